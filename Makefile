@@ -1,0 +1,44 @@
+# Shortcuts around CMake that also install what they lack. See README.md.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+VENV := .deps/venv
+
+# $(call build,CMake options,targets)
+build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
+	cmake --build $(BUILD) -j $(JOBS) --target $(2)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: library demo test bench clean
+
+library:
+	@scripts/need g++ cmake
+	$(call build,,rnnt)
+
+demo:
+	@scripts/need g++ cmake
+	$(call build,,demo)
+	$(BUILD)/examples/demo
+
+test: $(VENV)/installed
+	@scripts/need g++ cmake catch2
+	$(call build,-DRNNT_TESTS=ON,all)
+	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
+	RNNT_BUILD=$(BUILD) $(VENV)/bin/pytest -q
+
+# WARPRNNT=path/to/libwarprnnt.so adds that peer; ONLY="libri long" picks workloads.
+bench:
+	@scripts/need g++ cmake libbenchmark-dev
+	$(call build,-DRNNT_BENCHMARKS=ON,bench_cpu)
+	$(BUILD)/bench/bench_cpu $(ONLY)
+
+$(VENV)/installed: requirements-test.txt
+	@scripts/need python3-venv
+	@echo "Installing the Python packages of $< in $(VENV)"
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install -q -r $<
+	touch $@
+
+clean:
+	rm -rf $(BUILD)

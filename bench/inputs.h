@@ -1,0 +1,37 @@
+// The arrays of a workload, and what every suite does with them.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "rnnt.h"
+#include "workloads.h"
+
+namespace bench {
+
+struct Inputs {
+  // `rows_per_label` is 1 for a transducer and 0 for CTC.
+  Inputs(const Workload& workload, int rows_per_label);
+
+  rnnt_shape shape{};
+  std::vector<float> logits;  // standard normal
+  std::vector<int32_t> labels;
+  std::vector<int32_t> input_lengths;
+  std::vector<int32_t> label_lengths;
+};
+
+rnnt_options default_options();
+
+std::vector<float> normal_values(size_t count);
+std::vector<uint16_t> to_bfloat16(const std::vector<float>& values);
+
+// One memcpy a thread: the stand-in for the memory limit.
+void threaded_copy(void* to, const void* from, size_t bytes);
+
+void require_same_costs(const std::vector<float>& a, const std::vector<float>& b, double tolerance,
+                        const char* what);
+
+// The library named by an environment variable, or null if that is unset or empty.
+void* open_peer(const char* variable);
+
+}  // namespace bench

@@ -1,0 +1,106 @@
+// The RNN-T loss and gradient from logits, beside a copy and warp-transducer.
+#include <dlfcn.h>
+
+#include <algorithm>
+
+#include "inputs.h"
+#include "log_softmax.h"
+#include "race.h"
+
+namespace bench {
+namespace {
+
+struct WarpOptions {
+  int loc;
+  unsigned num_threads;
+  void* stream;
+  int blank;
+  int max_frames;
+  int max_rows;
+  bool batch_first;
+};
+
+// Its CPU engine takes log-probabilities, so a log-softmax and its backward pass surround it.
+std::function<void()> warp_transducer(void* library, const Inputs& in, float* gradients, float* costs) {
+  using Size = int(int, int, int, bool, size_t*, size_t);
+  using Loss =
+      int(const float*, float*, const int*, const int*, const int*, int, int, float*, void*, WarpOptions);
+  const WarpOptions options{
+      0,   0, nullptr, 0, static_cast<int>(in.shape.max_frames), static_cast<int>(in.shape.max_labels + 1),
+      true};
+  const int batch = static_cast<int>(in.shape.batch);
+  size_t bytes = 0;
+  reinterpret_cast<Size*>(dlsym(library, "get_workspace_size"))(options.max_frames, options.max_rows, batch,
+                                                                false, &bytes, sizeof(float));
+  return [=, &in, loss = reinterpret_cast<Loss*>(dlsym(library, "compute_rnnt_loss")),
+          log_probs = std::vector<float>(in.logits.size()), workspace = std::vector<char>(bytes)]() mutable {
+    log_softmax(in.logits.data(), log_probs.data(), log_probs.size(), in.shape.classes);
+    require(
+        loss(log_probs.data(), gradients, in.labels.data(), in.label_lengths.data(), in.input_lengths.data(),
+             static_cast<int>(in.shape.classes), batch, costs, workspace.data(), options) == 0,
+        "warp-transducer");
+    log_softmax_backward(log_probs.data(), gradients, log_probs.size(), in.shape.classes);
+  };
+}
+
+void race_transducer(const Workload& workload) {
+  const Inputs in(workload, 1);
+  const std::vector<uint16_t> halves = to_bfloat16(in.logits);
+  std::vector<float> gradients(in.logits.size());
+  std::vector<float> costs(in.shape.batch);
+  std::vector<char> workspace;
+
+  const auto ours = [&](int dtype, const std::function<void(rnnt_options&)>& adjust,
+                        bool with_gradients = true) {
+    rnnt_shape shape = in.shape;
+    shape.dtype = dtype;
+    rnnt_options options = default_options();
+    if (adjust) adjust(options);
+    size_t bytes = 0;
+    require(get_workspace_size(&shape, &options, &bytes) == RNNT_SUCCESS, "get_workspace_size");
+    workspace.resize(std::max(workspace.size(), bytes));
+    const void* logits = dtype == RNNT_FLOAT32 ? static_cast<const void*>(in.logits.data()) : halves.data();
+    return [&, shape, options, logits, with_gradients] {
+      require(compute_rnnt_loss(logits, with_gradients ? gradients.data() : nullptr, in.labels.data(),
+                                in.input_lengths.data(), in.label_lengths.data(), costs.data(), nullptr,
+                                workspace.data(), workspace.size(), &shape, &options) == RNNT_SUCCESS,
+              "compute_rnnt_loss");
+    };
+  };
+
+  std::vector<Contender> contenders{
+      {"librnnt", ours(RNNT_FLOAT32, nullptr)},
+      {"librnnt, bfloat16", ours(RNNT_BFLOAT16, nullptr)},
+      {"librnnt, costs only", ours(RNNT_FLOAT32, nullptr, false)},
+      {"librnnt, no floor", ours(RNNT_FLOAT32, [](rnnt_options& o) { o.occupancy_floor = RNNT_NO_FLOOR; })},
+      {"librnnt, one thread", ours(RNNT_FLOAT32, [](rnnt_options& o) { o.num_threads = 1; })},
+      {"librnnt, up to AVX2",
+       ours(RNNT_FLOAT32, [](rnnt_options& o) { o.max_kernels = RNNT_KERNELS_AVX2; })}};
+  if (void* peer = open_peer("WARPRNNT")) {
+    contenders.push_back(
+        {"warp-transducer + log-softmax", warp_transducer(peer, in, gradients.data(), costs.data())});
+  }
+  contenders[0].run();
+  const std::vector<float> expected = costs;
+  for (const Contender& contender : contenders) {
+    std::fill(costs.begin(), costs.end(), 0);
+    contender.run();
+    require_same_costs(costs, expected, 1e-3, contender.name.c_str());
+  }
+  const size_t bytes = in.logits.size() * sizeof(float);
+  contenders.insert(contenders.begin(),
+                    {"copy", [&] { threaded_copy(gradients.data(), in.logits.data(), bytes); }});
+  race(workload.name, contenders);
+}
+
+const Suite suite([] {
+  std::vector<Workload> workloads = transducer_workloads();
+  workloads.push_back({"single", {{300, 60}}, 28});
+  workloads.push_back({"long-x10", {{4750, 950}}, 50});
+  for (const Workload& workload : workloads) {
+    if (is_selected(workload.name)) race_transducer(workload);
+  }
+});
+
+}  // namespace
+}  // namespace bench

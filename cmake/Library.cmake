@@ -1,0 +1,57 @@
+# librnnt.so, and the object libraries that it is linked from.
+
+find_package(Threads REQUIRED)
+if(RNNT_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+  if(NOT OpenMP_CXX_FOUND)
+    message(WARNING "This compiler has no OpenMP: librnnt will run on one thread.")
+  endif()
+endif()
+
+function(rnnt_add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  # Without contraction every copy of an expression rounds alike, so results are reproducible.
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+  set_target_properties(${name} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+file(GLOB host_sources CONFIGURE_DEPENDS src/api/*.cpp src/core/*.cpp src/cpu/*.cpp)
+rnnt_add_objects(rnnt_host ${host_sources})
+target_link_libraries(rnnt_host PUBLIC Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS src/cpu/kernels/*.cpp)
+function(rnnt_add_kernel_set isa)
+  rnnt_add_objects(rnnt_${isa} ${kernel_sources})
+  target_compile_definitions(rnnt_${isa} PRIVATE RNNT_ISA=${isa})
+  # GCC 12 warns of the deliberately undefined operands inside its own AVX-512 intrinsics.
+  target_compile_options(rnnt_${isa} PRIVATE ${ARGN} -fno-strict-aliasing
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
+  set(kernel_objects ${kernel_objects} $<TARGET_OBJECTS:rnnt_${isa}> PARENT_SCOPE)
+endfunction()
+
+set(kernel_objects)
+rnnt_add_kernel_set(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  rnnt_add_kernel_set(avx2 -mavx2 -mfma -mf16c)
+  rnnt_add_kernel_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+endif()
+
+rnnt_add_objects(rnnt_gpu src/gpu/absent.cpp)
+
+# A shared library of the entry points and the CPU engine, with `gpu` as its GPU engine.
+function(rnnt_add_library name gpu exports)
+  add_library(${name} SHARED ${ARGN} ${kernel_objects})
+  target_link_libraries(${name} PRIVATE rnnt_host ${gpu})
+  # Never unloaded: OpenMP's idle threads would be left running in unmapped code.
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
+    LINKER:-Bsymbolic-functions)
+  set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${exports})
+endfunction()
+
+rnnt_add_library(rnnt rnnt_gpu ${PROJECT_SOURCE_DIR}/cmake/rnnt.map)
+add_library(rnnt::rnnt ALIAS rnnt)
+target_include_directories(rnnt PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(rnnt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)

@@ -1,0 +1,10 @@
+foreach(name demo loss)
+  add_executable(${name} c/${name}.c)
+  target_link_libraries(${name} PRIVATE rnnt::rnnt)
+endforeach()
+
+foreach(name dlopen_loss)
+  add_executable(${name} c/${name}.c)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()

@@ -1,0 +1,23 @@
+// The edge of the C ABI, which no exception crosses.
+#pragma once
+
+#include "core/failure.h"
+
+#define RNNT_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace rnnt::api {
+
+// Keeps the message of the exception being handled for rnnt_last_error.
+rnnt_status report_current_exception() noexcept;
+
+template <class Body>
+rnnt_status guarded(const Body& body) noexcept {
+  try {
+    body();
+    return RNNT_SUCCESS;
+  } catch (...) {
+    return report_current_exception();
+  }
+}
+
+}  // namespace rnnt::api

@@ -1,0 +1,28 @@
+// Questions about the library itself.
+#include "api/arguments.h"
+#include "api/guard.h"
+#include "cpu/dispatch.h"
+#include "cpu/team.h"
+#include "gpu/engine.h"
+
+using namespace rnnt;
+using namespace rnnt::api;
+
+RNNT_EXPORT int32_t rnnt_version() {
+  return RNNT_VERSION_MAJOR * 10000 + RNNT_VERSION_MINOR * 100 + RNNT_VERSION_PATCH;
+}
+
+RNNT_EXPORT rnnt_status rnnt_get_capabilities(const rnnt_options* options, rnnt_capabilities* capabilities) {
+  return guarded([&] {
+    const rnnt_options chosen = options != nullptr ? read_options(options) : rnnt_options{};
+    const cpu::KernelChoice kernels = cpu::choose_kernels(chosen.max_kernels);
+    rnnt_capabilities known{};
+    known.kernels = kernels.level;
+    known.kernels_name = kernels.name;
+    known.threads = cpu::available_threads(chosen.num_threads);
+    known.has_openmp = cpu::has_openmp() ? 1 : 0;
+    known.cuda_version = gpu::toolkit_version();
+    known.gpu_count = chosen.loc == RNNT_GPU ? gpu::device_count() : 0;
+    write_struct("capabilities", known, capabilities);
+  });
+}

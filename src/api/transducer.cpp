@@ -1,0 +1,90 @@
+// The entry points of the transducer loss.
+#include "api/guard.h"
+#include "api/loss_call.h"
+
+using namespace rnnt;
+using namespace rnnt::api;
+
+namespace {
+
+Transducer describe_transducer(const rnnt_shape& shape, const rnnt_options& options) {
+  if (shape.total_rows > 0 && shape.band_width > 0) {
+    fail(RNNT_UNSUPPORTED, "total_rows and band_width are both set, but pruned logits cannot be packed");
+  }
+  Transducer problem{};
+  const int64_t width = shape.band_width > 0 ? shape.band_width : shape.max_labels + 1;
+  static_cast<Loss&>(problem) = describe_loss(shape, options, width, 'T');
+  problem.lattice = options.lattice;
+  problem.label_weight = 1 + options.fastemit_lambda;
+  problem.delay_penalty = options.delay_penalty;
+  return problem;
+}
+
+LossCall<Transducer> transducer_call(const rnnt_shape* shape, const rnnt_options* options,
+                                     const int32_t* label_windows = nullptr) {
+  LossCall<Transducer> call(shape, options, describe_transducer);
+  call.problem().label_windows = label_windows;
+  return call;
+}
+
+}  // namespace
+
+RNNT_EXPORT rnnt_status get_workspace_size(const rnnt_shape* shape, const rnnt_options* options,
+                                           size_t* bytes) {
+  return guarded([&] {
+    require_array("bytes", bytes, 1);
+    *bytes = transducer_call(shape, options).workspace_bytes();
+  });
+}
+
+RNNT_EXPORT rnnt_status compute_rnnt_loss(const void* logits, void* gradients, const int32_t* labels,
+                                          const int32_t* input_lengths, const int32_t* label_lengths,
+                                          void* costs, int32_t* outcomes, void* workspace,
+                                          size_t workspace_bytes, const rnnt_shape* shape,
+                                          const rnnt_options* options) {
+  return rnnt_transducer_loss(logits, gradients, nullptr, labels, input_lengths, label_lengths, nullptr,
+                              nullptr, nullptr, nullptr, costs, outcomes, workspace, workspace_bytes, shape,
+                              options);
+}
+
+RNNT_EXPORT rnnt_status rnnt_transducer_sizes(const rnnt_shape* shape, const rnnt_options* options,
+                                              size_t* saved_bytes, size_t* scratch_bytes) {
+  return guarded([&] { transducer_call(shape, options).sizes(saved_bytes, scratch_bytes); });
+}
+
+RNNT_EXPORT rnnt_status rnnt_transducer_loss(const void* logits, void* gradients, const void* scales,
+                                             const int32_t* labels, const int32_t* input_lengths,
+                                             const int32_t* label_lengths, const int64_t* row_offsets,
+                                             const int64_t* label_offsets, const int32_t* band_starts,
+                                             const int32_t* label_windows, void* costs, int32_t* outcomes,
+                                             void* workspace, size_t workspace_bytes, const rnnt_shape* shape,
+                                             const rnnt_options* options) {
+  return guarded([&] {
+    const Transcripts given{labels,        input_lengths, label_lengths, row_offsets,
+                            label_offsets, band_starts,   label_windows};
+    transducer_call(shape, options, label_windows)
+        .loss(logits, gradients, scales, given, costs, outcomes, workspace, workspace_bytes);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_transducer_forward(const void* logits, const int32_t* labels,
+                                                const int32_t* input_lengths, const int32_t* label_lengths,
+                                                const int64_t* row_offsets, const int64_t* label_offsets,
+                                                const int32_t* band_starts, const int32_t* label_windows,
+                                                void* costs, int32_t* outcomes, void* saved,
+                                                size_t saved_bytes, void* scratch, size_t scratch_bytes,
+                                                const rnnt_shape* shape, const rnnt_options* options) {
+  return guarded([&] {
+    const Transcripts given{labels,        input_lengths, label_lengths, row_offsets,
+                            label_offsets, band_starts,   label_windows};
+    transducer_call(shape, options, label_windows)
+        .forward(logits, given, costs, outcomes, saved, saved_bytes, scratch, scratch_bytes);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_transducer_backward(const void* logits, void* gradients, const void* scales,
+                                                 const void* saved, size_t saved_bytes,
+                                                 const rnnt_shape* shape, const rnnt_options* options) {
+  return guarded(
+      [&] { transducer_call(shape, options).backward(logits, gradients, scales, saved, saved_bytes); });
+}

@@ -1,0 +1,81 @@
+// What every loss has, on either engine: rows of scores in, costs and rows of gradients out.
+#pragma once
+
+#include "core/batch.h"
+#include "core/storage.h"
+
+namespace rnnt {
+
+// In elements. Packed rows are addressed by cell number instead.
+struct Strides {
+  int64_t utterance;
+  int64_t frame;
+  int64_t row;
+};
+
+// softmax(x) = exp(x - peak) / sum. Two numbers, because one rounded log-sum would lose the digits
+// that large logits share. A row of -inf has peak 0 and sum 0; NaN or +inf makes the sum NaN.
+template <class Real>
+struct alignas(8) Normaliser {
+  Real peak;
+  Real sum;
+};
+
+// Where and how a call runs.
+struct Placement {
+  void* stream;
+  int num_threads;
+  int max_kernels;
+};
+
+struct Loss {
+  Batch batch;
+  int dtype;
+  bool from_logits;
+  bool zero_infinity;
+  bool accumulate;
+  bool wants_posteriors;  // false when only costs are asked for
+  double clamp;           // 0: none
+  double floor;
+
+  const void* logits;
+  Strides logit_strides;
+  void* gradients;
+  Strides gradient_strides;
+  const void* scales;
+  void* costs;
+  int32_t* outcomes;
+
+  void* normalisers;  // saved: one for each cell
+
+  RNNT_INLINE int64_t offset(const Strides& strides, int b, int t, int row, int64_t cell) const {
+    return batch.packed ? cell * batch.classes
+                        : b * strides.utterance + t * strides.frame + row * strides.row;
+  }
+
+  template <class Real>
+  RNNT_INLINE Real scale(int b) const {
+    return scales ? static_cast<const Real*>(scales)[b] : Real{1};
+  }
+
+  // Publishes what the lattice found; `log_total` is NaN if the scores were not finite.
+  template <class Real>
+  RNNT_INLINE void conclude(int b, double log_total, bool is_probability) const {
+    int32_t& outcome = batch.utterances[b].outcome;
+    // Rounding can carry the total of a near-certain transcript past 1.
+    double cost = is_probability && log_total > 0 ? 0 : 0 - log_total;
+    if (outcome == RNNT_OUTCOME_BAD_INPUT) {
+      cost = kNaN;
+    } else if (log_total == -kInfinity) {
+      outcome = RNNT_OUTCOME_NO_PATH;
+      cost = zero_infinity ? 0 : kInfinity;
+    } else if (!(log_total < kInfinity)) {
+      outcome = RNNT_OUTCOME_NOT_FINITE;
+      cost = kNaN;
+    }
+    if (costs) static_cast<Real*>(costs)[b] = static_cast<Real>(cost);
+    if (outcomes) outcomes[b] = outcome;
+  }
+};
+
+}  // namespace rnnt

@@ -1,0 +1,40 @@
+#include "cpu/dispatch.h"
+
+namespace rnnt::cpu {
+
+namespace baseline {
+extern const KernelSet kKernels;
+}
+
+#if defined(__x86_64__)
+
+namespace avx2 {
+extern const KernelSet kKernels;
+}
+namespace avx512 {
+extern const KernelSet kKernels;
+}
+
+// The builtin also checks that the operating system saves the registers. F16C predates AVX2.
+KernelChoice choose_kernels(int max_level) {
+  const auto allows = [&](int level) { return max_level == RNNT_KERNELS_BEST || level <= max_level; };
+  if (allows(RNNT_KERNELS_AVX512) && __builtin_cpu_supports("avx512f") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl")) {
+    return {RNNT_KERNELS_AVX512, "avx512", &avx512::kKernels};
+  }
+  if (allows(RNNT_KERNELS_AVX2) && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    return {RNNT_KERNELS_AVX2, "avx2", &avx2::kKernels};
+  }
+  return {RNNT_KERNELS_BASELINE, "sse2", &baseline::kKernels};
+}
+
+#else
+
+KernelChoice choose_kernels(int /*max_level*/) {
+  return {RNNT_KERNELS_BASELINE, "neon", &baseline::kKernels};
+}
+
+#endif
+
+}  // namespace rnnt::cpu

@@ -1,0 +1,165 @@
+// The one way that gradients reach the caller's memory.
+//
+// Rows are composed in a small buffer and leave in whole cache lines, however short or misaligned
+// each row is. That lets a large tensor be streamed past the cache, which halves its traffic.
+#pragma once
+
+#include "cpu/kernels/rows.h"
+
+namespace rnnt::cpu::RNNT_ISA {
+
+template <class Storage>
+class GradientWriter {
+ public:
+  using Real = RealOf<Storage>;
+
+  explicit GradientWriter(const Loss& loss)
+      : loss_(loss),
+        rows_per_piece_(greater(1, kPiece / loss.batch.classes)),
+        streams_(!loss.accumulate &&
+                 loss.batch.cells * loss.batch.classes > kCachedBytes / int{sizeof(Storage)}) {}
+  GradientWriter(const GradientWriter&) = delete;
+  GradientWriter& operator=(const GradientWriter&) = delete;
+
+  ~GradientWriter() {
+    flush_all();
+    finish_streaming();
+  }
+
+  // What to fold into a row's weights. A clamp comes before the scale, so write() applies both.
+  RNNT_INLINE Real early_scale(Real scale) const { return loss_.clamp > 0 ? Real{1} : scale; }
+
+  // Neighbouring rows with their own gradients.
+  struct Rows {
+    Storage* to;
+    int64_t to_stride;
+    const Storage* logits;
+    int64_t stride;
+    const Normaliser<Real>* normalisers;
+    int count;
+    Real scale;
+    int64_t bytes_ahead;  // to the logits that will be wanted next
+  };
+
+  // Row r is total(r) times its softmax, or zeros for log-probabilities, less whatever
+  // subtract(r, piece, first, count) takes from the classes [first, first + count), held in `piece`.
+  template <class Total, class Subtract>
+  RNNT_INLINE void write(const Rows rows, Total total, Subtract subtract) {
+    const int classes = loss_.batch.classes;
+    const int together = rows.to_stride == classes ? rows_per_piece_ : 1;
+    for (int begin = 0; begin < rows.count; begin += together) {
+      const int end = lesser(begin + together, rows.count);
+      for (int first = 0; first < classes; first += kPiece) {
+        const int count = lesser(kPiece, classes - first);
+        const int elements = (end - begin) * count;
+        Real* const piece = claim(rows.to + begin * rows.to_stride + first, elements);
+        if (loss_.from_logits) {
+          for (int r = begin; r < end; ++r) {
+            const Normaliser<Real> normaliser = rows.normalisers[r];
+            weighted_exp(rows.logits + r * rows.stride + first, count, normaliser.peak,
+                         total(r) / normaliser.sum, piece + (r - begin) * count, rows.bytes_ahead);
+          }
+        } else {
+          fill(piece, elements, Real{0});
+        }
+        for (int r = begin; r < end; ++r) subtract(r, piece + (r - begin) * count, first, count);
+        if (loss_.clamp > 0) clamp_and_scale(piece, elements, rows.scale);
+      }
+    }
+  }
+
+  // `rows` rows, `stride` apart, of 0 or NaN.
+  RNNT_INLINE void constant_rows(Storage* to, int64_t stride, int64_t rows, Real value) {
+    if (rows == 0 || (loss_.accumulate && value == 0)) return;
+    const int classes = loss_.batch.classes;
+    if (stride == classes) return constant(to, rows * classes, value);
+    for (int64_t r = 0; r < rows; ++r) constant(to + r * stride, classes, value);
+  }
+
+ private:
+  static constexpr int kWidth = kLanes<Real>;
+  static constexpr int kLine = kLineBytes / sizeof(Storage);
+  static constexpr int kPiece = 512;
+  static constexpr int kCapacity = kPiece + kLine;
+  // A smaller gradient is better left in the cache for whoever reads it next.
+  static constexpr int64_t kCachedBytes = 16 << 20;
+
+  RNNT_INLINE static int to_line_end(const Storage* at) {
+    return static_cast<int>(-reinterpret_cast<uintptr_t>(at) % kLineBytes / sizeof(Storage));
+  }
+
+  RNNT_INLINE Real* claim(Storage* to, int count) {
+    if (to != target_ + filled_) {
+      flush_all();
+      target_ = to;
+    } else if (filled_ + count > kCapacity) {
+      flush_lines();
+    }
+    filled_ += count;
+    return buffer_ + filled_ - count;
+  }
+
+  void constant(Storage* to, int64_t count, Real value) {
+    const int head = static_cast<int>(lesser<int64_t>(count, to_line_end(to)));
+    fill(claim(to, head), head, value);
+    if (head == count) return;
+    flush_all();
+    const int64_t body = (count - head) / kLine * kLine;
+    put_lines(to + head, body, [&](int64_t /*index*/) { return splat(value); });
+    const int tail = static_cast<int>(count - head - body);
+    fill(claim(to + head + body, tail), tail, value);
+  }
+
+  void clamp_and_scale(Real* piece, int count, Real scale) const {
+    const Vec<Real> limit = splat(static_cast<Real>(loss_.clamp));
+    for (int v = 0; v < count; v += kWidth)
+      store(piece + v, min(limit, max(-limit, load(piece + v))) * scale);
+  }
+
+  template <class Values>
+  RNNT_INLINE void put_lines(Storage* to, int64_t count, Values values) const {
+    if (streams_) {
+      for (int64_t v = 0; v < count; v += kWidth) stream_as(to + v, encode<Storage>(values(v)));
+    } else if (loss_.accumulate) {
+      for (int64_t v = 0; v < count; v += kWidth) store(to + v, load(to + v) + values(v));
+    } else {
+      for (int64_t v = 0; v < count; v += kWidth) store(to + v, values(v));
+    }
+  }
+
+  void put_part_of_line(Storage* to, const Real* from, int count) const {
+    for (int v = 0; v < count; v += kWidth) {
+      const int lanes = lesser(kWidth, count - v);
+      const Vec<Real> values = load(from + v);
+      store_first(to + v, loss_.accumulate ? load_first(to + v, lanes) + values : values, lanes);
+    }
+  }
+
+  // Leaves less than a line in the buffer.
+  void flush_lines() {
+    const int head = lesser(filled_, to_line_end(target_));
+    const int body = (filled_ - head) / kLine * kLine;
+    put_part_of_line(target_, buffer_, head);
+    put_lines(target_ + head, body, [&](int64_t v) { return load(buffer_ + head + v); });
+    target_ += head + body;
+    filled_ -= head + body;
+    for (int v = 0; v < filled_; v += kWidth) store(buffer_ + v, load(buffer_ + head + body + v));
+  }
+
+  void flush_all() {
+    if (filled_ == 0) return;
+    flush_lines();
+    put_part_of_line(target_, buffer_, filled_);
+    target_ += filled_;
+    filled_ = 0;
+  }
+
+  const Loss& loss_;
+  int rows_per_piece_;
+  bool streams_;
+  Storage* target_ = nullptr;  // where buffer_[0] belongs
+  int filled_ = 0;
+  alignas(kLineBytes) Real buffer_[kCapacity + 2 * kWidth];
+};
+
+}  // namespace rnnt::cpu::RNNT_ISA

@@ -1,0 +1,196 @@
+// The vector layer. Kernels are compiled once per instruction set, with RNNT_ISA as their namespace.
+#pragma once
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#include <type_traits>
+#include <utility>
+
+#include "core/platform.h"
+
+#if defined(__AVX512F__)
+#define RNNT_VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define RNNT_VECTOR_BYTES 32
+#else
+#define RNNT_VECTOR_BYTES 16
+#endif
+
+namespace rnnt::cpu::RNNT_ISA {
+
+constexpr int kLineBytes = 64;
+
+template <class T, int N>
+struct VectorType {
+  typedef T Type __attribute__((vector_size(N * sizeof(T))));  // NOLINT(modernize-use-using): GCC needs it
+};
+
+template <class T>
+constexpr int kLanes = RNNT_VECTOR_BYTES / sizeof(T);
+
+template <class T, int N = kLanes<T>>
+using Vec = typename VectorType<T, N>::Type;
+
+using Floats = Vec<float>;
+using Doubles = Vec<double>;
+using Words = Vec<uint32_t>;
+
+template <class V>
+using ElementOf = std::decay_t<decltype(V{}[0])>;
+
+template <class V>
+constexpr int kLanesOf = sizeof(V) / sizeof(ElementOf<V>);
+
+template <class T>
+RNNT_INLINE Vec<T> splat(T value) {
+  return value - Vec<T>{};
+}
+
+template <class V>
+RNNT_INLINE V load_as(const void* from) {
+  V vector;
+  __builtin_memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class V>
+RNNT_INLINE void store_as(void* to, V vector) {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+// Lanes [First, First + Count) of the concatenation of a and b.
+template <int First, class V, int... I>
+RNNT_INLINE auto slice(V a, V b, std::integer_sequence<int, I...> /*lanes*/) {
+  return __builtin_shufflevector(a, b, (First + I)...);
+}
+
+template <int First, int Count, class V>
+RNNT_INLINE auto slice(V a, V b) {
+  return slice<First>(a, b, std::make_integer_sequence<int, Count>{});
+}
+
+template <class T, int... I>
+RNNT_INLINE Vec<T> iota(std::integer_sequence<int, I...> /*lanes*/) {
+  return Vec<T>{static_cast<T>(I)...};
+}
+
+// 0, 1, 2, ...
+template <class T>
+RNNT_INLINE Vec<T> iota() {
+  return iota<T>(std::make_integer_sequence<int, kLanes<T>>{});
+}
+
+// Both return b if either is NaN.
+template <class V>
+RNNT_INLINE V max(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+RNNT_INLINE V min(V a, V b) {
+  return a < b ? a : b;
+}
+
+#if defined(__x86_64__)
+// GCC does not reliably find these instructions in the expressions above.
+#if RNNT_VECTOR_BYTES == 64
+#define RNNT_X86(operation) _mm512_##operation
+#elif RNNT_VECTOR_BYTES == 32
+#define RNNT_X86(operation) _mm256_##operation
+#else
+#define RNNT_X86(operation) _mm_##operation
+#endif
+RNNT_INLINE Floats max(Floats a, Floats b) { return RNNT_X86(max_ps)(a, b); }
+RNNT_INLINE Floats min(Floats a, Floats b) { return RNNT_X86(min_ps)(a, b); }
+RNNT_INLINE Doubles max(Doubles a, Doubles b) { return RNNT_X86(max_pd)(a, b); }
+RNNT_INLINE Doubles min(Doubles a, Doubles b) { return RNNT_X86(min_pd)(a, b); }
+#endif
+
+// a * b + c. Spelled out, with contraction off, so that every copy of a loop rounds alike.
+#if defined(__FMA__)
+RNNT_INLINE Floats fma(Floats a, Floats b, Floats c) { return RNNT_X86(fmadd_ps)(a, b, c); }
+RNNT_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return RNNT_X86(fmadd_pd)(a, b, c); }
+#elif defined(__aarch64__)
+RNNT_INLINE Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+RNNT_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
+#else
+RNNT_INLINE Floats fma(Floats a, Floats b, Floats c) { return a * b + c; }
+RNNT_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return a * b + c; }
+#endif
+
+template <int Distance, class V, int... I>
+RNNT_INLINE V swap_lanes(V v, std::integer_sequence<int, I...> /*lanes*/) {
+  return __builtin_shufflevector(v, v, (I ^ Distance)...);
+}
+
+// Folds all lanes in a fixed order, and leaves the result in each.
+template <class V, class Fold, int Distance = kLanesOf<V> / 2>
+RNNT_INLINE V fold_lanes(V v, Fold fold) {
+  v = fold(v, swap_lanes<Distance>(v, std::make_integer_sequence<int, kLanesOf<V>>{}));
+  if constexpr (Distance > 1) return fold_lanes<V, Fold, Distance / 2>(v, fold);
+  return v;
+}
+
+template <class V>
+RNNT_INLINE V max_of_lanes(V v) {
+  return fold_lanes(v, [](V a, V b) { return max(a, b); });
+}
+
+template <class V>
+RNNT_INLINE V sum_of_lanes(V v) {
+  return fold_lanes(v, [](V a, V b) { return a + b; });
+}
+
+template <int Parity, class V, int... I>
+RNNT_INLINE V alternate_lanes(V a, V b, std::integer_sequence<int, I...> /*lanes*/) {
+  return __builtin_shufflevector(a, b, (2 * I + Parity)...);
+}
+
+// Lane i of the result folds all lanes of vectors[i], in the same order for each i. That takes
+// three operations a vector, where folding each alone takes eight.
+template <class V, class Fold, int Count = kLanesOf<V>>
+RNNT_INLINE V fold_each(const V* vectors, Fold fold) {
+  if constexpr (Count == 1) {
+    return vectors[0];
+  } else {
+    constexpr std::make_integer_sequence<int, kLanesOf<V>> kEachLane{};
+    const V low = fold_each<V, Fold, Count / 2>(vectors, fold);
+    const V high = fold_each<V, Fold, Count / 2>(vectors + Count / 2, fold);
+    return fold(alternate_lanes<0>(low, high, kEachLane), alternate_lanes<1>(low, high, kEachLane));
+  }
+}
+
+// Stores past the cache, which saves reading the line first. `to` is aligned to the vector.
+template <class V>
+RNNT_INLINE void stream_as(void* to, V vector) {
+#if defined(__x86_64__)
+  if constexpr (sizeof(V) == 8) {
+    _mm_stream_si64(static_cast<long long*>(to), bit_cast<long long>(vector));
+  } else if constexpr (sizeof(V) == 16) {
+    _mm_stream_si128(static_cast<__m128i*>(to), bit_cast<__m128i>(vector));
+#if RNNT_VECTOR_BYTES >= 32
+  } else if constexpr (sizeof(V) == 32) {
+    _mm256_stream_si256(static_cast<__m256i*>(to), bit_cast<__m256i>(vector));
+#endif
+#if RNNT_VECTOR_BYTES == 64
+  } else {
+    _mm512_stream_si512(static_cast<__m512i*>(to), bit_cast<__m512i>(vector));
+#endif
+  }
+#else
+  store_as(to, vector);
+#endif
+}
+
+// Orders streamed stores before whatever tells another thread that they are done.
+RNNT_INLINE void finish_streaming() {
+#if defined(__x86_64__)
+  _mm_sfence();
+#endif
+}
+
+}  // namespace rnnt::cpu::RNNT_ISA

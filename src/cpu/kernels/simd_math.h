@@ -1,0 +1,88 @@
+// exp and log over the ranges that softmax and log-addition need. NaN stays NaN.
+#pragma once
+
+#include "cpu/kernels/simd.h"
+
+namespace rnnt::cpu::RNNT_ISA {
+
+constexpr double kLog2OfE = 1.4426950408889634;
+constexpr double kLogOf2 = 0.6931471805599453;
+
+template <class V, class... Rest>
+RNNT_INLINE V polynomial(V x, ElementOf<V> constant, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(constant);
+  } else {
+    return fma(polynomial(x, rest...), x, splat(constant));
+  }
+}
+
+// For x <= 80. exp(0) is exactly 1 and exp(-inf) exactly 0. Rounding x * log2(e) costs a relative
+// error of |x| ulps, as the subtraction that made x already did; the minimax fit adds 1e-7.
+RNNT_INLINE Floats exp(Floats x) {
+  const Floats power = x * static_cast<float>(kLog2OfE);
+#if RNNT_VECTOR_BYTES == 64
+  const Floats fraction = _mm512_reduce_ps(power, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#else
+  // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits as a biased exponent.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  const Floats bounded = max(splat(-127.0F), power);
+  const Floats rounded = bounded + kRounder;
+  const Floats fraction = bounded - (rounded - kRounder);
+#endif
+  const Floats mantissa =
+      polynomial(fraction, 1.0F, 0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F, 0.00132694072F);
+#if RNNT_VECTOR_BYTES == 64
+  return _mm512_scalef_ps(mantissa, power - fraction);
+#else
+  return mantissa * bit_cast<Floats>(bit_cast<Words>(rounded) << 23);
+#endif
+}
+
+// For x <= 700.
+RNNT_INLINE Doubles exp(Doubles x) {
+  constexpr double kRounder = 0x1.8p52 + 1023;
+  constexpr double kLogOf2High = 0x1.62e42fee00000p-1;
+  constexpr double kLogOf2Low = 0x1.a39ef35793c76p-33;
+  const Doubles bounded = max(splat(-1023 * kLogOf2), x);
+  const Doubles rounded = fma(bounded, splat(kLog2OfE), splat(kRounder));
+  const Doubles whole = rounded - kRounder;
+  const Doubles rest = fma(whole, splat(-kLogOf2Low), fma(whole, splat(-kLogOf2High), bounded));
+  const Doubles mantissa =
+      polynomial(rest, 1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040, 1.0 / 40320,
+                 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800);
+  return mantissa * bit_cast<Doubles>(bit_cast<Vec<uint64_t>>(rounded) << 52);
+}
+
+// For x in [0, 1]. Even and odd terms are summed apart: the lattice waits on this chain.
+RNNT_INLINE Floats log1p(Floats x) {
+  const Floats square = x * x;
+  const Floats even =
+      polynomial(square, -0.499999315F, -0.24958019F, -0.153448805F, -0.057457231F, -0.00329046859F);
+  const Floats odd = polynomial(square, 0.333304644F, 0.196921021F, 0.106611282F, 0.0200862419F);
+  return fma(fma(odd, x, even), square, x);
+}
+
+// For x in [0, 1], as 2 atanh(x / (2 + x)).
+RNNT_INLINE Doubles log1p(Doubles x) {
+  const Doubles ratio = x / (x + 2.0);
+  return ratio * polynomial(ratio * ratio, 2.0, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13,
+                            2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21, 2.0 / 23, 2.0 / 25, 2.0 / 27, 2.0 / 29,
+                            2.0 / 31, 2.0 / 33);
+}
+
+// For x >= 1. At 0 it is finite, so that a row of -inf keeps scores of -inf.
+template <class V>
+RNNT_INLINE V log(V x) {
+  using Real = ElementOf<V>;
+  using Bits = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
+  constexpr int kMantissaBits = sizeof(Real) == 4 ? 23 : 52;
+  constexpr Real kBias = sizeof(Real) == 4 ? 127 : 1023;
+  constexpr Real kIntegers = Bits{1} << kMantissaBits;  // its mantissa counts in ones
+  const auto bits = bit_cast<Vec<Bits>>(x);
+  const V exponent = bit_cast<V>(bits >> kMantissaBits | bit_cast<Bits>(kIntegers)) - (kIntegers + kBias);
+  const V mantissa = bit_cast<V>((bits & ((Bits{1} << kMantissaBits) - 1)) | bit_cast<Bits>(Real{1}));
+  return fma(exponent, splat(static_cast<Real>(kLogOf2)), log1p(mantissa - Real{1})) + x * Real{0};
+}
+
+}  // namespace rnnt::cpu::RNNT_ISA

@@ -1,0 +1,48 @@
+// The memory of one sweep over a lattice.
+//
+// Two sweeps, possibly on two threads, start at opposite ends and meet in the middle. Each stacks
+// its rows on the way there, then pops the other's on the way out. So alpha and beta together need
+// one sum a cell, and a cost alone needs only the way in.
+#pragma once
+
+#include "core/platform.h"
+
+namespace rnnt::cpu {
+
+// Vectors may be read and written this many entries before and after a row of lanes.
+constexpr int kLaneSlack = 16;
+
+// Rows of any length. The two stacks of a lattice grow toward each other.
+struct RowStack {
+  double* top;
+  bool upward;
+
+  RNNT_INLINE double* push(int64_t count) { return upward ? (top += count) - count : top -= count; }
+  RNNT_INLINE double* pop(int64_t count) { return upward ? top -= count : (top += count) - count; }
+};
+
+struct alignas(64) Meeting {
+  RowStack stack;
+  bool finite;
+};
+
+struct SweepTask {
+  int b;
+  bool forward;
+  double* stacks_begin;
+  double* stacks_end;
+  Meeting* meetings;  // backward's, then forward's
+  double* buffers;    // this sweep's rows of lanes
+  int64_t buffer_pitch;
+
+  template <class T>
+  RNNT_INLINE T* lanes(int buffer) const {
+    return reinterpret_cast<T*>(buffers + buffer * buffer_pitch + kLaneSlack);
+  }
+
+  RNNT_INLINE RowStack own_stack() const { return {forward ? stacks_begin : stacks_end, forward}; }
+  RNNT_INLINE Meeting& own_meeting() const { return meetings[forward ? 1 : 0]; }
+  RNNT_INLINE Meeting& other_meeting() const { return meetings[forward ? 0 : 1]; }
+};
+
+}  // namespace rnnt::cpu

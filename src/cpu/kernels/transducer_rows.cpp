@@ -1,0 +1,121 @@
+// The first and last stages of the transducer: rows to arc scores, and posteriors to rows.
+#include "cpu/kernels/arc_scores.h"
+#include "cpu/kernels/cell_runs.h"
+#include "cpu/kernels/entry_points.h"
+#include "cpu/kernels/gradient_writer.h"
+
+namespace rnnt::cpu::RNNT_ISA {
+namespace {
+
+template <class Storage>
+void score_run(const Transducer& problem, const RowNormaliser<Storage> normalise, const Run run) {
+  using Real = RealOf<Storage>;
+  constexpr int kGroup = kLanes<Real>;
+  const Batch& batch = problem.batch;
+  const int64_t stride = problem.logit_strides.row;
+  const Storage* rows = static_cast<const Storage*>(problem.logits) +
+                        problem.offset(problem.logit_strides, run.b, run.t, run.row, run.cell);
+  const int32_t* labels = batch.labels_of(run.b) + run.u;
+  const int labelled = batch.utterances[run.b].labels - run.u;
+  auto* normalisers = static_cast<Normaliser<Real>*>(problem.normalisers) + run.cell;
+  auto* arcs = static_cast<Arcs<Real>*>(problem.arcs) + run.cell;
+  const int blank = batch.blank;
+  const auto read_arcs = [&](int r) {
+    const Storage* row = rows + r * stride;
+    return Arcs<Real>{load_one(row + blank),
+                      r < labelled ? load_one(row + labels[r]) : static_cast<Real>(-kInfinity)};
+  };
+
+  if (!problem.from_logits) {
+    for (int r = 0; r < run.count; ++r) arcs[r] = read_arcs(r);
+    return;
+  }
+  for (int first = 0; first < run.count; first += kGroup) {
+    const int end = lesser(first + kGroup, run.count);
+    normalise(rows + first * stride, end - first, normalisers + first);
+    for (int r = first; r < end; ++r) arcs[r] = read_arcs(r);
+  }
+  normalise_arcs(normalisers, arcs, run.count);
+}
+
+template <class Storage>
+void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const Run run, Storage* to) {
+  using Real = RealOf<Storage>;
+  const Batch& batch = problem.batch;
+  const Utterance& utterance = batch.utterances[run.b];
+  const int64_t to_stride = problem.gradient_strides.row;
+  if (utterance.outcome != RNNT_OUTCOME_OK) {
+    const Real value = utterance.outcome == RNNT_OUTCOME_NO_PATH ? 0 : kNaN;
+    return writer.constant_rows(to, to_stride, run.count, value);
+  }
+  const int64_t stride = problem.logit_strides.row;
+  const Storage* rows = static_cast<const Storage*>(problem.logits) +
+                        problem.offset(problem.logit_strides, run.b, run.t, run.row, run.cell);
+  const int32_t* labels = batch.labels_of(run.b) + run.u;
+  const auto* normalisers = static_cast<const Normaliser<Real>*>(problem.normalisers) + run.cell;
+  const auto* posteriors = static_cast<const Arcs<Real>*>(problem.arcs) + run.cell;
+  const Real scale = problem.scale<Real>(run.b);
+  const Real early_scale = writer.early_scale(scale);
+  const auto label_weight = static_cast<Real>(problem.label_weight);
+  const auto floor = static_cast<Real>(problem.floor);
+  const auto is_kept = [&](int r) {
+    return is_above_floor(posteriors[r].blank + posteriors[r].label, floor);
+  };
+  const int blank = batch.blank;
+  const int labelled = utterance.labels - run.u;
+  // Kept cells form a band that drifts slowly, so those of the next frame lie at about the same
+  // rows. Long rows leave time enough to request only the next.
+  const bool rows_are_long = batch.classes * sizeof(Storage) >= 1024;
+  const int64_t next_frame = batch.packed ? batch.pitch(utterance) * stride : problem.logit_strides.frame;
+  const int64_t ahead = (rows_are_long ? stride : next_frame) * int64_t{sizeof(Storage)};
+
+  for (int r = 0; r < run.count;) {
+    const int first_dropped = r;
+    while (r < run.count && !is_kept(r)) ++r;
+    writer.constant_rows(to + first_dropped * to_stride, to_stride, r - first_dropped, 0);
+    const int kept = r;
+    while (r < run.count && is_kept(r)) ++r;
+    const auto cell = [=](int i) {
+      return CellGradient<Real>(posteriors[kept + i], label_weight, early_scale);
+    };
+    writer.write(
+        {to + kept * to_stride, to_stride, rows + kept * stride, stride, normalisers + kept, r - kept, scale,
+         ahead},
+        [=](int i) { return cell(i).total; },
+        [=](int i, Real* piece, int first, int count) {
+          const CellGradient<Real> gradient = cell(i);
+          const int label = kept + i < labelled ? labels[kept + i] : -1;
+          if (is_within(blank, first, count)) piece[blank - first] -= gradient.blank;
+          if (is_within(label, first, count)) piece[label - first] -= gradient.label;
+        });
+  }
+}
+
+}  // namespace
+
+void transducer_scores(const Transducer& problem, int64_t begin, int64_t end) {
+  with_storage(problem.dtype, [&](auto storage) {
+    const RowNormaliser<decltype(storage)> normalise(problem.batch.classes, problem.logit_strides.row);
+    for_each_run(
+        problem.batch, begin, end, [&](const Run& run) { score_run(problem, normalise, run); },
+        [](const Run& /*padding*/) {});
+  });
+}
+
+void transducer_gradients(const Transducer& problem, int64_t begin, int64_t end) {
+  with_storage(problem.dtype, [&](auto storage) {
+    using Storage = decltype(storage);
+    GradientWriter<Storage> writer(problem);
+    const auto target = [&](const Run& run) {
+      return static_cast<Storage*>(problem.gradients) +
+             problem.offset(problem.gradient_strides, run.b, run.t, run.row, run.cell);
+    };
+    for_each_run(
+        problem.batch, begin, end, [&](const Run& run) { write_run(problem, writer, run, target(run)); },
+        [&](const Run& run) {
+          writer.constant_rows(target(run), problem.gradient_strides.row, run.count, 0);
+        });
+  });
+}
+
+}  // namespace rnnt::cpu::RNNT_ISA

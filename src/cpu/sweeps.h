@@ -1,0 +1,75 @@
+// Carves the scratch of a batch's lattices, and shares their sweeps among threads.
+#pragma once
+
+#include "core/batch.h"
+#include "core/carver.h"
+#include "cpu/kernels/sweep_task.h"
+#include "cpu/team.h"
+
+namespace rnnt::cpu {
+
+class Sweeps {
+ public:
+  // A step has at most `lanes` lanes, and a cell of the batch at most `sums_per_cell` of them.
+  Sweeps(const Batch& batch, int64_t lanes, int64_t sums_per_cell, int buffers, Carver& scratch)
+      : batch_(batch),
+        sums_per_cell_(sums_per_cell),
+        buffer_pitch_(ceil_div(lanes, 8) * 8 + int64_t{2} * kLaneSlack),
+        sweep_pitch_(buffers * buffer_pitch_),
+        // Both stacks hold the middle step, and one of them the step after the last.
+        spare_sums_(2 * buffer_pitch_),
+        meetings_(scratch.take<Meeting>(int64_t{2} * batch.size)),
+        buffers_(scratch.take<double>(checked_product(int64_t{2} * batch.size, sweep_pitch_))),
+        sums_(scratch.take<double>(checked_product(batch.cells, sums_per_cell) +
+                                   checked_product(batch.size, spare_sums_))) {}
+
+  // Calls approach(task) for both sweeps of each utterance, then depart(task) for both.
+  template <class Approach, class Depart>
+  void run(const Team& team, const Approach& approach, const Depart& depart) const {
+    if (team.size() > 1 && batch_.size < 4 * team.size()) {
+      const auto sweep = [&](int64_t index) {
+        const int b = static_cast<int>(index / 2);
+        return task(b, b, index % 2 == 0);
+      };
+      team.for_each(int64_t{2} * batch_.size, [&](int64_t index, int /*thread*/) { approach(sweep(index)); });
+      team.for_each(int64_t{2} * batch_.size, [&](int64_t index, int /*thread*/) { depart(sweep(index)); });
+      return;
+    }
+    team.for_each(batch_.size, [&](int64_t index, int thread) {
+      // Padded utterances have equal room, so a thread can stay in the room that it has cached.
+      const int b = static_cast<int>(index);
+      const int room = batch_.packed ? b : thread;
+      const SweepTask forward = task(b, room, true);
+      const SweepTask backward = task(b, room, false);
+      approach(forward);
+      approach(backward);
+      depart(forward);
+      depart(backward);
+    });
+  }
+
+ private:
+  SweepTask task(int b, int64_t room, bool forward) const {
+    const Utterance& utterance = batch_.utterances[b];
+    const int64_t cells = int64_t{utterance.frames} * batch_.pitch(utterance);
+    double* begin = sums_ + batch_.utterances[room].first_cell * sums_per_cell_ + room * spare_sums_;
+    return {b,
+            forward,
+            begin + kLaneSlack,
+            begin + cells * sums_per_cell_ + spare_sums_ - kLaneSlack,
+            meetings_ + 2 * room,
+            buffers_ + (2 * room + (forward ? 1 : 0)) * sweep_pitch_,
+            buffer_pitch_};
+  }
+
+  const Batch& batch_;
+  int64_t sums_per_cell_;
+  int64_t buffer_pitch_;
+  int64_t sweep_pitch_;
+  int64_t spare_sums_;
+  Meeting* meetings_;
+  double* buffers_;
+  double* sums_;
+};
+
+}  // namespace rnnt::cpu

@@ -1,0 +1,25 @@
+find_path(CATCH2_INCLUDE_DIR NAMES catch2/catch.hpp catch2/catch_test_macros.hpp
+  PATHS ${PROJECT_SOURCE_DIR}/.deps/include REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+
+add_library(test_main STATIC support/main.cpp)
+target_include_directories(test_main PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(test_main SYSTEM PUBLIC ${CATCH2_INCLUDE_DIR})
+target_link_libraries(test_main PUBLIC Threads::Threads)
+if(NOT EXISTS ${CATCH2_INCLUDE_DIR}/catch2/catch.hpp)
+  find_package(Catch2 3 REQUIRED)
+  target_link_libraries(test_main PUBLIC Catch2::Catch2WithMain)
+endif()
+
+# One suite, compiled once, then linked with each engine's target.
+file(GLOB suite_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+list(FILTER suite_sources EXCLUDE REGEX "(main|_target)\\.cpp$")
+add_library(suite OBJECT ${suite_sources})
+target_link_libraries(suite PUBLIC test_main)
+target_compile_options(suite PRIVATE -O1)
+
+add_executable(test_cpu support/host_target.cpp)
+target_compile_definitions(test_cpu PRIVATE TEST_LOC=RNNT_CPU)
+target_link_libraries(test_cpu PRIVATE suite rnnt)
+add_test(NAME cpu COMMAND test_cpu "~[slow]")
+add_test(NAME cpu_slow COMMAND test_cpu "[slow]")
+set_tests_properties(cpu_slow PROPERTIES LABELS slow)

@@ -1,0 +1,109 @@
+// The library as a guest in someone else's process.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cfenv>
+#include <set>
+#include <thread>
+
+#include "support/catch.h"
+#include "support/compare.h"
+#include "support/generate.h"
+
+using namespace test;
+
+namespace {
+
+Problem threaded_problem() {
+  Problem problem = normal_transducer({{40, 20}, {31, 17}}, 50);
+  problem.options.num_threads = 3;
+  return problem;
+}
+
+rnnt_capabilities capabilities_for(const rnnt_options* options) {
+  rnnt_capabilities capabilities{};
+  capabilities.struct_size = sizeof capabilities;
+  REQUIRE(rnnt_get_capabilities(options, &capabilities) == RNNT_SUCCESS);
+  return capabilities;
+}
+
+}  // namespace
+
+TEST_CASE("Calls from several threads at once, each with its own error message", "[cpu]") {
+  const Problem problem = threaded_problem();
+  std::vector<std::unique_ptr<Call>> calls;
+  std::vector<std::thread> threads;
+  std::vector<int> failures(4);
+  for (int i = 0; i < 4; ++i) {
+    calls.push_back(std::make_unique<Call>(problem));
+    threads.emplace_back([&failures, i, call = calls.back().get()] {
+      for (int round = 0; round < 10; ++round) {
+        call->options.blank = 100 + i;
+        call->invoke();
+        call->options.blank = 0;
+        if (call->invoke() != RNNT_SUCCESS || !last_error_has("blank is " + std::to_string(100 + i)))
+          ++failures[i];
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  CHECK(failures == std::vector<int>(4));
+  for (const auto& call : calls) check_identical(call->result(), run(problem));
+}
+
+TEST_CASE("A forked child can call after its parent used threads", "[cpu][fork]") {
+  const Problem problem = threaded_problem();
+  const Result expected = run(problem);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    Call call(problem);
+    _exit(call.invoke() == RNNT_SUCCESS && call.gradients.values() == expected.gradients ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+}
+
+TEST_CASE("A call neither depends on the floating-point mode nor changes it, or the thread count", "[cpu]") {
+  const Problem problem = threaded_problem();
+  const int threads = capabilities_for(nullptr).threads;
+  Call call(problem);
+  std::fesetround(FE_UPWARD);
+  const rnnt_status status = call.invoke();
+  const volatile float smallest_normal = 0x1p-126F;
+  const volatile float third = smallest_normal / 3;
+  std::fesetround(FE_TONEAREST);
+  CHECK(status == RNNT_SUCCESS);
+  CHECK(third == 0x2aaaabp-149F);
+  check_identical(call.result(), run(problem));
+  CHECK(capabilities_for(nullptr).threads == threads);
+}
+
+TEST_CASE("The library describes itself", "[cpu]") {
+  CHECK(rnnt_version() == RNNT_VERSION_MAJOR * 10000 + RNNT_VERSION_MINOR * 100 + RNNT_VERSION_PATCH);
+  std::set<std::string> texts;
+  for (rnnt_status status = -1; status <= RNNT_INTERNAL_ERROR; ++status) {
+    CHECK(texts.insert(rnnt_status_string(status)).second);
+  }
+  rnnt_options options = default_options();
+  options.num_threads = 5;
+  for (const int level : kernel_levels()) {
+    options.max_kernels = level;
+    const rnnt_capabilities capabilities = capabilities_for(&options);
+    CHECK(capabilities.kernels == level);
+    CHECK(texts.insert(capabilities.kernels_name).second);
+    CHECK(capabilities.threads == (capabilities.has_openmp != 0 ? 5 : 1));
+  }
+}
+
+TEST_CASE("A GPU call that cannot run says why", "[cpu]") {
+  Problem problem = threaded_problem();
+  problem.options.loc = RNNT_GPU;
+  const rnnt_capabilities capabilities = capabilities_for(&problem.options);
+  if (capabilities.gpu_count > 0) return;
+  Call call(problem);
+  CHECK(call.invoke() == RNNT_GPU_UNAVAILABLE);
+  CHECK(last_error_has(capabilities.cuda_version == 0 ? "without CUDA" : "no usable GPU"));
+  CHECK(call.wrote_nothing());
+}

@@ -1,0 +1,66 @@
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import BUILD, ROOT, run
+
+EXAMPLES = BUILD / "examples"
+CTYPES_LOSS = ROOT / "examples" / "python" / "ctypes_loss.py"
+ENVIRONMENT = os.environ | {"RNNT_LIBRARY": str(BUILD / "librnnt.so")}
+BASICS = {"logits": np.zeros((1, 2, 2, 3)), "labels": [[1]], "input_lengths": [2], "label_lengths": [1]}
+
+
+def test_linked_example():
+    assert run(EXAMPLES / "loss") == "cost 2.60269, gradient of the first blank -0.16667\n"
+
+
+def test_dlopen_example():
+    cost = 120 * math.log(32) - math.log(math.comb(119, 20))
+    assert run(EXAMPLES / "dlopen_loss", BUILD / "librnnt.so") == f"cost {cost:.2f}\n"
+
+
+def test_demo():
+    output = run(EXAMPLES / "demo")
+    costs = [float(line.split()[-1]) for line in output.splitlines() if "cost" in line]
+    assert len(costs) == 8
+    assert all(1000 < cost < 4000 for cost in costs)
+    assert all(word in output for word in ("kernels", "threads", "utterances/s"))
+
+
+def ctypes_costs(tmp_path, arrays):
+    np.savez(tmp_path / "input.npz", **arrays)
+    return [
+        float(line)
+        for line in run(sys.executable, CTYPES_LOSS, tmp_path / "input.npz", env=ENVIRONMENT).split()
+    ]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", ">f4"])
+def test_ctypes_example(tmp_path, dtype):
+    arrays = BASICS | {"logits": np.zeros((1, 2, 2, 3), dtype, order="F")}
+    assert ctypes_costs(tmp_path, arrays) == pytest.approx([2.602690])
+
+
+def test_ctypes_example_on_a_trained_model(tmp_path, speech):
+    assert ctypes_costs(tmp_path, speech) == pytest.approx(speech["rnnt_costs"], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        (BASICS | {"labels": [[3]]}, "utterance 0, position 0 is 3"),
+        (BASICS | {"labels": [[2**32 + 1]]}, "labels[0, 0] is 4294967297"),
+        (BASICS | {"input_lengths": [2, 2]}, "input_lengths has shape (2,)"),
+        ({"logits": BASICS["logits"]}, "labels"),
+    ],
+)
+def test_ctypes_example_explains_bad_input(tmp_path, arrays, message):
+    np.savez(tmp_path / "input.npz", **arrays)
+    command = [sys.executable, CTYPES_LOSS, tmp_path / "input.npz"]
+    done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
+    assert done.returncode == 1
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr

@@ -1,0 +1,73 @@
+// The reference judges the library, so it is judged here by enumeration and finite differences.
+#include "support/reference.h"
+
+#include <cmath>
+
+#include "support/catch.h"
+#include "support/compare.h"
+#include "support/generate.h"
+
+using namespace test;
+
+namespace {
+
+// The probability of finishing from (t, u), walking every path separately.
+double walk(const Problem& problem, const std::vector<double>& log_probs, int t, int u) {
+  const Sample& sample = problem.samples[0];
+  const rnnt_options& options = problem.options;
+  const int labels = static_cast<int>(sample.labels.size());
+  if (t == sample.frames) return u == labels ? 1 : 0;
+  const auto probability = [&](int at, int v) {
+    const int j = at - (problem.band_width > 0 ? sample.band_starts[t] : 0);
+    return j < 0 || j >= problem.width() ? 0
+                                         : std::exp(log_probs[problem.row(0, t, j) * problem.classes + v]);
+  };
+  const double by_blank = probability(u, options.blank) * walk(problem, log_probs, t + 1, u);
+  if (u == labels) return by_blank;
+  if (problem.restricted && (t < sample.windows[2L * u] || t > sample.windows[2L * u + 1])) return by_blank;
+  double label =
+      probability(u, sample.labels[u]) * std::exp(options.delay_penalty * (0.5 * (sample.frames - 1) - t));
+  if (options.lattice == RNNT_LATTICE_CONSTRAINED) label *= probability(u + 1, options.blank);
+  return by_blank +
+         label * walk(problem, log_probs, options.lattice == RNNT_LATTICE_REGULAR ? t : t + 1, u + 1);
+}
+
+Problem small_problem(int seed) {
+  Random random(seed);
+  Problem problem = random_transducer(random, {1, 5, 4, 4});
+  if (seed % 2 == 1) vary_lattice(random, problem);
+  problem.scales.clear();
+  problem.options.clamp = problem.options.fastemit_lambda = problem.options.zero_infinity = 0;
+  return problem;
+}
+
+}  // namespace
+
+TEST_CASE("The transducer reference equals the sum over enumerated paths", "[reference]") {
+  for (int seed = 0; seed < 400; ++seed) {
+    CAPTURE(seed);
+    const Problem problem = small_problem(seed);
+    const double cost = -std::log(walk(problem, log_probabilities(problem, 0), 0, 0));
+    CHECK(largest_difference(reference(problem).costs, {cost}) < 1e-11);
+  }
+}
+
+TEST_CASE("The reference's gradient equals finite differences", "[reference]") {
+  constexpr double kStep = 1e-5;
+  for (int seed = 0; seed < 100; ++seed) {
+    CAPTURE(seed);
+    Problem problem = small_problem(seed);
+    const Result exact = reference(problem);
+    if (exact.outcomes[0] != RNNT_OUTCOME_OK) continue;
+    std::vector<double> slopes;
+    for (double& logit : problem.logits) {
+      const double original = logit;
+      logit = original + kStep;
+      const double above = reference(problem).costs[0];
+      logit = original - kStep;
+      slopes.push_back((above - reference(problem).costs[0]) / (2 * kStep));
+      logit = original;
+    }
+    CHECK(largest_difference(slopes, exact.gradients) < 1e-7);
+  }
+}

@@ -1,0 +1,8 @@
+// Catch2 2 or 3, whichever the system has.
+#pragma once
+
+#if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_test_macros.hpp>
+#else
+#include <catch2/catch.hpp>
+#endif

@@ -1,0 +1,37 @@
+// The target for engines that run in host memory; TEST_LOC says which.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <new>
+
+#include "rnnt.h"
+#include "support/target.h"
+
+namespace test::target {
+namespace {
+
+size_t page() { return sysconf(_SC_PAGESIZE); }
+size_t whole_pages(size_t bytes) { return (bytes + page() - 1) / page() * page(); }
+
+}  // namespace
+
+int32_t loc() { return TEST_LOC; }
+void* stream() { return nullptr; }
+void finish() {}
+
+void* allocate(size_t bytes, bool guard_start) {
+  const size_t usable = whole_pages(bytes);
+  void* mapping = mmap(nullptr, usable + 2 * page(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  char* start = static_cast<char*>(mapping) + page();
+  mprotect(start, usable, PROT_READ | PROT_WRITE);
+  madvise(start, usable, MADV_HUGEPAGE);
+  return guard_start ? start : start + usable - bytes;
+}
+
+void release(void* array, size_t bytes) {
+  char* start = static_cast<char*>(array) - reinterpret_cast<uintptr_t>(array) % page();
+  munmap(start - page(), whole_pages(bytes) + 2 * page());
+}
+
+}  // namespace test::target

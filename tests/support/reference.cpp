@@ -1,0 +1,130 @@
+#include "support/reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace test {
+namespace {
+
+// Its log-score is `bonus` plus one or two entries of the log-probabilities.
+struct Arc {
+  int from;
+  int to;
+  int64_t entry;
+  int64_t second_entry = -1;
+  double bonus = 0;
+  double weight = 1;  // of `entry` in the gradient
+};
+
+// Arcs are in order of `from`, and lead to higher nodes. Paths run from node 0 to `last`.
+struct Graph {
+  std::vector<Arc> arcs;
+  int nodes;
+  int last;
+};
+
+Graph transducer_graph(const Problem& problem, const Sample& sample) {
+  const rnnt_options& options = problem.options;
+  const int labels = static_cast<int>(sample.labels.size());
+  const auto node = [&](int t, int u) { return t * (labels + 1) + u; };
+  const auto entry = [&](int t, int u, int v) -> int64_t {
+    const int j = u - (problem.band_width > 0 ? sample.band_starts[t] : 0);
+    return j >= 0 && j < problem.width() ? problem.row(0, t, j) * problem.classes + v : -1;
+  };
+  Graph graph{{}, node(sample.frames, labels) + 1, node(sample.frames, labels)};
+  for (int t = 0; t < sample.frames; ++t) {
+    for (int u = 0; u <= labels; ++u) {
+      if (entry(t, u, 0) < 0) continue;
+      graph.arcs.push_back({node(t, u), node(t + 1, u), entry(t, u, options.blank)});
+      if (u == labels) continue;
+      const auto window = sample.windows.begin();
+      if (problem.restricted && (t < window[2L * u] || t > window[2L * u + 1])) continue;
+      Arc label{node(t, u), node(options.lattice == RNNT_LATTICE_REGULAR ? t : t + 1, u + 1),
+                entry(t, u, sample.labels[u])};
+      label.bonus = options.delay_penalty * ((sample.frames - 1) / 2.0 - t);
+      label.weight = 1 + options.fastemit_lambda;
+      if (options.lattice == RNNT_LATTICE_CONSTRAINED) {
+        label.second_entry = entry(t, u + 1, options.blank);
+        if (label.second_entry < 0) continue;
+      }
+      graph.arcs.push_back(label);
+    }
+  }
+  return graph;
+}
+
+void log_softmax(double* row, int count) {
+  const double peak = *std::max_element(row, row + count);
+  if (peak == -HUGE_VAL) return;
+  double sum = 0;
+  for (int v = 0; v < count; ++v) sum += std::exp(row[v] - peak);
+  const double log_sum = std::log(sum);
+  for (int v = 0; v < count; ++v) row[v] = row[v] - peak - log_sum;
+}
+
+void log_softmax_backward(const double* log_probs, double* gradient, int count) {
+  const double total = std::accumulate(gradient, gradient + count, 0.0);
+  for (int v = 0; total != 0 && v < count; ++v) gradient[v] -= std::exp(log_probs[v]) * total;
+}
+
+// Returns log P, and subtracts the posteriors from `gradient`.
+double sum_paths(const Graph& graph, const std::vector<double>& log_probs, double* gradient) {
+  const auto score = [&](const Arc& arc) {
+    return arc.bonus + log_probs[arc.entry] + (arc.second_entry < 0 ? 0 : log_probs[arc.second_entry]);
+  };
+  std::vector<double> alpha(graph.nodes, -HUGE_VAL);
+  std::vector<double> beta = alpha;
+  alpha[0] = beta[graph.last] = 0;
+  for (const Arc& arc : graph.arcs) alpha[arc.to] = log_add(alpha[arc.to], alpha[arc.from] + score(arc));
+  const double total = alpha[graph.last];
+  if (total == -HUGE_VAL) return total;
+  for (auto arc = graph.arcs.rbegin(); arc != graph.arcs.rend(); ++arc) {
+    const double onward = score(*arc) + beta[arc->to];
+    beta[arc->from] = log_add(beta[arc->from], onward);
+    const double posterior = std::exp(alpha[arc->from] + onward - total);
+    gradient[arc->entry] -= arc->weight * posterior;
+    if (arc->second_entry >= 0) gradient[arc->second_entry] -= posterior;
+  }
+  return total;
+}
+
+}  // namespace
+
+double log_add(double a, double b) {
+  return std::max(a, b) == -HUGE_VAL ? a : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
+
+std::vector<double> log_probabilities(const Problem& problem, int b) {
+  const auto first = problem.logits.begin();
+  std::vector<double> scores(first + problem.row(b, 0, 0) * problem.classes,
+                             first + problem.row(b + 1, 0, 0) * problem.classes);
+  for (size_t i = 0; problem.options.input_kind == RNNT_LOGITS && i < scores.size(); i += problem.classes) {
+    log_softmax(&scores[i], problem.classes);
+  }
+  return scores;
+}
+
+Result reference(const Problem& problem) {
+  const rnnt_options& options = problem.options;
+  Result result;
+  result.gradients.resize(problem.size());
+  for (int b = 0; b < problem.batch(); ++b) {
+    const std::vector<double> log_probs = log_probabilities(problem, b);
+    double* gradient = result.gradients.data() + problem.row(b, 0, 0) * problem.classes;
+    const double total = sum_paths(transducer_graph(problem, problem.samples[b]), log_probs, gradient);
+    const bool has_path = total > -HUGE_VAL;
+    result.costs.push_back(has_path || options.zero_infinity == 0 ? -total : 0);
+    result.outcomes.push_back(has_path ? RNNT_OUTCOME_OK : RNNT_OUTCOME_NO_PATH);
+    for (size_t i = 0; options.input_kind == RNNT_LOGITS && i < log_probs.size(); i += problem.classes) {
+      log_softmax_backward(&log_probs[i], gradient + i, problem.classes);
+    }
+    for (size_t i = 0; i < log_probs.size(); ++i) {
+      if (options.clamp > 0) gradient[i] = std::clamp(gradient[i], -options.clamp, options.clamp);
+      if (!problem.scales.empty()) gradient[i] *= problem.scales[b];
+    }
+  }
+  return result;
+}
+
+}  // namespace test

@@ -1,0 +1,20 @@
+// The engine under test. The suite is compiled once and linked with one definition of these.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace test::target {
+
+int32_t loc();
+void* stream();
+
+// Memory that both the test and the engine can use. Where the target has guard pages, one touches
+// the end of the array, or else its start.
+void* allocate(size_t bytes, bool guard_start);
+void release(void* array, size_t bytes);
+
+// Waits for enqueued work.
+void finish();
+
+}  // namespace test::target
