@@ -6,6 +6,7 @@ list(JOIN version "." version)
 project(rnnt VERSION ${version} DESCRIPTION "RNN-Transducer and CTC losses" LANGUAGES C CXX)
 
 option(RNNT_OPENMP "Use threads, if the compiler has OpenMP" ON)
+set(RNNT_CUDA AUTO CACHE STRING "Build the CUDA engine: AUTO, ON or OFF")
 option(RNNT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RNNT_TESTS "Build the tests, which need Catch2" OFF)
 option(RNNT_BENCHMARKS "Build the benchmarks, which need Google Benchmark" OFF)
@@ -21,6 +22,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;$<$<BOOL:${RNNT_WERROR}>:-Werror>>")
 
 include(GNUInstallDirs)
+include(cmake/Cuda.cmake)
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
 

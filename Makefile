@@ -10,7 +10,7 @@ build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: library demo test bench clean
+.PHONY: library demo test bench gpu-check clean
 
 library:
 	@scripts/need g++ cmake
@@ -32,6 +32,12 @@ bench:
 	@scripts/need g++ cmake libbenchmark-dev
 	$(call build,-DRNNT_BENCHMARKS=ON,bench_cpu)
 	$(BUILD)/bench/bench_cpu $(ONLY)
+
+# Needs no network, given the CUDA Toolkit, Google Benchmark and Catch2 (installed, or in .deps/include).
+gpu-check: BUILD = build-gpu
+gpu-check:
+	$(call build,-DRNNT_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=native -DRNNT_TESTS=ON -DRNNT_BENCHMARKS=ON,test_gpu stream bench_gpu)
+	scripts/gpu-check $(BUILD)
 
 $(VENV)/installed: requirements-test.txt
 	@scripts/need python3-venv

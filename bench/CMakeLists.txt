@@ -9,3 +9,9 @@ target_link_libraries(bench_support PUBLIC rnnt benchmark::benchmark OpenMP::Ope
 file(GLOB suites CONFIGURE_DEPENDS *_bench.cpp)
 add_executable(bench_cpu ${suites})
 target_link_libraries(bench_cpu PRIVATE bench_support)
+
+if(RNNT_HAS_CUDA)
+  file(GLOB gpu_suites CONFIGURE_DEPENDS gpu/*.cpp)
+  add_executable(bench_gpu ${gpu_suites})
+  target_link_libraries(bench_gpu PRIVATE bench_support CUDA::cudart_static)
+endif()

@@ -12,7 +12,7 @@
 
 namespace bench {
 
-Inputs::Inputs(const Workload& workload, int rows_per_label) {
+Inputs::Inputs(const Workload& workload) {
   shape.struct_size = sizeof shape;
   shape.batch = static_cast<int64_t>(workload.lengths.size());
   shape.classes = workload.classes;
@@ -25,8 +25,6 @@ Inputs::Inputs(const Workload& workload, int rows_per_label) {
   std::mt19937 engine(1);
   labels.resize(shape.batch * shape.max_labels);
   for (int32_t& label : labels) label = 1 + static_cast<int32_t>(engine() % (workload.classes - 1));
-  logits =
-      normal_values(shape.batch * shape.max_frames * (rows_per_label * shape.max_labels + 1) * shape.classes);
 }
 
 rnnt_options default_options() {

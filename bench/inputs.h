@@ -1,4 +1,4 @@
-// The arrays of a workload, and what every suite does with them.
+// The integers of a workload, and what every suite does with them.
 #pragma once
 
 #include <cstdint>
@@ -10,11 +10,9 @@
 namespace bench {
 
 struct Inputs {
-  // `rows_per_label` is 1 for a transducer and 0 for CTC.
-  Inputs(const Workload& workload, int rows_per_label);
+  explicit Inputs(const Workload& workload);
 
   rnnt_shape shape{};
-  std::vector<float> logits;  // standard normal
   std::vector<int32_t> labels;
   std::vector<int32_t> input_lengths;
   std::vector<int32_t> label_lengths;

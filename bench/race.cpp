@@ -59,7 +59,7 @@ void race(const std::string& workload, const std::vector<Contender>& contenders)
   for (const Contender& contender : contenders) {
     const double time = reporter.milliseconds[contender.name];
     if (time == 0) continue;
-    std::printf("| %-12s | %-36s | %10.3f | %7.2f |\n", workload.c_str(), contender.name.c_str(), time,
+    std::printf("| %-14s | %-36s | %10.3f | %7.2f |\n", workload.c_str(), contender.name.c_str(), time,
                 time / reporter.milliseconds[contenders[0].name]);
   }
   std::fflush(stdout);
@@ -87,7 +87,7 @@ int main(int argc, char** argv) {
   capabilities.struct_size = sizeof capabilities;
   rnnt_get_capabilities(nullptr, &capabilities);
   std::printf("kernels %s, %d threads\n\n", capabilities.kernels_name, capabilities.threads);
-  std::printf("| %-12s | %-36s | %10s | %7s |\n|---|---|---|---|\n", "workload", "contender", "median ms",
+  std::printf("| %-14s | %-36s | %10s | %7s |\n|---|---|---|---|\n", "workload", "contender", "median ms",
               "ratio");
   for (const auto suite : bench::suites()) suite();
 }

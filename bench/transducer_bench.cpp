@@ -21,7 +21,8 @@ struct WarpOptions {
 };
 
 // Its CPU engine takes log-probabilities, so a log-softmax and its backward pass surround it.
-std::function<void()> warp_transducer(void* library, const Inputs& in, float* gradients, float* costs) {
+std::function<void()> warp_transducer(void* library, const Inputs& in, const std::vector<float>& logits,
+                                      float* gradients, float* costs) {
   using Size = int(int, int, int, bool, size_t*, size_t);
   using Loss =
       int(const float*, float*, const int*, const int*, const int*, int, int, float*, void*, WarpOptions);
@@ -32,9 +33,9 @@ std::function<void()> warp_transducer(void* library, const Inputs& in, float* gr
   size_t bytes = 0;
   reinterpret_cast<Size*>(dlsym(library, "get_workspace_size"))(options.max_frames, options.max_rows, batch,
                                                                 false, &bytes, sizeof(float));
-  return [=, &in, loss = reinterpret_cast<Loss*>(dlsym(library, "compute_rnnt_loss")),
-          log_probs = std::vector<float>(in.logits.size()), workspace = std::vector<char>(bytes)]() mutable {
-    log_softmax(in.logits.data(), log_probs.data(), log_probs.size(), in.shape.classes);
+  return [=, &in, &logits, loss = reinterpret_cast<Loss*>(dlsym(library, "compute_rnnt_loss")),
+          log_probs = std::vector<float>(logits.size()), workspace = std::vector<char>(bytes)]() mutable {
+    log_softmax(logits.data(), log_probs.data(), log_probs.size(), in.shape.classes);
     require(
         loss(log_probs.data(), gradients, in.labels.data(), in.label_lengths.data(), in.input_lengths.data(),
              static_cast<int>(in.shape.classes), batch, costs, workspace.data(), options) == 0,
@@ -44,9 +45,11 @@ std::function<void()> warp_transducer(void* library, const Inputs& in, float* gr
 }
 
 void race_transducer(const Workload& workload) {
-  const Inputs in(workload, 1);
-  const std::vector<uint16_t> halves = to_bfloat16(in.logits);
-  std::vector<float> gradients(in.logits.size());
+  const Inputs in(workload);
+  const std::vector<float> logits =
+      normal_values(in.shape.batch * in.shape.max_frames * (in.shape.max_labels + 1) * in.shape.classes);
+  const std::vector<uint16_t> halves = to_bfloat16(logits);
+  std::vector<float> gradients(logits.size());
   std::vector<float> costs(in.shape.batch);
   std::vector<char> workspace;
 
@@ -59,9 +62,9 @@ void race_transducer(const Workload& workload) {
     size_t bytes = 0;
     require(get_workspace_size(&shape, &options, &bytes) == RNNT_SUCCESS, "get_workspace_size");
     workspace.resize(std::max(workspace.size(), bytes));
-    const void* logits = dtype == RNNT_FLOAT32 ? static_cast<const void*>(in.logits.data()) : halves.data();
-    return [&, shape, options, logits, with_gradients] {
-      require(compute_rnnt_loss(logits, with_gradients ? gradients.data() : nullptr, in.labels.data(),
+    const void* input = dtype == RNNT_FLOAT32 ? static_cast<const void*>(logits.data()) : halves.data();
+    return [&, shape, options, input, with_gradients] {
+      require(compute_rnnt_loss(input, with_gradients ? gradients.data() : nullptr, in.labels.data(),
                                 in.input_lengths.data(), in.label_lengths.data(), costs.data(), nullptr,
                                 workspace.data(), workspace.size(), &shape, &options) == RNNT_SUCCESS,
               "compute_rnnt_loss");
@@ -78,7 +81,7 @@ void race_transducer(const Workload& workload) {
        ours(RNNT_FLOAT32, [](rnnt_options& o) { o.max_kernels = RNNT_KERNELS_AVX2; })}};
   if (void* peer = open_peer("WARPRNNT")) {
     contenders.push_back(
-        {"warp-transducer + log-softmax", warp_transducer(peer, in, gradients.data(), costs.data())});
+        {"warp-transducer + log-softmax", warp_transducer(peer, in, logits, gradients.data(), costs.data())});
   }
   contenders[0].run();
   const std::vector<float> expected = costs;
@@ -87,9 +90,9 @@ void race_transducer(const Workload& workload) {
     contender.run();
     require_same_costs(costs, expected, 1e-3, contender.name.c_str());
   }
-  const size_t bytes = in.logits.size() * sizeof(float);
+  const size_t bytes = logits.size() * sizeof(float);
   contenders.insert(contenders.begin(),
-                    {"copy", [&] { threaded_copy(gradients.data(), in.logits.data(), bytes); }});
+                    {"copy", [&] { threaded_copy(gradients.data(), logits.data(), bytes); }});
   race(workload.name, contenders);
 }
 

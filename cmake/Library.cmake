@@ -38,7 +38,16 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   rnnt_add_kernel_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
 endif()
 
-rnnt_add_objects(rnnt_gpu src/gpu/absent.cpp)
+if(RNNT_HAS_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS src/gpu/*.cu)
+  rnnt_add_objects(rnnt_gpu ${cuda_sources})
+  # Static, so that the library loads where there is no CUDA at all.
+  target_link_libraries(rnnt_gpu PUBLIC CUDA::cudart_static)
+  target_compile_options(rnnt_gpu PRIVATE -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
+    "$<$<BOOL:${RNNT_WERROR}>:--Werror=all-warnings;-Xptxas=--warning-as-error>")
+else()
+  rnnt_add_objects(rnnt_gpu src/gpu/absent.cpp)
+endif()
 
 # A shared library of the entry points and the CPU engine, with `gpu` as its GPU engine.
 function(rnnt_add_library name gpu exports)

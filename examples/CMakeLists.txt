@@ -8,3 +8,8 @@ foreach(name dlopen_loss)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
+
+if(RNNT_HAS_CUDA)
+  add_executable(stream c/stream.c)
+  target_link_libraries(stream PRIVATE rnnt::rnnt CUDA::cudart_static stdc++)
+endif()

@@ -18,7 +18,7 @@
  *
  * Threads. Any number of threads may call at once, and so may a forked child, which runs on one
  * thread. A call changes no global state. The same input gives the same bits on every run with the
- * same kernel set, whatever the thread count, the alignment or the position in the batch.
+ * same kernel set and any thread count; on the CPU, also at any alignment and position in the batch.
  *
  * GPU. With loc = RNNT_GPU every array, lengths and costs too, is in the memory of the current
  * device. The call only enqueues on options.stream, so a CUDA graph can capture it. */

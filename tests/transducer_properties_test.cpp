@@ -27,6 +27,40 @@ TEST_CASE("Transducer: small shapes, with any type, layout and options") {
 
 TEST_CASE("Transducer: lattices several vectors wide") { check_random(60, {3, 70, 70, 6}, false); }
 
+TEST_CASE("Transducer: more labels than a GPU block has threads") {
+  for (int seed = 0; seed < 12; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    // Lattices with one label a frame need as many frames; a narrow band keeps them small.
+    const bool is_regular = seed % 3 == 0;
+    const int labels = random.between(510, 514) + seed % 2 * 512;
+    const int frames = is_regular ? random.between(3, 20) : labels + 40;
+    Problem problem = zero_transducer({{frames, random.labels(labels, 3, 0)}}, 3);
+    problem.options.lattice = is_regular || seed > 9 ? RNNT_LATTICE_REGULAR : seed % 3;
+    problem.band_width = is_regular ? 0 : 6;
+    for (int t = 0; t < frames; ++t) {
+      problem.samples[0].band_starts.push_back((labels - 5) * t / (frames - 1));
+    }
+    if (is_regular) problem.samples[0].band_starts.clear();
+    problem.logits = random.normals(problem.size(), problem.dtype);
+    CHECK(run(problem).outcomes[0] == RNNT_OUTCOME_OK);
+    check_against_reference(problem);
+  }
+}
+
+TEST_CASE("Transducer: a batch of a thousand, packed") {
+  const Problem problem = normal_transducer(std::vector<std::pair<int, int>>(1000, {2, 1}), 3);
+  check_against_reference(problem, {Style::kPacked});
+}
+
+TEST_CASE("Transducer: each way of sharing a row among GPU threads", "[small]") {
+  for (const int classes : {3, 29, 500, 8301}) {
+    for (const int dtype : {RNNT_FLOAT32, RNNT_BFLOAT16}) {
+      check_against_reference(normal_transducer({{3, classes == 3 ? 70 : 2}, {2, 1}}, classes, dtype));
+    }
+  }
+}
+
 TEST_CASE("Transducer: rows several buffers long") { check_random(80, {2, 4, 3, 2600}, false); }
 
 TEST_CASE("Transducer: any lattice type, band, windows and delay penalty") {

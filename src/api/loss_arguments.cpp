@@ -77,6 +77,7 @@ uint32_t stamp_of(std::initializer_list<int64_t> values) {
   return static_cast<uint32_t>(hash >> 32) | 1U;
 }
 
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): a defect is found only in an array that is there
 [[noreturn]] void fail_span(const char* name, const int64_t* offsets, int b, int64_t count, int64_t total) {
   fail(RNNT_INVALID_ARGUMENT,
        "%s gives utterance %d the span [%" PRId64 ", %" PRId64 "); it must hold exactly %" PRId64
@@ -116,6 +117,8 @@ void report_defect(const Batch& batch, const Transcripts& given, int b, Defect d
     }
   }
 }
+
+// NOLINTEND(clang-analyzer-core.NullDereference)
 
 }  // namespace
 

@@ -1,14 +1,22 @@
 // What the entry points ask of an engine. Arguments have been checked, as far as the host can read.
 #pragma once
 
+#include <initializer_list>
+
 #include "core/transducer.h"
 
 namespace rnnt {
 
+struct NamedArray {
+  const char* name;
+  const void* data;
+};
+
 class Engine {
  public:
-  // Fails unless calls can run.
-  virtual void require_available() const = 0;
+  // Fails unless a call can run and reach these arrays, of which any may be null.
+  virtual void require_available(std::initializer_list<NamedArray> arrays,
+                                 const Placement& placement) const = 0;
 
   // Takes from `scratch` what forward will.
   virtual void measure(const Transducer& problem, Carver& scratch) const = 0;

@@ -6,7 +6,8 @@ namespace rnnt::cpu {
 
 class CpuEngine final : public Engine {
  public:
-  void require_available() const override {}
+  void require_available(std::initializer_list<NamedArray> /*arrays*/,
+                         const Placement& /*placement*/) const override {}
 
   void measure(const Transducer& problem, Carver& scratch) const override;
   void forward(const Transducer& problem, const Transcripts& given, Carver scratch,

@@ -153,12 +153,16 @@ rnnt_status Call::invoke() {
   }
   const size_t skew = random.between(0, 9);
   const Array<char> workspace(skew + saved_bytes + scratch_bytes, guard_start);
-  const rnnt_status status = rnnt_transducer_loss(
-      logits.data(logit_rows.origin), gradient_origin(), scales.data(), labels.data(), input_lengths.data(),
-      label_lengths.data(), row_offsets.data(), label_offsets.data(), band_starts.data(), windows.data(),
-      costs.data(), outcomes.data(), workspace.data() + skew, workspace.size() - skew, &shape, &options);
+  const rnnt_status status = enqueue(workspace.data() + skew, workspace.size() - skew);
   target::finish();
   return status;
+}
+
+rnnt_status Call::enqueue(void* workspace, size_t bytes) {
+  return rnnt_transducer_loss(logits.data(logit_rows.origin), gradient_origin(), scales.data(), labels.data(),
+                              input_lengths.data(), label_lengths.data(), row_offsets.data(),
+                              label_offsets.data(), band_starts.data(), windows.data(), costs.data(),
+                              outcomes.data(), workspace, bytes, &shape, &options);
 }
 
 Result Call::result() const {

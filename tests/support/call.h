@@ -31,6 +31,7 @@ class Call {
   explicit Call(const Problem& problem, const Style& style = {});
 
   rnnt_status invoke();
+  rnnt_status enqueue(void* workspace, size_t bytes);
   rnnt_status forward(void* saved, size_t saved_bytes);
   rnnt_status backward(const void* saved, size_t saved_bytes);
 

@@ -93,7 +93,7 @@ class Sweep {
 
   // The buffer that `row` is not in.
   RNNT_INLINE double* spare(const Row& row) const {
-    double* first = task_.lanes<double>(0);
+    auto* first = task_.lanes<double>(0);
     return row.sums == first ? task_.lanes<double>(1) : first;
   }
 

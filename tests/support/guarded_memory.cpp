@@ -1,13 +1,12 @@
-// The target for engines that run in host memory; TEST_LOC says which.
+#include "support/guarded_memory.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <new>
 
-#include "rnnt.h"
-#include "support/target.h"
-
-namespace test::target {
+namespace test {
 namespace {
 
 size_t page() { return sysconf(_SC_PAGESIZE); }
@@ -15,11 +14,7 @@ size_t whole_pages(size_t bytes) { return (bytes + page() - 1) / page() * page()
 
 }  // namespace
 
-int32_t loc() { return TEST_LOC; }
-void* stream() { return nullptr; }
-void finish() {}
-
-void* allocate(size_t bytes, bool guard_start) {
+void* allocate_guarded(size_t bytes, bool guard_start) {
   const size_t usable = whole_pages(bytes);
   void* mapping = mmap(nullptr, usable + 2 * page(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
@@ -29,9 +24,9 @@ void* allocate(size_t bytes, bool guard_start) {
   return guard_start ? start : start + usable - bytes;
 }
 
-void release(void* array, size_t bytes) {
+void release_guarded(void* array, size_t bytes) {
   char* start = static_cast<char*>(array) - reinterpret_cast<uintptr_t>(array) % page();
   munmap(start - page(), whole_pages(bytes) + 2 * page());
 }
 
-}  // namespace test::target
+}  // namespace test

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "gpu/engine.h"
+
+namespace rnnt::gpu {
+
+class CudaEngine final : public Engine {
+ public:
+  void require_available(std::initializer_list<NamedArray> arrays, const Placement& placement) const override;
+
+  void measure(const Transducer& problem, Carver& scratch) const override;
+  void forward(const Transducer& problem, const Transcripts& given, Carver scratch,
+               const Placement& placement) const override;
+  void backward(const Transducer& problem, const Placement& placement) const override;
+};
+
+// Checks the caller's integers on the device, and copies them into the batch.
+void record_batch(const Batch& batch, const Transcripts& given, const Placement& placement);
+
+}  // namespace rnnt::gpu

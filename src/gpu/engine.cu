@@ -1,0 +1,53 @@
+// Whether there is a GPU, and whether it can reach a call's arrays.
+#include "gpu/cuda_engine.cuh"
+#include "gpu/launch.cuh"
+
+namespace rnnt::gpu {
+namespace {
+
+bool reads_pageable_memory() {
+  int device = 0;
+  int reads = 0;
+  check(cudaGetDevice(&device), "finding the current device");
+  check(cudaDeviceGetAttribute(&reads, cudaDevAttrPageableMemoryAccess, device), "querying the device");
+  return reads != 0;
+}
+
+}  // namespace
+
+// A kernel that touched host memory would fail much later, and take the whole context with it.
+void CudaEngine::require_available(std::initializer_list<NamedArray> arrays,
+                                   const Placement& placement) const {
+  int count = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
+    fail(RNNT_GPU_UNAVAILABLE, "loc is RNNT_GPU, but there is no usable GPU: %s", cudaGetErrorString(error));
+  }
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(static_cast<cudaStream_t>(placement.stream), &capture),
+        "querying options.stream");
+  // Memory that a graph allocates is not mapped until the graph runs.
+  if (capture != cudaStreamCaptureStatusNone) return;
+  for (const NamedArray& array : arrays) {
+    if (array.data == nullptr) continue;
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, array.data), array.name);
+    if (attributes.type == cudaMemoryTypeUnregistered && !reads_pageable_memory()) {
+      fail(RNNT_INVALID_ARGUMENT, "%s is %p, in host memory; with RNNT_GPU every array is on the device",
+           array.name, array.data);
+    }
+  }
+}
+
+const Engine& engine() {
+  static const CudaEngine kEngine{};
+  return kEngine;
+}
+
+int toolkit_version() { return CUDART_VERSION; }
+
+int device_count() {
+  int count = 0;
+  return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+}
+
+}  // namespace rnnt::gpu

@@ -1,0 +1,59 @@
+// What the threads of a warp or block do together.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "core/platform.h"
+
+#define RNNT_DEVICE __device__ __forceinline__
+
+// Without a least number of blocks, ptxas may spill registers to raise occupancy.
+#define RNNT_KERNEL(threads, blocks) __global__ void __launch_bounds__(threads, blocks)
+
+// Sized by each launch.
+extern __shared__ double rnnt_shared_memory[];
+
+namespace rnnt::gpu {
+
+constexpr int kWarp = 32;
+constexpr int kBlock = 256;
+constexpr int kWarps = kBlock / kWarp;
+constexpr unsigned kAllLanes = 0xffffffffU;
+
+// Blocks of kBlock threads to keep resident; float64 needs more registers.
+template <class Element>
+constexpr int kResidentBlocks = sizeof(Element) == 8 ? 2 : 3;
+
+template <class T>
+RNNT_DEVICE T* shared_memory() {
+  return reinterpret_cast<T*>(rnnt_shared_memory);
+}
+
+RNNT_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
+RNNT_DEVICE int thread_count() { return static_cast<int>(blockDim.x); }
+
+// Every thread of a block sees the same jobs, so a job may hold barriers.
+template <class Job>
+RNNT_DEVICE void for_each_job(int64_t jobs, Job job) {
+  for (int64_t index = blockIdx.x; index < jobs; index += gridDim.x) job(index);
+}
+
+// Folds each aligned group of `lanes` lanes in a fixed order. The whole warp must call.
+template <class T, class Fold>
+RNNT_DEVICE T fold_lanes(T value, int lanes, Fold fold) {
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    value = fold(value, __shfl_xor_sync(kAllLanes, value, distance));
+  }
+  return value;
+}
+
+template <class T>
+RNNT_DEVICE T sum_of_warp(T value) {
+  return fold_lanes(value, kWarp, [](T a, T b) { return a + b; });
+}
+
+// The hardware's exponential errs by about |x| ulps, as the subtraction that made x already did.
+RNNT_DEVICE float fast_exp(float x) { return __expf(x); }
+RNNT_DEVICE double fast_exp(double x) { return exp(x); }
+
+}  // namespace rnnt::gpu

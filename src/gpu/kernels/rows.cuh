@@ -1,0 +1,164 @@
+// The softmax of one row, in its two halves, shared by part of a warp, a warp or a block.
+#pragma once
+
+#include "core/loss.h"
+#include "gpu/kernels/elements.cuh"
+
+namespace rnnt::gpu {
+
+// Loads that each thread has in flight.
+constexpr int kInFlight = 4;
+
+struct WarpResults {
+  double value[kWarps];
+};
+
+struct RowTeams {
+  int threads;  // for each row: a power of two up to a warp, or a block
+
+  template <class Storage>
+  static RowTeams for_rows(int classes) {
+    const int64_t wanted = ceil_div(classes, kInFlight * Vector<Storage>::kSize);
+    if (wanted >= kBlock) return {kBlock};
+    int threads = 1;
+    while (threads < wanted && threads < kWarp) threads *= 2;
+    return {threads};
+  }
+
+  RNNT_INLINE int64_t jobs(int64_t rows) const { return ceil_div(rows, kBlock / threads); }
+  RNNT_DEVICE int member() const { return thread_index() & (threads - 1); }
+
+  // Calls visit(row) in every thread, also for rows past the last: teams share warps.
+  template <class Visit>
+  RNNT_DEVICE void for_each_row(int64_t rows, Visit visit) const {
+    for_each_job(jobs(rows),
+                 [&](int64_t job) { visit(job * (kBlock / threads) + thread_index() / threads); });
+  }
+
+  template <class Real, class Fold>
+  RNNT_DEVICE Real fold(Real value, Fold combine) const {
+    value = fold_lanes(value, lesser(threads, kWarp), combine);
+    if (threads <= kWarp) return value;
+    Real* results = shared_memory<Real>();
+    if (thread_index() % kWarp == 0) results[thread_index() / kWarp] = value;
+    __syncthreads();
+    value = results[0];
+    for (int warp = 1; warp < kWarps; ++warp) value = combine(value, results[warp]);
+    __syncthreads();
+    return value;
+  }
+};
+
+// A normaliser in the making: the sum is rescaled whenever the peak rises.
+template <class Real>
+struct RunningSum {
+  static constexpr Real kMasked = -kInfinity;
+  Real peak = kMasked;
+  Real sum = 0;
+
+  RNNT_DEVICE Real shift() const { return peak == kMasked ? 0 : peak; }
+
+  RNNT_DEVICE void raise(Real candidate) {
+    const Real old_peak = peak;
+    peak = fmax(peak, candidate);
+    sum *= fast_exp(old_peak - shift());
+  }
+};
+
+// One read of the row. The whole block must call; a team with no row passes 0 classes.
+template <class Storage, class Real = RealOf<Storage>>
+RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowTeams team) {
+  const RowParts<Storage> parts(row, classes);
+  RunningSum<Real> running;
+  for (int first = team.member(); first < parts.vectors; first += kInFlight * team.threads) {
+    Vector<Storage> loaded[kInFlight];
+#pragma unroll
+    for (int k = 0; k < kInFlight; ++k) {
+      const int vector = first + k * team.threads;
+      if (vector < parts.vectors) loaded[k] = Vector<Storage>::load(row + parts.vector_start(vector));
+    }
+    const auto for_each_value = [&](auto use) {
+#pragma unroll
+      for (int k = 0; k < kInFlight; ++k) {
+        if (first + k * team.threads >= parts.vectors) continue;
+#pragma unroll
+        for (int i = 0; i < parts.kSize; ++i) use(decode(loaded[k].element[i]));
+      }
+    };
+    Real peak = running.peak;
+    for_each_value([&](Real value) { peak = fmax(peak, value); });
+    running.raise(peak);
+    const Real shift = running.shift();
+    Real partial = 0;
+    for_each_value([&](Real value) { partial += fast_exp(value - shift); });
+    running.sum += partial;
+  }
+  for (int i = team.member(); i < parts.edge; i += team.threads) {
+    const Real value = decode(row[parts.edge_element(i)]);
+    running.raise(value);
+    running.sum += fast_exp(value - running.shift());
+  }
+  running.raise(team.fold(running.peak, [](Real a, Real b) { return fmax(a, b); }));
+  return {running.shift(), team.fold(running.sum, [](Real a, Real b) { return a + b; })};
+}
+
+// to[v] = value(from[v], v), or is increased by it. `from` may be `to`, or null to read nothing.
+template <class Storage, class Value>
+RNNT_DEVICE void map_row(Storage* to, const Storage* from, int classes, bool accumulate, RowTeams team,
+                         Value value) {
+  using Real = RealOf<Storage>;
+  const RowParts<Storage> parts(to, classes);
+  const bool aligned_alike = from != nullptr && is_vector_aligned(from + parts.head);
+  for (int first = team.member(); first < parts.vectors; first += kInFlight * team.threads) {
+    Vector<Storage> loaded[kInFlight] = {};
+#pragma unroll
+    for (int k = 0; k < kInFlight; ++k) {
+      const int vector = first + k * team.threads;
+      if (from == nullptr || vector >= parts.vectors) continue;
+      const Storage* source = from + parts.vector_start(vector);
+      loaded[k] = aligned_alike ? Vector<Storage>::load(source) : Vector<Storage>::load_unaligned(source);
+    }
+#pragma unroll
+    for (int k = 0; k < kInFlight; ++k) {
+      const int vector = first + k * team.threads;
+      if (vector >= parts.vectors) continue;
+      const int start = parts.vector_start(vector);
+      Vector<Storage> result = accumulate ? Vector<Storage>::load(to + start) : Vector<Storage>{};
+#pragma unroll
+      for (int i = 0; i < parts.kSize; ++i) {
+        const Real element = value(decode(loaded[k].element[i]), start + i);
+        result.element[i] = encode<Storage>(accumulate ? decode(result.element[i]) + element : element);
+      }
+      result.store(to + start);
+    }
+  }
+  for (int i = team.member(); i < parts.edge; i += team.threads) {
+    const int v = parts.edge_element(i);
+    const Real element = value(from != nullptr ? decode(from[v]) : 0, v);
+    to[v] = encode<Storage>(accumulate ? decode(to[v]) + element : element);
+  }
+}
+
+// A row of 0 or NaN.
+template <class Storage>
+RNNT_DEVICE void write_constant_row(const Loss& loss, Storage* to, RealOf<Storage> value, RowTeams team) {
+  if (loss.accumulate && value == 0) return;
+  map_row<Storage>(to, nullptr, loss.batch.classes, false, team,
+                   [=](auto /*logit*/, int /*v*/) { return value; });
+}
+
+// `total` times the softmax, or zeros for log-probabilities, less taken(v); clamped, then scaled.
+template <class Storage, class Real, class Taken>
+RNNT_DEVICE void write_gradient_row(const Loss& loss, Storage* to, const Storage* logits,
+                                    Normaliser<Real> normaliser, Real total, Real scale, RowTeams team,
+                                    Taken taken) {
+  const Real peak = loss.from_logits ? normaliser.peak : 0;
+  const Real weight = loss.from_logits ? total / normaliser.sum : 0;
+  const auto limit = static_cast<Real>(loss.clamp > 0 ? loss.clamp : kInfinity);
+  map_row(to, loss.from_logits ? logits : nullptr, loss.batch.classes, loss.accumulate, team,
+          [=](Real logit, int v) {
+            return fmin(fmax(weight * fast_exp(logit - peak) - taken(v), -limit), limit) * scale;
+          });
+}
+
+}  // namespace rnnt::gpu

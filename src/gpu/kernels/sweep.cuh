@@ -1,0 +1,77 @@
+// What the sweeps of all lattices share. A block sweeps one utterance in one direction, a thread
+// to a lane with its sum in a register. More lanes than threads are taken in strips, one after
+// another, each reading its edge from what the last one stored.
+#pragma once
+
+#include "gpu/kernels/block.cuh"
+
+namespace rnnt::gpu {
+
+constexpr int kMostSweepThreads = 512;
+
+// alpha and beta.
+struct PathSums {
+  double* from_start;
+  double* to_end;
+};
+
+inline int sweep_threads(int lanes) {
+  return static_cast<int>(clamped<int64_t>(ceil_div(lanes, kWarp) * kWarp, kWarp, kMostSweepThreads));
+}
+
+RNNT_DEVICE float log_one_plus(float x) { return log1pf(x); }
+RNNT_DEVICE double log_one_plus(double x) { return log1p(x); }
+
+// Sums are doubles; only the bounded correction is computed as Real.
+template <class Real>
+RNNT_DEVICE double log_add(double a, double b) {
+  const double high = fmax(a, b);
+  // The gap between two -inf is NaN, which fmax replaces. The bound's exp is 0.
+  const Real gap = fmax(static_cast<Real>(fmin(a, b) - high), Real{-1000});
+  return high + log_one_plus(fast_exp(gap));
+}
+
+// exp of a log-posterior, which rounding or huge scores can carry above 0.
+template <class Real>
+RNNT_DEVICE Real posterior(double log_posterior) {
+  return fast_exp(fmin(static_cast<Real>(log_posterior), Real{1}));
+}
+
+// Hands each thread's value to the next. Two buffers in turn need only one barrier a step.
+class Neighbours {
+ public:
+  static size_t bytes(int threads) { return 2 * sizeof(double) * threads; }
+
+  // What the thread before passed; thread 0 gets `edge`.
+  RNNT_DEVICE double pass(double value, double edge) {
+    double* values = shared_memory<double>() + turn_ * thread_count();
+    turn_ ^= 1;
+    values[thread_index()] = value;
+    __syncthreads();
+    return thread_index() == 0 ? edge : values[thread_index() - 1];
+  }
+
+ private:
+  int turn_ = 0;
+};
+
+// Calls step(i, fetch(i)) for each i below `count`, with fetches running ahead so that the chain of
+// steps does not wait for memory. fetch must accept a few i past the end.
+template <class Fetch, class Step>
+RNNT_DEVICE void run_ahead(int count, Fetch fetch, Step step) {
+  constexpr int kAhead = sizeof(fetch(0)) > 24 ? 2 : 4;
+  decltype(fetch(0)) fetched[kAhead];
+#pragma unroll
+  for (int k = 0; k < kAhead; ++k) fetched[k] = fetch(k);
+  for (int first = 0; first < count; first += kAhead) {
+#pragma unroll
+    for (int k = 0; k < kAhead; ++k) {
+      if (first + k >= count) break;
+      const auto current = fetched[k];
+      fetched[k] = fetch(first + k + kAhead);
+      step(first + k, current);
+    }
+  }
+}
+
+}  // namespace rnnt::gpu

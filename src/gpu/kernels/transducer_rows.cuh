@@ -1,0 +1,70 @@
+// The first and last stages of the transducer: rows to arc scores, and posteriors to rows.
+#pragma once
+
+#include "core/transducer.h"
+#include "gpu/kernels/cells.cuh"
+#include "gpu/kernels/rows.cuh"
+
+namespace rnnt::gpu {
+
+// -1 in the top row, which has no label arc.
+RNNT_DEVICE int label_at(const Batch& batch, const Place& place) {
+  return place.u < place.labels ? batch.labels_of(place.b)[place.u] : -1;
+}
+
+template <class Storage>
+RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
+transducer_scores(Transducer problem, RowTeams team) {
+  using Real = RealOf<Storage>;
+  const Batch& batch = problem.batch;
+  team.for_each_row(batch.cells, [&](int64_t cell) {
+    const Place place = locate(batch, cell);
+    const bool writes = !place.is_padding && team.member() == 0;
+    const auto* row = static_cast<const Storage*>(problem.logits);
+    if (!place.is_padding) row += problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
+    Arcs<Real> arcs{0, static_cast<Real>(-kInfinity)};
+    if (writes) {
+      arcs.blank = decode(row[batch.blank]);
+      if (const int label = label_at(batch, place); label >= 0) arcs.label = decode(row[label]);
+    }
+    if (problem.from_logits) {
+      const Normaliser<Real> normaliser = normalise_row(row, place.is_padding ? 0 : batch.classes, team);
+      if (writes) {
+        static_cast<Normaliser<Real>*>(problem.normalisers)[cell] = normaliser;
+        const Real log_sum = normaliser.sum == 0 ? 0 : log(normaliser.sum);
+        arcs = {arcs.blank - normaliser.peak - log_sum, arcs.label - normaliser.peak - log_sum};
+      }
+    }
+    if (writes) static_cast<Arcs<Real>*>(problem.arcs)[cell] = arcs;
+  });
+}
+
+template <class Storage>
+RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
+transducer_gradients(Transducer problem, RowTeams team) {
+  using Real = RealOf<Storage>;
+  const Batch& batch = problem.batch;
+  team.for_each_row(batch.cells, [&](int64_t cell) {
+    if (cell >= batch.cells) return;
+    const Place place = locate(batch, cell);
+    Storage* to = static_cast<Storage*>(problem.gradients) +
+                  problem.offset(problem.gradient_strides, place.b, place.t, place.row, cell);
+    const bool has_posterior = !place.is_padding && place.outcome == RNNT_OUTCOME_OK;
+    const Arcs<Real> posterior =
+        has_posterior ? static_cast<const Arcs<Real>*>(problem.arcs)[cell] : Arcs<Real>{};
+    if (!is_above_floor(posterior.blank + posterior.label, static_cast<Real>(problem.floor))) {
+      return write_constant_row(problem, to, place.filler<Real>(), team);
+    }
+    const Storage* row = static_cast<const Storage*>(problem.logits) +
+                         problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
+    const CellGradient<Real> gradient(posterior, static_cast<Real>(problem.label_weight), 1);
+    const int blank = batch.blank;
+    const int label = label_at(batch, place);
+    write_gradient_row(problem, to, row, static_cast<const Normaliser<Real>*>(problem.normalisers)[cell],
+                       gradient.total, problem.scale<Real>(place.b), team, [=](int v) {
+                         return v == blank ? gradient.blank : v == label ? gradient.label : 0;
+                       });
+  });
+}
+
+}  // namespace rnnt::gpu

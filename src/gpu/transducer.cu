@@ -1,0 +1,55 @@
+// Launches the three stages of the transducer loss.
+#include "gpu/cuda_engine.cuh"
+#include "gpu/kernels/transducer_lattice.cuh"
+#include "gpu/kernels/transducer_rows.cuh"
+#include "gpu/launch.cuh"
+
+namespace rnnt::gpu {
+namespace {
+
+PathSums carve_sums(const Transducer& problem, Carver& scratch) {
+  return {scratch.take<double>(problem.batch.cells), scratch.take<double>(problem.batch.cells)};
+}
+
+Grid grid_for(const RowTeams& teams, int64_t rows) { return {teams.jobs(rows), kBlock, sizeof(WarpResults)}; }
+
+template <class Real>
+void run_lattice(const Transducer& problem, const PathSums& sums, const Placement& placement) {
+  const Batch& batch = problem.batch;
+  const int threads = sweep_threads(batch.max_labels + 1);
+  const int directions = problem.wants_posteriors ? 2 : 1;
+  launch("sweeping the lattice", sweep_transducer<Real>,
+         {int64_t{batch.size} * directions, threads, Neighbours::bytes(threads)}, placement, problem, sums,
+         directions);
+  if (!problem.wants_posteriors) return;
+  const int steps = batch.max_frames + (problem.lattice == RNNT_LATTICE_REGULAR ? batch.max_labels : 0);
+  launch("finding posteriors", transducer_posteriors<Real>,
+         {ceil_div(int64_t{batch.size} * steps, kWarps), kBlock}, placement, problem, sums, steps);
+}
+
+}  // namespace
+
+void CudaEngine::measure(const Transducer& problem, Carver& scratch) const { carve_sums(problem, scratch); }
+
+void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Carver scratch,
+                         const Placement& placement) const {
+  record_batch(problem.batch, given, placement);
+  with_storage(problem.dtype, [&](auto storage) {
+    using Storage = decltype(storage);
+    const RowTeams teams = RowTeams::for_rows<Storage>(problem.from_logits ? problem.batch.classes : 0);
+    launch("scoring arcs", transducer_scores<Storage>, grid_for(teams, problem.batch.cells), placement,
+           problem, teams);
+    run_lattice<RealOf<Storage>>(problem, carve_sums(problem, scratch), placement);
+  });
+}
+
+void CudaEngine::backward(const Transducer& problem, const Placement& placement) const {
+  with_storage(problem.dtype, [&](auto storage) {
+    using Storage = decltype(storage);
+    const RowTeams teams = RowTeams::for_rows<Storage>(problem.batch.classes);
+    launch("writing gradients", transducer_gradients<Storage>, grid_for(teams, problem.batch.cells),
+           placement, problem, teams);
+  });
+}
+
+}  // namespace rnnt::gpu

@@ -1,0 +1,50 @@
+# The CUDA engine's source, built by the host compiler against the stand-in runtime.
+
+# Alignment faults trap, as on a GPU.
+set(device_options -include ${CMAKE_CURRENT_SOURCE_DIR}/device_api.h -fno-strict-aliasing -Wno-unknown-pragmas
+  -fsanitize=alignment -fsanitize-undefined-trap-on-error $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+
+set(as_cpp)
+foreach(source ${cuda_sources})
+  cmake_path(GET source STEM name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+  list(APPEND as_cpp ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+endforeach()
+
+# Further arguments are flags for both compiling and linking.
+function(add_runner name)
+  add_library(${name} SHARED fiber.cpp runtime.cpp scheduler.cpp ../support/guarded_memory.cpp)
+  target_include_directories(${name} PRIVATE ..)
+  target_include_directories(${name} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_options(${name} PUBLIC ${ARGN})
+  target_link_options(${name} PUBLIC ${ARGN})
+
+  rnnt_add_objects(${name}_engine ${as_cpp})
+  target_compile_options(${name}_engine PRIVATE ${device_options})
+  target_link_libraries(${name}_engine PUBLIC ${name})
+  rnnt_add_library(rnnt_on_${name} ${name}_engine ${PROJECT_SOURCE_DIR}/cmake/rnnt.map)
+
+  add_executable(test_${name} ${gpu_test_sources} runner_test.cpp)
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(test_${name} PRIVATE suite rnnt_on_${name} ${name})
+endfunction()
+set_source_files_properties(runner_test.cpp PROPERTIES COMPILE_OPTIONS "${device_options}")
+
+add_runner(runner)
+add_test(NAME runner_ascending COMMAND test_runner "~[cpu]~[reference]~[slow]")
+add_test(NAME runner_descending COMMAND test_runner "~[cpu]~[reference]~[slow]~[large]")
+add_test(NAME runner_slow COMMAND test_runner "~[cpu][slow]")
+set_tests_properties(runner_descending PROPERTIES ENVIRONMENT RUNNER_ORDER=descending)
+set_tests_properties(runner_slow PROPERTIES LABELS slow)
+
+add_executable(stream_on_runner ${PROJECT_SOURCE_DIR}/examples/c/stream.c)
+target_include_directories(stream_on_runner PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(stream_on_runner PRIVATE rnnt_on_runner runner)
+add_test(NAME runner_example COMMAND stream_on_runner)
+set_tests_properties(runner_example PROPERTIES PASS_REGULAR_EXPRESSION "cost 2.60269")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_runner(runner_asan -fsanitize=address -O1)
+  add_test(NAME runner_asan COMMAND test_runner_asan "~[cpu]~[reference]~[slow]~[large]")
+  set_tests_properties(runner_asan PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
+endif()

@@ -1,0 +1,13 @@
+#include "rnnt.h"
+#include "support/guarded_memory.h"
+#include "support/target.h"
+
+namespace test::target {
+
+int32_t loc() { return RNNT_CPU; }
+void* stream() { return nullptr; }
+void* allocate(size_t bytes, bool guard_start) { return allocate_guarded(bytes, guard_start); }
+void release(void* array, size_t bytes) { release_guarded(array, bytes); }
+void finish() {}
+
+}  // namespace test::target
