@@ -42,10 +42,12 @@ class RowNormaliser {
     }
     // A group must have been requested whole before its first step.
     if (classes_ * kBytes * kWidth <= kPrefetchBytes) return short_rows<-1>(rows, count, to);
-    for (int r = 0; r < count; ++r, rows += stride_) {
-      const V peak = usable(max_of_lanes(peaks(rows, body_)));
-      to[r] = {peak[0], sum_of_lanes(sums(rows, body_, peak))[0]};
-    }
+    for (int r = 0; r < count; ++r) to[r] = one(rows + r * stride_);
+  }
+
+  RNNT_INLINE Normaliser<Real> one(const Storage* row) const {
+    const V peak = usable(max_of_lanes(peaks(row, body_)));
+    return {peak[0], sum_of_lanes(sums(row, body_, peak))[0]};
   }
 
  private:
