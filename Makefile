@@ -27,7 +27,7 @@ test: $(VENV)/installed
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	RNNT_BUILD=$(BUILD) $(VENV)/bin/pytest -q
 
-# WARPRNNT=path/to/libwarprnnt.so adds that peer; ONLY="libri long" picks workloads.
+# WARPRNNT=path/to/libwarprnnt.so and WARPCTC=path/to/libwarpctc.so add those peers; ONLY="libri long" picks workloads.
 bench:
 	@scripts/need g++ cmake libbenchmark-dev
 	$(call build,-DRNNT_BENCHMARKS=ON,bench_cpu)

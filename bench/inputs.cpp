@@ -70,6 +70,16 @@ void require_same_costs(const std::vector<float>& a, const std::vector<float>& b
   require(std::equal(a.begin(), a.end(), b.begin(), agree), std::string("the costs of ") + what + " differ");
 }
 
+void require_agreement(const std::vector<Contender>& contenders, std::vector<float>& costs) {
+  contenders[0].run();
+  const std::vector<float> expected = costs;
+  for (const Contender& contender : contenders) {
+    std::fill(costs.begin(), costs.end(), 0);
+    contender.run();
+    require_same_costs(costs, expected, 1e-3, contender.name.c_str());
+  }
+}
+
 void* open_peer(const char* variable) {
   const char* path = std::getenv(variable);
   if (path == nullptr || *path == '\0') return nullptr;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "race.h"
 #include "rnnt.h"
 #include "workloads.h"
 
@@ -28,6 +29,9 @@ void threaded_copy(void* to, const void* from, size_t bytes);
 
 void require_same_costs(const std::vector<float>& a, const std::vector<float>& b, double tolerance,
                         const char* what);
+
+// Runs each contender, which must leave in `costs` what the first did.
+void require_agreement(const std::vector<Contender>& contenders, std::vector<float>& costs);
 
 // The library named by an environment variable, or null if that is unset or empty.
 void* open_peer(const char* variable);

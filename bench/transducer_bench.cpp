@@ -83,13 +83,7 @@ void race_transducer(const Workload& workload) {
     contenders.push_back(
         {"warp-transducer + log-softmax", warp_transducer(peer, in, logits, gradients.data(), costs.data())});
   }
-  contenders[0].run();
-  const std::vector<float> expected = costs;
-  for (const Contender& contender : contenders) {
-    std::fill(costs.begin(), costs.end(), 0);
-    contender.run();
-    require_same_costs(costs, expected, 1e-3, contender.name.c_str());
-  }
+  require_agreement(contenders, costs);
   const size_t bytes = logits.size() * sizeof(float);
   contenders.insert(contenders.begin(),
                     {"copy", [&] { threaded_copy(gradients.data(), logits.data(), bytes); }});

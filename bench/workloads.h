@@ -32,4 +32,11 @@ inline std::vector<Workload> transducer_workloads() {
           {"chars", Lengths(16, {150, 40}), 28}};
 }
 
+inline std::vector<Workload> ctc_workloads() {
+  return {{"ctc-libri", librispeech(32), 500},
+          {"ctc-chars", Lengths(64, {150, 40}), 28},
+          {"ctc-wide", Lengths(64, {150, 20}), 5000},
+          {"ctc-long", Lengths(4, {3000, 800}), 32}};
+}
+
 }  // namespace bench

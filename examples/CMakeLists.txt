@@ -1,6 +1,6 @@
-foreach(name demo loss)
+foreach(name align demo loss)
   add_executable(${name} c/${name}.c)
-  target_link_libraries(${name} PRIVATE rnnt::rnnt)
+  target_link_libraries(${name} PRIVATE rnnt::rnnt m)
 endforeach()
 
 foreach(name dlopen_loss)

@@ -48,7 +48,8 @@ enum {
   RNNT_INTERNAL_ERROR = 7
 };
 
-/* What became of one utterance. No utterance disturbs another, and the gradient of padding is 0. */
+/* What became of one utterance. No utterance disturbs another, and the gradient of padding is 0.
+ * A cost of 1e12 or more, as when every path crosses a mask of -1e30, counts as no path. */
 enum {
   RNNT_OUTCOME_OK = 0,
   RNNT_OUTCOME_NO_PATH = 1,    /* cost +inf (0 with zero_infinity), gradient 0 */
@@ -65,7 +66,7 @@ enum { RNNT_FLOAT32 = 0, RNNT_FLOAT64 = 1, RNNT_FLOAT16 = 2, RNNT_BFLOAT16 = 3 }
 /* Either input gets its true gradient. -inf masks a class. */
 enum {
   RNNT_LOGITS = 0,   /* the log-softmax is part of the loss */
-  RNNT_LOG_PROBS = 1 /* used as given; only the classes on a path's arcs are read */
+  RNNT_LOG_PROBS = 1 /* used as given; a loss need not read classes that the labels do not use */
 };
 
 enum { RNNT_OVERWRITE = 0, RNNT_ACCUMULATE = 1 };
@@ -94,13 +95,13 @@ typedef struct rnnt_options {
   int32_t max_kernels;   /* use no kernel set above this RNNT_KERNELS_ value */
   /* Positive: clip each element of the gradient to [-clamp, clamp], before the scale. */
   double clamp;
+
+  /* The rest is for transducers. */
   /* A cell that paths visit with less than this probability gets a zero gradient, and its row is
    * not read again. That drops at most 2 * floor * (1 + fastemit_lambda) * |scale| from the L1 norm
    * of the row; the cost stays exact. 0 means 2^-30, or no floor for RNNT_FLOAT64; RNNT_NO_FLOOR
    * means none. */
   double occupancy_floor;
-
-  /* The rest is for transducers. */
   /* FastEmit: weigh the gradient of label arcs by 1 + fastemit_lambda. The cost is unchanged. */
   double fastemit_lambda;
   /* Add delay_penalty * ((frames - 1) / 2 - t) to the score of a label emitted at frame t. */
@@ -164,18 +165,18 @@ rnnt_status rnnt_transducer_sizes(const rnnt_shape* shape, const rnnt_options* o
 /* compute_rnnt_loss with five more arrays, all optional.
  *
  *   scales         (B), of the costs' type: each multiplies the gradient of its utterance.
+ *   label_offsets  (B + 1), for concatenated labels. Each utterance fills its span exactly.
  *   row_offsets    (B + 1), for packed logits. Cell (t, u) of utterance b is row
  *                  row_offsets[b] + t * (label_lengths[b] + 1) + u, and each utterance fills its
  *                  span exactly. Rows outside every span are padding.
- *   label_offsets  (B + 1), for concatenated labels. Each utterance fills its span exactly.
  *   band_starts    (B, T), for pruned logits. Row j of frame t is cell (t, band_starts[b][t] + j);
  *                  other cells have no arcs. Each is in [0, label_lengths[b]], and none is below
  *                  the one before.
  *   label_windows  (B, U, 2): the first and the last frame at which each label may be emitted. */
 rnnt_status rnnt_transducer_loss(const void* logits, void* gradients, const void* scales,
                                  const int32_t* labels, const int32_t* input_lengths,
-                                 const int32_t* label_lengths, const int64_t* row_offsets,
-                                 const int64_t* label_offsets, const int32_t* band_starts,
+                                 const int32_t* label_lengths, const int64_t* label_offsets,
+                                 const int64_t* row_offsets, const int32_t* band_starts,
                                  const int32_t* label_windows, void* costs, int32_t* outcomes,
                                  void* workspace, size_t workspace_bytes, const rnnt_shape* shape,
                                  const rnnt_options* options);
@@ -183,8 +184,8 @@ rnnt_status rnnt_transducer_loss(const void* logits, void* gradients, const void
 /* The first half of rnnt_transducer_loss. `saved` is an array of 8-byte words, aligned as such; it
  * may be moved or copied before backward, but belongs to this build of the library: do not store it. */
 rnnt_status rnnt_transducer_forward(const void* logits, const int32_t* labels, const int32_t* input_lengths,
-                                    const int32_t* label_lengths, const int64_t* row_offsets,
-                                    const int64_t* label_offsets, const int32_t* band_starts,
+                                    const int32_t* label_lengths, const int64_t* label_offsets,
+                                    const int64_t* row_offsets, const int32_t* band_starts,
                                     const int32_t* label_windows, void* costs, int32_t* outcomes, void* saved,
                                     size_t saved_bytes, void* scratch, size_t scratch_bytes,
                                     const rnnt_shape* shape, const rnnt_options* options);
@@ -194,6 +195,65 @@ rnnt_status rnnt_transducer_forward(const void* logits, const int32_t* labels, c
 rnnt_status rnnt_transducer_backward(const void* logits, void* gradients, const void* scales,
                                      const void* saved, size_t saved_bytes, const rnnt_shape* shape,
                                      const rnnt_options* options);
+
+/* ---- The CTC loss ------------------------------------------------------------------------------ */
+
+/* These mirror the transducer's functions. The logits are (B, T, V); for (T, B, V), set the strides
+ * to {V, B * V}. An utterance needs a frame for each label and one between equal neighbours, or it
+ * has no path. With r as above, and even(n) = n + n % 2,
+ *
+ *   saved_bytes = 24 B + r B T (2 + even(min(U + 1, V))) + 4 B (even(U) + even(V)). */
+rnnt_status rnnt_ctc_sizes(const rnnt_shape* shape, const rnnt_options* options, size_t* saved_bytes,
+                           size_t* scratch_bytes);
+
+rnnt_status rnnt_ctc_loss(const void* logits, void* gradients, const void* scales, const int32_t* labels,
+                          const int32_t* input_lengths, const int32_t* label_lengths,
+                          const int64_t* label_offsets, void* costs, int32_t* outcomes, void* workspace,
+                          size_t workspace_bytes, const rnnt_shape* shape, const rnnt_options* options);
+
+rnnt_status rnnt_ctc_forward(const void* logits, const int32_t* labels, const int32_t* input_lengths,
+                             const int32_t* label_lengths, const int64_t* label_offsets, void* costs,
+                             int32_t* outcomes, void* saved, size_t saved_bytes, void* scratch,
+                             size_t scratch_bytes, const rnnt_shape* shape, const rnnt_options* options);
+
+rnnt_status rnnt_ctc_backward(const void* logits, void* gradients, const void* scales, const void* saved,
+                              size_t saved_bytes, const rnnt_shape* shape, const rnnt_options* options);
+
+/* ---- Forced alignment, on the CPU -------------------------------------------------------------- */
+
+/* The workspace grows as (T U)^(2/3) + T + U + V an utterance: an hour of audio needs about 55 MiB. */
+rnnt_status rnnt_ctc_align_size(const rnnt_shape* shape, const rnnt_options* options, size_t* bytes);
+
+/* The most probable CTC path of each transcript, exactly, with sums in double. Of equal paths it
+ * takes the one that, traced back from the end, stays longest in each state. Inputs are those of
+ * rnnt_ctc_loss; all outputs but scores are optional.
+ *
+ *   paths         (B, T): the class of each frame, blanks included.
+ *   frame_scores  (B, T): the log-probability of that class.
+ *   spans         (B, U, 2): the first frame of each label, and the frame after its last.
+ *   confidences   (B, U): the label's mean probability over its span.
+ *   scores        (B): the log-probability of the path; -inf if there is none, NaN if a row of the
+ *                 utterance holds NaN or +inf.
+ *
+ * For padding, and for an utterance whose outcome is not RNNT_OUTCOME_OK, paths and spans hold -1,
+ * and frame_scores and confidences 0. */
+rnnt_status rnnt_ctc_align(const void* logits, const int32_t* labels, const int32_t* input_lengths,
+                           const int32_t* label_lengths, const int64_t* label_offsets, int32_t* paths,
+                           double* frame_scores, int32_t* spans, double* confidences, double* scores,
+                           int32_t* outcomes, void* workspace, size_t workspace_bytes,
+                           const rnnt_shape* shape, const rnnt_options* options);
+
+rnnt_status rnnt_transducer_align_size(const rnnt_shape* shape, const rnnt_options* options, size_t* bytes);
+
+/* The best path through the lattice of rnnt_transducer_loss, with its inputs and options.
+ * label_frames, (B, U), gets the frame at which each label is emitted, the earliest on a tie, or
+ * -1. scores and outcomes are as in rnnt_ctc_align. */
+rnnt_status rnnt_transducer_align(const void* logits, const int32_t* labels, const int32_t* input_lengths,
+                                  const int32_t* label_lengths, const int64_t* label_offsets,
+                                  const int64_t* row_offsets, const int32_t* band_starts,
+                                  const int32_t* label_windows, int32_t* label_frames, double* scores,
+                                  int32_t* outcomes, void* workspace, size_t workspace_bytes,
+                                  const rnnt_shape* shape, const rnnt_options* options);
 
 /* ---- The library ------------------------------------------------------------------------------- */
 

@@ -135,6 +135,17 @@ TEST_CASE("Bad bands and windows") {
                 problem);
 }
 
+TEST_CASE("CTC checks its integers alike, and refuses what is for transducers") {
+  const Problem ctc = normal_ctc({{4, 2}, {3, 2}, {4, 1}}, 3);
+  check_bad_data([](Call& call) { call.labels[3] = 3; }, "utterance 1, position 1 is 3", {}, ctc);
+  check_bad_data([](Call& call) { call.labels[2] = 0; }, "utterance 1, position 0 is 0", {}, ctc);
+  check_bad_data([](Call& call) { call.input_lengths[1] = 5; }, "input_lengths[1] is 5", {}, ctc);
+  check_bad_data([](Call& call) { call.label_lengths[1] = -1; }, "label_lengths[1] is -1", {}, ctc);
+  check_refused([](Call& call) { call.options.fastemit_lambda = 0.5; }, "fastemit_lambda is 0.5",
+                RNNT_UNSUPPORTED, {}, ctc);
+  check_refused([](Call& call) { call.shape.band_width = 2; }, "band_width is 2", RNNT_UNSUPPORTED, {}, ctc);
+}
+
 TEST_CASE("Bad options") {
   check_refused([](Call& call) { call.options.loc = 2; }, "loc is 2");
   check_refused([](Call& call) { call.options.blank = 3; }, "blank is 3");

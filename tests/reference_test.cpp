@@ -11,8 +11,10 @@ using namespace test;
 
 namespace {
 
+using Combine = double (*)(double, double);
+
 // The probability of finishing from (t, u), walking every path separately.
-double walk(const Problem& problem, const std::vector<double>& log_probs, int t, int u) {
+double walk(const Problem& problem, const std::vector<double>& log_probs, int t, int u, Combine combine) {
   const Sample& sample = problem.samples[0];
   const rnnt_options& options = problem.options;
   const int labels = static_cast<int>(sample.labels.size());
@@ -22,20 +24,41 @@ double walk(const Problem& problem, const std::vector<double>& log_probs, int t,
     return j < 0 || j >= problem.width() ? 0
                                          : std::exp(log_probs[problem.row(0, t, j) * problem.classes + v]);
   };
-  const double by_blank = probability(u, options.blank) * walk(problem, log_probs, t + 1, u);
+  const double by_blank = probability(u, options.blank) * walk(problem, log_probs, t + 1, u, combine);
   if (u == labels) return by_blank;
   if (problem.restricted && (t < sample.windows[2L * u] || t > sample.windows[2L * u + 1])) return by_blank;
   double label =
       probability(u, sample.labels[u]) * std::exp(options.delay_penalty * (0.5 * (sample.frames - 1) - t));
   if (options.lattice == RNNT_LATTICE_CONSTRAINED) label *= probability(u + 1, options.blank);
-  return by_blank +
-         label * walk(problem, log_probs, options.lattice == RNNT_LATTICE_REGULAR ? t : t + 1, u + 1);
+  return combine(by_blank, label * walk(problem, log_probs,
+                                        options.lattice == RNNT_LATTICE_REGULAR ? t : t + 1, u + 1, combine));
+}
+
+// Walks every sequence of classes, and keeps those that collapse to the transcript.
+double walk_ctc(const Problem& problem, const std::vector<double>& log_probs, int t, int previous,
+                Labels text, Combine combine) {
+  if (t == problem.samples[0].frames) return text == problem.samples[0].labels ? 1 : 0;
+  double total = 0;
+  for (int v = 0; v < problem.classes; ++v) {
+    const bool emits = v != previous && v != problem.options.blank;
+    if (emits) text.push_back(v);
+    total = combine(total, std::exp(log_probs[t * problem.classes + v]) *
+                               walk_ctc(problem, log_probs, t + 1, v, text, combine));
+    if (emits) text.pop_back();
+  }
+  return total;
+}
+
+double enumerate(const Problem& problem, Combine combine) {
+  const std::vector<double> log_probs = log_probabilities(problem, 0);
+  return std::log(problem.is_ctc ? walk_ctc(problem, log_probs, 0, -1, {}, combine)
+                                 : walk(problem, log_probs, 0, 0, combine));
 }
 
 Problem small_problem(int seed) {
   Random random(seed);
-  Problem problem = random_transducer(random, {1, 5, 4, 4});
-  if (seed % 2 == 1) vary_lattice(random, problem);
+  Problem problem = (seed % 3 == 2 ? random_ctc : random_transducer)(random, {1, 5, 4, 4});
+  if (seed % 3 == 1) vary_lattice(random, problem);
   problem.scales.clear();
   problem.options.clamp = problem.options.fastemit_lambda = problem.options.zero_infinity = 0;
   return problem;
@@ -43,12 +66,14 @@ Problem small_problem(int seed) {
 
 }  // namespace
 
-TEST_CASE("The transducer reference equals the sum over enumerated paths", "[reference]") {
-  for (int seed = 0; seed < 400; ++seed) {
+TEST_CASE("The reference equals the sum, and the best, of enumerated paths", "[reference]") {
+  for (int seed = 0; seed < 600; ++seed) {
     CAPTURE(seed);
     const Problem problem = small_problem(seed);
-    const double cost = -std::log(walk(problem, log_probabilities(problem, 0), 0, 0));
-    CHECK(largest_difference(reference(problem).costs, {cost}) < 1e-11);
+    const double total = enumerate(problem, [](double a, double b) { return a + b; });
+    const double best = enumerate(problem, [](double a, double b) { return std::max(a, b); });
+    CHECK(largest_difference({reference(problem).costs[0], best_path_score(problem, 0)}, {-total, best}) <
+          1e-11);
   }
 }
 

@@ -12,18 +12,6 @@ namespace {
 
 Problem basics() { return zero_transducer({{2, {1}}}, 3); }
 
-void check_known(const Problem& problem, double cost) {
-  const Result expected = reference(problem);
-  Problem capped = problem;
-  for (const int level : kernel_levels()) {
-    CAPTURE(level);
-    capped.options.max_kernels = level;
-    const Result result = run(capped);
-    check_cost(result.costs[0], cost);
-    check_close(problem, result, expected);
-  }
-}
-
 }  // namespace
 
 TEST_CASE("Transducer: the basic case, with and without a common offset") {
@@ -80,12 +68,14 @@ TEST_CASE("Transducer: a row of -inf has no arcs") {
   check_known(problem, 3 * std::log(3.0));
 }
 
-TEST_CASE("Transducer: huge finite masks on every path leave the gradient bounded") {
+TEST_CASE("Transducer: a finite mask on every path is exact, until it is large enough to mean -inf") {
   Problem problem = normal_transducer({{9, 4}}, 6);
-  for (size_t i = problem.samples[0].labels[1]; i < problem.logits.size(); i += 6) problem.logits[i] = -1e30;
-  const Result result = run(problem);
-  CHECK(result.costs[0] >= 0.99e30);
-  CHECK(largest_difference(result.gradients, std::vector<double>(problem.size())) <= 1.00001);
+  problem.options.input_kind = RNNT_LOG_PROBS;
+  for (const float mask : {-1e4F, -1e9F, -1e15F, -3.4e38F}) {
+    for (size_t i = problem.samples[0].labels[1]; i < problem.logits.size(); i += 6) problem.logits[i] = mask;
+    const Result no_path{{HUGE_VAL}, {RNNT_OUTCOME_NO_PATH}, std::vector<double>(problem.size())};
+    check_close(problem, run(problem), mask > -1e12 ? reference(problem) : no_path);
+  }
 }
 
 TEST_CASE("Transducer: long audio", "[large]") {

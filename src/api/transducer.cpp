@@ -1,13 +1,12 @@
 // The entry points of the transducer loss.
 #include "api/guard.h"
 #include "api/loss_call.h"
+#include "api/problems.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
 
-namespace {
-
-Transducer describe_transducer(const rnnt_shape& shape, const rnnt_options& options) {
+Transducer api::describe_transducer(const rnnt_shape& shape, const rnnt_options& options) {
   if (shape.total_rows > 0 && shape.band_width > 0) {
     fail(RNNT_UNSUPPORTED, "total_rows and band_width are both set, but pruned logits cannot be packed");
   }
@@ -19,6 +18,8 @@ Transducer describe_transducer(const rnnt_shape& shape, const rnnt_options& opti
   problem.delay_penalty = options.delay_penalty;
   return problem;
 }
+
+namespace {
 
 LossCall<Transducer> transducer_call(const rnnt_shape* shape, const rnnt_options* options,
                                      const int32_t* label_windows = nullptr) {
@@ -54,14 +55,14 @@ RNNT_EXPORT rnnt_status rnnt_transducer_sizes(const rnnt_shape* shape, const rnn
 
 RNNT_EXPORT rnnt_status rnnt_transducer_loss(const void* logits, void* gradients, const void* scales,
                                              const int32_t* labels, const int32_t* input_lengths,
-                                             const int32_t* label_lengths, const int64_t* row_offsets,
-                                             const int64_t* label_offsets, const int32_t* band_starts,
+                                             const int32_t* label_lengths, const int64_t* label_offsets,
+                                             const int64_t* row_offsets, const int32_t* band_starts,
                                              const int32_t* label_windows, void* costs, int32_t* outcomes,
                                              void* workspace, size_t workspace_bytes, const rnnt_shape* shape,
                                              const rnnt_options* options) {
   return guarded([&] {
-    const Transcripts given{labels,        input_lengths, label_lengths, row_offsets,
-                            label_offsets, band_starts,   label_windows};
+    const Transcripts given{labels,      input_lengths, label_lengths, label_offsets,
+                            row_offsets, band_starts,   label_windows};
     transducer_call(shape, options, label_windows)
         .loss(logits, gradients, scales, given, costs, outcomes, workspace, workspace_bytes);
   });
@@ -69,14 +70,14 @@ RNNT_EXPORT rnnt_status rnnt_transducer_loss(const void* logits, void* gradients
 
 RNNT_EXPORT rnnt_status rnnt_transducer_forward(const void* logits, const int32_t* labels,
                                                 const int32_t* input_lengths, const int32_t* label_lengths,
-                                                const int64_t* row_offsets, const int64_t* label_offsets,
+                                                const int64_t* label_offsets, const int64_t* row_offsets,
                                                 const int32_t* band_starts, const int32_t* label_windows,
                                                 void* costs, int32_t* outcomes, void* saved,
                                                 size_t saved_bytes, void* scratch, size_t scratch_bytes,
                                                 const rnnt_shape* shape, const rnnt_options* options) {
   return guarded([&] {
-    const Transcripts given{labels,        input_lengths, label_lengths, row_offsets,
-                            label_offsets, band_starts,   label_windows};
+    const Transcripts given{labels,      input_lengths, label_lengths, label_offsets,
+                            row_offsets, band_starts,   label_windows};
     transducer_call(shape, options, label_windows)
         .forward(logits, given, costs, outcomes, saved, saved_bytes, scratch, scratch_bytes);
   });

@@ -10,10 +10,10 @@ struct Transcripts {
   const int32_t* labels;
   const int32_t* input_lengths;
   const int32_t* label_lengths;
-  const int64_t* row_offsets;
   const int64_t* label_offsets;
-  const int32_t* band_starts;
-  const int32_t* label_windows;
+  const int64_t* row_offsets = nullptr;
+  const int32_t* band_starts = nullptr;
+  const int32_t* label_windows = nullptr;
 };
 
 struct Utterance {

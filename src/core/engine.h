@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 
+#include "core/ctc.h"
 #include "core/transducer.h"
 
 namespace rnnt {
@@ -23,6 +24,11 @@ class Engine {
   virtual void forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;
   virtual void backward(const Transducer& problem, const Placement& placement) const = 0;
+
+  virtual void measure(const Ctc& problem, Carver& scratch) const = 0;
+  virtual void forward(const Ctc& problem, const Transcripts& given, Carver scratch,
+                       const Placement& placement) const = 0;
+  virtual void backward(const Ctc& problem, const Placement& placement) const = 0;
 
  protected:
   ~Engine() = default;

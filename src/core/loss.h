@@ -28,6 +28,15 @@ struct Placement {
   int max_kernels;
 };
 
+// Past this a double no longer tells paths apart. Only a mask such as -1e30 gets there, and it
+// means what -inf means.
+constexpr double kLargestTotal = 1e12;
+
+RNNT_INLINE int32_t outcome_of(double log_total, double largest) {
+  if (log_total <= -largest) return RNNT_OUTCOME_NO_PATH;
+  return log_total < largest ? RNNT_OUTCOME_OK : RNNT_OUTCOME_NOT_FINITE;
+}
+
 struct Loss {
   Batch batch;
   int dtype;
@@ -62,17 +71,11 @@ struct Loss {
   template <class Real>
   RNNT_INLINE void conclude(int b, double log_total, bool is_probability) const {
     int32_t& outcome = batch.utterances[b].outcome;
+    if (outcome != RNNT_OUTCOME_BAD_INPUT) outcome = outcome_of(log_total, kLargestTotal);
+    double cost = kNaN;
     // Rounding can carry the total of a near-certain transcript past 1.
-    double cost = is_probability && log_total > 0 ? 0 : 0 - log_total;
-    if (outcome == RNNT_OUTCOME_BAD_INPUT) {
-      cost = kNaN;
-    } else if (log_total == -kInfinity) {
-      outcome = RNNT_OUTCOME_NO_PATH;
-      cost = zero_infinity ? 0 : kInfinity;
-    } else if (!(log_total < kInfinity)) {
-      outcome = RNNT_OUTCOME_NOT_FINITE;
-      cost = kNaN;
-    }
+    if (outcome == RNNT_OUTCOME_OK) cost = is_probability && log_total > 0 ? 0 : 0 - log_total;
+    if (outcome == RNNT_OUTCOME_NO_PATH) cost = zero_infinity ? 0 : kInfinity;
     if (costs) static_cast<Real*>(costs)[b] = static_cast<Real>(cost);
     if (outcomes) outcomes[b] = outcome;
   }

@@ -13,6 +13,11 @@ class CpuEngine final : public Engine {
   void forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
   void backward(const Transducer& problem, const Placement& placement) const override;
+
+  void measure(const Ctc& problem, Carver& scratch) const override;
+  void forward(const Ctc& problem, const Transcripts& given, Carver scratch,
+               const Placement& placement) const override;
+  void backward(const Ctc& problem, const Placement& placement) const override;
 };
 
 }  // namespace rnnt::cpu

@@ -3,8 +3,8 @@
 
 #include "core/batch.h"
 #include "core/carver.h"
-#include "cpu/kernels/sweep_task.h"
-#include "cpu/team.h"
+#include "cpu/kernels/kernel_set.h"
+#include "cpu/stages.h"
 
 namespace rnnt::cpu {
 
@@ -23,16 +23,19 @@ class Sweeps {
         sums_(scratch.take<double>(checked_product(batch.cells, sums_per_cell) +
                                    checked_product(batch.size, spare_sums_))) {}
 
-  // Calls approach(task) for both sweeps of each utterance, then depart(task) for both.
-  template <class Approach, class Depart>
-  void run(const Team& team, const Approach& approach, const Depart& depart) const {
+  // Runs `approach` on both sweeps of each utterance, then `depart` on both.
+  template <class Problem>
+  void run(const Team& team, const Problem& problem, SweepKernel<Problem>* approach,
+           SweepKernel<Problem>* depart) const {
     if (team.size() > 1 && batch_.size < 4 * team.size()) {
       const auto sweep = [&](int64_t index) {
         const int b = static_cast<int>(index / 2);
         return task(b, b, index % 2 == 0);
       };
-      team.for_each(int64_t{2} * batch_.size, [&](int64_t index, int /*thread*/) { approach(sweep(index)); });
-      team.for_each(int64_t{2} * batch_.size, [&](int64_t index, int /*thread*/) { depart(sweep(index)); });
+      team.for_each(int64_t{2} * batch_.size,
+                    [&](int64_t index, int /*thread*/) { approach(problem, sweep(index)); });
+      team.for_each(int64_t{2} * batch_.size,
+                    [&](int64_t index, int /*thread*/) { depart(problem, sweep(index)); });
       return;
     }
     team.for_each(batch_.size, [&](int64_t index, int thread) {
@@ -41,10 +44,10 @@ class Sweeps {
       const int room = batch_.packed ? b : thread;
       const SweepTask forward = task(b, room, true);
       const SweepTask backward = task(b, room, false);
-      approach(forward);
-      approach(backward);
-      depart(forward);
-      depart(backward);
+      approach(problem, forward);
+      approach(problem, backward);
+      depart(problem, forward);
+      depart(problem, backward);
     });
   }
 

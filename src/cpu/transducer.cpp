@@ -22,23 +22,16 @@ void CpuEngine::measure(const Transducer& problem, Carver& scratch) const { carv
 
 void CpuEngine::forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                         const Placement& placement) const {
-  const Batch& batch = problem.batch;
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
   const Team team = team_for(problem, placement);
-  for (int b = 0; b < batch.size; ++b) record_utterance(batch, given, b, 0, 1);
-  team.for_each_range(batch.cells, batch.classes,
-                      [&](int64_t begin, int64_t end) { kernels.transducer_scores(problem, begin, end); });
-  carve_sweeps(problem, scratch)
-      .run(
-          team, [&](const SweepTask& task) { kernels.transducer_approach(problem, task); },
-          [&](const SweepTask& task) { kernels.transducer_depart(problem, task); });
+  record_batch(problem.batch, given);
+  for_each_row(team, problem, kernels.transducer_scores);
+  carve_sweeps(problem, scratch).run(team, problem, kernels.transducer_approach, kernels.transducer_depart);
 }
 
 void CpuEngine::backward(const Transducer& problem, const Placement& placement) const {
-  const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
-  team_for(problem, placement)
-      .for_each_range(problem.batch.cells, problem.batch.classes,
-                      [&](int64_t begin, int64_t end) { kernels.transducer_gradients(problem, begin, end); });
+  for_each_row(team_for(problem, placement), problem,
+               choose_kernels(placement.max_kernels).kernels->transducer_gradients);
 }
 
 }  // namespace rnnt::cpu

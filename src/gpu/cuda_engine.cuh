@@ -12,6 +12,11 @@ class CudaEngine final : public Engine {
   void forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
   void backward(const Transducer& problem, const Placement& placement) const override;
+
+  void measure(const Ctc& problem, Carver& scratch) const override;
+  void forward(const Ctc& problem, const Transcripts& given, Carver scratch,
+               const Placement& placement) const override;
+  void backward(const Ctc& problem, const Placement& placement) const override;
 };
 
 // Checks the caller's integers on the device, and copies them into the batch.

@@ -5,10 +5,8 @@
 namespace rnnt::gpu {
 namespace {
 
-bool reads_pageable_memory() {
-  int device = 0;
+bool reads_pageable_memory(int device) {
   int reads = 0;
-  check(cudaGetDevice(&device), "finding the current device");
   check(cudaDeviceGetAttribute(&reads, cudaDevAttrPageableMemoryAccess, device), "querying the device");
   return reads != 0;
 }
@@ -27,11 +25,17 @@ void CudaEngine::require_available(std::initializer_list<NamedArray> arrays,
         "querying options.stream");
   // Memory that a graph allocates is not mapped until the graph runs.
   if (capture != cudaStreamCaptureStatusNone) return;
+  int device = 0;
+  check(cudaGetDevice(&device), "finding the current device");
   for (const NamedArray& array : arrays) {
     if (array.data == nullptr) continue;
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, array.data), array.name);
-    if (attributes.type == cudaMemoryTypeUnregistered && !reads_pageable_memory()) {
+    if (attributes.type == cudaMemoryTypeDevice && attributes.device != device) {
+      fail(RNNT_INVALID_ARGUMENT, "%s is on GPU %d, but the current device is %d", array.name,
+           attributes.device, device);
+    }
+    if (attributes.type == cudaMemoryTypeUnregistered && !reads_pageable_memory(device)) {
       fail(RNNT_INVALID_ARGUMENT, "%s is %p, in host memory; with RNNT_GPU every array is on the device",
            array.name, array.data);
     }

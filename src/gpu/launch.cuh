@@ -5,6 +5,7 @@
 
 #include "core/failure.h"
 #include "core/loss.h"
+#include "gpu/kernels/block.cuh"
 
 namespace rnnt::gpu {
 
@@ -12,13 +13,6 @@ inline void check(cudaError_t error, const char* doing) {
   if (error == cudaSuccess) return;
   fail(RNNT_GPU_ERROR, "%s: %s (%s)", doing, cudaGetErrorString(error), cudaGetErrorName(error));
 }
-
-// Kernels loop over their jobs with for_each_job, so a grid of any size does them all.
-struct Grid {
-  int64_t jobs;
-  int threads;
-  size_t shared_bytes = 0;
-};
 
 template <class... Parameters, class... Arguments>
 void launch(const char* name, void (*kernel)(Parameters...), const Grid& grid, const Placement& placement,

@@ -11,16 +11,13 @@ PathSums carve_sums(const Transducer& problem, Carver& scratch) {
   return {scratch.take<double>(problem.batch.cells), scratch.take<double>(problem.batch.cells)};
 }
 
-Grid grid_for(const RowTeams& teams, int64_t rows) { return {teams.jobs(rows), kBlock, sizeof(WarpResults)}; }
-
 template <class Real>
 void run_lattice(const Transducer& problem, const PathSums& sums, const Placement& placement) {
   const Batch& batch = problem.batch;
-  const int threads = sweep_threads(batch.max_labels + 1);
+
   const int directions = problem.wants_posteriors ? 2 : 1;
-  launch("sweeping the lattice", sweep_transducer<Real>,
-         {int64_t{batch.size} * directions, threads, Neighbours::bytes(threads)}, placement, problem, sums,
-         directions);
+  launch("sweeping the lattice", sweep_transducer<Real>, sweep_grid(batch, directions), placement, problem,
+         sums, directions);
   if (!problem.wants_posteriors) return;
   const int steps = batch.max_frames + (problem.lattice == RNNT_LATTICE_REGULAR ? batch.max_labels : 0);
   launch("finding posteriors", transducer_posteriors<Real>,
@@ -37,8 +34,8 @@ void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Ca
   with_storage(problem.dtype, [&](auto storage) {
     using Storage = decltype(storage);
     const RowTeams teams = RowTeams::for_rows<Storage>(problem.from_logits ? problem.batch.classes : 0);
-    launch("scoring arcs", transducer_scores<Storage>, grid_for(teams, problem.batch.cells), placement,
-           problem, teams);
+    launch("scoring arcs", transducer_scores<Storage>, teams.grid(problem.batch.cells), placement, problem,
+           teams);
     run_lattice<RealOf<Storage>>(problem, carve_sums(problem, scratch), placement);
   });
 }
@@ -47,8 +44,8 @@ void CudaEngine::backward(const Transducer& problem, const Placement& placement)
   with_storage(problem.dtype, [&](auto storage) {
     using Storage = decltype(storage);
     const RowTeams teams = RowTeams::for_rows<Storage>(problem.batch.classes);
-    launch("writing gradients", transducer_gradients<Storage>, grid_for(teams, problem.batch.cells),
-           placement, problem, teams);
+    launch("writing gradients", transducer_gradients<Storage>, teams.grid(problem.batch.cells), placement,
+           problem, teams);
   });
 }
 

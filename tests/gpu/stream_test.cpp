@@ -41,6 +41,7 @@ void check_replays(Problem problem) {
 
 TEST_CASE("A captured call replays with other lengths", "[small]") {
   check_replays(normal_transducer({{20, 6}, {15, 9}}, 13));
+  check_replays(normal_ctc({{20, 6}, {15, 9}}, 13));
 }
 
 TEST_CASE("A host array is refused before a kernel can fault on it") {

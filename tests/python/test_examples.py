@@ -22,6 +22,10 @@ def test_dlopen_example():
     assert run(EXAMPLES / "dlopen_loss", BUILD / "librnnt.so") == f"cost {cost:.2f}\n"
 
 
+def test_align_example():
+    assert run(EXAMPLES / "align") == "h: frames [1, 3), confidence 0.70\ni: frames [4, 5), confidence 0.90\n"
+
+
 def test_demo():
     output = run(EXAMPLES / "demo")
     costs = [float(line.split()[-1]) for line in output.splitlines() if "cost" in line]

@@ -123,19 +123,24 @@ void* Call::gradient_origin() const {
 rnnt_status Call::forward(void* saved, size_t saved_bytes) {
   size_t needed = 0;
   size_t scratch_bytes = 0;
-  rnnt_transducer_sizes(&shape, &options, &needed, &scratch_bytes);
+  (problem.is_ctc ? rnnt_ctc_sizes : rnnt_transducer_sizes)(&shape, &options, &needed, &scratch_bytes);
   const Array<char> scratch(scratch_bytes, guard_start);
-  const rnnt_status status = rnnt_transducer_forward(
-      logits.data(logit_rows.origin), labels.data(), input_lengths.data(), label_lengths.data(),
-      row_offsets.data(), label_offsets.data(), band_starts.data(), windows.data(), costs.data(),
-      outcomes.data(), saved, saved_bytes, scratch.data(), scratch_bytes, &shape, &options);
+  const rnnt_status status =
+      problem.is_ctc
+          ? rnnt_ctc_forward(logits.data(logit_rows.origin), labels.data(), input_lengths.data(),
+                             label_lengths.data(), label_offsets.data(), costs.data(), outcomes.data(), saved,
+                             saved_bytes, scratch.data(), scratch_bytes, &shape, &options)
+          : rnnt_transducer_forward(logits.data(logit_rows.origin), labels.data(), input_lengths.data(),
+                                    label_lengths.data(), label_offsets.data(), row_offsets.data(),
+                                    band_starts.data(), windows.data(), costs.data(), outcomes.data(), saved,
+                                    saved_bytes, scratch.data(), scratch_bytes, &shape, &options);
   target::finish();
   return status;
 }
 
 rnnt_status Call::backward(const void* saved, size_t saved_bytes) {
-  const rnnt_status status = rnnt_transducer_backward(logits.data(logit_rows.origin), gradient_origin(),
-                                                      scales.data(), saved, saved_bytes, &shape, &options);
+  const rnnt_status status = (problem.is_ctc ? rnnt_ctc_backward : rnnt_transducer_backward)(
+      logits.data(logit_rows.origin), gradient_origin(), scales.data(), saved, saved_bytes, &shape, &options);
   target::finish();
   return status;
 }
@@ -143,7 +148,8 @@ rnnt_status Call::backward(const void* saved, size_t saved_bytes) {
 rnnt_status Call::invoke() {
   size_t saved_bytes = 0;
   size_t scratch_bytes = 0;
-  if (const rnnt_status status = rnnt_transducer_sizes(&shape, &options, &saved_bytes, &scratch_bytes))
+  if (const rnnt_status status = (problem.is_ctc ? rnnt_ctc_sizes : rnnt_transducer_sizes)(
+          &shape, &options, &saved_bytes, &scratch_bytes))
     return status;
   if (style.two_calls) {
     const Array<uint64_t> saved(saved_bytes / 8, guard_start);
@@ -159,9 +165,14 @@ rnnt_status Call::invoke() {
 }
 
 rnnt_status Call::enqueue(void* workspace, size_t bytes) {
+  if (problem.is_ctc) {
+    return rnnt_ctc_loss(logits.data(logit_rows.origin), gradient_origin(), scales.data(), labels.data(),
+                         input_lengths.data(), label_lengths.data(), label_offsets.data(), costs.data(),
+                         outcomes.data(), workspace, bytes, &shape, &options);
+  }
   return rnnt_transducer_loss(logits.data(logit_rows.origin), gradient_origin(), scales.data(), labels.data(),
-                              input_lengths.data(), label_lengths.data(), row_offsets.data(),
-                              label_offsets.data(), band_starts.data(), windows.data(), costs.data(),
+                              input_lengths.data(), label_lengths.data(), label_offsets.data(),
+                              row_offsets.data(), band_starts.data(), windows.data(), costs.data(),
                               outcomes.data(), workspace, bytes, &shape, &options);
 }
 
@@ -202,7 +213,8 @@ Result run(const Problem& problem, const Style& style) {
 
 Style random_style(Random& random, const Problem& problem) {
   Style style;
-  style.layout = static_cast<Style::Layout>(random.between(0, problem.band_width > 0 ? 1 : 2));
+  style.layout =
+      static_cast<Style::Layout>(random.between(0, problem.band_width > 0 || problem.is_ctc ? 1 : 2));
   style.gradient = random.one_in(8) ? Style::kNone : static_cast<Style::Gradient>(random.between(0, 2));
   style.concatenated = random.one_in(3);
   style.two_calls = random.one_in(2);

@@ -59,6 +59,18 @@ void check_against_reference(const Problem& problem, const Style& style) {
   check_close(problem, run(problem, style), reference(problem), style);
 }
 
+void check_known(const Problem& problem, double cost) {
+  const Result expected = reference(problem);
+  Problem capped = problem;
+  for (const int level : kernel_levels()) {
+    CAPTURE(level);
+    capped.options.max_kernels = level;
+    const Result result = run(capped);
+    check_cost(result.costs[0], cost);
+    check_close(problem, result, expected);
+  }
+}
+
 void check_identical(const Result& a, const Result& b) {
   CHECK(a.outcomes == b.outcomes);
   CHECK(largest_difference(a.costs, b.costs) == 0);

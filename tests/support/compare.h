@@ -18,6 +18,9 @@ void check_close(const Problem& problem, const Result& actual, const Result& exp
 
 void check_against_reference(const Problem& problem, const Style& style = {});
 
+// On every kernel set: the first utterance has this cost, and all matches the reference.
+void check_known(const Problem& problem, double cost);
+
 void check_identical(const Result& a, const Result& b);
 
 // Utterance b of a result.

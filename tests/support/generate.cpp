@@ -38,10 +38,9 @@ void restrict_to_windows(Random& random, Sample& sample) {
   }
 }
 
-}  // namespace
-
-Problem random_transducer(Random& random, const Limits& limits) {
+Problem random_problem(Random& random, const Limits& limits, bool is_ctc) {
   Problem problem;
+  problem.is_ctc = is_ctc;
   problem.dtype = random.between(RNNT_FLOAT32, RNNT_BFLOAT16);
   problem.classes = random.between(2, limits.classes);
   problem.max_frames = random.between(1, limits.frames);
@@ -52,7 +51,7 @@ Problem random_transducer(Random& random, const Limits& limits) {
   options.zero_infinity = random.between(0, 1);
   options.num_threads = random.between(0, 3);
   options.max_kernels = random.pick(kernel_levels());
-  options.fastemit_lambda = random.pick<double>({0, 0, 0.01, 0.5});
+  options.fastemit_lambda = is_ctc ? 0 : random.pick<double>({0, 0, 0.01, 0.5});
   options.clamp = random.pick<double>({0, 0, 0, 0.125});
   options.occupancy_floor = random.pick<double>({0, 0, RNNT_NO_FLOOR});
   const bool scaled = random.one_in(2);
@@ -65,6 +64,25 @@ Problem random_transducer(Random& random, const Limits& limits) {
   fill_logits(random, problem);
   return problem;
 }
+
+Problem normal_problem(decltype(zero_ctc) zero, const std::vector<std::pair<int, int>>& lengths, int classes,
+                       int dtype) {
+  Random random(classes);
+  std::vector<Sample> samples;
+  samples.reserve(lengths.size());
+  for (const auto& [frames, labels] : lengths) samples.push_back({frames, random.labels(labels, classes, 0)});
+  Problem problem = zero(samples, classes, dtype);
+  problem.logits = random.normals(problem.size(), dtype);
+  return problem;
+}
+
+}  // namespace
+
+Problem random_transducer(Random& random, const Limits& limits) {
+  return random_problem(random, limits, false);
+}
+
+Problem random_ctc(Random& random, const Limits& limits) { return random_problem(random, limits, true); }
 
 void vary_lattice(Random& random, Problem& problem) {
   problem.options.lattice = random.between(RNNT_LATTICE_REGULAR, RNNT_LATTICE_CONSTRAINED);
@@ -79,13 +97,11 @@ void vary_lattice(Random& random, Problem& problem) {
 }
 
 Problem normal_transducer(const std::vector<std::pair<int, int>>& lengths, int classes, int dtype) {
-  Random random(classes);
-  std::vector<Sample> samples;
-  samples.reserve(lengths.size());
-  for (const auto& [frames, labels] : lengths) samples.push_back({frames, random.labels(labels, classes, 0)});
-  Problem problem = zero_transducer(samples, classes, dtype);
-  problem.logits = random.normals(problem.size(), dtype);
-  return problem;
+  return normal_problem(zero_transducer, lengths, classes, dtype);
+}
+
+Problem normal_ctc(const std::vector<std::pair<int, int>>& lengths, int classes, int dtype) {
+  return normal_problem(zero_ctc, lengths, classes, dtype);
 }
 
 }  // namespace test

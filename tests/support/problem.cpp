@@ -32,8 +32,9 @@ rnnt_shape Problem::shape() const {
   return shape;
 }
 
-Problem zero_transducer(const std::vector<Sample>& samples, int classes, int dtype) {
+static Problem zero_problem(const std::vector<Sample>& samples, int classes, int dtype, bool is_ctc) {
   Problem problem;
+  problem.is_ctc = is_ctc;
   problem.samples = samples;
   problem.classes = classes;
   problem.dtype = dtype;
@@ -43,6 +44,14 @@ Problem zero_transducer(const std::vector<Sample>& samples, int classes, int dty
   }
   problem.logits.resize(problem.size());
   return problem;
+}
+
+Problem zero_transducer(const std::vector<Sample>& samples, int classes, int dtype) {
+  return zero_problem(samples, classes, dtype, false);
+}
+
+Problem zero_ctc(const std::vector<Sample>& samples, int classes, int dtype) {
+  return zero_problem(samples, classes, dtype, true);
 }
 
 Labels cycling_labels(int count, int classes) {

@@ -27,13 +27,14 @@ struct Problem {
   int classes = 0;
   int band_width = 0;
   int dtype = RNNT_FLOAT32;
+  bool is_ctc = false;
   bool restricted = false;
   rnnt_options options = default_options();
   std::vector<double> logits;  // (B, T, width, V), already rounded to dtype
   std::vector<double> scales;  // empty: none
 
   int batch() const { return static_cast<int>(samples.size()); }
-  int width() const { return band_width > 0 ? band_width : max_labels + 1; }
+  int width() const { return is_ctc ? 1 : band_width > 0 ? band_width : max_labels + 1; }
   int64_t row(int b, int t, int j) const { return (int64_t{b} * max_frames + t) * width() + j; }
   int64_t size() const { return row(batch(), 0, 0) * classes; }
   bool is_padding(int64_t row) const;
@@ -49,6 +50,8 @@ struct Result {
 
 // All logits 0, in arrays just large enough.
 Problem zero_transducer(const std::vector<Sample>& samples, int classes, int dtype = RNNT_FLOAT32);
+
+Problem zero_ctc(const std::vector<Sample>& samples, int classes, int dtype = RNNT_FLOAT32);
 
 // 1, 2, ..., classes - 1, 1, 2, ...
 Labels cycling_labels(int count, int classes);

@@ -7,7 +7,7 @@
 namespace test {
 namespace {
 
-// Its log-score is `bonus` plus one or two entries of the log-probabilities.
+// Its log-score is `bonus` plus up to two entries of the log-probabilities.
 struct Arc {
   int from;
   int to;
@@ -54,6 +54,37 @@ Graph transducer_graph(const Problem& problem, const Sample& sample) {
   return graph;
 }
 
+// The nodes after a frame are the states: 2i for the blank before label i, 2i + 1 for label i. Paths
+// start in the first blank before any frame, and arcs with no score join the two ways to end.
+Graph ctc_graph(const Problem& problem, const Sample& sample) {
+  const int states = 2 * static_cast<int>(sample.labels.size()) + 1;
+  const auto class_of = [&](int state) {
+    return state % 2 == 1 ? sample.labels[state / 2] : problem.options.blank;
+  };
+  const int last = (sample.frames + 1) * states;
+  Graph graph{{}, last + 1, last};
+  for (int t = 0; t < sample.frames; ++t) {
+    for (int from = 0; from < states; ++from) {
+      for (int to = from; to < std::min(from + 3, states); ++to) {
+        if (to == from + 2 && class_of(to) == class_of(from)) continue;
+        graph.arcs.push_back(
+            {t * states + from, (t + 1) * states + to, int64_t{t} * problem.classes + class_of(to)});
+      }
+    }
+  }
+  for (int node = last - std::min(states, 2); node < last; ++node) graph.arcs.push_back({node, last, -1});
+  return graph;
+}
+
+Graph graph_of(const Problem& problem, int b) {
+  return (problem.is_ctc ? ctc_graph : transducer_graph)(problem, problem.samples[b]);
+}
+
+double score_of(const Arc& arc, const std::vector<double>& log_probs) {
+  return arc.bonus + (arc.entry < 0 ? 0 : log_probs[arc.entry]) +
+         (arc.second_entry < 0 ? 0 : log_probs[arc.second_entry]);
+}
+
 void log_softmax(double* row, int count) {
   const double peak = *std::max_element(row, row + count);
   if (peak == -HUGE_VAL) return;
@@ -70,9 +101,7 @@ void log_softmax_backward(const double* log_probs, double* gradient, int count) 
 
 // Returns log P, and subtracts the posteriors from `gradient`.
 double sum_paths(const Graph& graph, const std::vector<double>& log_probs, double* gradient) {
-  const auto score = [&](const Arc& arc) {
-    return arc.bonus + log_probs[arc.entry] + (arc.second_entry < 0 ? 0 : log_probs[arc.second_entry]);
-  };
+  const auto score = [&](const Arc& arc) { return score_of(arc, log_probs); };
   std::vector<double> alpha(graph.nodes, -HUGE_VAL);
   std::vector<double> beta = alpha;
   alpha[0] = beta[graph.last] = 0;
@@ -83,7 +112,7 @@ double sum_paths(const Graph& graph, const std::vector<double>& log_probs, doubl
     const double onward = score(*arc) + beta[arc->to];
     beta[arc->from] = log_add(beta[arc->from], onward);
     const double posterior = std::exp(alpha[arc->from] + onward - total);
-    gradient[arc->entry] -= arc->weight * posterior;
+    if (arc->entry >= 0) gradient[arc->entry] -= arc->weight * posterior;
     if (arc->second_entry >= 0) gradient[arc->second_entry] -= posterior;
   }
   return total;
@@ -105,6 +134,16 @@ std::vector<double> log_probabilities(const Problem& problem, int b) {
   return scores;
 }
 
+double best_path_score(const Problem& problem, int b) {
+  const std::vector<double> log_probs = log_probabilities(problem, b);
+  const Graph graph = graph_of(problem, b);
+  std::vector<double> best(graph.nodes, -HUGE_VAL);
+  best[0] = 0;
+  for (const Arc& arc : graph.arcs)
+    best[arc.to] = std::max(best[arc.to], best[arc.from] + score_of(arc, log_probs));
+  return best[graph.last];
+}
+
 Result reference(const Problem& problem) {
   const rnnt_options& options = problem.options;
   Result result;
@@ -112,7 +151,7 @@ Result reference(const Problem& problem) {
   for (int b = 0; b < problem.batch(); ++b) {
     const std::vector<double> log_probs = log_probabilities(problem, b);
     double* gradient = result.gradients.data() + problem.row(b, 0, 0) * problem.classes;
-    const double total = sum_paths(transducer_graph(problem, problem.samples[b]), log_probs, gradient);
+    const double total = sum_paths(graph_of(problem, b), log_probs, gradient);
     const bool has_path = total > -HUGE_VAL;
     result.costs.push_back(has_path || options.zero_infinity == 0 ? -total : 0);
     result.outcomes.push_back(has_path ? RNNT_OUTCOME_OK : RNNT_OUTCOME_NO_PATH);

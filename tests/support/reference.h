@@ -6,6 +6,7 @@
 namespace test {
 
 Result reference(const Problem& problem);
+double best_path_score(const Problem& problem, int b);
 
 // The scores of utterance b as log-probabilities, (T, width, V).
 std::vector<double> log_probabilities(const Problem& problem, int b);

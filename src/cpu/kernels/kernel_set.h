@@ -1,26 +1,40 @@
 // What drivers call. A kernel does one task on one thread, and neither allocates nor fails.
 #pragma once
 
+#include "core/ctc.h"
 #include "core/transducer.h"
 #include "cpu/kernels/sweep_task.h"
+#include "cpu/kernels/viterbi.h"
 
 namespace rnnt::cpu {
 
-using TransducerRows = void(const Transducer& problem, int64_t begin_cell, int64_t end_cell);
-using TransducerSweep = void(const Transducer& problem, const SweepTask& task);
+template <class Problem>
+using RowKernel = void(const Problem& problem, int64_t begin_cell, int64_t end_cell);
+
+template <class Problem>
+using SweepKernel = void(const Problem& problem, const SweepTask& task);
+
+// Lanes [begin, end); `choices`, if not null, gets a ViterbiChoice for each.
+using ViterbiKernel = void(const ViterbiFrame& frame, int begin, int end, uint8_t* choices);
 
 // `to` has room for classes + kLaneSlack. False if the row holds NaN or +inf.
 using RowLogProbabilities = bool(const void* row, int dtype, int classes, bool from_logits, double* to);
 
-// The rows of lanes that a transducer sweep uses: two of sums and two of scores.
+// The rows of lanes that a sweep uses.
 constexpr int kTransducerBuffers = 4;
+constexpr int kCtcBuffers = 5;
 
-#define RNNT_FOR_EACH_KERNEL(KERNEL)                 \
-  KERNEL(RowLogProbabilities, row_log_probabilities) \
-  KERNEL(TransducerRows, transducer_scores)          \
-  KERNEL(TransducerSweep, transducer_approach)       \
-  KERNEL(TransducerSweep, transducer_depart)         \
-  KERNEL(TransducerRows, transducer_gradients)
+#define RNNT_FOR_EACH_KERNEL(KERNEL)                   \
+  KERNEL(RowKernel<Transducer>, transducer_scores)     \
+  KERNEL(SweepKernel<Transducer>, transducer_approach) \
+  KERNEL(SweepKernel<Transducer>, transducer_depart)   \
+  KERNEL(RowKernel<Transducer>, transducer_gradients)  \
+  KERNEL(RowKernel<Ctc>, ctc_scores)                   \
+  KERNEL(SweepKernel<Ctc>, ctc_approach)               \
+  KERNEL(SweepKernel<Ctc>, ctc_depart)                 \
+  KERNEL(RowKernel<Ctc>, ctc_gradients)                \
+  KERNEL(RowLogProbabilities, row_log_probabilities)   \
+  KERNEL(ViterbiKernel, viterbi_advance)
 
 struct KernelSet {
 #define RNNT_KERNEL_FIELD(Type, name) Type* name;

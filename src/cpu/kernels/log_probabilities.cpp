@@ -17,8 +17,7 @@ bool row_log_probabilities(const void* row, int dtype, int classes, bool from_lo
     const double log_sum = normaliser.sum > 0 ? __builtin_log(normaliser.sum) : 0;
     Vec<Real> defects = splat(kMasked);
     for (int v = 0; v < classes; v += kLanes<Real>) {
-      const Vec<Real> values =
-          v + kLanes<Real> <= classes ? load(scores + v) : load_first(scores + v, classes - v);
+      const Vec<Real> values = load_some(scores + v, classes - v);
       defects += values + kMasked;
       (LogSums<Real>::widen(values) + -double{normaliser.peak} + -log_sum).store(to + v);
     }

@@ -16,6 +16,14 @@ RNNT_INLINE void prefetch(const void* near, int64_t bytes_ahead) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(near) + bytes_ahead));
 }
 
+// The distance to the row that is worth requesting now.
+template <class Storage>
+RNNT_INLINE int64_t bytes_ahead(int classes, int64_t stride) {
+  constexpr int64_t kBytes = sizeof(Storage);
+  return static_cast<int64_t>(ceil_div(kPrefetchBytes, classes * kBytes) *
+                              static_cast<uint64_t>(stride * kBytes));
+}
+
 template <class Storage>
 class RowNormaliser {
  public:
@@ -28,7 +36,7 @@ class RowNormaliser {
     const auto tail = static_cast<Real>(classes - body_);
     const auto counted = classes < kWidth ? iota<Real>() < tail : iota<Real>() >= kWidth - tail;
     tail_bias_ = counted ? V{} : splat(kMasked);
-    ahead_ = ceil_div(kPrefetchBytes, classes * kBytes) * stride * kBytes;
+    ahead_ = bytes_ahead<Storage>(classes, stride);
   }
 
   // Up to kWidth rows.

@@ -151,4 +151,15 @@ RNNT_INLINE void store_first(Storage* to, VecOf<Storage> values, int count) {
 #endif
 }
 
+// For the vectors of a row, of which only the last may be short.
+template <class Storage>
+RNNT_INLINE VecOf<Storage> load_some(const Storage* from, int count) {
+  return count >= kLanes<RealOf<Storage>> ? load(from) : load_first(from, count);
+}
+
+template <class Storage>
+RNNT_INLINE void store_some(Storage* to, VecOf<Storage> values, int count) {
+  return count >= kLanes<RealOf<Storage>> ? store(to, values) : store_first(to, values, count);
+}
+
 }  // namespace rnnt::cpu::RNNT_ISA

@@ -54,7 +54,9 @@ class Sweep {
     const double* met = pop(other.stack, middle_).sums;
     const double log_total = own.finite && other.finite ? log_dot(row.sums, met, row.lanes.count) : kNaN;
     if (task_.forward) conclude(log_total + lattice_.delay_remainder());
-    if (!problem_.wants_posteriors || !(log_total > -kInfinity && log_total < kInfinity)) return;
+    if (!problem_.wants_posteriors ||
+        outcome_of(log_total + lattice_.delay_remainder(), kLargestTotal) != RNNT_OUTCOME_OK)
+      return;
 
     if (task_.forward) {
       for (int step = middle_; step < lattice_.steps(); ++step) {

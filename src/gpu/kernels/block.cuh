@@ -32,6 +32,13 @@ RNNT_DEVICE T* shared_memory() {
 RNNT_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
 RNNT_DEVICE int thread_count() { return static_cast<int>(blockDim.x); }
 
+// Kernels loop over their jobs with for_each_job, so any number of blocks does them all.
+struct Grid {
+  int64_t jobs;
+  int threads;
+  size_t shared_bytes = 0;
+};
+
 // Every thread of a block sees the same jobs, so a job may hold barriers.
 template <class Job>
 RNNT_DEVICE void for_each_job(int64_t jobs, Job job) {

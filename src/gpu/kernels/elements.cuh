@@ -36,10 +36,10 @@ struct alignas(kVectorBytes) Vector {
   static constexpr int kSize = kVectorBytes / sizeof(Storage);
   Storage element[kSize];
 
-  RNNT_DEVICE static Vector load(const Storage* aligned) {
-    const uint4 bits = *reinterpret_cast<const uint4*>(aligned);
-    return bit_cast<Vector>(bits);
+  RNNT_DEVICE static uint4 load_bits(const Storage* aligned) {
+    return *reinterpret_cast<const uint4*>(aligned);
   }
+  RNNT_DEVICE static Vector load(const Storage* aligned) { return bit_cast<Vector>(load_bits(aligned)); }
 
   RNNT_DEVICE static Vector load_unaligned(const Storage* from) {
     Vector vector;

@@ -9,30 +9,27 @@ namespace rnnt::gpu {
 // Loads that each thread has in flight.
 constexpr int kInFlight = 4;
 
-struct WarpResults {
-  double value[kWarps];
-};
-
 struct RowTeams {
   int threads;  // for each row: a power of two up to a warp, or a block
+  int shift;    // its logarithm
 
   template <class Storage>
   static RowTeams for_rows(int classes) {
     const int64_t wanted = ceil_div(classes, kInFlight * Vector<Storage>::kSize);
-    if (wanted >= kBlock) return {kBlock};
-    int threads = 1;
-    while (threads < wanted && threads < kWarp) threads *= 2;
-    return {threads};
+    RowTeams teams{1, 0};
+    while (teams.threads < (wanted >= kBlock ? kBlock : lesser<int64_t>(wanted, kWarp)))
+      teams = {2 * teams.threads, teams.shift + 1};
+    return teams;
   }
 
-  RNNT_INLINE int64_t jobs(int64_t rows) const { return ceil_div(rows, kBlock / threads); }
+  RNNT_INLINE int64_t jobs(int64_t rows) const { return ((rows << shift) + kBlock - 1) / kBlock; }
+  Grid grid(int64_t rows) const { return {jobs(rows), kBlock, kWarps * sizeof(double)}; }
   RNNT_DEVICE int member() const { return thread_index() & (threads - 1); }
 
   // Calls visit(row) in every thread, also for rows past the last: teams share warps.
   template <class Visit>
   RNNT_DEVICE void for_each_row(int64_t rows, Visit visit) const {
-    for_each_job(jobs(rows),
-                 [&](int64_t job) { visit(job * (kBlock / threads) + thread_index() / threads); });
+    for_each_job(jobs(rows), [&](int64_t job) { visit((job * kBlock + thread_index()) >> shift); });
   }
 
   template <class Real, class Fold>
@@ -64,6 +61,12 @@ struct RunningSum {
     sum *= fast_exp(old_peak - shift());
   }
 };
+
+// Finite for a row of -inf, which so keeps scores of -inf.
+template <class Real>
+RNNT_DEVICE Real log_sum_of(Normaliser<Real> normaliser) {
+  return normaliser.sum == 0 ? 0 : log(normaliser.sum);
+}
 
 // One read of the row. The whole block must call; a team with no row passes 0 classes.
 template <class Storage, class Real = RealOf<Storage>>
@@ -110,23 +113,25 @@ RNNT_DEVICE void map_row(Storage* to, const Storage* from, int classes, bool acc
   const RowParts<Storage> parts(to, classes);
   const bool aligned_alike = from != nullptr && is_vector_aligned(from + parts.head);
   for (int first = team.member(); first < parts.vectors; first += kInFlight * team.threads) {
-    Vector<Storage> loaded[kInFlight] = {};
+    // Kept as raw bits: unpacking a half type here would wait for each load in turn.
+    uint4 loaded[kInFlight] = {};
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
       const int vector = first + k * team.threads;
-      if (from == nullptr || vector >= parts.vectors) continue;
-      const Storage* source = from + parts.vector_start(vector);
-      loaded[k] = aligned_alike ? Vector<Storage>::load(source) : Vector<Storage>::load_unaligned(source);
+      if (aligned_alike && vector < parts.vectors)
+        loaded[k] = Vector<Storage>::load_bits(from + parts.vector_start(vector));
     }
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
       const int vector = first + k * team.threads;
       if (vector >= parts.vectors) continue;
       const int start = parts.vector_start(vector);
+      const auto logits = aligned_alike || from == nullptr ? bit_cast<Vector<Storage>>(loaded[k])
+                                                           : Vector<Storage>::load_unaligned(from + start);
       Vector<Storage> result = accumulate ? Vector<Storage>::load(to + start) : Vector<Storage>{};
 #pragma unroll
       for (int i = 0; i < parts.kSize; ++i) {
-        const Real element = value(decode(loaded[k].element[i]), start + i);
+        const Real element = value(decode(logits.element[i]), start + i);
         result.element[i] = encode<Storage>(accumulate ? decode(result.element[i]) + element : element);
       }
       result.store(to + start);

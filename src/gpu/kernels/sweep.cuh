@@ -3,6 +3,7 @@
 // another, each reading its edge from what the last one stored.
 #pragma once
 
+#include "core/batch.h"
 #include "gpu/kernels/block.cuh"
 
 namespace rnnt::gpu {
@@ -14,10 +15,6 @@ struct PathSums {
   double* from_start;
   double* to_end;
 };
-
-inline int sweep_threads(int lanes) {
-  return static_cast<int>(clamped<int64_t>(ceil_div(lanes, kWarp) * kWarp, kWarp, kMostSweepThreads));
-}
 
 RNNT_DEVICE float log_one_plus(float x) { return log1pf(x); }
 RNNT_DEVICE double log_one_plus(double x) { return log1p(x); }
@@ -54,6 +51,11 @@ class Neighbours {
  private:
   int turn_ = 0;
 };
+
+inline Grid sweep_grid(const Batch& batch, int directions) {
+  const int threads = lesser((batch.max_labels / kWarp + 1) * kWarp, kMostSweepThreads);
+  return {int64_t{batch.size} * directions, threads, Neighbours::bytes(threads)};
+}
 
 // Calls step(i, fetch(i)) for each i below `count`, with fetches running ahead so that the chain of
 // steps does not wait for memory. fetch must accept a few i past the end.

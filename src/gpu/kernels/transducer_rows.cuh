@@ -12,6 +12,12 @@ RNNT_DEVICE int label_at(const Batch& batch, const Place& place) {
   return place.u < place.labels ? batch.labels_of(place.b)[place.u] : -1;
 }
 
+template <class Real>
+RNNT_DEVICE Arcs<Real> normalised(Arcs<Real> logits, Normaliser<Real> normaliser) {
+  const Real log_sum = log_sum_of(normaliser);
+  return {logits.blank - normaliser.peak - log_sum, logits.label - normaliser.peak - log_sum};
+}
+
 template <class Storage>
 RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
 transducer_scores(Transducer problem, RowTeams team) {
@@ -19,23 +25,18 @@ transducer_scores(Transducer problem, RowTeams team) {
   const Batch& batch = problem.batch;
   team.for_each_row(batch.cells, [&](int64_t cell) {
     const Place place = locate(batch, cell);
-    const bool writes = !place.is_padding && team.member() == 0;
+
     const auto* row = static_cast<const Storage*>(problem.logits);
     if (!place.is_padding) row += problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
-    Arcs<Real> arcs{0, static_cast<Real>(-kInfinity)};
-    if (writes) {
-      arcs.blank = decode(row[batch.blank]);
-      if (const int label = label_at(batch, place); label >= 0) arcs.label = decode(row[label]);
-    }
-    if (problem.from_logits) {
-      const Normaliser<Real> normaliser = normalise_row(row, place.is_padding ? 0 : batch.classes, team);
-      if (writes) {
-        static_cast<Normaliser<Real>*>(problem.normalisers)[cell] = normaliser;
-        const Real log_sum = normaliser.sum == 0 ? 0 : log(normaliser.sum);
-        arcs = {arcs.blank - normaliser.peak - log_sum, arcs.label - normaliser.peak - log_sum};
-      }
-    }
-    if (writes) static_cast<Arcs<Real>*>(problem.arcs)[cell] = arcs;
+    Normaliser<Real> normaliser{0, 1};
+    if (problem.from_logits) normaliser = normalise_row(row, place.is_padding ? 0 : batch.classes, team);
+    if (place.is_padding || team.member() != 0) return;
+    // Read after the row, so that they come from the cache and nothing waits for them.
+    const int label = label_at(batch, place);
+    static_cast<Normaliser<Real>*>(problem.normalisers)[cell] = normaliser;
+    static_cast<Arcs<Real>*>(problem.arcs)[cell] = normalised(
+        Arcs<Real>{decode(row[batch.blank]), label < 0 ? static_cast<Real>(-kInfinity) : decode(row[label])},
+        normaliser);
   });
 }
 

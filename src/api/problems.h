@@ -1,0 +1,12 @@
+// Each loss's problem, from a checked shape and options. Pointers are attached later.
+#pragma once
+
+#include "core/ctc.h"
+#include "core/transducer.h"
+
+namespace rnnt::api {
+
+Transducer describe_transducer(const rnnt_shape& shape, const rnnt_options& options);
+Ctc describe_ctc(const rnnt_shape& shape, const rnnt_options& options);
+
+}  // namespace rnnt::api

@@ -1,0 +1,38 @@
+// Drives the three stages of the CTC loss.
+#include "cpu/dispatch.h"
+#include "cpu/engine.h"
+#include "cpu/sweeps.h"
+
+namespace rnnt::cpu {
+namespace {
+
+Sweeps carve_sweeps(const Ctc& problem, Carver& scratch) {
+  const int64_t lanes = ceil_div(problem.batch.max_labels + 1, kLaneSlack) * kLaneSlack;
+  return {problem.batch, lanes, 2 * lanes, kCtcBuffers, scratch};
+}
+
+Team team_for(const Ctc& problem, const Placement& placement) {
+  constexpr int64_t kWorkPerLabel = 8;
+  const Batch& batch = problem.batch;
+  return {placement.num_threads, batch.cells * (batch.classes + kWorkPerLabel * batch.max_labels)};
+}
+
+}  // namespace
+
+void CpuEngine::measure(const Ctc& problem, Carver& scratch) const { carve_sweeps(problem, scratch); }
+
+void CpuEngine::forward(const Ctc& problem, const Transcripts& given, Carver scratch,
+                        const Placement& placement) const {
+  const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
+  const Team team = team_for(problem, placement);
+  record_batch(problem.batch, given);
+  for_each_row(team, problem, kernels.ctc_scores);
+  carve_sweeps(problem, scratch).run(team, problem, kernels.ctc_approach, kernels.ctc_depart);
+}
+
+void CpuEngine::backward(const Ctc& problem, const Placement& placement) const {
+  for_each_row(team_for(problem, placement), problem,
+               choose_kernels(placement.max_kernels).kernels->ctc_gradients);
+}
+
+}  // namespace rnnt::cpu

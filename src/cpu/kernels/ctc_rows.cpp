@@ -1,0 +1,126 @@
+// The first and last stages of CTC: rows to slots, and slots to rows.
+#include "cpu/kernels/entry_points.h"
+#include "cpu/kernels/gradient_writer.h"
+
+namespace rnnt::cpu::RNNT_ISA {
+namespace {
+
+// Neighbouring frames of one utterance, of which the first `valid` are not padding.
+struct Frames {
+  int64_t cell;
+  int b;
+  int t;
+  int valid;
+  int count;
+};
+
+template <class Visit>
+RNNT_INLINE void for_each_utterance(const Batch& batch, int64_t cell, int64_t end, Visit visit) {
+  while (cell < end) {
+    const int b = batch.owner(cell);
+    const int t = static_cast<int>(cell % batch.max_frames);
+    const int count = static_cast<int>(lesser<int64_t>(batch.max_frames - t, end - cell));
+    visit(Frames{cell, b, t, clamped(batch.utterances[b].frames - t, 0, count), count});
+    cell += count;
+  }
+}
+
+// The lattice looks for defects only in the blank's slot, so any NaN or +inf is copied there.
+template <class Storage, class Real>
+RNNT_INLINE void fill_slots(const Ctc& problem, int b, const Storage* row, Real peak, Real log_sum,
+                            Real* slots) {
+  constexpr Real kMasked = -kInfinity;
+  const int count = problem.used_slots(problem.batch.utterances[b].labels);
+  const int32_t* labels = problem.batch.labels_of(b);
+  const bool by_class = problem.slots_by_class();
+  if (!by_class) {
+    slots[0] = load_one(row + problem.batch.blank);
+    for (int u = 0; u < count - 1; ++u) slots[u + 1] = load_one(row + labels[u]);
+  }
+  Vec<Real> defects = splat(kMasked);
+  for (int i = 0; i < count; i += kLanes<Real>) {
+    const int lanes = lesser(kLanes<Real>, count - i);
+    const Vec<Real> scores = by_class ? load_some(row + i, lanes) : load_some(slots + i, lanes);
+    defects += scores + kMasked;
+    store_some(slots + i, (scores - peak) - log_sum, lanes);
+  }
+  if (!problem.from_logits && sum_of_lanes(defects)[0] != kMasked) slots[problem.blank_slot()] = kNaN;
+}
+
+template <class Storage>
+void score_frames(const Ctc& problem, const Frames frames) {
+  using Real = RealOf<Storage>;
+  const int64_t stride = problem.logit_strides.frame;
+  const Storage* rows = static_cast<const Storage*>(problem.logits) +
+                        problem.offset(problem.logit_strides, frames.b, frames.t, 0, frames.cell);
+  auto* normalisers = static_cast<Normaliser<Real>*>(problem.normalisers) + frames.cell;
+  const RowNormaliser<Storage> normalise(problem.batch.classes, stride);
+  for (int first = 0; first < frames.valid; first += kLanes<Real>) {
+    const int count = lesser(kLanes<Real>, frames.valid - first);
+    Real log_sums[kLanes<Real>] = {};
+    if (problem.from_logits) {
+      normalise(rows + first * stride, count, normalisers + first);
+      for (int r = 0; r < count; ++r) log_sums[r] = normalisers[first + r].sum;
+      store(log_sums, log(load(log_sums)));
+    }
+    for (int r = first; r < first + count; ++r) {
+      fill_slots(problem, frames.b, rows + r * stride, problem.from_logits ? normalisers[r].peak : 0,
+                 log_sums[r - first], problem.slots_of<Real>(frames.cell + r));
+    }
+  }
+}
+
+template <class Storage>
+void write_frames(const Ctc& problem, GradientWriter<Storage>& writer, const Frames frames) {
+  using Real = RealOf<Storage>;
+  const Utterance& utterance = problem.batch.utterances[frames.b];
+  const int64_t stride = problem.logit_strides.frame;
+  const int64_t to_stride = problem.gradient_strides.frame;
+  Storage* to = static_cast<Storage*>(problem.gradients) +
+                problem.offset(problem.gradient_strides, frames.b, frames.t, 0, frames.cell);
+  if (utterance.outcome == RNNT_OUTCOME_OK) {
+    const Storage* rows = static_cast<const Storage*>(problem.logits) +
+                          problem.offset(problem.logit_strides, frames.b, frames.t, 0, frames.cell);
+    const Real scale = problem.scale<Real>(frames.b);
+    const Real weight = writer.early_scale(scale);
+    const int32_t* labels = problem.batch.labels_of(frames.b);
+    const int blank = problem.batch.blank;
+    writer.write(
+        {to, to_stride, rows, stride, static_cast<const Normaliser<Real>*>(problem.normalisers) + frames.cell,
+         frames.valid, scale, bytes_ahead<Storage>(problem.batch.classes, stride)},
+        [=](int /*r*/) { return weight; },
+        [&](int r, Real* piece, int first, int count) {
+          const Real* slots = problem.slots_of<Real>(frames.cell + r);
+          if (problem.slots_by_class()) {
+            for (int v = 0; v < count; ++v) piece[v] -= weight * slots[first + v];
+            return;
+          }
+          if (is_within(blank, first, count)) piece[blank - first] -= weight * slots[0];
+          for (int u = 0, end = utterance.labels; u < end; ++u) {
+            if (is_within(labels[u], first, count)) piece[labels[u] - first] -= weight * slots[u + 1];
+          }
+        });
+  } else {
+    writer.constant_rows(to, to_stride, frames.valid, utterance.outcome == RNNT_OUTCOME_NO_PATH ? 0 : kNaN);
+  }
+  writer.constant_rows(to + frames.valid * to_stride, to_stride, frames.count - frames.valid, 0);
+}
+
+}  // namespace
+
+void ctc_scores(const Ctc& problem, int64_t begin, int64_t end) {
+  with_storage(problem.dtype, [&](auto storage) {
+    for_each_utterance(problem.batch, begin, end,
+                       [&](const Frames& frames) { score_frames<decltype(storage)>(problem, frames); });
+  });
+}
+
+void ctc_gradients(const Ctc& problem, int64_t begin, int64_t end) {
+  with_storage(problem.dtype, [&](auto storage) {
+    GradientWriter<decltype(storage)> writer(problem);
+    for_each_utterance(problem.batch, begin, end,
+                       [&](const Frames& frames) { write_frames(problem, writer, frames); });
+  });
+}
+
+}  // namespace rnnt::cpu::RNNT_ISA
