@@ -3,7 +3,7 @@ foreach(name align demo loss)
   target_link_libraries(${name} PRIVATE rnnt::rnnt m)
 endforeach()
 
-foreach(name dlopen_loss)
+foreach(name dlopen_loss operator_table)
   add_executable(${name} c/${name}.c)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})

@@ -257,6 +257,12 @@ rnnt_status rnnt_transducer_align(const void* logits, const int32_t* labels, con
 
 /* ---- The library ------------------------------------------------------------------------------- */
 
+/* Checks lengths and labels in host memory as a CPU loss would, and does nothing else. Use it before
+ * copying them to a GPU, where bad ones give an outcome but no message. labels is optional. */
+rnnt_status rnnt_check_labels(const int32_t* labels, const int32_t* input_lengths,
+                              const int32_t* label_lengths, const int64_t* label_offsets,
+                              const rnnt_shape* shape, const rnnt_options* options);
+
 /* major * 10000 + minor * 100 + patch of the loaded library. */
 int32_t rnnt_version(void);
 

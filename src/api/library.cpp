@@ -1,6 +1,6 @@
 // Questions about the library itself.
-#include "api/arguments.h"
 #include "api/guard.h"
+#include "api/loss_arguments.h"
 #include "cpu/dispatch.h"
 #include "cpu/team.h"
 #include "gpu/engine.h"
@@ -24,5 +24,14 @@ RNNT_EXPORT rnnt_status rnnt_get_capabilities(const rnnt_options* options, rnnt_
     known.cuda_version = gpu::toolkit_version();
     known.gpu_count = chosen.loc == RNNT_GPU ? gpu::device_count() : 0;
     write_struct("capabilities", known, capabilities);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_check_labels(const int32_t* labels, const int32_t* input_lengths,
+                                          const int32_t* label_lengths, const int64_t* label_offsets,
+                                          const rnnt_shape* shape, const rnnt_options* options) {
+  return guarded([&] {
+    check_labels(describe_loss(read_shape(shape), read_options(options), 1, 0).batch,
+                 {labels, input_lengths, label_lengths, label_offsets});
   });
 }

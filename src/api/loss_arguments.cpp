@@ -77,6 +77,13 @@ uint32_t stamp_of(std::initializer_list<int64_t> values) {
   return static_cast<uint32_t>(hash >> 32) | 1U;
 }
 
+void require_lengths(const Batch& batch, const Transcripts& given) {
+  require_array("labels", given.labels, 0);
+  require_array("input_lengths", given.input_lengths, batch.size);
+  require_array("label_lengths", given.label_lengths, batch.size);
+  require_array("label_offsets", given.label_offsets, batch.total_labels);
+}
+
 // NOLINTBEGIN(clang-analyzer-core.NullDereference): a defect is found only in an array that is there
 [[noreturn]] void fail_span(const char* name, const int64_t* offsets, int b, int64_t count, int64_t total) {
   fail(RNNT_INVALID_ARGUMENT,
@@ -189,14 +196,16 @@ void attach_results(Loss& loss, void* costs, int32_t* outcomes) {
   loss.outcomes = outcomes;
 }
 
+void check_labels(const Batch& batch, const Transcripts& given) {
+  require_lengths(batch, given);
+  for (int b = 0; b < batch.size; ++b) report_defect(batch, given, b, find_defect(batch, given, b, 0, 1));
+}
+
 void check_transcripts(const Batch& batch, const Transcripts& given, bool on_host) {
-  const bool concatenated = given.label_offsets != nullptr || batch.total_labels > 0;
+  require_lengths(batch, given);
   require_array("labels", given.labels,
-                concatenated ? batch.total_labels : int64_t{batch.size} * batch.max_labels);
-  require_array("input_lengths", given.input_lengths, batch.size);
-  require_array("label_lengths", given.label_lengths, batch.size);
+                given.label_offsets != nullptr ? batch.total_labels : int64_t{batch.size} * batch.max_labels);
   require_array("row_offsets", given.row_offsets, batch.packed ? 1 : 0);
-  require_array("label_offsets", given.label_offsets, batch.total_labels);
   require_array("band_starts", given.band_starts, batch.pruned ? batch.cells : 0);
   require_array("label_windows", given.label_windows, 0);
   if (given.row_offsets != nullptr && !batch.packed && batch.cells > 0) {
@@ -206,8 +215,7 @@ void check_transcripts(const Batch& batch, const Transcripts& given, bool on_hos
   if (given.band_starts != nullptr && !batch.pruned) {
     fail(RNNT_INVALID_ARGUMENT, "band_starts is given, but band_width is 0");
   }
-  for (int b = 0; on_host && b < batch.size; ++b)
-    report_defect(batch, given, b, find_defect(batch, given, b, 0, 1));
+  if (on_host) check_labels(batch, given);
 }
 
 void check_saved(const Batch& batch) {

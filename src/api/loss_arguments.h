@@ -18,6 +18,9 @@ void attach_results(Loss& loss, void* costs, int32_t* outcomes);
 // Checks the pointers and, if they are on the host, what they point to.
 void check_transcripts(const Batch& batch, const Transcripts& given, bool on_host);
 
+// Checks what is given of the transcripts, on the host. Only the lengths are required.
+void check_labels(const Batch& batch, const Transcripts& given);
+
 // Checks that forward saved this state, on the host, for the same problem.
 void check_saved(const Batch& batch);
 

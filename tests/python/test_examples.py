@@ -1,5 +1,4 @@
 import math
-import os
 import subprocess
 import sys
 
@@ -9,7 +8,6 @@ from conftest import BUILD, ROOT, run
 
 EXAMPLES = BUILD / "examples"
 CTYPES_LOSS = ROOT / "examples" / "python" / "ctypes_loss.py"
-ENVIRONMENT = os.environ | {"RNNT_LIBRARY": str(BUILD / "librnnt.so")}
 BASICS = {"logits": np.zeros((1, 2, 2, 3)), "labels": [[1]], "input_lengths": [2], "label_lengths": [1]}
 
 
@@ -26,6 +24,12 @@ def test_align_example():
     assert run(EXAMPLES / "align") == "h: frames [1, 3), confidence 0.70\ni: frames [4, 5), confidence 0.90\n"
 
 
+def test_operator_table_example():
+    output = run(EXAMPLES / "operator_table", BUILD / "librnnt.so")
+    assert "rnnt_loss: The RNN-Transducer loss.\n  logits (B,T,U+1,V)\n" in output
+    assert output.endswith("cost 1.09861, gradient of the label -1.00000\n")
+
+
 def test_demo():
     output = run(EXAMPLES / "demo")
     costs = [float(line.split()[-1]) for line in output.splitlines() if "cost" in line]
@@ -36,10 +40,7 @@ def test_demo():
 
 def ctypes_costs(tmp_path, arrays):
     np.savez(tmp_path / "input.npz", **arrays)
-    return [
-        float(line)
-        for line in run(sys.executable, CTYPES_LOSS, tmp_path / "input.npz", env=ENVIRONMENT).split()
-    ]
+    return [float(line) for line in run(sys.executable, CTYPES_LOSS, tmp_path / "input.npz").split()]
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", ">f4"])
@@ -64,7 +65,7 @@ def test_ctypes_example_on_a_trained_model(tmp_path, speech):
 def test_ctypes_example_explains_bad_input(tmp_path, arrays, message):
     np.savez(tmp_path / "input.npz", **arrays)
     command = [sys.executable, CTYPES_LOSS, tmp_path / "input.npz"]
-    done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert message in done.stderr
     assert "Traceback" not in done.stderr

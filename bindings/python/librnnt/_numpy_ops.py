@@ -1,0 +1,86 @@
+"""The table's adapter for NumPy."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _op
+from ._arrays import Array, element_strides, floats, integers
+from ._table import Operator
+
+
+def describe(arrays: Sequence[Array | None]) -> list[_op.Tensor | None]:
+    return [
+        None
+        if array is None
+        else _op.tensor(array.ctypes.data, array.dtype.name, array.shape, element_strides(array))
+        for array in arrays
+    ]
+
+
+def convert_inputs(operator: Operator, given: Mapping[str, ArrayLike | None]) -> list[Array | None]:
+    arrays: list[Array | None] = []
+    for port in operator.inputs:
+        values = given.get(port.name)
+        if values is None:
+            if not port.optional:
+                raise TypeError(f"{port.name} is None")
+            arrays.append(None)
+        elif port.is_float:
+            arrays.append(floats(port.name, values, strided=port.strided))
+        else:
+            lengths = given.get("label_lengths") if port.name == "labels" else None
+            arrays.append(integers(port.name, values, port.type, lengths))
+    return arrays
+
+
+class Run:
+    """A forward pass, from which a backward pass can follow."""
+
+    def __init__(
+        self,
+        name: str,
+        inputs: Mapping[str, ArrayLike | None],
+        attributes: Mapping[str, Any],
+        *,
+        for_backward: bool,
+        threads: int,
+    ) -> None:
+        self._op = _op.create(name, attributes)
+        self._threads = threads
+        self._inputs = convert_inputs(self._op.operator, inputs)
+        self._described = describe(self._inputs)
+        assert self._inputs[0] is not None
+        dtype = self._inputs[0].dtype
+        ports = self._op.operator.outputs
+        self._outputs = [
+            None
+            if port.hidden and not for_backward
+            else np.empty(shape, dtype if port.type == "float" else port.dtype(dtype.name))
+            for port, shape in zip(ports, self._op.output_shapes(self._described), strict=True)
+        ]
+        workspace = self._workspace(_op.FORWARD if for_backward else _op.INFERENCE)
+        self._op.forward(
+            self._described, describe(self._outputs), (workspace.ctypes.data, workspace.size), 0, threads
+        )
+        self.outputs = {
+            port.name: array for port, array in zip(ports, self._outputs, strict=True) if array is not None
+        }
+
+    def _workspace(self, which_pass: int) -> Array:
+        return np.empty(self._op.workspace_size(which_pass, self._described, self._threads), np.uint8)
+
+    def backward(self, upstream: Array) -> dict[str, Array]:
+        """The gradients of the inputs, given that of the first output."""
+        ports = self._op.operator.inputs
+        gradients = [
+            np.empty(array.shape, array.dtype) if port.differentiable and array is not None else None
+            for port, array in zip(ports, self._inputs, strict=True)
+        ]
+        of_outputs = describe([upstream, *(None for _ in self._outputs[1:])])
+        workspace = self._workspace(_op.BACKWARD)
+        place = (workspace.ctypes.data, workspace.size), 0, self._threads
+        self._op.backward(self._described, describe(gradients), describe(self._outputs), of_outputs, *place)
+        return {port.name: array for port, array in zip(ports, gradients, strict=True) if array is not None}

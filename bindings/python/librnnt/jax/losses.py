@@ -1,0 +1,69 @@
+"""The losses of the NumPy interface, with its arguments. They return the costs, (B,)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from .. import _arrays
+from .._options import LossOptions, TransducerOptions
+from ._ops import call
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def fit_labels(labels: Any, scores: Any, axis: int) -> Any:
+    """Padded labels, one fewer than `scores` has entries along `axis`."""
+    width = np.shape(scores)[axis] - 1 if np.ndim(scores) > axis else -1
+    if not isinstance(labels, jax.Array):
+        return _arrays.fit_labels(labels, width)
+    if labels.ndim != 2 or width in (-1, labels.shape[1]):
+        return labels
+    return jnp.pad(labels[:, :width], ((0, 0), (0, max(0, width - labels.shape[1]))), constant_values=-1)
+
+
+def rnnt_loss(
+    logits: ArrayLike,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int = 0,
+    log_probs: bool = False,
+    label_windows: ArrayLike | None = None,
+    **options: Unpack[TransducerOptions],
+) -> jax.Array:
+    """The RNN-T loss of logits (B, T, U + 1, V) and padded labels (B, U)."""
+    inputs = {
+        "logits": logits,
+        "labels": fit_labels(labels, logits, 2),
+        "input_lengths": input_lengths,
+        "label_lengths": label_lengths,
+        "label_windows": label_windows,
+    }
+    return call("rnnt_loss", inputs, {"blank": blank, "log_probs": log_probs, **options})[0]
+
+
+def ctc_loss(
+    logits: ArrayLike,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int = 0,
+    log_probs: bool = False,
+    **options: Unpack[LossOptions],
+) -> jax.Array:
+    """The CTC loss of logits (B, T, V) and padded labels (B, U)."""
+    inputs = {
+        "logits": logits,
+        "labels": labels,
+        "input_lengths": input_lengths,
+        "label_lengths": label_lengths,
+    }
+    return call("ctc_loss", inputs, {"blank": blank, "log_probs": log_probs, **options})[0]

@@ -1,0 +1,103 @@
+"""The losses on NumPy arrays, with their gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import Array, fit_labels, floats, integers
+from ._numpy_ops import Run
+from ._options import LossOptions, TransducerOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Gradients = TypeVar("Gradients")
+
+
+@dataclass(frozen=True)
+class Loss(Generic[Gradients]):
+    costs: Array
+    """(B,): minus the log-probability of each transcript; float32 unless the input is float64."""
+    gradients: Gradients | None
+    """Of the sum of the costs; None with gradients=False."""
+    outcomes: Array
+    """(B,) Outcome values."""
+
+
+def _loss(
+    name: str,
+    inputs: Mapping[str, ArrayLike | None],
+    attributes: Mapping[str, Any],
+    gradients: bool,
+    threads: int,
+) -> Loss[Array]:
+    run = Run(name, inputs, attributes, for_backward=gradients, threads=threads)
+    costs = run.outputs["costs"]
+    return Loss(
+        costs, run.backward(np.ones_like(costs))["logits"] if gradients else None, run.outputs["outcomes"]
+    )
+
+
+def rnnt_loss(
+    logits: ArrayLike,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int = 0,
+    log_probs: bool = False,
+    num_threads: int = 0,
+    gradients: bool = True,
+    label_windows: ArrayLike | None = None,
+    **options: Unpack[TransducerOptions],
+) -> Loss[Array]:
+    """The RNN-T loss of logits (B, T, U + 1, V) and padded labels (B, U).
+
+    Logits may instead be packed, (N, V): each utterance's T * (U + 1) rows, one utterance after another.
+    label_windows, (B, U, 2), gives the first and last frame at which each label may be emitted.
+    """
+    logits = floats("logits", logits)
+    inputs = {
+        "logits": logits,
+        "labels": labels,
+        "input_lengths": input_lengths,
+        "label_lengths": label_lengths,
+        "label_windows": label_windows,
+    }
+    if logits.ndim == 2:
+        frames, counts = integers("input_lengths", input_lengths), integers("label_lengths", label_lengths)
+        rows = frames * (counts.astype(np.int64) + 1) if frames.shape == counts.shape else frames
+        inputs["row_offsets"] = np.append(0, np.cumsum(rows, dtype=np.int64))
+    elif logits.ndim == 4:
+        inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
+    name = "packed_rnnt_loss" if logits.ndim == 2 else "rnnt_loss"
+    return _loss(name, inputs, {"blank": blank, "log_probs": log_probs, **options}, gradients, num_threads)
+
+
+def ctc_loss(
+    logits: ArrayLike,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int = 0,
+    log_probs: bool = False,
+    num_threads: int = 0,
+    gradients: bool = True,
+    **options: Unpack[LossOptions],
+) -> Loss[Array]:
+    """The CTC loss of logits (B, T, V) and padded labels (B, U)."""
+    inputs = {
+        "logits": logits,
+        "labels": labels,
+        "input_lengths": input_lengths,
+        "label_lengths": label_lengths,
+    }
+    return _loss(
+        "ctc_loss", inputs, {"blank": blank, "log_probs": log_probs, **options}, gradients, num_threads
+    )

@@ -1,0 +1,6 @@
+"""librnnt for PyTorch: custom operators with autograd, behind the signatures that users already know."""
+
+from .alignment import TokenSpan, forced_align, merge_tokens
+from .losses import CTCLoss, RNNTLoss, ctc_loss, rnnt_loss
+
+__all__ = ["CTCLoss", "RNNTLoss", "TokenSpan", "ctc_loss", "forced_align", "merge_tokens", "rnnt_loss"]

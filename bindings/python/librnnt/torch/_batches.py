@@ -1,0 +1,58 @@
+"""What the losses do to their arguments and results, in operations that torch.compile can trace."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+Lengths = Tensor | Sequence[int] | int
+
+
+def as_tensor(name: str, values: Lengths) -> Tensor:
+    if isinstance(values, Tensor):
+        return values
+    if not isinstance(values, (int, list, tuple)):
+        return torch.as_tensor(values) if hasattr(values, "__array__") else require_tensor(name, values)
+    return torch.tensor(values, dtype=None if values else torch.int32)
+
+
+def require_tensor(name: str, value: object, *ranks: int) -> Tensor:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{name} must be a tensor, not {type(value).__name__}")
+    if ranks and value.dim() not in ranks:
+        raise ValueError(f"{name} has {value.dim()} axes; it must have {' or '.join(map(str, ranks))}")
+    return value
+
+
+def fit_labels(labels: Tensor, width: int) -> Tensor:
+    """Padded labels at the width that the logits imply. Lengths that need more are refused later."""
+    if labels.shape[1] == width or width < 0:
+        return labels
+    return torch.nn.functional.pad(
+        labels, (0, width - labels.shape[1]), value=-1 if labels.is_signed() else 255
+    )
+
+
+def pad_concatenated(labels: Tensor, lengths: Tensor, frames: int) -> tuple[Tensor, Tensor]:
+    """Concatenated labels as (B, U), and their lengths."""
+    total = labels.shape[0]
+    if lengths.is_cpu and not torch.compiler.is_compiling():
+        if int(lengths.sum()) != total or bool((lengths < 0).any()):
+            raise ValueError(
+                f"targets holds {total} concatenated labels, but target_lengths is {lengths.tolist()}"
+            )
+        width, kept = int(lengths.max()) if len(lengths) else 0, lengths
+    else:
+        # The longest is unknown here, but more labels than frames have no path, however many more.
+        width = torch.sym_min(total, frames + 1)
+        kept = lengths.clamp(max=frames + 1)
+    lengths = lengths.to(labels.device)
+    places = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(width, device=labels.device)
+    # A length that runs past the labels meets the -1, and so is bad input.
+    return torch.nn.functional.pad(labels.long(), (0, 1), value=-1)[places.clamp(0, total)], kept
+
+
+def reduce(costs: Tensor, reduction: str) -> Tensor:
+    if reduction not in ("none", "mean", "sum"):
+        raise ValueError(f"reduction is {reduction!r}; it must be one of none|mean|sum")
+    return costs if reduction == "none" else costs.sum() if reduction == "sum" else costs.mean()

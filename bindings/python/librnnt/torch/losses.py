@@ -1,0 +1,135 @@
+"""The RNN-T and CTC losses, with the signatures of torchaudio and torch."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._batches import Lengths, as_tensor, fit_labels, pad_concatenated, reduce, require_tensor
+from ._ops import call
+
+
+def rnnt_loss(
+    logits: Tensor,
+    targets: Tensor,
+    logit_lengths: Lengths,
+    target_lengths: Lengths,
+    blank: int = -1,
+    clamp: float = -1,
+    reduction: str = "mean",
+    fused_log_softmax: bool = True,
+    *,
+    label_windows: Tensor | None = None,
+    inplace: bool = False,
+    **options: Any,
+) -> Tensor:
+    """torchaudio.functional.rnnt_loss, for logits (B, T, U + 1, V) or packed logits (N, V).
+
+    label_windows, (B, U, 2), gives the first and last frame at which each label may be emitted. With inplace,
+    backward writes the gradient over the logits, and can run only once. Other options are those of
+    librnnt.rnnt_loss.
+    """
+    require_tensor("logits", logits, 4, 2)
+    labels = require_tensor("targets", targets, 2)
+    frames, counts = as_tensor("logit_lengths", logit_lengths), as_tensor("target_lengths", target_lengths)
+    inputs = {
+        "logits": logits,
+        "labels": labels,
+        "input_lengths": frames,
+        "label_lengths": counts,
+        "label_windows": label_windows,
+    }
+    if logits.dim() == 4:
+        inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
+    else:
+        rows = frames.long() * (counts.to(frames.device) + 1) if frames.shape == counts.shape else frames
+        inputs["row_offsets"] = torch.nn.functional.pad(rows.flatten().cumsum(0), (1, 0))
+    attributes = {"blank": blank, "clamp": max(clamp, 0.0), "log_probs": not fused_log_softmax, **options}
+    name = "rnnt_loss" if logits.dim() == 4 else "packed_rnnt_loss"
+    names = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
+    return reduce(call(name, inputs, attributes, inplace=inplace, names=names)[0], reduction)
+
+
+def ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Lengths,
+    target_lengths: Lengths,
+    blank: int = 0,
+    reduction: str = "mean",
+    zero_infinity: bool = False,
+    *,
+    fused_log_softmax: bool = False,
+    inplace: bool = False,
+    **options: Any,
+) -> Tensor:
+    """torch.nn.functional.ctc_loss, for log_probs (T, B, V) or (T, V).
+
+    The gradient is the true one, which equals torch's after a log_softmax, and is 0 where there is no path.
+    With fused_log_softmax, pass the logits themselves: that is faster. inplace is as in rnnt_loss.
+    """
+    unbatched = require_tensor("log_probs", log_probs, 3, 2).dim() == 2
+    logits = log_probs[None] if unbatched else log_probs.transpose(0, 1)
+    labels = require_tensor("targets", targets, 2, 1)
+    frames = as_tensor("input_lengths", input_lengths).reshape(-1)
+    counts = kept = as_tensor("target_lengths", target_lengths).reshape(-1)
+    if labels.dim() == 1 and unbatched:
+        labels = labels[None]
+    elif labels.dim() == 1:
+        labels, kept = pad_concatenated(labels, counts, logits.shape[1])
+    inputs = {"logits": logits, "labels": labels, "input_lengths": frames, "label_lengths": kept}
+    attributes = {
+        "blank": blank,
+        "zero_infinity": zero_infinity,
+        "log_probs": not fused_log_softmax,
+        **options,
+    }
+    names = {"logits": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}
+    costs = call("ctc_loss", inputs, attributes, inplace=inplace, names=names)[0]
+    if reduction == "mean":
+        costs = costs / counts.to(costs.device, non_blocking=costs.is_cuda).clamp(min=1)
+    return reduce(costs[0] if unbatched else costs, reduction)
+
+
+class RNNTLoss(torch.nn.Module):
+    """torchaudio.transforms.RNNTLoss, with the further options of rnnt_loss."""
+
+    def __init__(
+        self,
+        blank: int = -1,
+        clamp: float = -1.0,
+        reduction: str = "mean",
+        fused_log_softmax: bool = True,
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        self.blank = blank
+        self.clamp = clamp
+        self.reduction = reduction
+        self.fused_log_softmax = fused_log_softmax
+        self.options = options
+
+    def forward(
+        self, logits: Tensor, targets: Tensor, logit_lengths: Lengths, target_lengths: Lengths
+    ) -> Tensor:
+        settings = self.blank, self.clamp, self.reduction, self.fused_log_softmax
+        return rnnt_loss(logits, targets, logit_lengths, target_lengths, *settings, **self.options)
+
+
+class CTCLoss(torch.nn.Module):
+    """torch.nn.CTCLoss, with the further options of ctc_loss."""
+
+    def __init__(
+        self, blank: int = 0, reduction: str = "mean", zero_infinity: bool = False, **options: Any
+    ) -> None:
+        super().__init__()
+        self.blank = blank
+        self.reduction = reduction
+        self.zero_infinity = zero_infinity
+        self.options = options
+
+    def forward(
+        self, log_probs: Tensor, targets: Tensor, input_lengths: Lengths, target_lengths: Lengths
+    ) -> Tensor:
+        settings = self.blank, self.reduction, self.zero_infinity
+        return ctc_loss(log_probs, targets, input_lengths, target_lengths, *settings, **self.options)
