@@ -45,7 +45,8 @@ enum {
   RNNT_GPU_UNAVAILABLE = 4, /* a build without CUDA, or no driver or device */
   RNNT_GPU_ERROR = 5,
   RNNT_OUT_OF_MEMORY = 6,
-  RNNT_INTERNAL_ERROR = 7
+  RNNT_INTERNAL_ERROR = 7,
+  RNNT_CALLBACK_FAILED = 8
 };
 
 /* What became of one utterance. No utterance disturbs another, and the gradient of padding is 0. */

@@ -44,6 +44,7 @@ RNNT_EXPORT const char* rnnt_status_string(rnnt_status status) {
     case RNNT_GPU_ERROR: return "GPU error";
     case RNNT_OUT_OF_MEMORY: return "out of memory";
     case RNNT_INTERNAL_ERROR: return "internal error";
+    case RNNT_CALLBACK_FAILED: return "callback failed";
     default: return "unknown status";
   }
 }

@@ -1,0 +1,62 @@
+// The input of a decoder, read a row at a time as float64 log-probabilities.
+#pragma once
+
+#include <vector>
+
+#include "cpu/dispatch.h"
+
+namespace rnnt::decode {
+
+// What stays the same from one chunk of frames to the next.
+struct RowFormat {
+  int classes;
+  int blank;
+  bool from_logits;
+  int max_kernels;
+};
+
+struct Frames {
+  const char* first;
+  int dtype;
+  int64_t utterance_bytes;
+  int64_t frame_bytes;
+
+  const char* row(int64_t utterance, int64_t frame) const {
+    return first + utterance * utterance_bytes + frame * frame_bytes;
+  }
+};
+
+class RowReader {
+ public:
+  explicit RowReader(const RowFormat& format)
+      : format_(format),
+        convert_(cpu::choose_kernels(format.max_kernels).kernels->row_log_probabilities),
+        values_(format.classes + cpu::kLaneSlack) {}
+
+  // Valid until the next read. Null if the row holds NaN or +inf.
+  double* read(const Frames& frames, int utterance, int frame) {
+    const bool finite = convert_(frames.row(utterance, frame), frames.dtype, format_.classes,
+                                 format_.from_logits, values_.data());
+    return finite ? values_.data() : nullptr;
+  }
+
+ private:
+  RowFormat format_;
+  cpu::RowLogProbabilities* convert_;
+  std::vector<double> values_;
+};
+
+// The lowest class among the best.
+inline int best_class(const double* row, int classes) {
+  int best = 0;
+  double peak = row[0];
+  for (int v = 1; v < classes; ++v) {
+    if (row[v] > peak) {
+      peak = row[v];
+      best = v;
+    }
+  }
+  return best;
+}
+
+}  // namespace rnnt::decode

@@ -1,0 +1,95 @@
+// Sequences that share their beginnings, each named by its last node.
+#pragma once
+
+#include <algorithm>
+#include <climits>
+#include <new>
+#include <vector>
+
+#include "decode/edge_table.h"
+
+namespace rnnt::decode {
+
+// Nodes are only appended, and the dead are swept out once the tree has doubled: a frame then pays
+// for no reference counts, and memory stays within a constant factor of what is live.
+class History {
+ public:
+  static constexpr int kEmpty = 0;
+
+  int size() const { return static_cast<int>(nodes_.size()); }
+  int parent(int node) const { return nodes_[node].parent; }
+  int last(int node) const { return nodes_[node].value; }
+
+  int append(int node, int value) {
+    if (nodes_.size() == INT_MAX) throw std::bad_alloc();
+    nodes_.push_back({node, value});
+    return size() - 1;
+  }
+
+  std::vector<int32_t> sequence(int node) const {
+    std::vector<int32_t> values;
+    for (; node != kEmpty; node = parent(node)) values.push_back(last(node));
+    std::reverse(values.begin(), values.end());
+    return values;
+  }
+
+  bool wants_sweep() const { return nodes_.size() >= sweep_at_; }
+
+  // Keeps the sequences that for_each_live(visit) passes to visit(int&), and renames them.
+  template <class ForEachLive>
+  void sweep(const ForEachLive& for_each_live) {
+    std::vector<int> renamed(nodes_.size(), kNone);
+    renamed[kEmpty] = kEmpty;
+    for_each_live([&](int node) {
+      for (; renamed[node] == kNone; node = parent(node)) renamed[node] = kEmpty;
+    });
+    int kept = 1;
+    for (int node = 1; node < size(); ++node) {
+      if (renamed[node] == kNone) continue;
+      nodes_[kept] = {renamed[parent(node)], last(node)};
+      renamed[node] = kept++;
+    }
+    nodes_.resize(kept);
+    sweep_at_ = 2 * nodes_.size() + kSpareNodes;
+    for_each_live([&](int& node) { node = renamed[node]; });
+  }
+
+ private:
+  static constexpr size_t kSpareNodes = 2048;
+
+  struct Node {
+    int parent;
+    int value;
+  };
+
+  std::vector<Node> nodes_{{kNone, kNone}};
+  size_t sweep_at_ = kSpareNodes;
+};
+
+// A History in which equal sequences are one node, so that a prefix that leaves the beam and comes
+// back is still the parent of its children.
+class Prefixes : private History {
+ public:
+  using History::parent;
+  using History::sequence;
+  using History::size;
+  using History::wants_sweep;
+
+  int extend(int node, int token) {
+    const int child = edges_.find_or_add(node, token, size());
+    return child == size() ? append(node, token) : child;
+  }
+
+  template <class ForEachLive>
+  void sweep(const ForEachLive& for_each_live) {
+    const int before = size();
+    History::sweep(for_each_live);
+    edges_ = EdgeTable(before);
+    for (int node = 1; node < size(); ++node) edges_.find_or_add(parent(node), last(node), node);
+  }
+
+ private:
+  EdgeTable edges_;
+};
+
+}  // namespace rnnt::decode

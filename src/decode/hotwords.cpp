@@ -1,0 +1,47 @@
+#include "decode/hotwords.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rnnt::decode {
+
+Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, const double* bonuses, int64_t count) {
+  struct Arrival {
+    int parent;
+    int token;
+    int depth;
+  };
+  std::vector<Arrival> arrivals{{kNone, kNone, 0}};
+  for (int64_t word = 0; word < count; ++word) {
+    int state = kStart;
+    for (int64_t at = offsets[word]; at < offsets[word + 1]; ++at) {
+      const int depth = arrivals[state].depth;
+      states_[state].loan = std::max(states_[state].loan, bonuses[word] * depth);
+      const int fresh = static_cast<int>(states_.size());
+      const int child = edges_.find_or_add(state, tokens[at], fresh);
+      if (child == fresh) {
+        states_.emplace_back();
+        arrivals.push_back({state, tokens[at], depth + 1});
+      }
+      state = child;
+    }
+    states_[state].reward += bonuses[word] * arrivals[state].depth;
+  }
+
+  // Shallow states first, because each inherits from its fallback.
+  std::vector<int> order(states_.size() - 1);
+  std::iota(order.begin(), order.end(), 1);
+  std::sort(order.begin(), order.end(), [&](int a, int b) { return arrivals[a].depth < arrivals[b].depth; });
+  for (const int index : order) {
+    State& state = states_[index];
+    const Arrival& arrival = arrivals[index];
+    const State& parent = states_[arrival.parent];
+    if (arrival.parent != kStart) state.fallback = next(parent.fallback, arrival.token);
+    state.reward += reward(state.fallback);
+    state.loan = std::max(state.loan, loan(state.fallback));
+    // Any state that leads here has `parent` as a suffix, and so a loan at least as large.
+    max_gain_ = std::max(max_gain_, state.reward + state.loan - parent.loan);
+  }
+}
+
+}  // namespace rnnt::decode

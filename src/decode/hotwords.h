@@ -1,0 +1,48 @@
+// Finds hotwords in a growing text: an Aho-Corasick automaton over tokens.
+#pragma once
+
+#include <vector>
+
+#include "decode/edge_table.h"
+
+namespace rnnt::decode {
+
+class Hotwords {
+ public:
+  static constexpr int kStart = 0;
+
+  Hotwords() = default;
+  Hotwords(const int32_t* tokens, const int64_t* offsets, const double* bonuses, int64_t count);
+
+  bool empty() const { return states_.size() == 1; }
+
+  int next(int state, int token) const {
+    for (;; state = states_[state].fallback) {
+      const int child = edges_.find(state, token);
+      if (child != kNone) return child;
+      if (state == kStart) return kStart;
+    }
+  }
+
+  // Paid on arrival, for the hotwords that end here.
+  double reward(int state) const { return states_[state].reward; }
+
+  // Lent while here, for those that may yet end.
+  double loan(int state) const { return states_[state].loan; }
+
+  // No token raises rewards plus loan by more.
+  double max_gain() const { return max_gain_; }
+
+ private:
+  struct State {
+    int fallback = kStart;  // the longest proper suffix that is a state
+    double reward = 0;
+    double loan = 0;
+  };
+
+  std::vector<State> states_{State{}};
+  EdgeTable edges_;
+  double max_gain_ = 0;
+};
+
+}  // namespace rnnt::decode

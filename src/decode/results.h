@@ -1,0 +1,38 @@
+// What a decoder found, held until nothing can fail, and the caller's arrays for it.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "rnnt_decode.h"
+
+namespace rnnt::decode {
+
+struct Transcript {
+  std::vector<int32_t> tokens;
+  std::vector<int32_t> frames;
+  double score;
+  std::array<double, RNNT_PARTS> parts;
+};
+
+struct Decoded {
+  int outcome = RNNT_OUTCOME_OK;
+  std::vector<Transcript> transcripts;
+};
+
+// Arrays that are null are skipped.
+struct Outputs {
+  int nbest;
+  int64_t max_tokens;
+  int32_t* tokens;
+  int32_t* frames;
+  int32_t* lengths;
+  double* scores;
+  double* score_parts;
+  int32_t* counts;
+  int32_t* outcomes;
+
+  void write(int utterance, const Decoded& decoded) const;
+};
+
+}  // namespace rnnt::decode

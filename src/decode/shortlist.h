@@ -1,0 +1,86 @@
+// The best few of the candidates for the next beam.
+#pragma once
+
+#include <algorithm>
+#include <cfloat>
+#include <vector>
+
+#include "core/platform.h"
+
+namespace rnnt::decode {
+
+struct Candidate {
+  double score;
+  int token;   // kNone if the prefix stays as it is
+  int source;  // the rank of the hypothesis that it comes from
+  int slot;    // for whatever else its owner keeps; no two candidates share one
+};
+
+class Shortlist {
+ public:
+  Shortlist(int width, double margin) : width_(width), margin_(margin) {}
+
+  void clear() {
+    kept_.clear();
+    floor_ = -DBL_MAX;
+    spare_slot_ = 0;
+  }
+
+  // Nothing below this can be kept. It only rises.
+  double floor() const { return floor_; }
+
+  // The slot that the next candidate takes, if it is kept. At most the width.
+  int spare_slot() const { return spare_slot_; }
+
+  void offer(double score, int token, int source) {
+    if (score < floor_) return;
+    floor_ = greater(floor_, score - margin_);
+    const Candidate candidate{score, token, source, spare_slot_};
+    if (kept_.size() < width_) {
+      kept_.push_back(candidate);
+      ++spare_slot_;
+      if (kept_.size() < width_) return;
+      std::make_heap(kept_.begin(), kept_.end(), Better{});
+    } else if (Better{}(candidate, kept_.front())) {
+      spare_slot_ = kept_.front().slot;
+      replace_worst(candidate);
+    }
+    floor_ = greater(floor_, kept_.front().score);
+  }
+
+  // Best first. No offer may follow until clear.
+  const std::vector<Candidate>& ranked() {
+    const auto fallen = [&](const Candidate& candidate) { return candidate.score < floor_; };
+    kept_.erase(std::remove_if(kept_.begin(), kept_.end(), fallen), kept_.end());
+    std::sort(kept_.begin(), kept_.end(), Better{});
+    return kept_;
+  }
+
+ private:
+  // A total order, so that the result does not depend on the order of offers.
+  struct Better {
+    bool operator()(const Candidate& a, const Candidate& b) const {
+      if (a.score != b.score) return a.score > b.score;
+      return a.token != b.token ? a.token < b.token : a.source < b.source;
+    }
+  };
+
+  // One pass down the heap, where pop_heap and push_heap would take two.
+  void replace_worst(const Candidate& candidate) {
+    size_t hole = 0;
+    for (size_t child = 1; child < width_; hole = child, child = 2 * child + 1) {
+      if (child + 1 < width_) child += Better{}(kept_[child], kept_[child + 1]) ? 1 : 0;
+      if (Better{}(kept_[child], candidate)) break;
+      kept_[hole] = kept_[child];
+    }
+    kept_[hole] = candidate;
+  }
+
+  size_t width_;
+  double margin_;
+  std::vector<Candidate> kept_;  // once full, a heap with the worst in front
+  double floor_ = -DBL_MAX;
+  int spare_slot_ = 0;
+};
+
+}  // namespace rnnt::decode
