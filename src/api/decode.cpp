@@ -24,8 +24,8 @@ int64_t check_hotwords(const int32_t* tokens, const int64_t* offsets, const doub
   for (int word = 0; word < count; ++word) {
     if (offsets[word + 1] <= offsets[word] || offsets[word + 1] > kMostTokens) {
       fail(RNNT_INVALID_ARGUMENT,
-           "hotword_offsets[%d] is %" PRId64 "; it must be above the one before and at most %" PRId64, word + 1,
-           offsets[word + 1], kMostTokens);
+           "hotword_offsets[%d] is %" PRId64 "; it must be above the one before and at most %" PRId64,
+           word + 1, offsets[word + 1], kMostTokens);
     }
     if (!(std::abs(bonuses[word]) <= kLargestBonus)) {
       fail(RNNT_INVALID_ARGUMENT, "hotword_bonuses[%d] is %g; it must be in [%g, %g]", word, bonuses[word],
@@ -33,7 +33,8 @@ int64_t check_hotwords(const int32_t* tokens, const int64_t* offsets, const doub
     }
   }
   for (int at = 0; at < offsets[count]; ++at) {
-    if (tokens[at] < 0) fail(RNNT_INVALID_ARGUMENT, "hotword_tokens[%d] is %d, which is negative", at, tokens[at]);
+    if (tokens[at] < 0)
+      fail(RNNT_INVALID_ARGUMENT, "hotword_tokens[%d] is %d, which is negative", at, tokens[at]);
   }
   return offsets[count];
 }
@@ -76,7 +77,8 @@ RNNT_EXPORT rnnt_status rnnt_ctc_greedy_search(const void* logits, const int32_t
   return guarded([&] {
     const rnnt_shape extents = read_shape(shape);
     const decode::BatchInput input = read_batch(logits, input_lengths, extents, read_options(options));
-    const decode::Outputs outputs{1, extents.max_frames, tokens, frames, lengths, scores, nullptr, nullptr, outcomes};
+    const decode::Outputs outputs{
+        1, extents.max_frames, tokens, frames, lengths, scores, nullptr, nullptr, outcomes};
     check_outputs(outputs, input.size);
     decode::greedy_search(input, outputs);
   });
@@ -91,7 +93,8 @@ RNNT_EXPORT rnnt_status rnnt_ctc_beam_search(const void* logits, const int32_t* 
     const rnnt_shape extents = read_shape(shape);
     const decode::BatchInput input = read_batch(logits, input_lengths, extents, read_options(options));
     const decode::SearchLimits limits = read_search(search);
-    const decode::Outputs outputs{limits.nbest, extents.max_frames, tokens, frames, lengths, scores, score_parts, counts, outcomes};
+    const decode::Outputs outputs{limits.nbest, extents.max_frames, tokens, frames,  lengths,
+                                  scores,       score_parts,        counts, outcomes};
     check_outputs(outputs, input.size);
     require_array("counts", counts, input.size);
     decode::beam_search(input, limits, *read_scorer(scorer, input.format), outputs);

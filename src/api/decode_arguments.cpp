@@ -15,7 +15,8 @@ decode::RowFormat read_row_format(int64_t classes, const rnnt_options& options) 
 decode::Frames read_frames(const void* logits, const rnnt_shape& shape) {
   if (shape.total_rows != 0 || shape.band_width != 0) {
     fail(RNNT_UNSUPPORTED,
-         "total_rows is %" PRId64 " and band_width is %" PRId64 ", but decoders take neither packed nor pruned logits",
+         "total_rows is %" PRId64 " and band_width is %" PRId64
+         ", but decoders take neither packed nor pruned logits",
          shape.total_rows, shape.band_width);
   }
   const int bytes = storage_bytes(shape.dtype);
@@ -63,8 +64,9 @@ std::shared_ptr<const decode::Scorer> read_scorer(const rnnt_scorer* given, cons
   for (size_t at = 0; at < given->hotword_tokens.size(); ++at) {
     const int token = given->hotword_tokens[at];
     if (token >= format.classes || token == format.blank) {
-      fail(RNNT_INVALID_ARGUMENT, "hotword_tokens[%zu] is %d; a token must be in [0, %d) and not the blank, %d",
-           at, token, format.classes, format.blank);
+      fail(RNNT_INVALID_ARGUMENT,
+           "hotword_tokens[%zu] is %d; a token must be in [0, %d) and not the blank, %d", at, token,
+           format.classes, format.blank);
     }
   }
   return given->shared;

@@ -62,16 +62,19 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_feed(rnnt_ctc_stream* stream, const void
                                              const rnnt_shape* shape) {
   return guarded([&] {
     const int seen = beam_of(stream).frames_seen();
-    if (stream->finished) fail(RNNT_INVALID_ARGUMENT, "stream is finished; it must be reset to take more frames");
+    if (stream->finished)
+      fail(RNNT_INVALID_ARGUMENT, "stream is finished; it must be reset to take more frames");
     const rnnt_shape chunk = read_shape(shape);
     require_range("batch", chunk.batch, 1, 1);
     require_range("classes", chunk.classes, stream->format.classes, stream->format.classes);
     if (chunk.max_frames > INT_MAX - seen) {
-      fail(RNNT_INVALID_ARGUMENT, "max_frames is %" PRId64 " after %d frames; a stream takes %d between resets",
-           chunk.max_frames, seen, INT_MAX);
+      fail(RNNT_INVALID_ARGUMENT,
+           "max_frames is %" PRId64 " after %d frames; a stream takes %d between resets", chunk.max_frames,
+           seen, INT_MAX);
     }
     const decode::Frames frames = read_frames(logits, chunk);
-    change_beam(*stream, [&](decode::Beam& beam) { beam.feed(frames, 0, static_cast<int>(chunk.max_frames)); });
+    change_beam(*stream,
+                [&](decode::Beam& beam) { beam.feed(frames, 0, static_cast<int>(chunk.max_frames)); });
   });
 }
 
@@ -90,7 +93,8 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_read(const rnnt_ctc_stream* stream, int6
   return guarded([&] {
     const decode::Beam& beam = beam_of(stream);
     require_range("max_tokens", max_tokens, 0, INT_MAX);
-    const decode::Outputs outputs{stream->limits.nbest, max_tokens, tokens, frames, lengths, scores, score_parts, counts, outcomes};
+    const decode::Outputs outputs{stream->limits.nbest, max_tokens, tokens,  frames, lengths, scores,
+                                  score_parts,          counts,     outcomes};
     check_outputs(outputs, 1);
     require_array("counts", counts, 1);
     const decode::Decoded decoded = beam.best();

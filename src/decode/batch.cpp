@@ -51,18 +51,20 @@ Decoded best_path(const BatchInput& input, int utterance) {
 }  // namespace
 
 void greedy_search(const BatchInput& input, const Outputs& outputs) {
-  decode_batch(input, input.format.classes, outputs, [&](int utterance) { return best_path(input, utterance); });
+  decode_batch(input, input.format.classes, outputs,
+               [&](int utterance) { return best_path(input, utterance); });
 }
 
 void beam_search(const BatchInput& input, const SearchLimits& limits, const Scorer& scorer,
                  const Outputs& outputs) {
   constexpr int64_t kWorkPerHypothesis = 64;
-  decode_batch(input, input.format.classes + kWorkPerHypothesis * limits.beam_width, outputs, [&](int utterance) {
-    Beam beam(input.format, limits, scorer);
-    beam.feed(input.frames, utterance, input.lengths[utterance]);
-    beam.finish();
-    return beam.best();
-  });
+  decode_batch(input, input.format.classes + kWorkPerHypothesis * limits.beam_width, outputs,
+               [&](int utterance) {
+                 Beam beam(input.format, limits, scorer);
+                 beam.feed(input.frames, utterance, input.lengths[utterance]);
+                 beam.finish();
+                 return beam.best();
+               });
 }
 
 }  // namespace rnnt::decode

@@ -64,7 +64,8 @@ void Beam::find_parents() {
   for (int rank = 0; rank < count; ++rank) rank_of_prefix_[beam_[rank].prefix] = rank;
   for (int rank = 0; rank < count; ++rank) {
     const Hypothesis& hypothesis = beam_[rank];
-    const int parent = hypothesis.last == kNone ? kNone : rank_of_prefix_[prefixes_.parent(hypothesis.prefix)];
+    const int parent =
+        hypothesis.last == kNone ? kNone : rank_of_prefix_[prefixes_.parent(hypothesis.prefix)];
     kin_[rank] = {parent, kNone, kNone};
     if (parent != kNone) kin_[rank].next_with_token = std::exchange(first_with_token_[hypothesis.last], rank);
   }
@@ -100,8 +101,9 @@ void Beam::offer_extensions(double* row) {
   if (has_bonuses_) {
     double magnitude = 0;
     for (const Hypothesis& hypothesis : beam_) {
-      magnitude = greater(magnitude, std::abs(hypothesis.bonus.language) + std::abs(hypothesis.bonus.rewards) +
-                                         scorer_.hotwords.loan(hypothesis.bonus.hotword_state));
+      magnitude =
+          greater(magnitude, std::abs(hypothesis.bonus.language) + std::abs(hypothesis.bonus.rewards) +
+                                 scorer_.hotwords.loan(hypothesis.bonus.hotword_state));
     }
     max_gain_ += kRoundingSlack * (magnitude + max_gain_);
   }
@@ -241,10 +243,11 @@ Decoded Beam::best() const {
   Decoded decoded;
   for (size_t rank = 0; rank < lesser<size_t>(limits_.nbest, beam_.size()); ++rank) {
     const Hypothesis& hypothesis = beam_[rank];
-    decoded.transcripts.push_back({prefixes_.sequence(hypothesis.prefix),
-                                   starts_.sequence(hypothesis.all().starts),
-                                   hypothesis.score,
-                                   {hypothesis.acoustic, hypothesis.bonus.language, hypothesis.bonus.hotwords}});
+    decoded.transcripts.push_back(
+        {prefixes_.sequence(hypothesis.prefix),
+         starts_.sequence(hypothesis.all().starts),
+         hypothesis.score,
+         {hypothesis.acoustic, hypothesis.bonus.language, hypothesis.bonus.hotwords}});
   }
   return decoded;
 }

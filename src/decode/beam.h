@@ -59,13 +59,12 @@ class Beam {
     int last = kNone;
 
     Paths all() const {
-      return {acoustic, greater(blank.peak, label.peak), label.peak > blank.peak ? label.starts : blank.starts};
+      return {acoustic, greater(blank.peak, label.peak),
+              label.peak > blank.peak ? label.starts : blank.starts};
     }
 
     // Those that may go on to begin `token`: a repeat needs a blank first.
-    Paths before(int token) const {
-      return token == last ? blank : all();
-    }
+    Paths before(int token) const { return token == last ? blank : all(); }
   };
 
   // The extension of `parent` by this hypothesis's last token is this hypothesis.

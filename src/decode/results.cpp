@@ -26,7 +26,8 @@ void Outputs::write(int utterance, const Decoded& decoded) const {
     write_padded(transcript.frames, frames, row, max_tokens);
     lengths[row] = static_cast<int32_t>(transcript.tokens.size());
     if (scores != nullptr) scores[row] = transcript.score;
-    if (score_parts != nullptr) std::copy_n(transcript.parts.begin(), RNNT_PARTS, score_parts + row * RNNT_PARTS);
+    if (score_parts != nullptr)
+      std::copy_n(transcript.parts.begin(), RNNT_PARTS, score_parts + row * RNNT_PARTS);
   }
   if (counts != nullptr) counts[utterance] = count;
   if (outcomes != nullptr) outcomes[utterance] = decoded.outcome;
