@@ -1,5 +1,7 @@
 #include "api/decode_arguments.h"
 
+#include <cmath>
+
 #include "core/carver.h"
 #include "core/storage.h"
 
@@ -54,9 +56,9 @@ decode::SearchLimits read_search(const rnnt_search* given) {
   require_range("max_classes", search.max_classes, 0, INT_MAX);
   require_real_range("class_margin", search.class_margin, 0, kInfinity);
   require_real_range("score_margin", search.score_margin, 0, kInfinity);
+  const auto margin_of = [](double margin) { return margin > 0 ? margin : HUGE_VAL; };
   return {search.beam_width, greater(search.nbest, 1), search.max_classes > 0 ? search.max_classes : INT_MAX,
-          search.class_margin > 0 ? search.class_margin : kInfinity,
-          search.score_margin > 0 ? search.score_margin : kInfinity};
+          margin_of(search.class_margin), margin_of(search.score_margin)};
 }
 
 std::shared_ptr<const decode::Scorer> read_scorer(const rnnt_scorer* given, const decode::RowFormat& format) {
