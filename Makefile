@@ -10,7 +10,7 @@ build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: library demo test bench gpu-check clean
+.PHONY: library demo test bench bench-python gpu-check clean
 
 library:
 	@scripts/need g++ cmake
@@ -22,8 +22,8 @@ demo:
 	$(BUILD)/examples/demo
 
 test: $(VENV)/installed
-	@scripts/need g++ cmake catch2
-	$(call build,-DRNNT_TESTS=ON,all)
+	@scripts/need g++ cmake catch2 git python3-dev
+	$(call build,-DRNNT_TESTS=ON -DRNNT_PYTHON=$(abspath $(VENV))/bin/python,all)
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	RNNT_BUILD=$(BUILD) $(VENV)/bin/pytest -q
 
@@ -32,6 +32,10 @@ bench:
 	@scripts/need g++ cmake libbenchmark-dev
 	$(call build,-DRNNT_BENCHMARKS=ON,bench_cpu)
 	$(BUILD)/bench/bench_cpu $(ONLY)
+
+# Beside the peers that are installed in $(VENV); see bench/python/run.py.
+bench-python: library $(VENV)/installed
+	RNNT_LIBRARY=$(BUILD)/librnnt.so PYTHONPATH=bindings/python $(VENV)/bin/python bench/python/run.py $(ONLY)
 
 # Needs no network, given the CUDA Toolkit, Google Benchmark and Catch2 (installed, or in .deps/include).
 gpu-check: BUILD = build-gpu

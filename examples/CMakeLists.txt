@@ -1,4 +1,4 @@
-foreach(name align demo loss)
+foreach(name align decode demo loss)
   add_executable(${name} c/${name}.c)
   target_link_libraries(${name} PRIVATE rnnt::rnnt m)
 endforeach()

@@ -30,6 +30,14 @@ def test_operator_table_example():
     assert output.endswith("cost 1.09861, gradient of the label -1.00000\n")
 
 
+def test_decode_example():
+    assert run(EXAMPLES / "decode").splitlines() == [
+        "batch: cat, score -0.355, frames 0 1 3",
+        "batch: cut, score -1.355, frames 0 1 3",
+        "stream with a hotword: cut, score 0.148, frames 0 1 3",
+    ]
+
+
 def test_demo():
     output = run(EXAMPLES / "demo")
     costs = [float(line.split()[-1]) for line in output.splitlines() if "cost" in line]

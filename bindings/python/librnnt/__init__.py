@@ -4,7 +4,9 @@ librnnt.torch and librnnt.jax offer the losses to those frameworks.
 """
 
 from ._library import Capabilities, Outcome, capabilities, version
+from ._scorer import LanguageModel
 from .alignment import CtcAlignment, TransducerAlignment, ctc_align, rnnt_align
+from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_greedy_search
 from .losses import Loss, ctc_loss, rnnt_loss
 
 __version__ = version()
@@ -12,11 +14,17 @@ __version__ = version()
 __all__ = [
     "Capabilities",
     "CtcAlignment",
+    "CtcStream",
+    "Hypotheses",
+    "Hypothesis",
+    "LanguageModel",
     "Loss",
     "Outcome",
     "TransducerAlignment",
     "capabilities",
     "ctc_align",
+    "ctc_beam_search",
+    "ctc_greedy_search",
     "ctc_loss",
     "rnnt_align",
     "rnnt_loss",

@@ -1,0 +1,64 @@
+"""Times several ways of doing one job in one interleaved run, and prints their medians."""
+
+import ctypes
+import importlib
+import random
+import re
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Contenders = Mapping[str, Callable[[], Any]]
+
+_HEADER = (Path(__file__).parents[1] / "workloads.h").read_text()
+LIBRISPEECH = [(int(t), int(u)) for t, u in re.findall(r"\{(\d+), (\d+)\}", _HEADER)[:32]]
+
+
+def optional(module: str) -> Any:
+    """A peer, or None if it is not installed."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        return None
+
+
+def require_agreement(results: Mapping[str, Any], tolerance: float) -> None:
+    """A wrong answer must not be timed."""
+    first = next(iter(results.values()))
+    for name, result in results.items():
+        np.testing.assert_allclose(result, first, rtol=tolerance, err_msg=name)
+
+
+def _resident_mib(field: str) -> float:
+    return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def peak_host_mib(run: Callable[[], Any]) -> float:
+    """How far the process grows during one run, once freed memory has been given back."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _resident_mib("VmRSS")
+    run()
+    return _resident_mib("VmHWM") - before
+
+
+def race(
+    workload: str, contenders: Contenders, notes: Mapping[str, str] | None = None, seconds: float = 3
+) -> None:
+    """Each contender gets between 3 and 41 turns, in about `seconds`. Ratios are to the first."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for turn in range(41):
+        for name in random.sample(list(contenders), len(contenders)):
+            if turn < 3 or sum(times[name]) < seconds:
+                start = time.perf_counter()
+                contenders[name]()
+                times[name].append(time.perf_counter() - start)
+    medians = {name: statistics.median(values) for name, values in times.items()}
+    for name, median in medians.items():
+        ratio = median / next(iter(medians.values()))
+        note = (notes or {}).get(name, "")
+        print(f"| {workload:14} | {name:32} | {1e3 * median:10.2f} | {ratio:7.2f} | {note} |", flush=True)

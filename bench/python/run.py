@@ -1,0 +1,28 @@
+"""Benchmarks through Python, beside whichever peers are installed.
+
+Peers: torchaudio, fast_rnnt (k2's losses), flashlight-text, pyctcdecode, and the libwarprnnt.so at $WARPRNNT.
+"""
+
+import argparse
+import importlib
+from typing import Any
+
+from race import optional
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*", help="workloads; all by default")
+parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
+arguments = parser.parse_args()
+
+workloads: dict[str, Any] = {}
+for suite in ("losses", "beam") if optional("torch") else ("beam",):
+    workloads |= getattr(
+        importlib.import_module(suite), "WORKLOADS" if arguments.device == "cpu" else "GPU_WORKLOADS", {}
+    )
+if unknown := set(arguments.names) - set(workloads):
+    parser.error(f"no workload {', '.join(unknown)}; there are {', '.join(workloads)}")
+
+print(f"| {'workload':14} | {'contender':32} | {'median ms':>10} | {'ratio':>7} | |\n|---|---|---|---|---|")
+for name in arguments.names or workloads:
+    function, *settings = workloads[name]
+    function(name, arguments.device, *settings)

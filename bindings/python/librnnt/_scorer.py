@@ -1,0 +1,128 @@
+"""Hands hotwords and a Python language model to the decoder."""
+
+import ctypes
+import math
+from collections.abc import Callable, Hashable, Sequence
+from ctypes import CFUNCTYPE, POINTER, c_double, c_int32, c_int64, c_void_p
+from typing import Any, Protocol
+
+import numpy as np
+
+from ._arrays import integers, require_shape
+from ._library import Sized, function, library
+
+
+class LanguageModel(Protocol):
+    """Scores token sequences. States are any hashable values; each distinct one is kept until the search ends.
+
+    Scores are added as given, so include any weight. Two members are optional: finish(state), the score of
+    ending the text; and max_score, a bound on the scores of advance that lets the search skip most calls.
+    """
+
+    def start(self) -> Hashable: ...
+
+    def advance(self, state: Any, token: int) -> tuple[Hashable, float]:
+        """The state after `token`, and its score."""
+
+
+_STATE = POINTER(c_int64)
+_Start = CFUNCTYPE(c_int32, c_void_p, _STATE)
+_Advance = CFUNCTYPE(c_int32, c_void_p, _STATE, c_int32, _STATE, POINTER(c_double))
+_Finish = CFUNCTYPE(c_int32, c_void_p, _STATE, POINTER(c_double))
+
+
+class _Callbacks(Sized):
+    _fields_ = (
+        ("state_bytes", c_int32),
+        ("max_score", c_double),
+        ("start", _Start),
+        ("advance", _Advance),
+        ("finish", _Finish),
+    )
+
+
+_create = function("rnnt_scorer_create", c_void_p, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p)
+
+
+class Scorer:
+    """The library sees a model's state as its index in a list."""
+
+    def __init__(
+        self, hotwords: Sequence[Sequence[int]], bonus: float | Sequence[float], model: LanguageModel | None
+    ) -> None:
+        self.handle = c_void_p()
+        self._destroy = library.rnnt_scorer_destroy
+        self._states: list[Hashable] = []
+        self._indices: dict[Hashable, int] = {}
+        self._errors: list[BaseException] = []
+        self._callbacks = None if model is None else _wrap(model, self._states, self._indices, self._errors)
+        words = [integers("hotwords", word) for word in hotwords]
+        for word in words:
+            require_shape("each of hotwords", word, "tokens")
+        tokens = np.concatenate([np.empty(0, np.int32), *words])
+        offsets = np.cumsum([0, *map(len, words)], dtype=np.int64)
+        bonuses = np.array(np.full(len(words), bonus) if np.ndim(bonus) == 0 else bonus, np.float64)
+        require_shape("hotword_bonus", bonuses, "hotwords", {"hotwords": len(words)})
+        callbacks = self._callbacks and ctypes.byref(self._callbacks)
+        _create(
+            tokens.ctypes,
+            offsets.ctypes,
+            bonuses.ctypes,
+            len(words),
+            callbacks,
+            None,
+            ctypes.byref(self.handle),
+        )
+
+    def __del__(self) -> None:
+        self._destroy(self.handle)
+
+    def run(self, call: Callable[..., None], *arguments: Any) -> None:
+        """Makes a call of the library, and raises whatever the model raised during it."""
+        try:
+            call(*arguments)
+        finally:
+            if self._errors:
+                raise self._errors.pop() from None
+
+    def forget_states(self) -> None:
+        self._states.clear()
+        self._indices.clear()
+
+
+def _wrap(
+    model: LanguageModel, states: list[Hashable], indices: dict[Hashable, int], errors: list[BaseException]
+) -> _Callbacks:
+    def index_of(state: Hashable) -> int:
+        if indices.setdefault(state, len(states)) == len(states):
+            states.append(state)
+        return indices[state]
+
+    def start(state: Any) -> None:
+        state[0] = index_of(model.start())
+
+    def advance(state: Any, token: int, next_state: Any, score: Any) -> None:
+        after, score[0] = model.advance(states[state[0]], token)
+        next_state[0] = index_of(after)
+
+    def finish(state: Any, score: Any) -> None:
+        score[0] = model.finish(states[state[0]]) if hasattr(model, "finish") else 0
+
+    def guarded(callback: Callable[..., None]) -> Callable[..., int]:
+        def status(_context: int, *arguments: Any) -> int:
+            try:
+                callback(*arguments)
+            except BaseException as error:
+                errors[:] = [error]
+                return 1
+            return 0
+
+        return status
+
+    return _Callbacks(
+        state_bytes=8,
+        max_score=getattr(model, "max_score", math.inf),
+        start=_Start(guarded(start)),
+        advance=_Advance(guarded(advance)),
+        finish=_Finish(guarded(finish)),
+    )

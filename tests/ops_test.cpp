@@ -1,0 +1,150 @@
+// The operator table's own checks and modes. Its values are tested through the Python adapters.
+#include <memory>
+
+#include "rnnt_ops.h"
+#include "support/catch.h"
+#include "support/compare.h"
+#include "support/generate.h"
+#include "support/reference.h"
+
+using namespace test;
+
+namespace {
+
+using Op = std::unique_ptr<rnnt_op, decltype(&rnnt_op_destroy)>;
+
+Op create(const char* name, const std::vector<const char*>& keys = {},
+          const std::vector<const char*>& values = {}) {
+  rnnt_op* op = nullptr;
+  rnnt_op_create(name, keys.data(), values.data(), static_cast<int32_t>(keys.size()), &op);
+  return {op, rnnt_op_destroy};
+}
+
+struct Tensor : rnnt_tensor {
+  int64_t extents[RNNT_MAX_RANK] = {};
+
+  Tensor(void* data, uint8_t code, const std::vector<int64_t>& sizes)
+      : rnnt_tensor{data,    on_gpu() ? RNNT_DEVICE_CUDA : RNNT_DEVICE_CPU,
+                    0,       static_cast<int32_t>(sizes.size()),
+                    code,    32,
+                    1,       extents,
+                    nullptr, 0} {
+    std::copy(sizes.begin(), sizes.end(), extents);
+  }
+  Tensor(const Tensor&) = delete;
+};
+
+struct Host {
+  Problem problem = normal_transducer({{4, 2}, {3, 1}}, 5);
+  Call call{problem, {Style::kDense, Style::kAccumulate}};
+  Op op = create("rnnt_loss");
+  Array<uint64_t> memory{4096};
+  Array<float> upstream{std::vector<float>{1, 1}};
+  Tensor logits{call.logits.data(), RNNT_CODE_FLOAT, {2, 4, 3, 5}};
+  Tensor labels{call.labels.data(), RNNT_CODE_INT, {2, 2}};
+  Tensor input_lengths{call.input_lengths.data(), RNNT_CODE_INT, {2}};
+  Tensor label_lengths{call.label_lengths.data(), RNNT_CODE_INT, {2}};
+  Tensor costs{call.costs.data(), 0, {}};
+  Tensor outcomes{call.outcomes.data(), 0, {}};
+  Tensor saved{memory.data(), 0, {}};
+  Tensor gradient{call.gradients.data(), RNNT_CODE_FLOAT, {2, 4, 3, 5}};
+  Tensor scales{upstream.data(), RNNT_CODE_FLOAT, {2}};
+  const rnnt_tensor* inputs[4] = {&logits, &labels, &input_lengths, &label_lengths};
+  rnnt_tensor* outputs[3] = {&costs, &outcomes, &saved};
+
+  Host() { REQUIRE(rnnt_op_infer(op.get(), inputs, 4, outputs, 3) == RNNT_SUCCESS); }
+
+  rnnt_status forward() {
+    const rnnt_status status =
+        rnnt_op_forward(op.get(), inputs, 4, outputs, 3, &memory[1024], 3072 * 8, target::stream(), 0);
+    target::finish();
+    return status;
+  }
+
+  rnnt_status backward(const rnnt_tensor* of_logits, int32_t mode, const rnnt_tensor* of_labels = nullptr) {
+    const rnnt_tensor* gradients[4] = {of_logits, of_labels};
+    const rnnt_tensor* of_outputs[3] = {&scales};
+    const int32_t modes[4] = {mode};
+    const rnnt_status status = rnnt_op_backward(op.get(), inputs, gradients, modes, 4, outputs, of_outputs, 3,
+                                                nullptr, 0, target::stream(), 0);
+    target::finish();
+    return status;
+  }
+};
+
+void check_message(const std::string& text) {
+  CAPTURE(rnnt_last_error());
+  CHECK(last_error_has(text));
+}
+
+template <class Spoil>
+void check_refused(Spoil spoil, const std::string& text) {
+  Host host;
+  spoil(host);
+  CHECK(host.forward() != RNNT_SUCCESS);
+  check_message("rnnt_loss: " + text);
+  CHECK(host.call.costs.untouched());
+}
+
+}  // namespace
+
+TEST_CASE("Table: gradients are added to, skipped, written, or written in place") {
+  Host host;
+  const Result expected = reference(host.problem);
+  REQUIRE(host.forward() == RNNT_SUCCESS);
+  REQUIRE(host.backward(&host.gradient, RNNT_ACCUMULATE) == RNNT_SUCCESS);
+  REQUIRE(host.backward(nullptr, RNNT_ACCUMULATE) == RNNT_SUCCESS);
+  check_close(host.problem, host.call.result(), expected, host.call.style);
+  REQUIRE(host.backward(&host.gradient, RNNT_OVERWRITE) == RNNT_SUCCESS);
+  CHECK(largest_difference(host.call.gradients.values(), expected.gradients) < 1e-5);
+  REQUIRE(host.backward(&host.logits, RNNT_OVERWRITE) == RNNT_SUCCESS);
+  CHECK(host.call.logits.values() == host.call.gradients.values());
+  CHECK(host.backward(&host.gradient, RNNT_OVERWRITE, &host.labels) == RNNT_INVALID_ARGUMENT);
+  check_message("labels has no gradient");
+  CHECK(host.backward(&host.scales, RNNT_OVERWRITE) == RNNT_INVALID_ARGUMENT);
+  check_message("the gradient of logits has 1 axes");
+}
+
+TEST_CASE("Table: a byte offset moves the data") {
+  Host host;
+  host.logits.data = host.call.logits.data() - 8;
+  host.logits.byte_offset = 8;
+  REQUIRE(host.forward() == RNNT_SUCCESS);
+  check_cost(host.call.costs[0], reference(host.problem).costs[0]);
+}
+
+TEST_CASE("Table: tensors that do not fit their ports") {
+  int64_t strides[] = {60, 15, 1, 3};
+  check_refused([](Host& host) { host.logits.ndim = 3; }, "logits has 3 axes; it must be (B,T,U+1,V)");
+  check_refused([](Host& host) { host.logits.extents[2] = 0; },
+                "logits must be (B,T,U+1,V), but its axis 2 has size 0");
+  check_refused([](Host& host) { host.logits.code = RNNT_CODE_INT; },
+                "logits has type int32; it must be float32 or");
+  check_refused([&](Host& host) { host.logits.strides = strides; }, "logits has stride 3 on axis 3");
+  check_refused([](Host& host) { host.logits.device_type = 8; }, "logits is on device type 8");
+  check_refused([](Host& host) { host.labels.bits = 64; }, "labels has type int64; it must be int32");
+  check_refused([](Host& host) { host.labels.extents[0] = 3; },
+                "labels must be (B,U), but its axis 0 has size 3 and logits makes B 2");
+  check_refused([](Host& host) { host.labels.device_type ^= 3; }, "labels is on another device than logits");
+  check_refused([](Host& host) { host.labels.data = nullptr; }, "the data of labels is NULL");
+  check_refused([](Host& host) { host.inputs[2] = nullptr; }, "input_lengths is NULL");
+  check_refused([](Host& host) { host.outputs[0] = nullptr; }, "costs is NULL");
+  check_refused([](Host& host) { host.saved.extents[0] -= 8; }, "saved must be (S)");
+}
+
+TEST_CASE("Table: bad names and attributes list the choices", "[cpu]") {
+  CHECK(create("rnnt_loss", {"blank", "log_probs", "clamp"}, {" -1 ", "True", "1e-2"}) != nullptr);
+  CHECK(create("rnn") == nullptr);
+  check_message("there is no operator 'rnn'; there are rnnt_loss|");
+  CHECK(create("ctc_loss", {"lattice"}, {"regular"}) == nullptr);
+  check_message("ctc_loss: there is no attribute 'lattice'; there are blank|");
+  CHECK(create("ctc_loss", {"log_probs"}, {"yes"}) == nullptr);
+  check_message("ctc_loss: log_probs is 'yes'; it must be one of false|true");
+  CHECK(create("ctc_loss", {"clamp"}, {"0,5"}) == nullptr);
+  check_message("clamp is '0,5'; it must be a number in [0, inf]");
+  CHECK(create("ctc_loss", {"blank", "blank"}, {"1", "2"}) == nullptr);
+  check_message("blank is given twice");
+  CHECK(create("ctc_loss", {"blank"}, {nullptr}) == nullptr);
+  CHECK(create(nullptr) == nullptr);
+  CHECK(rnnt_op_describe(-1) == nullptr);
+}

@@ -1,0 +1,39 @@
+"""The package as users install it, outside the checkout."""
+
+import os
+import sys
+import zipfile
+
+import pytest
+from conftest import ROOT, run
+
+OUTSIDE = {key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "RNNT_LIBRARY")}
+PROGRAM = """
+import numpy, torch, librnnt, librnnt.jax, librnnt.torch
+arguments = numpy.zeros((1, 2, 2, 3), "float32"), numpy.array([[1]]), [2], [1]
+print(librnnt.__file__, librnnt.rnnt_loss(*arguments).costs[0], librnnt.jax.rnnt_loss(*arguments)[0])
+print(librnnt.torch.rnnt_loss(*map(torch.tensor, arguments), blank=0).item())
+"""
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
+def test_a_wheel_built_from_a_git_url_computes_a_loss(tmp_path):
+    pip = sys.executable, "-m", "pip", "-q"
+    # CUDA would only double the time; the main build covers it.
+    run(
+        *pip,
+        "wheel",
+        "--no-deps",
+        "-Ccmake.define.RNNT_CUDA=OFF",
+        f"git+{ROOT.as_uri()}",
+        cwd=tmp_path,
+        env=OUTSIDE,
+    )
+    (wheel,) = tmp_path.glob("librnnt-*-py3-none-*linux*.whl")
+    names = set(zipfile.ZipFile(wheel).namelist())
+    assert {"librnnt/librnnt.so.1", "librnnt/librnnt_xla.so", "librnnt/py.typed"} <= names
+    run(*pip, "install", "--no-deps", "--target", tmp_path / "site", wheel, env=OUTSIDE)
+    environment = OUTSIDE | {"PYTHONPATH": str(tmp_path / "site")}
+    location, *costs = run(sys.executable, "-c", PROGRAM, cwd=tmp_path, env=environment).split()
+    assert location.startswith(str(tmp_path))
+    assert [float(cost) for cost in costs] == pytest.approx([2.602690] * 3)

@@ -1,0 +1,58 @@
+"""examples/python/train.py, on tones that stand for letters."""
+
+import re
+import subprocess
+import sys
+import wave
+
+import numpy as np
+import pytest
+from conftest import ROOT, run
+
+TRAIN = ROOT / "examples" / "python" / "train.py"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    random = np.random.default_rng(0)
+    lines = []
+    for index in range(26):
+        letters = random.permutation(5)[:3]
+        tones = np.concatenate([np.sin(np.arange(960) * 0.4 * (letter + 1)) for letter in letters])
+        with wave.open(str(tmp_path / f"{index}.wav"), "wb") as file:
+            file.setparams((1, 2, 8000, 0, "NONE", ""))
+            file.writeframes((tones * 9000).astype("<i2").tobytes())
+        lines.append(f"{index}: {''.join('ABCDE'[letter] for letter in letters)}.")
+    (tmp_path / "list").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        (),
+        (
+            "-m",
+            "torch.distributed.run",
+            "--nproc-per-node=2",
+            "--master-addr=127.0.0.1",
+            "--master-port=29617",
+        ),
+    ],
+    ids=["alone", "torchrun"],
+)
+def test_it_learns_decodes_and_draws(folder, launcher, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    output = run(sys.executable, *launcher, TRAIN, folder, "--transcripts=list", "--epochs=40", cwd=folder)
+    assert "26 recordings" in output
+    rates = [float(rate) for rate in re.findall(r"error rate ([\d.]+)%", output)]
+    assert len(rates) == 2
+    assert max(rates) < 25
+    assert (folder / "alignment.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_it_names_a_transcript_in_another_encoding(folder):
+    (folder / "0.txt").write_text("abc", encoding="utf-16")
+    done = subprocess.run([sys.executable, TRAIN, folder], capture_output=True, text=True)
+    assert "0.txt is not UTF-8 text" in done.stderr
