@@ -1,6 +1,6 @@
 """The losses through PyTorch, forward and backward."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from race import LIBRISPEECH, optional, peak_host_mib, race, require_agreement
@@ -49,7 +49,9 @@ def ctc(name: str, device: str, lengths: Lengths, classes: int) -> None:
 def align(name: str, device: str, frames: int, count: int) -> None:
     labels, _, _ = transcripts([(frames, count)], 32, device)
     log_probs = torch.randn(1, frames, 32, device=device).log_softmax(-1)
-    contenders = {"librnnt": lambda: librnnt.torch.forced_align(log_probs, labels)[1].sum().item()}
+    contenders: dict[str, Callable[[], float]] = {
+        "librnnt": lambda: librnnt.torch.forced_align(log_probs, labels)[1].sum().item()
+    }
     if (torchaudio := optional("torchaudio")) and frames * count < 2**30:
         contenders["torchaudio"] = lambda: (
             torchaudio.functional.forced_align(log_probs, labels)[1].sum().item()

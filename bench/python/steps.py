@@ -96,8 +96,8 @@ def has_warp_transducer(device: str) -> bool:
 
 def warp_transducer(logits: Tensor, labels: Tensor, frames: Tensor, counts: Tensor) -> Tensor:
     """The summed loss, from the library at $WARPRNNT."""
-    loss: Tensor = _WarpTransducer.apply(logits.log_softmax(-1, torch.float32), labels, frames, counts)
-    return loss
+    apply: Callable[..., Tensor] = _WarpTransducer.apply
+    return apply(logits.log_softmax(-1, torch.float32), labels, frames, counts)
 
 
 def boundary_of(frames: Tensor, counts: Tensor) -> Tensor:

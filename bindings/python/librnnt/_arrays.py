@@ -39,7 +39,7 @@ def integers(name: str, values: ArrayLike, dtype: str = "int32", lengths: ArrayL
     array = as_array(name, values)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} has type {array.dtype}; it must hold integers")
-    narrow = np.require(array.astype(dtype, copy=False), requirements="CA")
+    narrow = np.require(array.astype(dtype, copy=False), requirements=("C", "A"))
     if array.dtype != dtype:
         wrapped = narrow != array
         if lengths is not None and array.ndim == 2 and np.shape(lengths) == array.shape[:1]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ctypes import c_char_p, c_double, c_int32, c_int64, c_uint32, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 PATH = Path(os.environ.get("RNNT_LIBRARY") or Path(__file__).with_name("librnnt.so.1"))
 library = ctypes.CDLL(str(PATH))
@@ -59,7 +59,7 @@ def choice(name: str, value: str, choices: tuple[str, ...]) -> int:
 class Sized(ctypes.Structure):
     """A struct that begins with its size."""
 
-    _fields_ = (("struct_size", c_uint32),)
+    _fields_: ClassVar[Any] = (("struct_size", c_uint32),)
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(ctypes.sizeof(self), **fields)

@@ -13,7 +13,7 @@ from ._library import Sized, function, library
 
 
 class LanguageModel(Protocol):
-    """Scores token sequences. States are any hashable values; each distinct one is kept until the search ends.
+    """Scores token sequences. States are hashable values; each distinct one is kept until the search ends.
 
     Scores are added as given, so include any weight. Two members are optional: finish(state), the score of
     ending the text; and max_score, a bound on the scores of advance that lets the search skip most calls.
