@@ -35,14 +35,16 @@ set(kernel_objects)
 rnnt_add_kernel_set(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   rnnt_add_kernel_set(avx2 -mavx2 -mfma -mf16c)
-  rnnt_add_kernel_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+  set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+  rnnt_add_kernel_set(avx512 ${avx512})
+  rnnt_add_kernel_set(avx512bf16 ${avx512} -mavx512bf16)
 endif()
 
 if(RNNT_HAS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS src/gpu/*.cu)
   rnnt_add_objects(rnnt_gpu ${cuda_sources})
   # Static, so that the library loads where there is no CUDA at all.
-  target_link_libraries(rnnt_gpu PUBLIC CUDA::cudart_static)
+  target_link_libraries(rnnt_gpu PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
   target_compile_options(rnnt_gpu PRIVATE -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
     "$<$<BOOL:${RNNT_WERROR}>:--Werror=all-warnings;-Xptxas=--warning-as-error>")
 else()

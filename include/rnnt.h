@@ -73,7 +73,13 @@ enum {
 enum { RNNT_OVERWRITE = 0, RNNT_ACCUMULATE = 1 };
 
 /* CPU kernel sets, slowest first. The baseline is SSE2 on x86-64 and NEON on AArch64. */
-enum { RNNT_KERNELS_BEST = 0, RNNT_KERNELS_BASELINE = 1, RNNT_KERNELS_AVX2 = 2, RNNT_KERNELS_AVX512 = 3 };
+enum {
+  RNNT_KERNELS_BEST = 0,
+  RNNT_KERNELS_BASELINE = 1,
+  RNNT_KERNELS_AVX2 = 2,
+  RNNT_KERNELS_AVX512 = 3,
+  RNNT_KERNELS_AVX512_BF16 = 4
+};
 
 /* Which paths a transducer has. */
 enum {
@@ -196,6 +202,57 @@ rnnt_status rnnt_transducer_forward(const void* logits, const int32_t* labels, c
 rnnt_status rnnt_transducer_backward(const void* logits, void* gradients, const void* scales,
                                      const void* saved, size_t saved_bytes, const rnnt_shape* shape,
                                      const rnnt_options* options);
+
+/* ---- The joiner and the transducer loss, fused ------------------------------------------------- */
+
+enum { RNNT_ACTIVATION_TANH = 0, RNNT_ACTIVATION_RELU = 1, RNNT_ACTIVATION_IDENTITY = 2 };
+
+/* The logits of cell (t, u) are weight * dropout(activation(encoder[t] + predictor[u])) + bias. They
+ * are never all in memory. Half types may round the hidden layer and the logits' gradient before a
+ * product, as an unfused layer would; sums are float. */
+typedef struct rnnt_joiner {
+  uint32_t struct_size;
+  int32_t activation; /* an RNNT_ACTIVATION_ value */
+  int64_t width;      /* D */
+  double dropout;     /* the probability of dropping a hidden unit, at most 0.999 */
+} rnnt_joiner;
+
+/* saved_bytes is that of rnnt_transducer_sizes. The scratch serves either pass; it grows with the
+ * threads and with the arguments, but has no term in cells * V or cells * D. */
+rnnt_status rnnt_joint_sizes(const rnnt_joiner* joiner, const rnnt_shape* shape, const rnnt_options* options,
+                             size_t* saved_bytes, size_t* scratch_bytes);
+
+/* As rnnt_transducer_forward, with these in place of the logits, all in C order and of the dtype.
+ *
+ *   encoder     (B, T, D)
+ *   predictor   (B, U + 1, D)
+ *   weight      (V, D)
+ *   bias        (V). Optional.
+ *   seed        (2). Needed only for dropout, which is a function of it and the position alone.
+ *   kept_cells  (B): how many cells lie above the occupancy floor, at most 2^31 - 1. Optional.
+ *
+ * On a GPU the first call loads cuBLAS 12 or 13, preferring a copy that is already in the process,
+ * and the first on each device allocates its handle; make it before capturing a graph. */
+rnnt_status rnnt_joint_forward(const void* encoder, const void* predictor, const void* weight,
+                               const void* bias, const uint32_t* seed, const int32_t* labels,
+                               const int32_t* input_lengths, const int32_t* label_lengths,
+                               const int64_t* label_offsets, const int32_t* band_starts,
+                               const int32_t* label_windows, void* costs, int32_t* outcomes,
+                               int32_t* kept_cells, void* saved, size_t saved_bytes, void* scratch,
+                               size_t scratch_bytes, const rnnt_joiner* joiner, const rnnt_shape* shape,
+                               const rnnt_options* options);
+
+/* Computes again only the cells above the floor. Each gradient is optional. Those of the weight and
+ * the bias sum over the batch, so they are NaN if any utterance's is.
+ *
+ * On a GPU it synchronises the stream once, to learn how many cells there are. With no floor, or
+ * during capture, it does not, and multiplies as if all cells were kept. */
+rnnt_status rnnt_joint_backward(const void* encoder, const void* predictor, const void* weight,
+                                const void* bias, const uint32_t* seed, void* encoder_gradient,
+                                void* predictor_gradient, void* weight_gradient, void* bias_gradient,
+                                const void* scales, const void* saved, size_t saved_bytes, void* scratch,
+                                size_t scratch_bytes, const rnnt_joiner* joiner, const rnnt_shape* shape,
+                                const rnnt_options* options);
 
 /* ---- The CTC loss ------------------------------------------------------------------------------ */
 

@@ -16,6 +16,7 @@ list(FILTER suite_sources EXCLUDE REGEX "(main|_target)\\.cpp$")
 add_library(suite OBJECT ${suite_sources})
 target_link_libraries(suite PUBLIC test_main)
 target_compile_options(suite PRIVATE -O1)
+set_source_files_properties(joint_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 
 add_executable(test_cpu support/cpu_target.cpp)
 target_link_libraries(test_cpu PRIVATE suite rnnt)

@@ -25,11 +25,11 @@ def race_steps(
     losses: Mapping[str, Callable[[], Tensor]],
     parameters: Sequence[Tensor],
     *,
-    tolerance: float = 1e-3,
+    others: Mapping[str, Callable[[], Any]] | None = None,
     unchecked: Sequence[str] = (),
     memory: bool = False,
 ) -> None:
-    """Forward and backward. Losses named in `unchecked` compute something else on purpose."""
+    """Forward and backward. Losses in `unchecked` have other values on purpose; `others` are only timed."""
     on_gpu = parameters[0].is_cuda
 
     def step_of(loss: Callable[[], Tensor]) -> Callable[[], float]:
@@ -49,8 +49,12 @@ def race_steps(
 
     steps = {name: step_of(loss) for name, loss in losses.items()}
     values = {name: step() for name, step in steps.items()}
-    require_agreement({name: value for name, value in values.items() if name not in unchecked}, tolerance)
-    race(workload, steps, {name: f"+{peak(step):.0f} MiB" for name, step in steps.items() if memory})
+    require_agreement({name: value for name, value in values.items() if name not in unchecked}, 1e-3)
+    race(
+        workload,
+        {**steps, **(others or {})},
+        {name: f"+{peak(step):.0f} MiB" for name, step in steps.items() if memory},
+    )
 
 
 class _WarpOptions(ctypes.Structure):

@@ -42,8 +42,9 @@ class Model(nn.Module):
         self.ctc_head = nn.Linear(WIDTH, CLASSES)
         # The predictor sees only the last two labels.
         self.last, self.before_last = nn.Embedding(CLASSES, WIDTH), nn.Embedding(CLASSES, WIDTH)
-        self.joiner = nn.Linear(WIDTH, CLASSES)
-        self.occupancy_floor = occupancy_floor
+        self.joiner = librnnt.torch.JointRNNTLoss(
+            WIDTH, CLASSES, reduction="sum", occupancy_floor=occupancy_floor
+        )
 
     def encode(self, features: Tensor) -> Tensor:
         hidden: Tensor = self.subsample(features.mT).mT
@@ -59,10 +60,7 @@ class Model(nn.Module):
 
     def forward(self, features: Tensor, labels: Tensor, frames: Tensor, counts: Tensor) -> Tensor:
         encoded = self.encode(features)
-        logits = self.joiner((encoded[:, :, None] + self.predict(labels)[:, None]).tanh())
-        rnnt = librnnt.torch.rnnt_loss(
-            logits, labels, frames, counts, 0, reduction="sum", occupancy_floor=self.occupancy_floor
-        )
+        rnnt: Tensor = self.joiner(encoded, self.predict(labels), labels, frames, counts)
         logits = self.ctc_head(encoded).transpose(0, 1)
         ctc = librnnt.torch.ctc_loss(
             logits, labels, frames, counts, 0, "sum", zero_infinity=True, fused_log_softmax=True
@@ -74,7 +72,7 @@ class Model(nn.Module):
         for frame in encoded:
             for _ in range(4):
                 context = self.predict(torch.tensor([tokens[-2:]], device=frame.device))[0, -1]
-                if not (token := int(self.joiner((frame + context).tanh()).argmax())):
+                if not (token := int(self.joiner.logits(frame, context).argmax())):
                     break
                 tokens.append(token)
         return tokens[2:]
@@ -144,7 +142,7 @@ def main() -> None:
     )
     debian = DEBIAN_TRANSCRIPTS if DEBIAN_TRANSCRIPTS.exists() else None
     parser.add_argument("--transcripts", type=Path, default=debian, help="a file of `name: text` lines")
-    parser.add_argument("--epochs", type=int, default=60)
+    parser.add_argument("--epochs", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--occupancy-floor", type=float, default=0, help="0 for the default, -1 for none")
     parser.add_argument("--picture", type=Path, default=Path("alignment.png"))

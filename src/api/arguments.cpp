@@ -60,7 +60,7 @@ rnnt_options read_options(const rnnt_options* given) {
   require_range("input_kind", options.input_kind, RNNT_LOGITS, RNNT_LOG_PROBS);
   require_range("gradient_mode", options.gradient_mode, RNNT_OVERWRITE, RNNT_ACCUMULATE);
   require_range("zero_infinity", options.zero_infinity, 0, 1);
-  require_range("max_kernels", options.max_kernels, RNNT_KERNELS_BEST, RNNT_KERNELS_AVX512);
+  require_range("max_kernels", options.max_kernels, RNNT_KERNELS_BEST, RNNT_KERNELS_AVX512_BF16);
   require_range("lattice", options.lattice, RNNT_LATTICE_REGULAR, RNNT_LATTICE_CONSTRAINED);
   require_range("reserved", options.reserved, 0, 0);
   require_real_range("clamp", options.clamp, 0, kInfinity);

@@ -71,12 +71,6 @@ void check_overlap(const Loss& loss) {
   }
 }
 
-uint32_t stamp_of(std::initializer_list<int64_t> values) {
-  uint64_t hash = 0;
-  for (const int64_t value : values) hash = ((hash ^ (hash >> 29)) + value + 1) * 0x9e3779b97f4a7c15U;
-  return static_cast<uint32_t>(hash >> 32) | 1U;
-}
-
 void require_lengths(const Batch& batch, const Transcripts& given) {
   require_array("labels", given.labels, 0);
   require_array("input_lengths", given.input_lengths, batch.size);
@@ -128,6 +122,12 @@ void report_defect(const Batch& batch, const Transcripts& given, int b, Defect d
 // NOLINTEND(clang-analyzer-core.NullDereference)
 
 }  // namespace
+
+uint32_t stamp_of(std::initializer_list<int64_t> values) {
+  uint64_t hash = 0;
+  for (const int64_t value : values) hash = ((hash ^ (hash >> 29)) + value + 1) * 0x9e3779b97f4a7c15U;
+  return static_cast<uint32_t>(hash >> 32) | 1U;
+}
 
 rnnt_shape read_shape(const rnnt_shape* given) {
   const rnnt_shape shape = read_struct("shape", given);
@@ -216,6 +216,25 @@ void check_transcripts(const Batch& batch, const Transcripts& given, bool on_hos
     fail(RNNT_INVALID_ARGUMENT, "band_starts is given, but band_width is 0");
   }
   if (on_host) check_labels(batch, given);
+}
+
+void require_reachable(const Engine& engine, const Loss& loss, const Transcripts& given, const void* saved,
+                       const void* scratch, const Placement& placement) {
+  engine.require_available({{"logits", loss.logits},
+                            {"gradients", loss.gradients},
+                            {"scales", loss.scales},
+                            {"costs", loss.costs},
+                            {"outcomes", loss.outcomes},
+                            {"labels", given.labels},
+                            {"input_lengths", given.input_lengths},
+                            {"label_lengths", given.label_lengths},
+                            {"row_offsets", given.row_offsets},
+                            {"label_offsets", given.label_offsets},
+                            {"band_starts", given.band_starts},
+                            {"label_windows", given.label_windows},
+                            {"the workspace or saved state", saved},
+                            {"scratch", scratch}},
+                           placement);
 }
 
 void check_saved(const Batch& batch) {

@@ -21,6 +21,13 @@ void check_transcripts(const Batch& batch, const Transcripts& given, bool on_hos
 // Checks what is given of the transcripts, on the host. Only the lengths are required.
 void check_labels(const Batch& batch, const Transcripts& given);
 
+// Fails unless the engine can run, and reach the arrays.
+void require_reachable(const Engine& engine, const Loss& loss, const Transcripts& given, const void* saved,
+                       const void* scratch, const Placement& placement);
+
+// A fingerprint of what saved state depends on. Never 0.
+uint32_t stamp_of(std::initializer_list<int64_t> values);
+
 // Checks that forward saved this state, on the host, for the same problem.
 void check_saved(const Batch& batch);
 

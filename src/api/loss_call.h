@@ -61,7 +61,7 @@ class LossCall {
     require_buffer("saved", saved, saved_bytes, saved_bytes_, kWord);
     attach_saved(const_cast<void*>(saved));
     if (on_host()) check_saved(problem_.batch);
-    require_available({}, saved, nullptr);
+    require_reachable(engine_, problem_, {}, saved, nullptr, placement_of(options_));
     engine_.backward(problem_, placement_of(options_));
   }
 
@@ -76,27 +76,9 @@ class LossCall {
     return saved.bytes();
   }
 
-  void require_available(const Transcripts& given, const void* saved, const void* scratch) const {
-    engine_.require_available({{"logits", problem_.logits},
-                               {"gradients", problem_.gradients},
-                               {"scales", problem_.scales},
-                               {"costs", problem_.costs},
-                               {"outcomes", problem_.outcomes},
-                               {"labels", given.labels},
-                               {"input_lengths", given.input_lengths},
-                               {"label_lengths", given.label_lengths},
-                               {"row_offsets", given.row_offsets},
-                               {"label_offsets", given.label_offsets},
-                               {"band_starts", given.band_starts},
-                               {"label_windows", given.label_windows},
-                               {"the workspace or saved state", saved},
-                               {"scratch", scratch}},
-                              placement_of(options_));
-  }
-
   void run_forward(const Transcripts& given, void* saved, void* scratch) {
     check_transcripts(problem_.batch, given, on_host());
-    require_available(given, saved, scratch);
+    require_reachable(engine_, problem_, given, saved, scratch, placement_of(options_));
     attach_saved(saved);
     if (problem_.batch.size == 0) return;
     engine_.forward(problem_, given, Carver::for_scratch(scratch), placement_of(options_));

@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "core/ctc.h"
-#include "core/transducer.h"
+#include "core/joint.h"
 
 namespace rnnt {
 
@@ -29,6 +29,12 @@ class Engine {
   virtual void forward(const Ctc& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;
   virtual void backward(const Ctc& problem, const Placement& placement) const = 0;
+
+  virtual void measure(const Joint& problem, bool for_backward, Carver& scratch,
+                       const Placement& placement) const = 0;
+  virtual void forward(const Joint& problem, const Transcripts& given, Carver scratch,
+                       const Placement& placement) const = 0;
+  virtual void backward(const Joint& problem, Carver scratch, const Placement& placement) const = 0;
 
  protected:
   ~Engine() = default;

@@ -4,6 +4,9 @@
 
 namespace rnnt::cpu {
 
+class Team;
+struct KernelSet;
+
 class CpuEngine final : public Engine {
  public:
   void require_available(std::initializer_list<NamedArray> /*arrays*/,
@@ -18,6 +21,15 @@ class CpuEngine final : public Engine {
   void forward(const Ctc& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
   void backward(const Ctc& problem, const Placement& placement) const override;
+
+  void measure(const Joint& problem, bool for_backward, Carver& scratch,
+               const Placement& placement) const override;
+  void forward(const Joint& problem, const Transcripts& given, Carver scratch,
+               const Placement& placement) const override;
+  void backward(const Joint& problem, Carver scratch, const Placement& placement) const override;
 };
+
+// The middle stage, for any source of arc scores. It takes the scratch that measure() counts.
+void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels);
 
 }  // namespace rnnt::cpu

@@ -18,6 +18,10 @@ Team team_for(const Transducer& problem, const Placement& placement) {
 
 }  // namespace
 
+void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels) {
+  carve_sweeps(problem, scratch).run(team, problem, kernels.transducer_approach, kernels.transducer_depart);
+}
+
 void CpuEngine::measure(const Transducer& problem, Carver& scratch) const { carve_sweeps(problem, scratch); }
 
 void CpuEngine::forward(const Transducer& problem, const Transcripts& given, Carver scratch,
@@ -26,7 +30,7 @@ void CpuEngine::forward(const Transducer& problem, const Transcripts& given, Car
   const Team team = team_for(problem, placement);
   record_batch(problem.batch, given);
   for_each_row(team, problem, kernels.transducer_scores);
-  carve_sweeps(problem, scratch).run(team, problem, kernels.transducer_approach, kernels.transducer_depart);
+  run_lattice(problem, scratch, team, kernels);
 }
 
 void CpuEngine::backward(const Transducer& problem, const Placement& placement) const {

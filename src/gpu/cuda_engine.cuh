@@ -17,7 +17,16 @@ class CudaEngine final : public Engine {
   void forward(const Ctc& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
   void backward(const Ctc& problem, const Placement& placement) const override;
+
+  void measure(const Joint& problem, bool for_backward, Carver& scratch,
+               const Placement& placement) const override;
+  void forward(const Joint& problem, const Transcripts& given, Carver scratch,
+               const Placement& placement) const override;
+  void backward(const Joint& problem, Carver scratch, const Placement& placement) const override;
 };
+
+// The middle stage, for any source of arc scores. It takes the scratch that measure() counts.
+void run_lattice(const Transducer& problem, Carver scratch, const Placement& placement);
 
 // Checks the caller's integers on the device, and copies them into the batch.
 void record_batch(const Batch& batch, const Transcripts& given, const Placement& placement);

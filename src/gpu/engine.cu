@@ -20,11 +20,8 @@ void CudaEngine::require_available(std::initializer_list<NamedArray> arrays,
   if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
     fail(RNNT_GPU_UNAVAILABLE, "loc is RNNT_GPU, but there is no usable GPU: %s", cudaGetErrorString(error));
   }
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(static_cast<cudaStream_t>(placement.stream), &capture),
-        "querying options.stream");
   // Memory that a graph allocates is not mapped until the graph runs.
-  if (capture != cudaStreamCaptureStatusNone) return;
+  if (is_capturing(placement)) return;
   int device = 0;
   check(cudaGetDevice(&device), "finding the current device");
   for (const NamedArray& array : arrays) {

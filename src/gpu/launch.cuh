@@ -14,6 +14,13 @@ inline void check(cudaError_t error, const char* doing) {
   fail(RNNT_GPU_ERROR, "%s: %s (%s)", doing, cudaGetErrorString(error), cudaGetErrorName(error));
 }
 
+inline bool is_capturing(const Placement& placement) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(static_cast<cudaStream_t>(placement.stream), &capture),
+        "querying options.stream");
+  return capture != cudaStreamCaptureStatusNone;
+}
+
 template <class... Parameters, class... Arguments>
 void launch(const char* name, void (*kernel)(Parameters...), const Grid& grid, const Placement& placement,
             const Arguments&... arguments) {

@@ -12,7 +12,7 @@ PathSums carve_sums(const Transducer& problem, Carver& scratch) {
 }
 
 template <class Real>
-void run_lattice(const Transducer& problem, const PathSums& sums, const Placement& placement) {
+void launch_lattice(const Transducer& problem, const PathSums& sums, const Placement& placement) {
   const Batch& batch = problem.batch;
 
   const int directions = problem.wants_posteriors ? 2 : 1;
@@ -26,6 +26,12 @@ void run_lattice(const Transducer& problem, const PathSums& sums, const Placemen
 
 }  // namespace
 
+void run_lattice(const Transducer& problem, Carver scratch, const Placement& placement) {
+  with_real(problem.dtype, [&](auto real) {
+    launch_lattice<decltype(real)>(problem, carve_sums(problem, scratch), placement);
+  });
+}
+
 void CudaEngine::measure(const Transducer& problem, Carver& scratch) const { carve_sums(problem, scratch); }
 
 void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Carver scratch,
@@ -36,8 +42,8 @@ void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Ca
     const RowTeams teams = RowTeams::for_rows<Storage>(problem.from_logits ? problem.batch.classes : 0);
     launch("scoring arcs", transducer_scores<Storage>, teams.grid(problem.batch.cells), placement, problem,
            teams);
-    run_lattice<RealOf<Storage>>(problem, carve_sums(problem, scratch), placement);
   });
+  run_lattice(problem, scratch, placement);
 }
 
 void CudaEngine::backward(const Transducer& problem, const Placement& placement) const {

@@ -10,7 +10,9 @@ namespace rnnt::ops {
 // What an operator's attributes came to.
 struct Settings {
   rnnt_options options{};
+  rnnt_joiner joiner{};
   int64_t max_frames = 0;
+  int64_t band_width = 0;
 };
 
 // A number, a truth value or the index of a choice; or else a list.

@@ -29,7 +29,8 @@ inline constexpr Attribute kClamp(
     set_option<&rnnt_options::clamp>);
 inline constexpr Attribute kKernels("kernels", RNNT_ATTRIBUTE_CHOICE, "best", 0, 0,
                                     "The highest CPU kernel set to use.",
-                                    set_option<&rnnt_options::max_kernels>, "best|baseline|avx2|avx512");
+                                    set_option<&rnnt_options::max_kernels>,
+                                    "best|baseline|avx2|avx512|avx512bf16");
 inline constexpr Attribute kFloor(
     "occupancy_floor", RNNT_ATTRIBUTE_FLOAT, "0", RNNT_NO_FLOOR, 1,
     "Cells less likely than this get no gradient. 0 is the default floor and -1 none.",
@@ -43,6 +44,12 @@ inline constexpr Attribute kDelayPenalty("delay_penalty", RNNT_ATTRIBUTE_FLOAT, 
 inline constexpr Attribute kLattice("lattice", RNNT_ATTRIBUTE_CHOICE, "regular", 0, 0,
                                     "Which paths there are.", set_option<&rnnt_options::lattice>,
                                     "regular|modified|constrained");
+
+inline constexpr Attribute kBandWidth("band_width", RNNT_ATTRIBUTE_INT, "0", 0, INT32_MAX,
+                                      "The cells that each frame's band holds.",
+                                      [](Settings& settings, const Value& value) {
+                                        settings.band_width = static_cast<int64_t>(value.number);
+                                      });
 
 constexpr int kScoreFlags = RNNT_PORT_DIFFERENTIABLE | RNNT_PORT_BACKWARD_READS | RNNT_PORT_IN_PLACE;
 

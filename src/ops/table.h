@@ -8,9 +8,10 @@ namespace rnnt::ops {
 extern const Definition kRnntLoss;
 extern const Definition kPackedRnntLoss;
 extern const Definition kCtcLoss;
+extern const Definition kJointRnntLoss;
 
 // Append only: hosts may remember an index.
-inline constexpr const Definition* kTable[] = {&kRnntLoss, &kPackedRnntLoss, &kCtcLoss};
+inline constexpr const Definition* kTable[] = {&kRnntLoss, &kPackedRnntLoss, &kCtcLoss, &kJointRnntLoss};
 
 constexpr rnnt_port_info port(const char* name, int type, const char* axes, int flags, const char* help) {
   return {sizeof(rnnt_port_info), type, static_cast<uint64_t>(flags), name, axes, help};

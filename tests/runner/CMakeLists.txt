@@ -24,9 +24,15 @@ function(add_runner name)
   target_link_libraries(${name}_engine PUBLIC ${name})
   rnnt_add_library(rnnt_on_${name} ${name}_engine ${PROJECT_SOURCE_DIR}/cmake/rnnt.map)
 
+  # Named as the real one, so that the library finds it already in the process.
+  add_library(${name}_blas SHARED cublas.cpp ../support/elements.cpp)
+  target_include_directories(${name}_blas PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name}_blas PUBLIC ${name})
+  set_target_properties(${name}_blas PROPERTIES OUTPUT_NAME cublas SOVERSION 12 LIBRARY_OUTPUT_DIRECTORY ${name})
+
   add_executable(test_${name} ${gpu_test_sources} runner_test.cpp)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(test_${name} PRIVATE suite rnnt_on_${name} ${name})
+  target_link_libraries(test_${name} PRIVATE suite rnnt_on_${name} -Wl,--no-as-needed ${name}_blas)
 endfunction()
 set_source_files_properties(runner_test.cpp PROPERTIES COMPILE_OPTIONS "${device_options}")
 

@@ -7,7 +7,7 @@ from ._library import Capabilities, Outcome, capabilities, version
 from ._scorer import LanguageModel
 from .alignment import CtcAlignment, TransducerAlignment, ctc_align, rnnt_align
 from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_greedy_search
-from .losses import Loss, ctc_loss, rnnt_loss
+from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, rnnt_loss
 
 __version__ = version()
 
@@ -17,6 +17,8 @@ __all__ = [
     "CtcStream",
     "Hypotheses",
     "Hypothesis",
+    "JointGradients",
+    "JointLoss",
     "LanguageModel",
     "Loss",
     "Outcome",
@@ -26,6 +28,7 @@ __all__ = [
     "ctc_beam_search",
     "ctc_greedy_search",
     "ctc_loss",
+    "joint_rnnt_loss",
     "rnnt_align",
     "rnnt_loss",
 ]

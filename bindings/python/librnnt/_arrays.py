@@ -91,3 +91,8 @@ def describe_options(classes: int, blank: int, log_probs: bool, num_threads: int
         input_kind=bool(log_probs),
         num_threads=int32("num_threads", num_threads),
     )
+
+
+def seed_words(seed: int) -> list[int]:
+    """The low 64 bits, as two int32."""
+    return [((int(seed) >> shift) + 2**31) % 2**32 - 2**31 for shift in (0, 32)]

@@ -10,7 +10,7 @@ class LossOptions(TypedDict, total=False):
     """An utterance with no path costs 0, not inf."""
     clamp: float
     """If positive, clips each element of the logits' gradient, before any upstream scale."""
-    kernels: Literal["best", "baseline", "avx2", "avx512"]
+    kernels: Literal["best", "baseline", "avx2", "avx512", "avx512bf16"]
     """The highest CPU kernel set to use."""
 
 
@@ -25,3 +25,11 @@ class TransducerOptions(EmissionOptions, total=False):
     lattice: Lattice
     delay_penalty: float
     """What a label loses for each frame that it is later."""
+
+
+class JointOptions(TransducerOptions, total=False):
+    activation: Literal["tanh", "relu", "identity"]
+    dropout: float
+    """The probability that a hidden unit is dropped, after the activation."""
+    band_width: int
+    """With band_starts (B, T): only so many cells of each frame, from its start, have arcs."""

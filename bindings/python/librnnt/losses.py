@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, fit_labels, floats, integers
+from ._arrays import Array, fit_labels, floats, integers, seed_words
 from ._numpy_ops import Run
-from ._options import LossOptions, TransducerOptions
+from ._options import JointOptions, LossOptions, TransducerOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -101,3 +101,57 @@ def ctc_loss(
     return _loss(
         "ctc_loss", inputs, {"blank": blank, "log_probs": log_probs, **options}, gradients, num_threads
     )
+
+
+class JointGradients(NamedTuple):
+    encoder: Array
+    predictor: Array
+    weight: Array
+    bias: Array | None = None
+
+
+@dataclass(frozen=True)
+class JointLoss(Loss[JointGradients]):
+    kept_cells: Array
+    """(B,): the cells above the occupancy floor, which are all that backward visits."""
+
+
+def joint_rnnt_loss(
+    encoder: ArrayLike,
+    predictor: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int = 0,
+    num_threads: int = 0,
+    gradients: bool = True,
+    seed: int | None = None,
+    band_starts: ArrayLike | None = None,
+    label_windows: ArrayLike | None = None,
+    **options: Unpack[JointOptions],
+) -> JointLoss:
+    """The RNN-T loss of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias, never stored.
+
+    encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Dropout needs a seed.
+    """
+    predictor = floats("predictor", predictor)
+    inputs = {
+        "encoder": encoder,
+        "predictor": predictor,
+        "weight": weight,
+        "bias": bias,
+        "labels": fit_labels(labels, predictor.shape[1] - 1 if predictor.ndim == 3 else -1),
+        "input_lengths": input_lengths,
+        "label_lengths": label_lengths,
+        "seed": None if seed is None else seed_words(seed),
+        "band_starts": band_starts,
+        "label_windows": label_windows,
+    }
+    run = Run(
+        "joint_rnnt_loss", inputs, {"blank": blank, **options}, for_backward=gradients, threads=num_threads
+    )
+    found = JointGradients(**run.backward(np.ones_like(run.outputs["costs"]))) if gradients else None
+    return JointLoss(run.outputs["costs"], found, run.outputs["outcomes"], run.outputs["kept_cells"])

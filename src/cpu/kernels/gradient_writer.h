@@ -63,7 +63,7 @@ class GradientWriter {
           fill(piece, elements, Real{0});
         }
         for (int r = begin; r < end; ++r) subtract(r, piece + (r - begin) * count, first, count);
-        if (loss_.clamp > 0) clamp_and_scale(piece, elements, rows.scale);
+        if (loss_.clamp > 0) clamp_and_scale(piece, elements, static_cast<Real>(loss_.clamp), rows.scale);
       }
     }
   }
@@ -108,12 +108,6 @@ class GradientWriter {
     put_lines(to + head, body, [&](int64_t /*index*/) { return splat(value); });
     const int tail = static_cast<int>(count - head - body);
     fill(claim(to + head + body, tail), tail, value);
-  }
-
-  void clamp_and_scale(Real* piece, int count, Real scale) const {
-    const Vec<Real> limit = splat(static_cast<Real>(loss_.clamp));
-    for (int v = 0; v < count; v += kWidth)
-      store(piece + v, min(limit, max(-limit, load(piece + v))) * scale);
   }
 
   template <class Values>

@@ -3,6 +3,7 @@
 
 #include "core/ctc.h"
 #include "core/transducer.h"
+#include "cpu/kernels/joint_task.h"
 #include "cpu/kernels/sweep_task.h"
 #include "cpu/kernels/viterbi.h"
 
@@ -13,6 +14,13 @@ using RowKernel = void(const Problem& problem, int64_t begin_cell, int64_t end_c
 
 template <class Problem>
 using SweepKernel = void(const Problem& problem, const SweepTask& task);
+
+using JointPack = void(const Joint& problem, const JointMemory& memory, int first_class);
+using JointScores = void(const Joint& problem, const JointMemory& memory, const JointRoom& room,
+                         int64_t begin_cell, int64_t end_cell);
+using JointDifferentiate = void(const Joint& problem, const JointMemory& memory, const JointRoom& room,
+                                const JointTile& tile);
+using JointSum = void(const Joint& problem, const JointMemory& memory, const JointChunk& chunk, int first);
 
 // Lanes [begin, end); `choices`, if not null, gets a ViterbiChoice for each.
 using ViterbiKernel = void(const ViterbiFrame& frame, int begin, int end, uint8_t* choices);
@@ -29,6 +37,11 @@ constexpr int kCtcBuffers = 5;
   KERNEL(SweepKernel<Transducer>, transducer_approach) \
   KERNEL(SweepKernel<Transducer>, transducer_depart)   \
   KERNEL(RowKernel<Transducer>, transducer_gradients)  \
+  KERNEL(JointPack, joint_pack)                        \
+  KERNEL(JointScores, joint_scores)                    \
+  KERNEL(JointDifferentiate, joint_differentiate)      \
+  KERNEL(JointSum, joint_sum_weights)                  \
+  KERNEL(JointSum, joint_sum_inputs)                   \
   KERNEL(RowKernel<Ctc>, ctc_scores)                   \
   KERNEL(SweepKernel<Ctc>, ctc_approach)               \
   KERNEL(SweepKernel<Ctc>, ctc_depart)                 \

@@ -146,4 +146,11 @@ RNNT_INLINE void fill(Real* to, int count, Real value) {
   for (int v = 0; v < count; v += kLanes<Real>) store(to + v, splat(value));
 }
 
+// May change up to a vector past `count`.
+template <class Real>
+RNNT_INLINE void clamp_and_scale(Real* values, int count, Real limit, Real scale) {
+  for (int v = 0; v < count; v += kLanes<Real>)
+    store(values + v, min(splat(limit), max(splat(-limit), load(values + v))) * scale);
+}
+
 }  // namespace rnnt::cpu::RNNT_ISA

@@ -54,11 +54,10 @@ ctc_gradients(Ctc problem, RowTeams team) {
                          problem.offset(problem.logit_strides, place.b, place.t, 0, cell);
     const int32_t* class_slots = problem.class_slots + place.b * Batch::even(batch.classes);
     const Real* slots = problem.slots_of<Real>(cell);
-    write_gradient_row(problem, to, row, static_cast<const Normaliser<Real>*>(problem.normalisers)[cell],
-                       Real{1}, problem.scale<Real>(place.b), team, [=](int v) {
+    write_gradient_row(problem, to, row, team, row_slopes(problem, cell, place.b, Real{1}, [=](int v) {
                          const int slot = class_slots[v];
                          return slot < 0 ? Real{0} : slots[slot];
-                       });
+                       }));
   });
 }
 

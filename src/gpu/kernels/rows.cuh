@@ -152,18 +152,23 @@ RNNT_DEVICE void write_constant_row(const Loss& loss, Storage* to, RealOf<Storag
                    [=](auto /*logit*/, int /*v*/) { return value; });
 }
 
-// `total` times the softmax, or zeros for log-probabilities, less taken(v); clamped, then scaled.
-template <class Storage, class Real, class Taken>
-RNNT_DEVICE void write_gradient_row(const Loss& loss, Storage* to, const Storage* logits,
-                                    Normaliser<Real> normaliser, Real total, Real scale, RowTeams team,
-                                    Taken taken) {
-  const Real peak = loss.from_logits ? normaliser.peak : 0;
+// The gradient of class v from its logit: `total` times the softmax, or 0 for log-probabilities, less
+// taken(v); clamped, then scaled.
+template <class Real, class Taken>
+RNNT_DEVICE auto row_slopes(const Loss& loss, int64_t cell, int b, Real total, Taken taken) {
+  const Normaliser<Real> normaliser = static_cast<const Normaliser<Real>*>(loss.normalisers)[cell];
   const Real weight = loss.from_logits ? total / normaliser.sum : 0;
+  const Real scale = loss.scale<Real>(b);
   const auto limit = static_cast<Real>(loss.clamp > 0 ? loss.clamp : kInfinity);
-  map_row(to, loss.from_logits ? logits : nullptr, loss.batch.classes, loss.accumulate, team,
-          [=](Real logit, int v) {
-            return fmin(fmax(weight * fast_exp(logit - peak) - taken(v), -limit), limit) * scale;
-          });
+  return [=](Real logit, int v) {
+    return fmin(fmax(weight * fast_exp(logit - normaliser.peak) - taken(v), -limit), limit) * scale;
+  };
+}
+
+template <class Storage, class Slopes>
+RNNT_DEVICE void write_gradient_row(const Loss& loss, Storage* to, const Storage* logits, RowTeams team,
+                                    Slopes slopes) {
+  map_row(to, loss.from_logits ? logits : nullptr, loss.batch.classes, loss.accumulate, team, slopes);
 }
 
 }  // namespace rnnt::gpu

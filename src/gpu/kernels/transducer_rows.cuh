@@ -18,25 +18,44 @@ RNNT_DEVICE Arcs<Real> normalised(Arcs<Real> logits, Normaliser<Real> normaliser
   return {logits.blank - normaliser.peak - log_sum, logits.label - normaliser.peak - log_sum};
 }
 
+// The whole block must call.
+template <class Storage>
+RNNT_DEVICE void score_cell(const Transducer& problem, int64_t cell, const Place& place, const Storage* row,
+                            RowTeams team) {
+  using Real = RealOf<Storage>;
+  const Batch& batch = problem.batch;
+  Normaliser<Real> normaliser{0, 1};
+  if (problem.from_logits) normaliser = normalise_row(row, place.is_padding ? 0 : batch.classes, team);
+  if (place.is_padding || team.member() != 0) return;
+  // Read after the row, so that they come from the cache and nothing waits for them.
+  const int label = label_at(batch, place);
+  static_cast<Normaliser<Real>*>(problem.normalisers)[cell] = normaliser;
+  static_cast<Arcs<Real>*>(problem.arcs)[cell] = normalised(
+      Arcs<Real>{decode(row[batch.blank]), label < 0 ? static_cast<Real>(-kInfinity) : decode(row[label])},
+      normaliser);
+}
+
+template <class Real>
+RNNT_DEVICE auto cell_slopes(const Transducer& problem, int64_t cell, const Place& place) {
+  const CellGradient<Real> gradient(static_cast<const Arcs<Real>*>(problem.arcs)[cell],
+                                    static_cast<Real>(problem.label_weight), 1);
+  const int blank = problem.batch.blank;
+  const int label = label_at(problem.batch, place);
+  return row_slopes(problem, cell, place.b, gradient.total, [=](int v) {
+    return v == blank ? gradient.blank : v == label ? gradient.label : 0;
+  });
+}
+
 template <class Storage>
 RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
 transducer_scores(Transducer problem, RowTeams team) {
-  using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
   team.for_each_row(batch.cells, [&](int64_t cell) {
     const Place place = locate(batch, cell);
 
     const auto* row = static_cast<const Storage*>(problem.logits);
     if (!place.is_padding) row += problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
-    Normaliser<Real> normaliser{0, 1};
-    if (problem.from_logits) normaliser = normalise_row(row, place.is_padding ? 0 : batch.classes, team);
-    if (place.is_padding || team.member() != 0) return;
-    // Read after the row, so that they come from the cache and nothing waits for them.
-    const int label = label_at(batch, place);
-    static_cast<Normaliser<Real>*>(problem.normalisers)[cell] = normaliser;
-    static_cast<Arcs<Real>*>(problem.arcs)[cell] = normalised(
-        Arcs<Real>{decode(row[batch.blank]), label < 0 ? static_cast<Real>(-kInfinity) : decode(row[label])},
-        normaliser);
+    score_cell(problem, cell, place, row, team);
   });
 }
 
@@ -58,13 +77,7 @@ transducer_gradients(Transducer problem, RowTeams team) {
     }
     const Storage* row = static_cast<const Storage*>(problem.logits) +
                          problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
-    const CellGradient<Real> gradient(posterior, static_cast<Real>(problem.label_weight), 1);
-    const int blank = batch.blank;
-    const int label = label_at(batch, place);
-    write_gradient_row(problem, to, row, static_cast<const Normaliser<Real>*>(problem.normalisers)[cell],
-                       gradient.total, problem.scale<Real>(place.b), team, [=](int v) {
-                         return v == blank ? gradient.blank : v == label ? gradient.label : 0;
-                       });
+    write_gradient_row(problem, to, row, team, cell_slopes<Real>(problem, cell, place));
   });
 }
 

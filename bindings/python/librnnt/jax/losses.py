@@ -10,7 +10,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from .. import _arrays
-from .._options import LossOptions, TransducerOptions
+from .._options import JointOptions, LossOptions, TransducerOptions
 from ._ops import call
 
 if TYPE_CHECKING:
@@ -67,3 +67,40 @@ def ctc_loss(
         "label_lengths": label_lengths,
     }
     return call("ctc_loss", inputs, {"blank": blank, "log_probs": log_probs, **options})[0]
+
+
+def joint_rnnt_loss(
+    encoder: ArrayLike,
+    predictor: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int = 0,
+    seed: int | jax.Array | None = None,
+    band_starts: ArrayLike | None = None,
+    label_windows: ArrayLike | None = None,
+    **options: Unpack[JointOptions],
+) -> jax.Array:
+    """The fused joiner and RNN-T loss. Dropout needs a seed, which is an int or a PRNG key."""
+    words: Any = None
+    if isinstance(seed, jax.Array):
+        key = jax.random.key(seed) if seed.ndim == 0 and jnp.issubdtype(seed.dtype, jnp.integer) else seed
+        words = jax.random.bits(key, (2,), jnp.uint32).view(jnp.int32)
+    elif seed is not None:
+        words = _arrays.seed_words(seed)
+    inputs = {
+        "encoder": encoder,
+        "predictor": predictor,
+        "weight": weight,
+        "bias": bias,
+        "labels": fit_labels(labels, predictor, 1),
+        "input_lengths": input_lengths,
+        "label_lengths": label_lengths,
+        "seed": words,
+        "band_starts": band_starts,
+        "label_windows": label_windows,
+    }
+    return call("joint_rnnt_loss", inputs, {"blank": blank, **options})[0]

@@ -1,0 +1,142 @@
+// The matrix product of the fused joiner: a tile of rows times a panel of columns.
+#pragma once
+
+#include "cpu/kernels/joint_task.h"
+#include "cpu/kernels/rows.h"
+
+namespace rnnt::cpu::RNNT_ISA {
+
+// The accumulators fill all but a few registers.
+#if RNNT_VECTOR_BYTES == 64 || defined(__aarch64__)
+constexpr int kPanelVectors = 4;
+#else
+constexpr int kPanelVectors = 2;
+#endif
+
+template <class Real>
+constexpr int kPanel = kPanelVectors* kLanes<Real>;
+static_assert(kJointColumns % kPanel<float> == 0);
+
+// A unit is what one lane multiplies in one instruction: here a single number.
+template <class Number>
+struct Singles {
+  using Real = Number;
+  using Unit = Number;
+  static constexpr int kDepth = 1;
+
+  RNNT_INLINE static Vec<Real> add_product(Vec<Real> sum, Vec<Unit> a, Vec<Unit> b) { return fma(a, b, sum); }
+
+  // Lane i of the result holds lane i of rows(0), rows(1), ...
+  template <class Rows>
+  RNNT_INLINE static Vec<Unit> across(Rows rows) {
+    return rows(0);
+  }
+
+  // Neighbouring numbers of `parts(0)`, `parts(1)`, ... share a unit.
+  template <class Parts>
+  RNNT_INLINE static Vec<Unit> along(Parts parts) {
+    return parts(0);
+  }
+};
+
+#if defined(__AVX512BF16__)
+// Two bfloat16 that are neighbours in the sum.
+struct Pairs {
+  using Real = float;
+  using Unit = uint32_t;
+  static constexpr int kDepth = 2;
+
+  RNNT_INLINE static Floats add_product(Floats sum, Words a, Words b) {
+    return _mm512_dpbf16_ps(sum, bit_cast<__m512bh>(a), bit_cast<__m512bh>(b));
+  }
+
+  template <class Rows>
+  RNNT_INLINE static Words across(Rows rows) {
+    const Vec<uint16_t> lane = iota<uint16_t>();
+    const auto interleaved = bit_cast<__m512i>(lane >> 1 | (lane & 1) << 4);
+    return bit_cast<Words>(_mm512_permutexvar_epi16(interleaved, bit_cast<__m512i>(along(rows))));
+  }
+
+  template <class Parts>
+  RNNT_INLINE static Words along(Parts parts) {
+    return bit_cast<Words>(_mm512_cvtne2ps_pbh(parts(1), parts(0)));
+  }
+};
+
+template <class Storage>
+using UnitsOf = std::conditional_t<std::is_same_v<Storage, BFloat16>, Pairs, Singles<RealOf<Storage>>>;
+#else
+template <class Storage>
+using UnitsOf = Singles<RealOf<Storage>>;
+#endif
+
+// c[r][j] = start[r][j] + sum over k of a[r][k] * b[k][j], for j in one panel. Strides are in units.
+template <class Units>
+struct Product {
+  using Real = typename Units::Real;
+  using Unit = typename Units::Unit;
+
+  const Unit* a;
+  int64_t a_row;
+  int64_t a_step;
+  const Unit* b;
+  int64_t b_step;
+  const Real* start;
+  int64_t start_row;
+  Real* c;
+  int64_t c_row;
+
+  // `rows` is rounded up to kJointMicroRows. A block of b stays in the first cache while all rows
+  // pass over it, and the next block is requested meanwhile.
+  void run(int rows, int steps) const {
+    constexpr int kBlockSteps = 96;
+    for (int first = 0; first < steps; first += kBlockSteps) {
+      const int count = lesser(kBlockSteps, steps - first);
+      for (int r = 0; r < rows; r += kJointMicroRows) {
+        const int64_t ahead = kBlockSteps * b_step * int64_t{sizeof(Unit)} +
+                              r / kJointMicroRows % kPanelVectors * RNNT_VECTOR_BYTES;
+        const Real* from = first == 0 ? start + r * start_row : c + r * c_row;
+        add_block(a + r * a_row + first * a_step, b + first * b_step, count, from,
+                  first == 0 ? start_row : c_row, c + r * c_row, ahead);
+      }
+    }
+  }
+
+ private:
+  RNNT_INLINE void add_block(const Unit* left, const Unit* right, int steps, const Real* from,
+                             int64_t from_row, Real* to, int64_t ahead) const {
+    constexpr int kWidth = kLanes<Real>;
+    const int64_t left_row = a_row;
+    const int64_t left_step = a_step;
+    const int64_t right_step = b_step;
+    const int64_t to_row = c_row;
+    Vec<Real> sums[kJointMicroRows][kPanelVectors];
+#pragma GCC unroll 24
+    for (int i = 0; i < kJointMicroRows * kPanelVectors; ++i) {
+      sums[i / kPanelVectors][i % kPanelVectors] =
+          load(from + i / kPanelVectors * from_row + i % kPanelVectors * kWidth);
+    }
+    do {
+      Vec<Unit> columns[kPanelVectors];
+#pragma GCC unroll 4
+      for (int j = 0; j < kPanelVectors; ++j) columns[j] = load_as<Vec<Unit>>(right + j * kWidth);
+      prefetch(right, ahead);
+#pragma GCC unroll 6
+      for (int r = 0; r < kJointMicroRows; ++r) {
+        const Vec<Unit> factor = splat(left[r * left_row]);
+#pragma GCC unroll 4
+        for (int j = 0; j < kPanelVectors; ++j)
+          sums[r][j] = Units::add_product(sums[r][j], factor, columns[j]);
+      }
+      left += left_step;
+      right += right_step;
+    } while (--steps > 0);
+#pragma GCC unroll 24
+    for (int i = 0; i < kJointMicroRows * kPanelVectors; ++i) {
+      store(to + i / kPanelVectors * to_row + i % kPanelVectors * kWidth,
+            sums[i / kPanelVectors][i % kPanelVectors]);
+    }
+  }
+};
+
+}  // namespace rnnt::cpu::RNNT_ISA

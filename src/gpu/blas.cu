@@ -1,0 +1,110 @@
+#include <dlfcn.h>
+
+#include <map>
+
+#include "gpu/blas.cuh"
+#include "gpu/launch.cuh"
+
+namespace rnnt::gpu {
+namespace {
+
+// From cublas_api.h, which a toolkit need not have. They are the same in versions 12 and 13.
+constexpr int kCompute32F = 68;  // float32 throughout: TF32 has values of its own
+constexpr int kCompute64F = 70;
+constexpr int kDefaultAlgorithm = -1;
+
+struct Cublas {
+  int (*create)(void** handle);
+  int (*set_stream)(void* handle, cudaStream_t stream);
+  int (*set_workspace)(void* handle, void* workspace, size_t bytes);
+  int (*gemm)(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,
+              const void* a, cudaDataType a_type, int lda, const void* b, cudaDataType b_type, int ldb,
+              const void* beta, void* c, cudaDataType c_type, int ldc, int compute_type, int algorithm);
+  const char* (*status_string)(int status);
+};
+
+// A framework's own copy matches the driver, and a second one would cost a gigabyte.
+void* open_cublas() {
+  constexpr bool kIs12 = CUDART_VERSION < 13000;
+  for (const int mode : {RTLD_NOLOAD, 0}) {
+    for (const bool is_12 : {kIs12, !kIs12}) {
+      if (void* library = dlopen(is_12 ? "libcublas.so.12" : "libcublas.so.13", RTLD_NOW | mode))
+        return library;
+    }
+  }
+  fail(RNNT_GPU_UNAVAILABLE, "the fused joiner needs libcublas.so.12 or 13: %s", dlerror());
+}
+
+const Cublas& cublas() {
+  static const Cublas kLoaded = [] {
+    void* library = open_cublas();
+    const auto find = [&](auto& function, const char* name) {
+      function = reinterpret_cast<std::decay_t<decltype(function)>>(dlsym(library, name));
+      if (function == nullptr) fail(RNNT_GPU_UNAVAILABLE, "cuBLAS lacks %s", name);
+    };
+    Cublas found{};
+    find(found.create, "cublasCreate_v2");
+    find(found.set_stream, "cublasSetStream_v2");
+    find(found.set_workspace, "cublasSetWorkspace_v2");
+    find(found.gemm, "cublasGemmEx");
+    find(found.status_string, "cublasGetStatusString");
+    return found;
+  }();
+  return kLoaded;
+}
+
+void check_blas(int status, const char* doing) {
+  if (status != 0) fail(RNNT_GPU_ERROR, "%s: %s", doing, cublas().status_string(status));
+}
+
+struct Handle {
+  std::mutex mutex;
+  void* value = nullptr;
+};
+
+// Never destroyed: at exit the driver may be gone first.
+Handle& current_handle() {
+  static std::mutex mutex;
+  static auto& handles = *new std::map<int, Handle>;
+  int device = 0;
+  check(cudaGetDevice(&device), "finding the current device");
+  const std::lock_guard<std::mutex> lock(mutex);
+  return handles[device];
+}
+
+}  // namespace
+
+Blas::Blas(int dtype, void* workspace, const Placement& placement) : dtype_(dtype) {
+  Handle& handle = current_handle();
+  lock_ = std::unique_lock<std::mutex>(handle.mutex);
+  if (handle.value == nullptr) check_blas(cublas().create(&handle.value), "starting cuBLAS");
+  handle_ = handle.value;
+  // Setting the stream resets the workspace. With ours, cuBLAS allocates nothing and its results
+  // do not depend on what other streams are doing.
+  check_blas(cublas().set_stream(handle_, static_cast<cudaStream_t>(placement.stream)),
+             "giving cuBLAS the stream");
+  char* aligned =
+      static_cast<char*>(workspace) + (0 - reinterpret_cast<uintptr_t>(workspace)) % kBlasAlignment;
+  check_blas(cublas().set_workspace(handle_, aligned, kBlasWorkspaceBytes - kBlasAlignment),
+             "giving cuBLAS its workspace");
+}
+
+// cuBLAS is column-major, so it sees each matrix transposed, and is asked for c^T = b^T * a^T.
+void Blas::multiply(const Matrix& a, const Matrix& b, void* c, bool add) const {
+  constexpr cudaDataType kTypes[] = {CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_16BF};
+  const int m = b.transposed ? b.rows : b.columns;
+  const int n = a.transposed ? a.columns : a.rows;
+  const int k = a.transposed ? a.rows : a.columns;
+  with_real(dtype_, [&](auto real) {
+    const bool is_double = sizeof real == 8;
+    const decltype(real) alpha = 1;
+    const decltype(real) beta = add ? 1 : 0;
+    check_blas(cublas().gemm(handle_, b.transposed ? 1 : 0, a.transposed ? 1 : 0, m, n, k, &alpha, b.data,
+                             kTypes[dtype_], b.columns, a.data, kTypes[dtype_], a.columns, &beta, c,
+                             is_double ? CUDA_R_64F : CUDA_R_32F, m, is_double ? kCompute64F : kCompute32F,
+                             kDefaultAlgorithm),
+               "multiplying by cuBLAS");
+  });
+}
+
+}  // namespace rnnt::gpu
