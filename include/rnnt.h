@@ -64,10 +64,11 @@ enum { RNNT_CPU = 0, RNNT_GPU = 1 };
  * are double. */
 enum { RNNT_FLOAT32 = 0, RNNT_FLOAT64 = 1, RNNT_FLOAT16 = 2, RNNT_BFLOAT16 = 3 };
 
-/* Either input gets its true gradient. -inf masks a class. */
+/* Each input gets its true gradient. -inf masks a class. */
 enum {
-  RNNT_LOGITS = 0,   /* the log-softmax is part of the loss */
-  RNNT_LOG_PROBS = 1 /* used as given; a loss need not read classes that the labels do not use */
+  RNNT_LOGITS = 0,    /* the log-softmax is part of the loss */
+  RNNT_LOG_PROBS = 1, /* used as given; a loss need not read classes that the labels do not use */
+  RNNT_ARC_SCORES = 2 /* for transducers: V = 2, the log-scores of the blank and the label; no labels */
 };
 
 enum { RNNT_OVERWRITE = 0, RNNT_ACCUMULATE = 1 };
@@ -83,12 +84,17 @@ enum {
 
 /* Which paths a transducer has. */
 enum {
-  RNNT_LATTICE_REGULAR = 0,    /* any number of labels a frame, then a blank */
-  RNNT_LATTICE_MODIFIED = 1,   /* one label or one blank a frame */
-  RNNT_LATTICE_CONSTRAINED = 2 /* modified, and a label also pays the blank of the cell above */
+  RNNT_LATTICE_REGULAR = 0,     /* any number of labels a frame, then a blank */
+  RNNT_LATTICE_MODIFIED = 1,    /* one label or one blank a frame */
+  RNNT_LATTICE_CONSTRAINED = 2, /* modified, and a label also pays the blank of the cell above */
+  /* A row is the tokens, then one class for each duration, with a softmax of their own. An arc takes
+   * a token and a duration; a blank needs one above 0, and ends a path by landing exactly on T. */
+  RNNT_LATTICE_TDT = 3,
+  /* Regular, and class blank - 1 - i is a blank that advances durations[i] frames, at least 2. */
+  RNNT_LATTICE_MULTI_BLANK = 4
 };
 
-enum { RNNT_NO_FLOOR = -1 };
+enum { RNNT_NO_FLOOR = -1, RNNT_MAX_DURATIONS = 16 };
 
 typedef struct rnnt_options {
   uint32_t struct_size;
@@ -96,7 +102,7 @@ typedef struct rnnt_options {
   void* stream;          /* a cudaStream_t; the CPU ignores it */
   int32_t blank;         /* the blank's class, in [0, V) */
   int32_t num_threads;   /* at most 1024; 0 takes OpenMP's default */
-  int32_t input_kind;    /* RNNT_LOGITS or RNNT_LOG_PROBS */
+  int32_t input_kind;    /* RNNT_LOGITS, RNNT_LOG_PROBS or RNNT_ARC_SCORES */
   int32_t gradient_mode; /* RNNT_OVERWRITE or RNNT_ACCUMULATE */
   int32_t zero_infinity; /* 1: an utterance with no path costs 0 */
   int32_t max_kernels;   /* use no kernel set above this RNNT_KERNELS_ value */
@@ -114,7 +120,10 @@ typedef struct rnnt_options {
   /* Add delay_penalty * ((frames - 1) / 2 - t) to the score of a label emitted at frame t. */
   double delay_penalty;
   int32_t lattice; /* an RNNT_LATTICE_ value */
-  int32_t reserved;
+  /* For TDT and multi-blank, which take no band, windows, delay penalty, joiner or alignment. */
+  int32_t duration_count;
+  int32_t durations[RNNT_MAX_DURATIONS]; /* all different, in any order */
+  double sigma;                          /* subtracted from the log-score of every arc */
 } rnnt_options;
 
 /* The extents of the arrays, which may exceed what the longest utterance needs. B, T, U and V are
@@ -163,9 +172,9 @@ rnnt_status compute_rnnt_loss(const void* logits, void* gradients, const int32_t
 
 /* The bytes that pass from forward to backward, and the bytes of scratch that forward needs. One
  * call that does both needs their sum as its workspace. With `cells` the number of rows of the
- * logits, and r = 8 for RNNT_FLOAT64 and 4 otherwise,
+ * logits, r = 8 for RNNT_FLOAT64 and 4 otherwise, and even(n) = n + n % 2,
  *
- *   saved_bytes = 24 B + 4 r cells + 8 B ceil(U / 2) + (pruned ? 8 B ceil(T / 2) : 0). */
+ *   saved_bytes = 24 B + r cells (4 + even(duration_count)) + 4 B (even(U) + (pruned ? even(T) : 0)). */
 rnnt_status rnnt_transducer_sizes(const rnnt_shape* shape, const rnnt_options* options, size_t* saved_bytes,
                                   size_t* scratch_bytes);
 
@@ -202,6 +211,21 @@ rnnt_status rnnt_transducer_forward(const void* logits, const int32_t* labels, c
 rnnt_status rnnt_transducer_backward(const void* logits, void* gradients, const void* scales,
                                      const void* saved, size_t saved_bytes, const rnnt_shape* shape,
                                      const rnnt_options* options);
+
+/* ---- The lattice alone, and pruning ------------------------------------------------------------ */
+
+/* rnnt_transducer_loss for input_kind RNNT_ARC_SCORES, with the arcs' posteriors in place of the
+ * gradient, of which they are the negative. FastEmit and the clamp do not apply. */
+rnnt_status rnnt_lattice(const void* arc_scores, void* posteriors, const int32_t* input_lengths,
+                         const int32_t* label_lengths, const int64_t* row_offsets, const int32_t* band_starts,
+                         const int32_t* label_windows, void* costs, int32_t* outcomes, void* workspace,
+                         size_t workspace_bytes, const rnnt_shape* shape, const rnnt_options* options);
+
+/* From posteriors (B, T, U + 1, 2), float or double and in C order, finds the band_starts (B, T) of
+ * bands of shape.band_width for options.lattice. They hold a path whenever bands of that width can. */
+rnnt_status rnnt_choose_bands(const void* posteriors, const int32_t* input_lengths,
+                              const int32_t* label_lengths, int32_t* band_starts, const rnnt_shape* shape,
+                              const rnnt_options* options);
 
 /* ---- The joiner and the transducer loss, fused ------------------------------------------------- */
 
@@ -258,7 +282,7 @@ rnnt_status rnnt_joint_backward(const void* encoder, const void* predictor, cons
 
 /* These mirror the transducer's functions. The logits are (B, T, V); for (T, B, V), set the strides
  * to {V, B * V}. An utterance needs a frame for each label and one between equal neighbours, or it
- * has no path. With r as above, and even(n) = n + n % 2,
+ * has no path. With r and even as above,
  *
  *   saved_bytes = 24 B + r B T (2 + even(min(U + 1, V))) + 4 B (even(U) + even(V)). */
 rnnt_status rnnt_ctc_sizes(const rnnt_shape* shape, const rnnt_options* options, size_t* saved_bytes,

@@ -34,6 +34,32 @@ double walk(const Problem& problem, const std::vector<double>& log_probs, int t,
                                         options.lattice == RNNT_LATTICE_REGULAR ? t : t + 1, u + 1, combine));
 }
 
+double walk_durations(const Problem& problem, const std::vector<double>& log_probs, int t, int u,
+                      Combine combine) {
+  const Sample& sample = problem.samples[0];
+  const rnnt_options& options = problem.options;
+  const bool is_done = u == static_cast<int>(sample.labels.size());
+  if (t >= sample.frames) return t == sample.frames && is_done ? 1 : 0;
+  const auto p = [&](int v) { return std::exp(log_probs[problem.row(0, t, u) * problem.classes + v]); };
+  const auto blank = [&](int frames) {
+    return frames == 0 ? 0 : walk_durations(problem, log_probs, t + frames, u, combine);
+  };
+  const auto label = [&](int frames) {
+    return is_done || t + frames >= sample.frames
+               ? 0
+               : p(sample.labels[u]) * walk_durations(problem, log_probs, t + frames, u + 1, combine);
+  };
+  const bool is_tdt = options.lattice == RNNT_LATTICE_TDT;
+  double total = is_tdt ? 0 : combine(p(options.blank) * blank(1), label(0));
+  for (int i = 0; i < options.duration_count; ++i) {
+    const int frames = options.durations[i];
+    total = combine(
+        total, is_tdt ? p(problem.tokens() + i) * combine(p(options.blank) * blank(frames), label(frames))
+                      : p(options.blank - 1 - i) * blank(frames));
+  }
+  return total * std::exp(-options.sigma);
+}
+
 // Walks every sequence of classes, and keeps those that collapse to the transcript.
 double walk_ctc(const Problem& problem, const std::vector<double>& log_probs, int t, int previous,
                 Labels text, Combine combine) {
@@ -51,6 +77,8 @@ double walk_ctc(const Problem& problem, const std::vector<double>& log_probs, in
 
 double enumerate(const Problem& problem, Combine combine) {
   const std::vector<double> log_probs = log_probabilities(problem, 0);
+  if (problem.options.lattice >= RNNT_LATTICE_TDT)
+    return std::log(walk_durations(problem, log_probs, 0, 0, combine));
   return std::log(problem.is_ctc ? walk_ctc(problem, log_probs, 0, -1, {}, combine)
                                  : walk(problem, log_probs, 0, 0, combine));
 }
@@ -59,6 +87,7 @@ Problem small_problem(int seed) {
   Random random(seed);
   Problem problem = (seed % 3 == 2 ? random_ctc : random_transducer)(random, {1, 5, 4, 4});
   if (seed % 3 == 1) vary_lattice(random, problem);
+  if (seed % 6 == 0) add_durations(random, problem);
   problem.scales.clear();
   problem.options.clamp = problem.options.fastemit_lambda = problem.options.zero_infinity = 0;
   return problem;

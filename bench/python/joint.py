@@ -75,7 +75,7 @@ def joint(
     kept = int(fused(return_kept_cells=True)[1].sum())
     print(f"{name}: {kept / cells:.1%} of the valid cells are above the floor")
     losses: dict[str, Callable[[], Tensor]] = {"librnnt": fused}
-    others = {}
+    others: dict[str, Callable[[], Any]] = {}
     if kind in ("random", "peaked"):
         losses["librnnt, no floor"] = lambda: fused(occupancy_floor=-1)
         rows = torch.randn(4096, width, device=device).to(dtype)

@@ -15,7 +15,7 @@ parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
 arguments = parser.parse_args()
 
 workloads: dict[str, Any] = {}
-for suite in ("losses", "joint", "beam") if optional("torch") else ("beam",):
+for suite in ("losses", "joint", "family", "beam") if optional("torch") else ("beam",):
     workloads |= getattr(
         importlib.import_module(suite), "WORKLOADS" if arguments.device == "cpu" else "GPU_WORKLOADS", {}
     )

@@ -50,8 +50,8 @@ class Model(nn.Module):
         hidden: Tensor = self.subsample(features.mT).mT
         for norm, layer in zip(self.norms, self.layers, strict=False):
             hidden = hidden + self.dropout(layer(norm(hidden).mT).mT.relu())
-        hidden = self.norms[-1](hidden)
-        return hidden
+        encoded: Tensor = self.norms[-1](hidden)
+        return encoded
 
     def predict(self, labels: Tensor) -> Tensor:
         history = nn.functional.pad(labels, (2, 0))

@@ -21,6 +21,7 @@ struct AlignCall {
       : options(read_options(given)), problem(describe(read_shape(shape), options)) {
     if (options.loc != RNNT_CPU)
       fail(RNNT_UNSUPPORTED, "loc is RNNT_GPU, but alignment runs only on the CPU");
+    require_two_arcs(options, "alignment");
     Carver workspace = Carver::for_scratch(nullptr);
     cpu::measure_alignment(problem, workspace);
     workspace_bytes = problem.batch.size > 0 ? workspace.bytes() : 0;

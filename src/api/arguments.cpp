@@ -57,12 +57,17 @@ rnnt_options read_options(const rnnt_options* given) {
   const rnnt_options options = read_struct("options", given);
   require_range("loc", options.loc, RNNT_CPU, RNNT_GPU);
   require_range("num_threads", options.num_threads, 0, kMostThreads);
-  require_range("input_kind", options.input_kind, RNNT_LOGITS, RNNT_LOG_PROBS);
+  require_range("input_kind", options.input_kind, RNNT_LOGITS, RNNT_ARC_SCORES);
   require_range("gradient_mode", options.gradient_mode, RNNT_OVERWRITE, RNNT_ACCUMULATE);
   require_range("zero_infinity", options.zero_infinity, 0, 1);
   require_range("max_kernels", options.max_kernels, RNNT_KERNELS_BEST, RNNT_KERNELS_AVX512_BF16);
-  require_range("lattice", options.lattice, RNNT_LATTICE_REGULAR, RNNT_LATTICE_CONSTRAINED);
-  require_range("reserved", options.reserved, 0, 0);
+  require_range("lattice", options.lattice, RNNT_LATTICE_REGULAR, RNNT_LATTICE_MULTI_BLANK);
+  const bool has_durations = options.lattice >= RNNT_LATTICE_TDT;
+  if (!has_durations && (options.duration_count != 0 || options.sigma != 0))
+    fail(RNNT_UNSUPPORTED, "duration_count and sigma are only for TDT and multi-blank");
+  require_range("duration_count", options.duration_count, options.lattice == RNNT_LATTICE_TDT ? 1 : 0,
+                RNNT_MAX_DURATIONS);
+  require_real_range("sigma", options.sigma, 0, FLT_MAX);
   require_real_range("clamp", options.clamp, 0, kInfinity);
   require_real_range("fastemit_lambda", options.fastemit_lambda, 0, FLT_MAX);
   require_real_range("delay_penalty", options.delay_penalty, 0, FLT_MAX);

@@ -16,6 +16,7 @@ Ctc api::describe_ctc(const rnnt_shape& shape, const rnnt_options& options) {
   refuse("fastemit_lambda", options.fastemit_lambda);
   refuse("delay_penalty", options.delay_penalty);
   refuse("lattice", options.lattice);
+  refuse("input_kind", options.input_kind == RNNT_ARC_SCORES ? options.input_kind : 0);
   return {describe_loss(shape, options, 1, 'C'), nullptr, nullptr};
 }
 

@@ -11,6 +11,7 @@ decode::RowFormat read_row_format(int64_t classes, const rnnt_options& options) 
   if (options.loc != RNNT_CPU) fail(RNNT_UNSUPPORTED, "loc is RNNT_GPU, but decoding runs only on the CPU");
   require_range("classes", classes, 1, kMaxExtent);
   require_range("blank", options.blank, 0, classes - 1);
+  require_range("input_kind", options.input_kind, RNNT_LOGITS, RNNT_LOG_PROBS);
   return {static_cast<int>(classes), options.blank, options.input_kind == RNNT_LOGITS, options.max_kernels};
 }
 

@@ -19,13 +19,10 @@ Joint describe_joint(const rnnt_joiner& joiner, const rnnt_shape& shape, const r
   require_range("activation", joiner.activation, RNNT_ACTIVATION_TANH, RNNT_ACTIVATION_IDENTITY);
   require_range("width", joiner.width, 1, kMaxExtent);
   require_real_range("dropout", joiner.dropout, 0, 0.999);
-  const auto is_set = [](int64_t stride) { return stride != 0; };
-  if (shape.total_rows > 0 || std::any_of(shape.strides, shape.strides + 3, is_set) ||
-      std::any_of(shape.gradient_strides, shape.gradient_strides + 3, is_set)) {
-    fail(RNNT_UNSUPPORTED, "total_rows or strides is set, but the joiner's arrays are padded and in C order");
-  }
+  require_plain_layout(shape, "the joiner's arrays");
+  require_two_arcs(options, "the joiner");
   if (options.input_kind != RNNT_LOGITS)
-    fail(RNNT_UNSUPPORTED, "input_kind is RNNT_LOG_PROBS, but a joiner makes logits");
+    fail(RNNT_UNSUPPORTED, "input_kind is %d, but a joiner makes logits", options.input_kind);
   Joint problem{};
   static_cast<Transducer&>(problem) = describe_transducer(shape, options);
   problem.width = static_cast<int>(joiner.width);

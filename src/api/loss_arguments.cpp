@@ -103,8 +103,9 @@ void report_defect(const Batch& batch, const Transcripts& given, int b, Defect d
     case Defect::kLabelSpan: fail_span("label_offsets", given.label_offsets, b, labels, batch.total_labels);
     case Defect::kLabel:
       fail(RNNT_INVALID_ARGUMENT,
-           "labels: utterance %d, position %d is %d; a label must be in [0, %d) and not the blank, %d", b, at,
-           given_labels(batch, given, b)[at], batch.classes, batch.blank);
+           "labels: utterance %d, position %d is %d; a label must be in [0, %d) and not the blank, %d%s", b,
+           at, given_labels(batch, given, b)[at], batch.tokens, batch.blank,
+           batch.big_blanks > 0 ? ", or a big blank" : "");
     case Defect::kBandStart:
       fail(RNNT_INVALID_ARGUMENT,
            "band_starts: utterance %d, frame %d is %d; a start must be in [0, %d] and not below the one "
@@ -143,22 +144,30 @@ rnnt_shape read_shape(const rnnt_shape* given) {
 }
 
 Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t width, uint32_t kind) {
-  require_range("blank", options.blank, 0, shape.classes - 1);
+  const int durations = options.lattice == RNNT_LATTICE_TDT ? options.duration_count : 0;
+  const int big_blanks = options.duration_count - durations;
+  const bool unlabelled = options.input_kind == RNNT_ARC_SCORES;
+  require_range("classes", shape.classes, unlabelled ? 2 : options.duration_count + 1,
+                unlabelled ? 2 : kMaxExtent);
+  require_range("blank", options.blank, big_blanks, unlabelled ? 0 : shape.classes - durations - 1);
   Loss loss{};
   Batch& batch = loss.batch;
   batch.size = static_cast<int>(shape.batch);
   batch.max_frames = static_cast<int>(shape.max_frames);
   batch.max_labels = static_cast<int>(shape.max_labels);
   batch.classes = static_cast<int>(shape.classes);
+  batch.tokens = batch.classes - durations;
   batch.blank = options.blank;
+  batch.big_blanks = big_blanks;
+  batch.unlabelled = unlabelled;
   batch.width = static_cast<int>(width);
   batch.packed = shape.total_rows > 0;
   batch.pruned = shape.band_width > 0;
   batch.cells = batch.packed ? shape.total_rows : checked_product(shape.batch * shape.max_frames, width);
   batch.total_labels = shape.total_labels;
-  batch.stamp =
-      stamp_of({kind, shape.dtype, shape.batch, shape.max_frames, shape.max_labels, shape.classes,
-                shape.total_rows, shape.band_width, options.blank, options.input_kind, options.lattice});
+  batch.stamp = stamp_of({kind, shape.dtype, shape.batch, shape.max_frames, shape.max_labels, shape.classes,
+                          shape.total_rows, shape.band_width, options.blank, options.input_kind,
+                          options.lattice, options.duration_count});
   checked_product(checked_product(batch.cells, batch.classes), storage_bytes(shape.dtype));
 
   loss.dtype = shape.dtype;
@@ -203,8 +212,11 @@ void check_labels(const Batch& batch, const Transcripts& given) {
 
 void check_transcripts(const Batch& batch, const Transcripts& given, bool on_host) {
   require_lengths(batch, given);
-  require_array("labels", given.labels,
-                given.label_offsets != nullptr ? batch.total_labels : int64_t{batch.size} * batch.max_labels);
+  const int64_t labels =
+      given.label_offsets != nullptr ? batch.total_labels : int64_t{batch.size} * batch.max_labels;
+  require_array("labels", given.labels, batch.unlabelled ? 0 : labels);
+  if (given.label_windows != nullptr && (batch.big_blanks > 0 || batch.tokens < batch.classes))
+    fail(RNNT_UNSUPPORTED, "label_windows is given, but TDT and multi-blank take none");
   require_array("row_offsets", given.row_offsets, batch.packed ? 1 : 0);
   require_array("band_starts", given.band_starts, batch.pruned ? batch.cells : 0);
   require_array("label_windows", given.label_windows, 0);

@@ -9,4 +9,7 @@ namespace rnnt::api {
 Transducer describe_transducer(const rnnt_shape& shape, const rnnt_options& options);
 Ctc describe_ctc(const rnnt_shape& shape, const rnnt_options& options);
 
+void require_two_arcs(const rnnt_options& options, const char* purpose);
+void require_plain_layout(const rnnt_shape& shape, const char* arrays);
+
 }  // namespace rnnt::api

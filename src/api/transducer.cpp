@@ -1,10 +1,47 @@
 // The entry points of the transducer loss.
+#include <algorithm>
+
 #include "api/guard.h"
 #include "api/loss_call.h"
 #include "api/problems.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
+
+namespace {
+
+void describe_durations(Transducer& problem, const rnnt_options& options) {
+  if (problem.batch.pruned || problem.batch.unlabelled || options.delay_penalty != 0) {
+    fail(RNNT_UNSUPPORTED, "TDT and multi-blank take no band_width, delay_penalty or arc scores");
+  }
+  const bool is_tdt = options.lattice == RNNT_LATTICE_TDT;
+  const int count = problem.duration_count = options.duration_count;
+  for (int i = 0; i < count; ++i) {
+    const int duration = options.durations[i];
+    require_range("a duration", duration, is_tdt ? 0 : 2, kMaxExtent);
+    if (std::count(options.durations, options.durations + i, duration) > 0)
+      fail(RNNT_INVALID_ARGUMENT, "durations holds %d twice", duration);
+    problem.durations[is_tdt ? i : count - 1 - i] = duration;
+  }
+  if (is_tdt && count == 1 && problem.durations[0] == 0)
+    fail(RNNT_INVALID_ARGUMENT, "durations holds only 0, but a blank needs one above 0");
+  problem.sigma = options.sigma;
+}
+
+}  // namespace
+
+void api::require_two_arcs(const rnnt_options& options, const char* purpose) {
+  if (options.lattice >= RNNT_LATTICE_TDT)
+    fail(RNNT_UNSUPPORTED, "lattice is TDT or multi-blank, which %s does not support", purpose);
+}
+
+void api::require_plain_layout(const rnnt_shape& shape, const char* arrays) {
+  if (shape.total_rows > 0 || std::count(shape.strides, shape.strides + 3, 0) +
+                                      std::count(shape.gradient_strides, shape.gradient_strides + 3, 0) <
+                                  6) {
+    fail(RNNT_UNSUPPORTED, "total_rows or strides is set, but %s must be padded and in C order", arrays);
+  }
+}
 
 Transducer api::describe_transducer(const rnnt_shape& shape, const rnnt_options& options) {
   if (shape.total_rows > 0 && shape.band_width > 0) {
@@ -16,6 +53,7 @@ Transducer api::describe_transducer(const rnnt_shape& shape, const rnnt_options&
   problem.lattice = options.lattice;
   problem.label_weight = 1 + options.fastemit_lambda;
   problem.delay_penalty = options.delay_penalty;
+  if (options.lattice >= RNNT_LATTICE_TDT) describe_durations(problem, options);
   return problem;
 }
 

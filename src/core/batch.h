@@ -31,10 +31,13 @@ struct Batch {
   int max_frames;
   int max_labels;
   int classes;
+  int tokens;  // the classes before TDT's durations
   int blank;
-  int width;  // rows a frame, unless packed
+  int big_blanks;  // the classes just below the blank
+  int width;       // rows a frame, unless packed
   bool packed;
   bool pruned;
+  bool unlabelled;  // every label is class 1
   uint32_t stamp;
   int64_t cells;
   int64_t total_labels;
@@ -87,7 +90,9 @@ RNNT_INLINE Defect find_defect(const Batch& batch, const Transcripts& given, int
   }
   for (int u = first; given.labels && u < count; u += step) {
     const int32_t label = given_labels(batch, given, b)[u];
-    if (label < 0 || label >= batch.classes || label == batch.blank) return {Defect::kLabel, u};
+    if (label < 0 || label >= batch.tokens ||
+        is_within(label, batch.blank - batch.big_blanks, batch.big_blanks + 1))
+      return {Defect::kLabel, u};
   }
   for (int u = first; given.label_windows && u < count; u += step) {
     const int32_t* window = given.label_windows + (int64_t{b} * batch.max_labels + u) * 2;
@@ -108,8 +113,8 @@ RNNT_INLINE void record_utterance(const Batch& batch, const Transcripts& given, 
     const int64_t cell = batch.packed ? given.row_offsets[b] : int64_t{b} * batch.max_frames * batch.width;
     batch.utterances[b] = {cell, frames, count, RNNT_OUTCOME_OK, batch.stamp};
   }
-  for (int u = first; given.labels && u < count; u += step) {
-    batch.labels_of(b)[u] = given_labels(batch, given, b)[u];
+  for (int u = first; u < count; u += step) {
+    batch.labels_of(b)[u] = batch.unlabelled ? 1 : given_labels(batch, given, b)[u];
   }
   for (int t = first; batch.pruned && t < frames; t += step) {
     batch.starts_of(b)[t] = given.band_starts[int64_t{b} * batch.max_frames + t];

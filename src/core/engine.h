@@ -5,6 +5,7 @@
 
 #include "core/ctc.h"
 #include "core/joint.h"
+#include "core/pruning.h"
 
 namespace rnnt {
 
@@ -35,6 +36,8 @@ class Engine {
   virtual void forward(const Joint& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;
   virtual void backward(const Joint& problem, Carver scratch, const Placement& placement) const = 0;
+
+  virtual void prune(const Pruning& problem, const Placement& placement) const = 0;
 
  protected:
   ~Engine() = default;

@@ -43,6 +43,7 @@ struct Loss {
   bool from_logits;
   bool zero_infinity;
   bool accumulate;
+  bool negated;           // gradients, which turns those of arc scores into posteriors
   bool wants_posteriors;  // false when only costs are asked for
   double clamp;           // 0: none
   double floor;
@@ -64,7 +65,7 @@ struct Loss {
 
   template <class Real>
   RNNT_INLINE Real scale(int b) const {
-    return scales ? static_cast<const Real*>(scales)[b] : Real{1};
+    return scales ? static_cast<const Real*>(scales)[b] : negated ? Real{-1} : Real{1};
   }
 
   // Publishes what the lattice found; `log_total` is NaN if the scores were not finite.

@@ -19,7 +19,23 @@ struct Transducer : Loss {
   double delay_penalty;
   const int32_t* label_windows;
 
+  int duration_count;
+  int durations[RNNT_MAX_DURATIONS];  // in the order of their classes
+  double sigma;
+
   void* arcs;  // saved: one pair for each cell
+  // Saved: for each cell, the log-score of each duration's class. The lattice replaces TDT's by their
+  // gradient, and big blanks' by minus their posterior, which the blank's posterior includes.
+  void* extras;
+
+  RNNT_INLINE int first_extra_class() const {
+    return batch.big_blanks > 0 ? batch.blank - batch.big_blanks : batch.tokens;
+  }
+
+  template <class Real>
+  RNNT_INLINE Real* extras_of(int64_t cell) const {
+    return static_cast<Real*>(extras) + cell * Batch::even(duration_count);
+  }
 
   RNNT_INLINE bool total_is_probability() const { return from_logits && delay_penalty == 0; }
 };
@@ -30,6 +46,7 @@ inline void carve_saved(Transducer& problem, Carver& saved) {
   batch.utterances = saved.take<Utterance>(batch.size);
   problem.arcs = saved.take(batch.cells, pair_bytes);
   problem.normalisers = saved.take(batch.cells, pair_bytes);
+  problem.extras = saved.take(batch.cells, Batch::even(problem.duration_count) * real_bytes(problem.dtype));
   batch.labels = saved.take<int32_t>(batch.size * Batch::even(batch.max_labels));
   batch.band_starts = saved.take<int32_t>(batch.pruned ? batch.size * Batch::even(batch.max_frames) : 0);
 }

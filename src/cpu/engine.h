@@ -27,6 +27,8 @@ class CpuEngine final : public Engine {
   void forward(const Joint& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
   void backward(const Joint& problem, Carver scratch, const Placement& placement) const override;
+
+  void prune(const Pruning& problem, const Placement& placement) const override;
 };
 
 // The middle stage, for any source of arc scores. It takes the scratch that measure() counts.

@@ -8,6 +8,8 @@ namespace rnnt::cpu {
 namespace {
 
 Sweeps carve_sweeps(const Transducer& problem, Carver& scratch) {
+  if (problem.lattice >= RNNT_LATTICE_TDT)
+    return {problem.batch, problem.batch.width, 2, duration_buffers(problem), scratch};
   return {problem.batch, max_lanes(problem), 1, kTransducerBuffers, scratch};
 }
 
@@ -19,7 +21,10 @@ Team team_for(const Transducer& problem, const Placement& placement) {
 }  // namespace
 
 void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels) {
-  carve_sweeps(problem, scratch).run(team, problem, kernels.transducer_approach, kernels.transducer_depart);
+  const Sweeps sweeps = carve_sweeps(problem, scratch);
+  if (problem.lattice >= RNNT_LATTICE_TDT)
+    return sweeps.run(team, problem, kernels.duration_approach, kernels.duration_depart);
+  sweeps.run(team, problem, kernels.transducer_approach, kernels.transducer_depart);
 }
 
 void CpuEngine::measure(const Transducer& problem, Carver& scratch) const { carve_sweeps(problem, scratch); }

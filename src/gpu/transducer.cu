@@ -1,5 +1,6 @@
 // Launches the three stages of the transducer loss.
 #include "gpu/cuda_engine.cuh"
+#include "gpu/kernels/duration_lattice.cuh"
 #include "gpu/kernels/transducer_lattice.cuh"
 #include "gpu/kernels/transducer_rows.cuh"
 #include "gpu/launch.cuh"
@@ -16,6 +17,13 @@ void launch_lattice(const Transducer& problem, const PathSums& sums, const Place
   const Batch& batch = problem.batch;
 
   const int directions = problem.wants_posteriors ? 2 : 1;
+  if (problem.lattice >= RNNT_LATTICE_TDT) {
+    launch("sweeping the lattice", sweep_durations<Real>, sweep_grid(batch, directions), placement, problem,
+           sums, directions);
+    if (!problem.wants_posteriors) return;
+    return launch("finding posteriors", duration_posteriors<Real>, {ceil_div(batch.cells, kBlock), kBlock},
+                  placement, problem, sums);
+  }
   launch("sweeping the lattice", sweep_transducer<Real>, sweep_grid(batch, directions), placement, problem,
          sums, directions);
   if (!problem.wants_posteriors) return;
@@ -42,6 +50,9 @@ void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Ca
     const RowTeams teams = RowTeams::for_rows<Storage>(problem.from_logits ? problem.batch.classes : 0);
     launch("scoring arcs", transducer_scores<Storage>, teams.grid(problem.batch.cells), placement, problem,
            teams);
+    if (problem.duration_count == 0) return;
+    launch("scoring durations", duration_scores<Storage>, {ceil_div(problem.batch.cells, kBlock), kBlock},
+           placement, problem);
   });
   run_lattice(problem, scratch, placement);
 }
@@ -50,8 +61,10 @@ void CudaEngine::backward(const Transducer& problem, const Placement& placement)
   with_storage(problem.dtype, [&](auto storage) {
     using Storage = decltype(storage);
     const RowTeams teams = RowTeams::for_rows<Storage>(problem.batch.classes);
-    launch("writing gradients", transducer_gradients<Storage>, teams.grid(problem.batch.cells), placement,
-           problem, teams);
+    launch("writing gradients",
+           problem.duration_count > 0 ? transducer_gradients<Storage, true>
+                                      : transducer_gradients<Storage, false>,
+           teams.grid(problem.batch.cells), placement, problem, teams);
   });
 }
 

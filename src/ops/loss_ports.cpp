@@ -21,7 +21,11 @@ LossStructs::LossStructs(const Call& call) : options(call.options) {
   shape.dtype = call.dtype;
   shape.batch = call.extent('B');
   shape.max_labels = call.extent('U');
-  shape.classes = call.extent('V');
+  shape.classes = call.has('V') ? call.extent('V') : 2;
+  if (call.has('R')) {
+    api::require_range("the width of the logits", call.extent('R'), 1, api::kMaxExtent);
+    shape.band_width = call.extent('R');
+  }
   shape.max_frames = call.extent('T');
   if (call.has('N')) {
     shape.total_rows = call.extent('N');
@@ -31,12 +35,14 @@ LossStructs::LossStructs(const Call& call) : options(call.options) {
   copy_strides(call.tensor("logits"), shape.strides);
   copy_strides(call.gradient("logits"), shape.gradient_strides);
   options.gradient_mode = call.gradient_mode("logits");
-  if (options.blank < 0 && options.blank >= -shape.classes)
-    options.blank += static_cast<int32_t>(shape.classes);
+  const int64_t tokens = shape.classes - (options.lattice == RNNT_LATTICE_TDT ? options.duration_count : 0);
+  if (options.blank < 0 && options.blank >= -tokens) options.blank += static_cast<int32_t>(tokens);
 }
 
 void check_loss_labels(const Call& call) {
-  const auto on_host = [&](const char* port) { return call.tensor(port)->device_type == RNNT_DEVICE_CPU; };
+  const auto on_host = [&](const char* port) {
+    return call.tensor(port) != nullptr && call.tensor(port)->device_type == RNNT_DEVICE_CPU;
+  };
   if (!on_host("input_lengths") || !on_host("label_lengths")) return;
   const LossStructs structs(call);
   check(rnnt_check_labels(on_host("labels") ? call.data<int32_t>("labels") : nullptr,

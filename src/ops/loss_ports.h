@@ -61,6 +61,8 @@ inline constexpr auto kLabelLengths =
     port("label_lengths", RNNT_PORT_INT32, "B", 0, "The labels of each utterance.");
 inline constexpr auto kWindows = port("label_windows", RNNT_PORT_INT32, "B,U,2", RNNT_PORT_OPTIONAL,
                                       "The first and last frame at which each label may be emitted.");
+inline constexpr auto kBandStarts =
+    port("band_starts", RNNT_PORT_INT32, "B,T", 0, "The first cell of each frame's band.");
 inline constexpr auto kCosts =
     port("costs", RNNT_PORT_REAL, "B", RNNT_PORT_DIFFERENTIABLE, "Minus each log-probability.");
 inline constexpr auto kOutcomes = port("outcomes", RNNT_PORT_INT32, "B", 0, "RNNT_OUTCOME_ values.");

@@ -1,4 +1,7 @@
 // The losses that take a tensor of logits, as operators.
+#include <algorithm>
+
+#include "core/failure.h"
 #include "ops/loss_ports.h"
 
 namespace rnnt::ops {
@@ -57,6 +60,27 @@ constexpr Attribute kMaxFrames("max_frames", RNNT_ATTRIBUTE_INT, "0", 0, INT32_M
                                  settings.max_frames = static_cast<int64_t>(value.number);
                                });
 
+template <int Lattice>
+void set_durations(Settings& settings, const Value& value) {
+  if (value.list.size() > RNNT_MAX_DURATIONS)
+    fail(RNNT_INVALID_ARGUMENT, "there are %zu durations; at most %d are allowed", value.list.size(),
+         RNNT_MAX_DURATIONS);
+  settings.options.lattice = Lattice;
+  settings.options.duration_count = static_cast<int32_t>(value.list.size());
+  std::copy(value.list.begin(), value.list.end(), settings.options.durations);
+}
+
+constexpr Attribute kDurations("durations", RNNT_ATTRIBUTE_INTS, nullptr, 0, INT32_MAX,
+                               "The frames that each of the last classes advances.",
+                               set_durations<RNNT_LATTICE_TDT>);
+constexpr Attribute kBigBlanks("big_blank_durations", RNNT_ATTRIBUTE_INTS, nullptr, 2, INT32_MAX,
+                               "The frames that classes blank - 1, blank - 2, ... advance.",
+                               set_durations<RNNT_LATTICE_MULTI_BLANK>);
+constexpr Attribute kSigma("sigma", RNNT_ATTRIBUTE_FLOAT, "0", 0, FLT_MAX,
+                           "Subtracted from the log-score of every arc.", set_option<&rnnt_options::sigma>);
+
+constexpr auto kPrunedLogits = port("logits", RNNT_PORT_FLOAT, "B,T,R,V", kScoreFlags | RNNT_PORT_STRIDED,
+                                    "A row for each cell of a band.");
 constexpr auto kLogits =
     port("logits", RNNT_PORT_FLOAT, "B,T,U+1,V", kScoreFlags | RNNT_PORT_STRIDED, "A row for each cell.");
 constexpr auto kPackedLogits =
@@ -83,6 +107,25 @@ const Definition kPackedRnntLoss =
                                     kDelayPenalty, kLattice, kMaxFrames>,
                         kPorts<kPackedLogits, kLabels, kInputLengths, kLabelLengths, kRowOffsets, kWindows>,
                         kResults, "S = B*(24 + 8*((U + 1)//2)) + 4*r*N"));
+
+const Definition kPrunedRnntLoss =
+    transducer(describe("pruned_rnnt_loss", "The RNN-Transducer loss within a band of cells for each frame.",
+                        kAttributes<kBlank, kLogProbs, kZeroInfinity, kClamp, kKernels, kFloor, kFastEmit,
+                                    kDelayPenalty, kLattice>,
+                        kPorts<kPrunedLogits, kLabels, kInputLengths, kLabelLengths, kBandStarts, kWindows>,
+                        kResults, "S = B*(24 + 8*((U + 1)//2) + 8*((T + 1)//2)) + 4*r*B*T*R"));
+
+const Definition kTdtLoss = transducer(describe(
+    "tdt_loss", "The token-and-duration transducer loss.",
+    kAttributes<kBlank, kLogProbs, kZeroInfinity, kClamp, kKernels, kFloor, kFastEmit, kDurations, kSigma>,
+    kPorts<kLogits, kLabels, kInputLengths, kLabelLengths>, kResults,
+    "S = B*(24 + 8*((U + 1)//2)) + 2*r*B*T*(U + 1)*((len(durations) + 5)//2)"));
+
+const Definition kMultiblankRnntLoss = transducer(describe(
+    "multiblank_rnnt_loss", "The transducer loss with blanks that advance several frames.",
+    kAttributes<kBlank, kLogProbs, kZeroInfinity, kClamp, kKernels, kFloor, kFastEmit, kBigBlanks, kSigma>,
+    kPorts<kLogits, kLabels, kInputLengths, kLabelLengths>, kResults,
+    "S = B*(24 + 8*((U + 1)//2)) + 2*r*B*T*(U + 1)*((len(big_blank_durations) + 5)//2)"));
 
 const Definition kCtcLoss = {
     describe("ctc_loss", "The CTC loss.", kAttributes<kBlank, kLogProbs, kZeroInfinity, kClamp, kKernels>,

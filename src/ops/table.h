@@ -9,9 +9,16 @@ extern const Definition kRnntLoss;
 extern const Definition kPackedRnntLoss;
 extern const Definition kCtcLoss;
 extern const Definition kJointRnntLoss;
+extern const Definition kRnntLattice;
+extern const Definition kChooseBands;
+extern const Definition kPrunedRnntLoss;
+extern const Definition kTdtLoss;
+extern const Definition kMultiblankRnntLoss;
 
 // Append only: hosts may remember an index.
-inline constexpr const Definition* kTable[] = {&kRnntLoss, &kPackedRnntLoss, &kCtcLoss, &kJointRnntLoss};
+inline constexpr const Definition* kTable[] = {&kRnntLoss,       &kPackedRnntLoss, &kCtcLoss,
+                                               &kJointRnntLoss,  &kRnntLattice,    &kChooseBands,
+                                               &kPrunedRnntLoss, &kTdtLoss,        &kMultiblankRnntLoss};
 
 constexpr rnnt_port_info port(const char* name, int type, const char* axes, int flags, const char* help) {
   return {sizeof(rnnt_port_info), type, static_cast<uint64_t>(flags), name, axes, help};

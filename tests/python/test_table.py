@@ -7,13 +7,14 @@ from librnnt import _op
 from librnnt._numpy_ops import describe
 from librnnt._table import OPERATORS
 
-REQUIRED = {}
+REQUIRED = {"durations": [0, 1, 2], "big_blank_durations": [2, 4]}
 
 
 @pytest.mark.parametrize("operator", OPERATORS.values(), ids=OPERATORS)
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_published_formulas_equal_inferred_shapes(operator, dtype):
     attributes = {a.name: REQUIRED[a.name] if a.default is None else a.default for a in operator.attributes}
+    attributes |= {"blank": 3} if "blank" in attributes else {}
     op = _op.create(operator.name, attributes)
     random = np.random.default_rng(0)
     for _ in range(30):

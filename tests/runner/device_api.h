@@ -16,6 +16,8 @@
 #define __shared__ __attribute__((visibility("default")))
 #undef __launch_bounds__
 #define __launch_bounds__(...)
+#undef __grid_constant__
+#define __grid_constant__
 #define __expf expf
 static const uint3& threadIdx = runner::position.thread;
 static const uint3& blockIdx = runner::position.block;

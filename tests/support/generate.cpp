@@ -84,6 +84,25 @@ Problem random_transducer(Random& random, const Limits& limits) {
 
 Problem random_ctc(Random& random, const Limits& limits) { return random_problem(random, limits, true); }
 
+void add_durations(Random& random, Problem& problem) {
+  rnnt_options& options = problem.options;
+  options.lattice = random.between(RNNT_LATTICE_TDT, RNNT_LATTICE_MULTI_BLANK);
+  options.sigma = random.pick<double>({0, 0.05});
+  const bool is_tdt = options.lattice == RNNT_LATTICE_TDT;
+  const int count = options.duration_count =
+      random.one_in(10) ? RNNT_MAX_DURATIONS : random.between(is_tdt ? 2 : 0, 5);
+  for (int i = 0, duration = is_tdt ? random.pick<int>({0, 0, 1}) : 2; i < count;
+       ++i, duration += random.pick<int>({1, 1, 2}))
+    options.durations[i] = duration;
+  if (count > 1) std::swap(options.durations[0], options.durations[random.between(0, count - 1)]);
+  for (Sample& sample : problem.samples) {
+    for (int32_t& label : sample.labels) label += !is_tdt && label > options.blank ? count : 0;
+  }
+  options.blank += is_tdt ? 0 : count;
+  problem.classes += count;
+  fill_logits(random, problem);
+}
+
 void vary_lattice(Random& random, Problem& problem) {
   problem.options.lattice = random.between(RNNT_LATTICE_REGULAR, RNNT_LATTICE_CONSTRAINED);
   problem.options.delay_penalty = random.pick<double>({0, 0.01});

@@ -34,6 +34,7 @@ struct Problem {
   std::vector<double> scales;  // empty: none
 
   int batch() const { return static_cast<int>(samples.size()); }
+  int tokens() const { return classes - (options.lattice == RNNT_LATTICE_TDT ? options.duration_count : 0); }
   int width() const { return is_ctc ? 1 : band_width > 0 ? band_width : max_labels + 1; }
   int64_t row(int b, int t, int j) const { return (int64_t{b} * max_frames + t) * width() + j; }
   int64_t size() const { return row(batch(), 0, 0) * classes; }

@@ -54,6 +54,36 @@ Graph transducer_graph(const Problem& problem, const Sample& sample) {
   return graph;
 }
 
+Graph duration_graph(const Problem& problem, const Sample& sample) {
+  const rnnt_options& options = problem.options;
+  const int labels = static_cast<int>(sample.labels.size());
+  const int last = sample.frames * (labels + 1) + labels;
+  Graph graph{{}, last + 1, last};
+  for (int from = 0; from < sample.frames * (labels + 1); ++from) {
+    const int t = from / (labels + 1);
+    const int u = from % (labels + 1);
+    const int64_t row = problem.row(0, t, u) * problem.classes;
+    const auto add = [&](int frames, bool is_label, int blank, int64_t second_entry) {
+      if (is_label ? u == labels || t + frames >= sample.frames : frames == 0 || t + frames > sample.frames)
+        return;
+      graph.arcs.push_back({from, from + frames * (labels + 1) + (is_label ? 1 : 0),
+                            row + (is_label ? sample.labels[u] : blank), second_entry, -options.sigma,
+                            is_label ? 1 + options.fastemit_lambda : 1});
+    };
+    for (int i = 0; i < options.duration_count; ++i) {
+      if (options.lattice == RNNT_LATTICE_MULTI_BLANK) {
+        add(options.durations[i], false, options.blank - 1 - i, -1);
+      } else {
+        for (const bool is_label : {false, true})
+          add(options.durations[i], is_label, options.blank, row + problem.tokens() + i);
+      }
+    }
+    for (int frames = 0; frames < 2 && options.lattice == RNNT_LATTICE_MULTI_BLANK; ++frames)
+      add(frames, frames == 0, options.blank, -1);
+  }
+  return graph;
+}
+
 // The nodes after a frame are the states: 2i for the blank before label i, 2i + 1 for label i. Paths
 // start in the first blank before any frame, and arcs with no score join the two ways to end.
 Graph ctc_graph(const Problem& problem, const Sample& sample) {
@@ -77,6 +107,7 @@ Graph ctc_graph(const Problem& problem, const Sample& sample) {
 }
 
 Graph graph_of(const Problem& problem, int b) {
+  if (problem.options.lattice >= RNNT_LATTICE_TDT) return duration_graph(problem, problem.samples[b]);
   return (problem.is_ctc ? ctc_graph : transducer_graph)(problem, problem.samples[b]);
 }
 
@@ -129,7 +160,9 @@ std::vector<double> log_probabilities(const Problem& problem, int b) {
   std::vector<double> scores(first + problem.row(b, 0, 0) * problem.classes,
                              first + problem.row(b + 1, 0, 0) * problem.classes);
   for (size_t i = 0; problem.options.input_kind == RNNT_LOGITS && i < scores.size(); i += problem.classes) {
-    log_softmax(&scores[i], problem.classes);
+    log_softmax(&scores[i], problem.tokens());
+    if (problem.tokens() < problem.classes)
+      log_softmax(&scores[i + problem.tokens()], problem.classes - problem.tokens());
   }
   return scores;
 }
@@ -156,10 +189,13 @@ Result reference(const Problem& problem) {
     result.costs.push_back(has_path || options.zero_infinity == 0 ? -total : 0);
     result.outcomes.push_back(has_path ? RNNT_OUTCOME_OK : RNNT_OUTCOME_NO_PATH);
     for (size_t i = 0; options.input_kind == RNNT_LOGITS && i < log_probs.size(); i += problem.classes) {
-      log_softmax_backward(&log_probs[i], gradient + i, problem.classes);
+      const int tokens = problem.tokens();
+      log_softmax_backward(&log_probs[i], gradient + i, tokens);
+      log_softmax_backward(&log_probs[i] + tokens, gradient + i + tokens, problem.classes - tokens);
     }
     for (size_t i = 0; i < log_probs.size(); ++i) {
-      if (options.clamp > 0) gradient[i] = std::clamp(gradient[i], -options.clamp, options.clamp);
+      if (options.clamp > 0 && static_cast<int>(i % problem.classes) < problem.tokens())
+        gradient[i] = std::clamp(gradient[i], -options.clamp, options.clamp);
       if (!problem.scales.empty()) gradient[i] *= problem.scales[b];
     }
   }

@@ -7,6 +7,14 @@ from ._library import Capabilities, Outcome, capabilities, version
 from ._scorer import LanguageModel
 from .alignment import CtcAlignment, TransducerAlignment, ctc_align, rnnt_align
 from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_greedy_search
+from .family import (
+    LatticeResult,
+    choose_bands,
+    multiblank_rnnt_loss,
+    pruned_rnnt_loss,
+    rnnt_lattice,
+    tdt_loss,
+)
 from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, rnnt_loss
 
 __version__ = version()
@@ -20,15 +28,21 @@ __all__ = [
     "JointGradients",
     "JointLoss",
     "LanguageModel",
+    "LatticeResult",
     "Loss",
     "Outcome",
     "TransducerAlignment",
     "capabilities",
+    "choose_bands",
     "ctc_align",
     "ctc_beam_search",
     "ctc_greedy_search",
     "ctc_loss",
     "joint_rnnt_loss",
+    "multiblank_rnnt_loss",
+    "pruned_rnnt_loss",
     "rnnt_align",
+    "rnnt_lattice",
     "rnnt_loss",
+    "tdt_loss",
 ]

@@ -1,12 +1,13 @@
 """Turns what users pass into arrays that the library can read."""
 
+import ctypes
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import DTYPES, Options, Shape, int32
+from ._library import DTYPES, Options, Shape, function, int32
 from ._op import has_usable_strides
 
 Array = NDArray[Any]
@@ -75,6 +76,19 @@ def require_shape(name: str, array: Array, axes: str, extents: Mapping[str, int]
         raise ValueError(f"{name} has shape {array.shape}; it must be ({axes}){given}")
 
 
+def transcripts(
+    batch: int, labels: ArrayLike, input_lengths: ArrayLike, label_lengths: ArrayLike
+) -> list[Array]:
+    arrays = {
+        "labels": integers("labels", labels, lengths=label_lengths),
+        "input_lengths": integers("input_lengths", input_lengths),
+        "label_lengths": integers("label_lengths", label_lengths),
+    }
+    for name, array in arrays.items():
+        require_shape(name, array, "B, U" if name == "labels" else "B", {"B": batch})
+    return list(arrays.values())
+
+
 def describe_rows(rows: Array, max_labels: int = 0) -> Shape:
     """The shape of (B, T, V) or (B, T, U + 1, V) scores."""
     shape = Shape(dtype=DTYPES.index(rows.dtype.name), max_labels=max_labels, classes=rows.shape[-1])
@@ -96,3 +110,24 @@ def describe_options(classes: int, blank: int, log_probs: bool, num_threads: int
 def seed_words(seed: int) -> list[int]:
     """The low 64 bits, as two int32."""
     return [((int(seed) >> shift) + 2**31) % 2**32 - 2**31 for shift in (0, 32)]
+
+
+_check_labels = function("rnnt_check_labels", *[ctypes.c_void_p] * 6)
+
+
+def check_labels(
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    frames: int,
+    classes: int,
+    blank: int,
+) -> None:
+    """What a loss would refuse, for labels that index scores outside the library."""
+    arrays = transcripts(len(as_array("labels", labels)), labels, input_lengths, label_lengths)
+    batch, width = arrays[0].shape
+    structs = (
+        Shape(batch=batch, max_frames=frames, max_labels=width, classes=classes),
+        describe_options(classes, blank, False, 0),
+    )
+    _check_labels(*(array.ctypes for array in arrays), None, *map(ctypes.byref, structs))

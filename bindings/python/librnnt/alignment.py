@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, describe_options, describe_rows, fit_labels, floats, integers, require_shape
+from ._arrays import Array, describe_options, describe_rows, fit_labels, floats, require_shape, transcripts
 from ._library import Options, Shape, choice, function
 from ._options import Lattice
 
@@ -39,19 +39,6 @@ class TransducerAlignment:
     outcomes: Array
 
 
-def _transcripts(
-    batch: int, labels: ArrayLike, input_lengths: ArrayLike, label_lengths: ArrayLike
-) -> list[Array]:
-    arrays = {
-        "labels": integers("labels", labels, lengths=label_lengths),
-        "input_lengths": integers("input_lengths", input_lengths),
-        "label_lengths": integers("label_lengths", label_lengths),
-    }
-    for name, array in arrays.items():
-        require_shape(name, array, "B, U" if name == "labels" else "B", {"B": batch})
-    return list(arrays.values())
-
-
 def _align(name: str, arrays: Sequence[Array | None], shape: Shape, options: Options) -> None:
     structs = ctypes.byref(shape), ctypes.byref(options)
     size = c_size_t()
@@ -75,7 +62,7 @@ def ctc_align(
     rows = floats("log_probs", log_probs)
     require_shape("log_probs", rows, "B, T, V")
     batch, frames, classes = rows.shape
-    given = _transcripts(batch, labels, input_lengths, label_lengths)
+    given = transcripts(batch, labels, input_lengths, label_lengths)
     width = given[0].shape[1]
     found = CtcAlignment(
         paths=np.empty((batch, frames), np.int32),
@@ -108,7 +95,7 @@ def rnnt_align(
     batch, width = len(rows), rows.shape[2] - 1
     if width < 0:
         raise ValueError(f"logits has shape {rows.shape}, but needs at least one row a frame")
-    given = _transcripts(batch, fit_labels(labels, width), input_lengths, label_lengths)
+    given = transcripts(batch, fit_labels(labels, width), input_lengths, label_lengths)
     found = TransducerAlignment(
         np.empty((batch, width), np.int32), np.empty(batch), np.empty(batch, np.int32)
     )

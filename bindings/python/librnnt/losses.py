@@ -29,7 +29,7 @@ class Loss(Generic[Gradients]):
     """(B,) Outcome values."""
 
 
-def _loss(
+def run_loss(
     name: str,
     inputs: Mapping[str, ArrayLike | None],
     attributes: Mapping[str, Any],
@@ -76,7 +76,7 @@ def rnnt_loss(
     elif logits.ndim == 4:
         inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
     name = "packed_rnnt_loss" if logits.ndim == 2 else "rnnt_loss"
-    return _loss(name, inputs, {"blank": blank, "log_probs": log_probs, **options}, gradients, num_threads)
+    return run_loss(name, inputs, {"blank": blank, "log_probs": log_probs, **options}, gradients, num_threads)
 
 
 def ctc_loss(
@@ -98,7 +98,7 @@ def ctc_loss(
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
     }
-    return _loss(
+    return run_loss(
         "ctc_loss", inputs, {"blank": blank, "log_probs": log_probs, **options}, gradients, num_threads
     )
 

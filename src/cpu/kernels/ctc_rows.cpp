@@ -60,8 +60,7 @@ void score_frames(const Ctc& problem, const Frames frames) {
     Real log_sums[kLanes<Real>] = {};
     if (problem.from_logits) {
       normalise(rows + first * stride, count, normalisers + first);
-      for (int r = 0; r < count; ++r) log_sums[r] = normalisers[first + r].sum;
-      store(log_sums, log(load(log_sums)));
+      store(log_sums, log_sums_of(normalisers + first, count));
     }
     for (int r = first; r < first + count; ++r) {
       fill_slots(problem, frames.b, rows + r * stride, problem.from_logits ? normalisers[r].peak : 0,

@@ -41,10 +41,15 @@ class GradientWriter {
     int64_t bytes_ahead;  // to the logits that will be wanted next
   };
 
+  struct Nothing {
+    void operator()(int /*r*/, Real* /*piece*/, int /*first*/, int /*count*/) const {}
+  };
+
   // Row r is total(r) times its softmax, or zeros for log-probabilities, less whatever
   // subtract(r, piece, first, count) takes from the classes [first, first + count), held in `piece`.
-  template <class Total, class Subtract>
-  RNNT_INLINE void write(const Rows rows, Total total, Subtract subtract) {
+  // finish, called alike, has the last word, after any clamp.
+  template <class Total, class Subtract, class Finish = Nothing>
+  RNNT_INLINE void write(const Rows rows, Total total, Subtract subtract, Finish finish = {}) {
     const int classes = loss_.batch.classes;
     const int together = rows.to_stride == classes ? rows_per_piece_ : 1;
     for (int begin = 0; begin < rows.count; begin += together) {
@@ -64,6 +69,7 @@ class GradientWriter {
         }
         for (int r = begin; r < end; ++r) subtract(r, piece + (r - begin) * count, first, count);
         if (loss_.clamp > 0) clamp_and_scale(piece, elements, static_cast<Real>(loss_.clamp), rows.scale);
+        for (int r = begin; r < end; ++r) finish(r, piece + (r - begin) * count, first, count);
       }
     }
   }

@@ -31,12 +31,15 @@ using RowLogProbabilities = bool(const void* row, int dtype, int classes, bool f
 // The rows of lanes that a sweep uses.
 constexpr int kTransducerBuffers = 4;
 constexpr int kCtcBuffers = 5;
+RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 + problem.duration_count); }
 
 #define RNNT_FOR_EACH_KERNEL(KERNEL)                   \
   KERNEL(RowKernel<Transducer>, transducer_scores)     \
   KERNEL(SweepKernel<Transducer>, transducer_approach) \
   KERNEL(SweepKernel<Transducer>, transducer_depart)   \
   KERNEL(RowKernel<Transducer>, transducer_gradients)  \
+  KERNEL(SweepKernel<Transducer>, duration_approach)   \
+  KERNEL(SweepKernel<Transducer>, duration_depart)     \
   KERNEL(JointPack, joint_pack)                        \
   KERNEL(JointScores, joint_scores)                    \
   KERNEL(JointDifferentiate, joint_differentiate)      \

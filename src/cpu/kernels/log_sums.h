@@ -64,6 +64,12 @@ struct LogSums {
     for (int p = 0; p < kParts; ++p) store_as(to + p * kHalf, part[p]);
   }
 
+  // No more than `count` lanes.
+  RNNT_INLINE void store_first(double* to, int count) const {
+    for (int p = 0; p < kParts && p * kHalf < count; ++p)
+      store_some(to + p * kHalf, part[p], count - p * kHalf);
+  }
+
   RNNT_INLINE LogSums operator+(const LogSums& other) const {
     return of([&](int p) { return part[p] + other.part[p]; });
   }
@@ -101,7 +107,7 @@ RNNT_INLINE Vec<Real> posterior(const LogSums<Real>& log_posterior) {
 RNNT_INLINE void copy_sums(const double* from, int count, double* to) {
   int i = 0;
   for (; i + kLanes<double> <= count; i += kLanes<double>) store(to + i, load(from + i));
-  store_first(to + i, load(from + i), count - i);
+  store_some(to + i, load(from + i), count - i);
 }
 
 // log of the sum of exp(a[i] + b[i]): the total over all paths, where two sweeps meet.

@@ -124,6 +124,14 @@ class RowNormaliser {
   V tail_bias_;
 };
 
+// The logarithms of up to a vector of normalisers' sums.
+template <class Real>
+RNNT_INLINE Vec<Real> log_sums_of(const Normaliser<Real>* normalisers, int count) {
+  Real sums[kLanes<Real>] = {};
+  for (int r = 0; r < count; ++r) sums[r] = normalisers[r].sum;
+  return log(load(sums));
+}
+
 // to[i] = weight * exp(row[i] - peak). May write up to a vector past `count`. Meanwhile it requests
 // the same part of the row `ahead` bytes on.
 template <class Storage, class Real>

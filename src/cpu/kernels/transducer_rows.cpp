@@ -7,6 +7,29 @@
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
 
+// The scores of the durations' classes, for a group of rows whose tokens have been normalised.
+template <class Storage>
+void score_extras(const Transducer& problem, const Storage* rows, int64_t first_cell, int count) {
+  using Real = RealOf<Storage>;
+  const int64_t stride = problem.logit_strides.row;
+  const int extras = problem.duration_count;
+  rows += problem.first_extra_class();
+  Normaliser<Real> own[kLanes<Real>];
+  const auto* normalisers = static_cast<const Normaliser<Real>*>(problem.normalisers) + first_cell;
+  if (problem.from_logits && problem.lattice == RNNT_LATTICE_TDT) {
+    RowNormaliser<Storage>(extras, stride)(rows, count, own);
+    normalisers = own;
+  }
+  const Vec<Real> log_sums = problem.from_logits ? log_sums_of(normalisers, count) : Vec<Real>{};
+  for (int r = 0; r < count; ++r) {
+    const Real peak = problem.from_logits ? normalisers[r].peak : 0;
+    for (int i = 0; i < extras; i += kLanes<Real>) {
+      store_some(problem.extras_of<Real>(first_cell + r) + i,
+                 (load_some(rows + r * stride + i, extras - i) - peak) - log_sums[r], extras - i);
+    }
+  }
+}
+
 template <class Storage>
 void score_run(const Transducer& problem, const RowNormaliser<Storage> normalise, const Run run) {
   using Real = RealOf<Storage>;
@@ -26,19 +49,17 @@ void score_run(const Transducer& problem, const RowNormaliser<Storage> normalise
                       r < labelled ? load_one(row + labels[r]) : static_cast<Real>(-kInfinity)};
   };
 
-  if (!problem.from_logits) {
-    for (int r = 0; r < run.count; ++r) arcs[r] = read_arcs(r);
-    return;
-  }
   for (int first = 0; first < run.count; first += kGroup) {
     const int end = lesser(first + kGroup, run.count);
-    normalise(rows + first * stride, end - first, normalisers + first);
+    if (problem.from_logits) normalise(rows + first * stride, end - first, normalisers + first);
     for (int r = first; r < end; ++r) arcs[r] = read_arcs(r);
+    if (problem.duration_count > 0)
+      score_extras(problem, rows + first * stride, run.cell + first, end - first);
   }
-  normalise_arcs(normalisers, arcs, run.count);
+  if (problem.from_logits) normalise_arcs(normalisers, arcs, run.count);
 }
 
-template <class Storage>
+template <bool HasDurations, class Storage>
 void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const Run run, Storage* to) {
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
@@ -63,6 +84,7 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
   };
   const int blank = batch.blank;
   const int labelled = utterance.labels - run.u;
+  const int first_extra = problem.first_extra_class();
   // Kept cells form a band that drifts slowly, so those of the next frame lie at about the same
   // rows. Long rows leave time enough to request only the next.
   const bool rows_are_long = batch.classes * sizeof(Storage) >= 1024;
@@ -82,11 +104,22 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
         {to + kept * to_stride, to_stride, rows + kept * stride, stride, normalisers + kept, r - kept, scale,
          ahead},
         [=](int i) { return cell(i).total; },
-        [=](int i, Real* piece, int first, int count) {
+        [=, &problem, &batch](int i, Real* piece, int first, int count) {
           const CellGradient<Real> gradient = cell(i);
           const int label = kept + i < labelled ? labels[kept + i] : -1;
           if (is_within(blank, first, count)) piece[blank - first] -= gradient.blank;
           if (is_within(label, first, count)) piece[label - first] -= gradient.label;
+          if constexpr (HasDurations) {
+            for (int k = 0; k < batch.big_blanks; ++k) {
+              const Real slope = early_scale * problem.extras_of<Real>(run.cell + kept + i)[k];
+              if (is_within(blank, first, count)) piece[blank - first] -= slope;
+              if (is_within(first_extra + k, first, count)) piece[first_extra + k - first] += slope;
+            }
+          }
+        },
+        [=, &problem, &batch](int i, Real* piece, int first, int count) {
+          for (int v = greater(first, batch.tokens); HasDurations && v < first + count; ++v)
+            piece[v - first] = scale * problem.extras_of<Real>(run.cell + kept + i)[v - first_extra];
         });
   }
 }
@@ -95,7 +128,7 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
 
 void transducer_scores(const Transducer& problem, int64_t begin, int64_t end) {
   with_storage(problem.dtype, [&](auto storage) {
-    const RowNormaliser<decltype(storage)> normalise(problem.batch.classes, problem.logit_strides.row);
+    const RowNormaliser<decltype(storage)> normalise(problem.batch.tokens, problem.logit_strides.row);
     for_each_run(
         problem.batch, begin, end, [&](const Run& run) { score_run(problem, normalise, run); },
         [](const Run& /*padding*/) {});
@@ -111,7 +144,11 @@ void transducer_gradients(const Transducer& problem, int64_t begin, int64_t end)
              problem.offset(problem.gradient_strides, run.b, run.t, run.row, run.cell);
     };
     for_each_run(
-        problem.batch, begin, end, [&](const Run& run) { write_run(problem, writer, run, target(run)); },
+        problem.batch, begin, end,
+        [&](const Run& run) {
+          (problem.duration_count > 0 ? write_run<true, Storage>
+                                      : write_run<false, Storage>)(problem, writer, run, target(run));
+        },
         [&](const Run& run) {
           writer.constant_rows(target(run), problem.gradient_strides.row, run.count, 0);
         });

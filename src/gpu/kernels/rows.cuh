@@ -60,6 +60,11 @@ struct RunningSum {
     peak = fmax(peak, candidate);
     sum *= fast_exp(old_peak - shift());
   }
+
+  RNNT_DEVICE void add(Real value) {
+    raise(value);
+    sum += fast_exp(value - shift());
+  }
 };
 
 // Finite for a row of -inf, which so keeps scores of -inf.
@@ -97,9 +102,7 @@ RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowT
     running.sum += partial;
   }
   for (int i = team.member(); i < parts.edge; i += team.threads) {
-    const Real value = decode(row[parts.edge_element(i)]);
-    running.raise(value);
-    running.sum += fast_exp(value - running.shift());
+    running.add(decode(row[parts.edge_element(i)]));
   }
   running.raise(team.fold(running.peak, [](Real a, Real b) { return fmax(a, b); }));
   return {running.shift(), team.fold(running.sum, [](Real a, Real b) { return a + b; })};

@@ -25,7 +25,7 @@ RNNT_DEVICE void score_cell(const Transducer& problem, int64_t cell, const Place
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
   Normaliser<Real> normaliser{0, 1};
-  if (problem.from_logits) normaliser = normalise_row(row, place.is_padding ? 0 : batch.classes, team);
+  if (problem.from_logits) normaliser = normalise_row(row, place.is_padding ? 0 : batch.tokens, team);
   if (place.is_padding || team.member() != 0) return;
   // Read after the row, so that they come from the cache and nothing waits for them.
   const int label = label_at(batch, place);
@@ -59,8 +59,54 @@ transducer_scores(Transducer problem, RowTeams team) {
   });
 }
 
+// A thread to a cell, after its tokens have been normalised.
 template <class Storage>
-RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
+RNNT_KERNEL(kBlock, 3)
+duration_scores(Transducer problem) {
+  using Real = RealOf<Storage>;
+  for_each_job(ceil_div(problem.batch.cells, kBlock), [&](int64_t job) {
+    const int64_t cell = job * kBlock + thread_index();
+    const Place place = locate(problem.batch, cell);
+    if (place.is_padding) return;
+    const Storage* row = static_cast<const Storage*>(problem.logits) +
+                         problem.offset(problem.logit_strides, place.b, place.t, place.row, cell) +
+                         problem.first_extra_class();
+    Normaliser<Real> normaliser = static_cast<const Normaliser<Real>*>(problem.normalisers)[cell];
+    if (problem.from_logits && problem.lattice == RNNT_LATTICE_TDT) {
+      RunningSum<Real> running;
+      for (int i = 0; i < problem.duration_count; ++i) running.add(decode(row[i]));
+      normaliser = {running.shift(), running.sum};
+    }
+    const Real log_sum = log_sum_of(normaliser);
+    for (int i = 0; i < problem.duration_count; ++i)
+      problem.extras_of<Real>(cell)[i] = decode(row[i]) - normaliser.peak - log_sum;
+  });
+}
+
+template <class Real>
+RNNT_DEVICE auto duration_slopes(const Transducer& problem, int64_t cell, const Place& place) {
+  const CellGradient<Real> gradient(static_cast<const Arcs<Real>*>(problem.arcs)[cell],
+                                    static_cast<Real>(problem.label_weight), 1);
+  const Real* extras = problem.extras_of<Real>(cell);
+  const int first = problem.first_extra_class();
+  const int big_blanks = problem.batch.big_blanks;
+  const int tokens = problem.batch.tokens;
+  const int blank = problem.batch.blank;
+  const int label = label_at(problem.batch, place);
+  const Real scale = problem.scale<Real>(place.b);
+  Real plain_blank = gradient.blank;
+  for (int i = 0; i < big_blanks; ++i) plain_blank += extras[i];
+  const auto of_tokens = row_slopes(problem, cell, place.b, gradient.total, [=](int v) {
+    return v == blank                        ? plain_blank
+           : v == label                      ? gradient.label
+           : is_within(v, first, big_blanks) ? -extras[v - first]
+                                             : 0;
+  });
+  return [=](Real logit, int v) { return v < tokens ? of_tokens(logit, v) : scale * extras[v - first]; };
+}
+
+template <class Storage, bool HasDurations>
+RNNT_KERNEL(kBlock, HasDurations ? 2 : kResidentBlocks<Storage>)
 transducer_gradients(Transducer problem, RowTeams team) {
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
@@ -77,7 +123,11 @@ transducer_gradients(Transducer problem, RowTeams team) {
     }
     const Storage* row = static_cast<const Storage*>(problem.logits) +
                          problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
-    write_gradient_row(problem, to, row, team, cell_slopes<Real>(problem, cell, place));
+    if constexpr (HasDurations) {
+      write_gradient_row(problem, to, row, team, duration_slopes<Real>(problem, cell, place));
+    } else {
+      write_gradient_row(problem, to, row, team, cell_slopes<Real>(problem, cell, place));
+    }
   });
 }
 

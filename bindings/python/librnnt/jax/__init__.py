@@ -1,5 +1,23 @@
 """librnnt for JAX: XLA custom calls that work under jit, grad, vmap and shard_map."""
 
+from .family import (
+    choose_bands,
+    multiblank_rnnt_loss,
+    pruned_rnnt_loss,
+    rnnt_lattice,
+    simple_rnnt_loss,
+    tdt_loss,
+)
 from .losses import ctc_loss, joint_rnnt_loss, rnnt_loss
 
-__all__ = ["ctc_loss", "joint_rnnt_loss", "rnnt_loss"]
+__all__ = [
+    "choose_bands",
+    "ctc_loss",
+    "joint_rnnt_loss",
+    "multiblank_rnnt_loss",
+    "pruned_rnnt_loss",
+    "rnnt_lattice",
+    "rnnt_loss",
+    "simple_rnnt_loss",
+    "tdt_loss",
+]

@@ -108,6 +108,8 @@ def _apply_forward(op: _op.Op, inputs: Arrays) -> tuple[tuple[jax.Array, ...], t
 
 def _apply_backward(op: _op.Op, saved: tuple[Arrays, Arrays], upstream: Arrays) -> tuple[Arrays]:
     inputs, outputs = saved
+    if not op.operator.outputs[0].differentiable:
+        return ([None for _ in inputs],)
     wanted = [
         jax.ShapeDtypeStruct(array.shape, array.dtype) if port.differentiable and array is not None else None
         for port, array in zip(op.operator.inputs, inputs, strict=True)

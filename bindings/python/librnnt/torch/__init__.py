@@ -1,17 +1,36 @@
 """librnnt for PyTorch: custom operators with autograd, behind the signatures that users already know."""
 
 from .alignment import TokenSpan, forced_align, merge_tokens
+from .durations import TDTLoss, multiblank_rnnt_loss, tdt_loss
 from .joint import JointRNNTLoss, joint_rnnt_loss
+from .lattice import LatticeResult, rnnt_lattice
 from .losses import CTCLoss, RNNTLoss, ctc_loss, rnnt_loss
+from .pruned import (
+    do_rnnt_pruning,
+    get_rnnt_prune_ranges,
+    rnnt_loss_pruned,
+    rnnt_loss_simple,
+    rnnt_loss_smoothed,
+)
 
 __all__ = [
     "CTCLoss",
     "JointRNNTLoss",
+    "LatticeResult",
     "RNNTLoss",
+    "TDTLoss",
     "TokenSpan",
     "ctc_loss",
+    "do_rnnt_pruning",
     "forced_align",
+    "get_rnnt_prune_ranges",
     "joint_rnnt_loss",
     "merge_tokens",
+    "multiblank_rnnt_loss",
+    "rnnt_lattice",
     "rnnt_loss",
+    "rnnt_loss_pruned",
+    "rnnt_loss_simple",
+    "rnnt_loss_smoothed",
+    "tdt_loss",
 ]

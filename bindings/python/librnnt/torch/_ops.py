@@ -32,26 +32,37 @@ def _split(
     return arguments[:first], dict(zip(names, arguments[first:end], strict=True)), arguments[end:]
 
 
+def _as_result(outputs: Sequence[Tensor]) -> Any:
+    """An operator with one output returns it bare."""
+    return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def _as_outputs(result: Any) -> tuple[Tensor, ...]:
+    return (result,) if isinstance(result, Tensor) else tuple(result)
+
+
 def _register(operator: Operator) -> None:
     parameters = ", ".join(
         [f"Tensor{'?' * port.optional} {port.name}" for port in operator.inputs]
         + [f"{attribute.type} {attribute.name}" for attribute in operator.attributes]
     )
 
-    def forward(*arguments: Any) -> tuple[Tensor, ...]:
+    def forward(*arguments: Any) -> Any:
         inputs, attributes, (for_backward,) = _split(operator, arguments)
-        return tuple(_kernels.forward(operator, inputs, attributes, for_backward))
+        return _as_result(_kernels.forward(operator, inputs, attributes, for_backward))
 
-    def fake_forward(*arguments: Any) -> tuple[Tensor, ...]:
+    def fake_forward(*arguments: Any) -> Any:
         inputs, attributes, (for_backward,) = _split(operator, arguments)
         given = [None if tensor is None else tensor.shape for tensor in inputs]
         shapes = operator.output_shapes(given, _kernels.dtype_name(inputs[0]), attributes, torch.sym_min)
-        return tuple(
-            inputs[0].new_empty(
-                (0,) if port.hidden and not for_backward else shape,
-                dtype=_kernels.output_dtype(port, inputs[0]),
-            )
-            for port, shape in zip(operator.outputs, shapes, strict=True)
+        return _as_result(
+            [
+                inputs[0].new_empty(
+                    (0,) if port.hidden and not for_backward else shape,
+                    dtype=_kernels.output_dtype(port, inputs[0]),
+                )
+                for port, shape in zip(operator.outputs, shapes, strict=True)
+            ]
         )
 
     def fake_backward(*arguments: Any) -> list[Tensor]:
@@ -80,8 +91,8 @@ def _register(operator: Operator) -> None:
     forward_op.register_fake(fake_forward)
     backward_op.register_fake(fake_backward)
 
-    def setup_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
-        _save(ctx, operator, inputs, output)
+    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        _save(ctx, operator, inputs, _as_outputs(output))
 
     def differentiate(ctx: Any, upstream: Tensor, *_: Any) -> tuple[Tensor | None, ...]:
         inputs, outputs = _saved(ctx, operator)
@@ -168,7 +179,7 @@ def call(
             raise ValueError("inplace=True needs scores with a contiguous last axis")
         run = functools.partial(_Consuming.apply, operator)
     try:
-        outputs: tuple[Tensor, ...] = run(*tensors, *values, for_backward)
+        outputs = _as_outputs(run(*tensors, *values, for_backward))
     except (TypeError, ValueError) as error:
         aliases = [
             f"{port} is the argument {alias}" for port, alias in (names or {}).items() if port in str(error)

@@ -1,0 +1,60 @@
+// Chooses a band of cells for each frame from a lattice's posteriors, as k2 does.
+#pragma once
+
+#include "core/transducer.h"
+
+namespace rnnt {
+
+struct Pruning {
+  Batch batch;  // of the full lattice
+  int dtype;
+  int width;
+  int steepest;  // how far a band may rise in a frame, and still connect to the one before
+  const void* posteriors;
+  const int32_t* input_lengths;
+  const int32_t* label_lengths;
+  int32_t* band_starts;
+
+  // A device cannot refuse bad lengths; the loss that follows will.
+  RNNT_INLINE int frames(int b) const { return clamped(input_lengths[b], 0, batch.max_frames); }
+  RNNT_INLINE int labels(int b) const { return clamped(label_lengths[b], 0, batch.max_labels); }
+
+  // The band that holds the most paths whole: the blanks that leave it, less the labels that enter it.
+  template <class Real>
+  RNNT_INLINE void choose_start(int64_t frame) const {
+    const int b = static_cast<int>(frame / batch.max_frames);
+    const int count = labels(b);
+    int best = greater(0, count - width + 1);
+    if (frame % batch.max_frames < frames(b) - 1) {
+      const Real* arcs = static_cast<const Real*>(posteriors) + frame * batch.width * 2;
+      const auto blank = [&](int u) -> double { return u <= count ? arcs[2 * u] : 0; };
+      double blanks = 0;
+      for (int u = 0; u < lesser(width, count + 1); ++u) blanks += blank(u);
+      double best_score = blanks;
+      best = 0;
+      for (int start = 1; start <= batch.width - width; ++start) {
+        blanks += blank(start + width - 1) - blank(start - 1);
+        const double score = blanks - (start <= count ? arcs[2 * start - 1] : 0);
+        best = score > best_score ? start : best;
+        best_score = greater(best_score, score);
+      }
+    }
+    band_starts[frame] = best;
+  }
+
+  // Makes the starts begin at 0, never fall, and never rise too steeply. A path then exists if any
+  // band of this width holds one.
+  RNNT_INLINE void connect_starts(int b) const {
+    int32_t* starts = band_starts + int64_t{b} * batch.max_frames;
+    int lowest = INT32_MAX;
+    int64_t least_slack = INT64_MAX;
+    for (int t = batch.max_frames - 1; t >= 0; --t) {
+      const int64_t highest = int64_t{steepest} * t;
+      lowest = lesser(lowest, starts[t]);
+      least_slack = lesser(least_slack, highest - lowest);
+      starts[t] = static_cast<int32_t>(highest - greater<int64_t>(0, least_slack));
+    }
+  }
+};
+
+}  // namespace rnnt

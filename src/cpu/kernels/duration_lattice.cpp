@@ -1,0 +1,183 @@
+// The duration lattice, a frame at a time with label counts as lanes (see core/duration_lattice.h).
+//
+// Arcs jump over the middle, so the two sweeps cannot meet there: each runs the whole way, and then
+// each turns half of the frames into posteriors.
+#include "core/duration_lattice.h"
+
+#include "cpu/kernels/entry_points.h"
+#include "cpu/kernels/log_sums.h"
+#include "cpu/kernels/rows.h"
+
+namespace rnnt::cpu::RNNT_ISA {
+namespace {
+
+template <class Real>
+class Sweep {
+ public:
+  Sweep(const Transducer& problem, const SweepTask& task)
+      : problem_(problem), task_(task), lattice_(problem, task.b), lanes_(lattice_.labels + 1) {}
+
+  void approach() {
+    if (!task_.forward) {
+      for (int t = lattice_.frames - 1; t >= 0; --t) retreat(t);
+      task_.own_meeting().finite = sum_of_lanes(defects_)[0] == kClosed;
+    } else if (problem_.wants_posteriors && lattice_.frames > 0) {
+      for (double* sum = alpha(0); sum != beta(0); ++sum) *sum = -kInfinity;
+      alpha(0)[0] = 0;
+      for (int t = 0; t < lattice_.frames; ++t) advance(t);
+    }
+  }
+
+  void depart() {
+    double log_total = lattice_.frames > 0 ? beta(0)[0] : lattice_.labels == 0 ? 0 : -kInfinity;
+    if (!(task_.forward ? task_.other_meeting() : task_.own_meeting()).finite) log_total = kNaN;
+    if (task_.forward) problem_.conclude<Real>(task_.b, log_total, problem_.total_is_probability());
+    if (!problem_.wants_posteriors || outcome_of(log_total, kLargestTotal) != RNNT_OUTCOME_OK) return;
+    const int middle = lattice_.frames / 2;
+    for (int t = task_.forward ? 0 : middle; t < (task_.forward ? middle : lattice_.frames); ++t)
+      emit(t, log_total);
+  }
+
+ private:
+  using Sums = LogSums<Real>;
+  static constexpr int kWidth = kLanes<Real>;
+  static constexpr Real kClosed = -kInfinity;
+
+  RNNT_INLINE double* alpha(int t) const { return task_.stacks_begin + int64_t{t} * lanes_; }
+  RNNT_INLINE double* beta(int t) const { return alpha(lattice_.frames + t); }
+
+  // Planes of lanes: the blank's, the label's, then each extra's.
+  RNNT_INLINE Real* scores(int plane) const { return task_.lanes<Real>(1 + plane); }
+  RNNT_INLINE Real* posteriors(int plane) const { return scores(2 + problem_.duration_count + plane); }
+
+  RNNT_INLINE void gather(int t) {
+    const int64_t first = lattice_.cell(t, 0);
+    const int64_t pitch = Batch::even(problem_.duration_count);
+    for (int plane = 0; plane < 2 + problem_.duration_count; ++plane) {
+      const Real* from = plane < 2 ? &lattice_.arcs(first).blank + plane : lattice_.extras(first) + plane - 2;
+      const int64_t stride = plane < 2 ? 2 : pitch;
+      Real* to = scores(plane);
+      for (int u = 0, end = lanes_; u < end; ++u) to[u] = from[u * stride];
+      store(to - kWidth, splat(kClosed));
+      store(to + lanes_, splat(kClosed));
+      for (int u = 0; u < lanes_; u += kWidth) defects_ += load(to + u) + kClosed;
+    }
+  }
+
+  // Of the arc from lanes [u, u + kWidth), with u >= -1.
+  RNNT_INLINE Sums score(const DurationArc& arc, int u) const {
+    const Vec<Real> token = arc.adds_token ? load(scores(arc.labels) + u) : Vec<Real>{};
+    return Sums::widen(arc.extra >= 0 ? token + load(scores(2 + arc.extra) + u) : token) + -problem_.sigma;
+  }
+
+  // Calls visit(arc) for the arcs that leave frame t for a later frame, or end a path.
+  template <class Visit>
+  RNNT_INLINE void for_each_arc(int t, int fewest_frames, Visit visit) const {
+    for (int index = 0; index < lattice_.arc_count(); ++index) {
+      const DurationArc arc = lattice_.arc(index);
+      if (arc.exists && arc.frames >= fewest_frames &&
+          (t + arc.frames < lattice_.frames || lattice_.ends_path(arc, t)))
+        visit(arc);
+    }
+  }
+
+  // beta where the arc from lanes [u, u + kWidth) lands.
+  RNNT_INLINE Sums landing(const DurationArc& arc, int t, int u) const {
+    if (!lattice_.ends_path(arc, t)) return Sums::load_within(beta(t + arc.frames), u + arc.labels, lanes_);
+    return Sums::of([&](int p) {
+      return iota<double>() + static_cast<double>(u + p * Sums::kHalf) == static_cast<double>(lattice_.labels)
+                 ? Doubles{}
+                 : splat(-kInfinity);
+    });
+  }
+
+  RNNT_INLINE void add_to(double* row, int u, const Sums& paths) const {
+    log_add(Sums::load_within(row, u, lanes_), paths).store_first(row + u, lanes_ - u);
+  }
+
+  // Labels that take no frame chain each lane to the next. Doubling the reach each pass keeps that
+  // in vectors: `links` holds the score of crossing `reach` lanes.
+  RNNT_INLINE void chain_labels(double* row) const {
+    for (int index = 0; index < lattice_.arc_count(); ++index) {
+      const DurationArc arc = lattice_.arc(index);
+      if (!arc.exists || arc.frames > 0) continue;
+      auto* links = task_.lanes<double>(0);
+      for (int u = 0; u < lanes_; u += kWidth) score(arc, task_.forward ? u - 1 : u).store(links + u);
+      const int last = (lanes_ - 1) / kWidth * kWidth;
+      for (int reach = 1; reach < lanes_; reach *= 2) {
+        for (int i = 0; i <= last; i += kWidth) {
+          const int u = task_.forward ? last - i : i;
+          const int from = task_.forward ? u - reach : u + reach;
+          const Sums link = Sums::load(links + u);
+          add_to(row, u, Sums::load_within(row, from, lanes_) + link);
+          (link + Sums::load_within(links, from, lanes_)).store(links + u);
+        }
+      }
+    }
+  }
+
+  RNNT_INLINE void advance(int t) {
+    gather(t);
+    chain_labels(alpha(t));
+    for_each_arc(t, 1, [&](const DurationArc& arc) {
+      for (int u = 0; u < lanes_ && !lattice_.ends_path(arc, t); u += kWidth) {
+        add_to(alpha(t + arc.frames), u,
+               Sums::load_within(alpha(t), u - arc.labels, lanes_) + score(arc, u - arc.labels));
+      }
+    });
+  }
+
+  RNNT_INLINE void retreat(int t) {
+    gather(t);
+    double* row = beta(t);
+    for (int u = 0; u < lanes_; ++u) row[u] = -kInfinity;
+    for_each_arc(t, 1, [&](const DurationArc& arc) {
+      for (int u = 0; u < lanes_; u += kWidth) add_to(row, u, landing(arc, t, u) + score(arc, u));
+    });
+    chain_labels(row);
+  }
+
+  RNNT_INLINE void emit(int t, double log_total) {
+    const int count = problem_.duration_count;
+    gather(t);
+    for (int plane = 0; plane < 2 + count; ++plane) fill(posteriors(plane), lanes_, Real{0});
+    for_each_arc(t, 0, [&](const DurationArc& arc) {
+      for (int u = 0; u < lanes_; u += kWidth) {
+        const Vec<Real> share = posterior<Real>(Sums::load_within(alpha(t), u, lanes_) + score(arc, u) +
+                                                landing(arc, t, u) + -log_total);
+        store(posteriors(arc.labels) + u, load(posteriors(arc.labels) + u) + share);
+        if (arc.extra >= 0) store(posteriors(2 + arc.extra) + u, load(posteriors(2 + arc.extra) + u) - share);
+      }
+    });
+    const bool has_softmax = problem_.lattice == RNNT_LATTICE_TDT && problem_.from_logits;
+    const int64_t first = lattice_.cell(t, 0);
+    for (int extra = 0; extra < count; ++extra) {
+      Real* slopes = posteriors(2 + extra);
+      for (int u = 0; has_softmax && u < lanes_; u += kWidth) {
+        const Vec<Real> occupancy = load(posteriors(0) + u) + load(posteriors(1) + u);
+        store(slopes + u, fma(exp(load(scores(2 + extra) + u)), occupancy, load(slopes + u)));
+      }
+      Real* to = lattice_.extras(first) + extra;
+      for (int u = 0, end = lanes_; u < end; ++u) to[u * Batch::even(count)] = slopes[u];
+    }
+    for (int u = 0; u < lanes_; ++u) lattice_.arcs(first + u) = {posteriors(0)[u], posteriors(1)[u]};
+  }
+
+  const Transducer& problem_;
+  const SweepTask& task_;
+  const DurationLattice<Real> lattice_;
+  const int lanes_;
+  Vec<Real> defects_ = splat(kClosed);
+};
+
+}  // namespace
+
+void duration_approach(const Transducer& problem, const SweepTask& task) {
+  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).approach(); });
+}
+
+void duration_depart(const Transducer& problem, const SweepTask& task) {
+  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).depart(); });
+}
+
+}  // namespace rnnt::cpu::RNNT_ISA

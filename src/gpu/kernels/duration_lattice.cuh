@@ -1,0 +1,106 @@
+// The duration lattice, an anti-diagonal at a time (see core/duration_lattice.h). An arc can come
+// from many diagonals back, so the sums are read from memory rather than kept in registers.
+#pragma once
+
+#include "core/duration_lattice.h"
+#include "gpu/kernels/cells.cuh"
+#include "gpu/kernels/sweep.cuh"
+
+namespace rnnt::gpu {
+
+template <class Real>
+struct DeviceDurations : DurationLattice<Real> {
+  PathSums sums;
+
+  RNNT_DEVICE DeviceDurations(const Transducer& problem, const PathSums& sums, int b)
+      : DurationLattice<Real>(problem, b), sums(sums) {}
+
+  RNNT_DEVICE double score(const DurationArc& arc, int64_t cell) const {
+    const Arcs<Real> tokens = this->arcs(cell);
+    const Real token = !arc.adds_token ? 0 : arc.labels == 0 ? tokens.blank : tokens.label;
+    return (arc.extra >= 0 ? token + this->extras(cell)[arc.extra] : token) - this->problem.sigma;
+  }
+
+  // Of the paths from (t, u) to the end that begin with this arc.
+  RNNT_DEVICE double onward(const DurationArc& arc, int t, int u) const {
+    double landing = this->ends_path(arc, t) && u == this->labels ? 0 : -kInfinity;
+    if (t + arc.frames < this->frames && u + arc.labels <= this->labels) {
+      landing = sums.to_end[this->cell(t + arc.frames, u + arc.labels)];
+    }
+    return score(arc, this->cell(t, u)) + landing;
+  }
+
+  RNNT_DEVICE double arriving(const DurationArc& arc, int t, int u) const {
+    if (t < arc.frames || u < arc.labels) return -kInfinity;
+    const int64_t from = this->cell(t - arc.frames, u - arc.labels);
+    return sums.from_start[from] + score(arc, from);
+  }
+};
+
+// With one direction, only costs are found. `problem` is indexed, so it must stay in constant memory.
+template <class Real>
+RNNT_KERNEL(kMostSweepThreads, 1)
+sweep_durations(const __grid_constant__ Transducer problem, PathSums sums, int directions) {
+  for_each_job(int64_t{problem.batch.size} * directions, [&](int64_t job) {
+    const int b = static_cast<int>(job / directions);
+    const bool forward = job % directions == 1;
+    const DeviceDurations<Real> lattice(problem, sums, b);
+    const int steps = lattice.frames > 0 ? lattice.frames + lattice.labels : 0;
+    bool has_defect = false;
+    for (int i = 0; i < steps; ++i) {
+      const int step = forward ? i : steps - 1 - i;
+      for (int u = greater(0, step - lattice.frames + 1) + thread_index(); u <= lesser(step, lattice.labels);
+           u += thread_count()) {
+        double sum = forward && step == 0 ? 0 : -kInfinity;
+        for (int index = 0; index < lattice.arc_count(); ++index) {
+          const DurationArc arc = lattice.arc(index);
+          if (!arc.exists) continue;
+          const double paths =
+              forward ? lattice.arriving(arc, step - u, u) : lattice.onward(arc, step - u, u);
+          has_defect |= !(paths < kInfinity);
+          sum = log_add<Real>(sum, paths);
+        }
+        (forward ? sums.from_start : sums.to_end)[lattice.cell(step - u, u)] = sum;
+      }
+      __syncthreads();
+    }
+    has_defect = __syncthreads_or(has_defect ? 1 : 0) != 0;
+    if (forward || thread_index() != 0) return;
+    const double log_total = steps > 0             ? sums.to_end[lattice.first_cell]
+                             : lattice.labels == 0 ? 0
+                                                   : -kInfinity;
+    problem.conclude<Real>(b, has_defect ? kNaN : log_total, problem.total_is_probability());
+  });
+}
+
+// A thread to a cell.
+template <class Real>
+RNNT_KERNEL(kBlock, kResidentBlocks<Real>)
+duration_posteriors(const __grid_constant__ Transducer problem, PathSums sums) {
+  for_each_job(ceil_div(problem.batch.cells, kBlock), [&](int64_t job) {
+    const int64_t cell = job * kBlock + thread_index();
+    const Place place = locate(problem.batch, cell);
+    if (place.is_padding || place.outcome != RNNT_OUTCOME_OK) return;
+    const DeviceDurations<Real> lattice(problem, sums, place.b);
+    const double before = sums.from_start[cell] - sums.to_end[lattice.first_cell];
+    const auto share = [&](int index) {
+      const DurationArc arc = lattice.arc(index);
+      return arc.exists ? posterior<Real>(before + lattice.onward(arc, place.t, place.u)) : Real{0};
+    };
+    Arcs<Real> totals{0, 0};
+    for (int index = 0; index < lattice.arc_count(); ++index) {
+      const Real own = share(index);
+      totals = lattice.arc(index).labels == 0 ? Arcs<Real>{totals.blank + own, totals.label}
+                                              : Arcs<Real>{totals.blank, totals.label + own};
+    }
+    const bool has_softmax = problem.lattice == RNNT_LATTICE_TDT && problem.from_logits;
+    for (int extra = 0; extra < problem.duration_count; ++extra) {
+      Real& value = lattice.extras(cell)[extra];
+      value = (has_softmax ? fast_exp(value) * (totals.blank + totals.label) : 0) - share(extra) -
+              share(problem.duration_count + extra);
+    }
+    lattice.arcs(cell) = totals;
+  });
+}
+
+}  // namespace rnnt::gpu
