@@ -7,6 +7,7 @@ project(rnnt VERSION ${version} DESCRIPTION "RNN-Transducer and CTC losses" LANG
 
 option(RNNT_OPENMP "Use threads, if the compiler has OpenMP" ON)
 set(RNNT_CUDA AUTO CACHE STRING "Build the CUDA engine: AUTO, ON or OFF")
+option(RNNT_DROP_INS "Build the drop-ins for warp-transducer and warp-ctc" ${PROJECT_IS_TOP_LEVEL})
 option(RNNT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RNNT_TESTS "Build the tests, which need Catch2" OFF)
 option(RNNT_BENCHMARKS "Build the benchmarks, which need Google Benchmark" OFF)
@@ -25,6 +26,9 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;$<$<BOOL:${RNNT_W
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 include(cmake/Library.cmake)
+if(RNNT_DROP_INS OR RNNT_TESTS)
+  include(cmake/DropIns.cmake)
+endif()
 if(SKBUILD OR RNNT_PYTHON)
   add_subdirectory(bindings/python)
 endif()

@@ -3,6 +3,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+DIST ?= dist
 VENV := .deps/venv
 
 # $(call build,CMake options,targets)
@@ -10,7 +11,7 @@ build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: library demo test bench bench-python gpu-check clean
+.PHONY: library demo test bench bench-python gpu-check dist clean
 
 library:
 	@scripts/need g++ cmake
@@ -22,7 +23,7 @@ demo:
 	$(BUILD)/examples/demo
 
 test: $(VENV)/installed
-	@scripts/need g++ cmake catch2 git python3-dev
+	@scripts/need g++ cmake catch2 git pkg-config python3-dev
 	$(call build,-DRNNT_TESTS=ON -DRNNT_PYTHON=$(abspath $(VENV))/bin/python,all)
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	RNNT_BUILD=$(BUILD) $(VENV)/bin/pytest -q
@@ -40,7 +41,7 @@ bench-python: library $(VENV)/installed
 # Needs no network, given the CUDA Toolkit, Google Benchmark and Catch2 (installed, or in .deps/include).
 gpu-check: BUILD = build-gpu
 gpu-check:
-	$(call build,-DRNNT_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=native -DRNNT_TESTS=ON -DRNNT_BENCHMARKS=ON,test_gpu stream bench_gpu)
+	$(call build,-DRNNT_CUDA=ON -DRNNT_CUDA_ARCHITECTURES=native -DRNNT_TESTS=ON -DRNNT_BENCHMARKS=ON,test_gpu stream bench_gpu)
 	scripts/gpu-check $(BUILD)
 
 $(VENV)/installed: requirements-test.txt
@@ -49,6 +50,10 @@ $(VENV)/installed: requirements-test.txt
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install -q -r $<
 	touch $@
+
+dist:
+	mkdir -p $(DIST)
+	git archive --prefix=librnnt/ -o $(DIST)/librnnt.tar.gz HEAD
 
 clean:
 	rm -rf $(BUILD)

@@ -9,3 +9,16 @@ install(EXPORT rnnt NAMESPACE rnnt:: FILE rnntConfig.cmake DESTINATION ${package
 write_basic_package_version_file(rnntConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/rnntConfigVersion.cmake DESTINATION ${package_dir})
 install(FILES LICENSE TYPE DOC)
+
+# Paths are relative to the file, so the prefix can be moved.
+file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH relative_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH relative_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/rnnt.pc.in rnnt.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/rnnt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# Off every search path, so that they replace an original only on purpose.
+foreach(name ${drop_ins})
+  install(TARGETS rnnt-${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/rnnt/${name})
+  install(DIRECTORY compat/${name} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rnnt)
+endforeach()

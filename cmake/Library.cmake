@@ -18,6 +18,8 @@ function(rnnt_add_objects name)
 endfunction()
 
 file(GLOB host_sources CONFIGURE_DEPENDS src/api/*.cpp src/core/*.cpp src/cpu/*.cpp src/decode/*.cpp src/ops/*.cpp)
+list(FILTER host_sources EXCLUDE REGEX front_door)
+rnnt_add_objects(rnnt_front_door src/api/front_door.cpp)
 rnnt_add_objects(rnnt_host ${host_sources})
 target_link_libraries(rnnt_host PUBLIC Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
@@ -51,7 +53,8 @@ else()
   rnnt_add_objects(rnnt_gpu src/gpu/absent.cpp)
 endif()
 
-# A shared library of the entry points and the CPU engine, with `gpu` as its GPU engine.
+# A shared library of the entry points and the CPU engine, with `gpu` as its GPU engine. Further
+# arguments are further sources.
 function(rnnt_add_library name gpu exports)
   add_library(${name} SHARED ${ARGN} ${kernel_objects})
   target_link_libraries(${name} PRIVATE rnnt_host ${gpu})
@@ -61,7 +64,7 @@ function(rnnt_add_library name gpu exports)
   set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${exports})
 endfunction()
 
-rnnt_add_library(rnnt rnnt_gpu ${PROJECT_SOURCE_DIR}/cmake/rnnt.map)
+rnnt_add_library(rnnt rnnt_gpu ${PROJECT_SOURCE_DIR}/cmake/rnnt.map $<TARGET_OBJECTS:rnnt_front_door>)
 add_library(rnnt::rnnt ALIAS rnnt)
 target_include_directories(rnnt PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -68,24 +68,6 @@ LossCall<Transducer> transducer_call(const rnnt_shape* shape, const rnnt_options
 
 }  // namespace
 
-RNNT_EXPORT rnnt_status get_workspace_size(const rnnt_shape* shape, const rnnt_options* options,
-                                           size_t* bytes) {
-  return guarded([&] {
-    require_array("bytes", bytes, 1);
-    *bytes = transducer_call(shape, options).workspace_bytes();
-  });
-}
-
-RNNT_EXPORT rnnt_status compute_rnnt_loss(const void* logits, void* gradients, const int32_t* labels,
-                                          const int32_t* input_lengths, const int32_t* label_lengths,
-                                          void* costs, int32_t* outcomes, void* workspace,
-                                          size_t workspace_bytes, const rnnt_shape* shape,
-                                          const rnnt_options* options) {
-  return rnnt_transducer_loss(logits, gradients, nullptr, labels, input_lengths, label_lengths, nullptr,
-                              nullptr, nullptr, nullptr, costs, outcomes, workspace, workspace_bytes, shape,
-                              options);
-}
-
 RNNT_EXPORT rnnt_status rnnt_transducer_sizes(const rnnt_shape* shape, const rnnt_options* options,
                                               size_t* saved_bytes, size_t* scratch_bytes) {
   return guarded([&] { transducer_call(shape, options).sizes(saved_bytes, scratch_bytes); });

@@ -10,9 +10,10 @@ struct LatticeStructs : LossStructs {
 
 size_t measure_lattice(Call& call, int /*pass*/) {
   const LatticeStructs structs(call);
-  size_t bytes = 0;
-  check(get_workspace_size(&structs.shape, &structs.options, &bytes));
-  return bytes;
+  size_t saved = 0;
+  size_t scratch = 0;
+  check(rnnt_transducer_sizes(&structs.shape, &structs.options, &saved, &scratch));
+  return saved + scratch;
 }
 
 void lattice_forward(const Call& call) {

@@ -17,6 +17,7 @@ void check(cudaError_t error) {
 
 }  // namespace
 
+const char* drop_ins() { return DROP_INS; }
 int32_t loc() { return RNNT_GPU; }
 
 // Not ordered with the default stream, so that work sent there by mistake is missed.

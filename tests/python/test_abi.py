@@ -42,17 +42,3 @@ def test_kernels_share_no_code_with_other_instruction_sets(folder):
     functions = re.findall(r" [TW] (\S+)", symbols)
     assert functions
     assert [name for name in functions if "3cpu" not in name or "avx" not in name] == []
-
-
-def test_installed_package_is_found_by_cmake(tmp_path):
-    run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
-    (tmp_path / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.22)
-        project(user C)
-        find_package(rnnt 1 REQUIRED)
-        add_executable(user "{ROOT}/examples/c/loss.c")
-        target_link_libraries(user rnnt::rnnt)
-    """)
-    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}")
-    run("cmake", "--build", tmp_path / "build")
-    assert "cost 2.60269" in run(tmp_path / "build" / "user")

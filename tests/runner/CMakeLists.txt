@@ -22,7 +22,9 @@ function(add_runner name)
   rnnt_add_objects(${name}_engine ${as_cpp})
   target_compile_options(${name}_engine PRIVATE ${device_options})
   target_link_libraries(${name}_engine PUBLIC ${name})
-  rnnt_add_library(rnnt_on_${name} ${name}_engine ${PROJECT_SOURCE_DIR}/cmake/rnnt.map)
+  rnnt_add_library(rnnt_on_${name} ${name}_engine ${PROJECT_SOURCE_DIR}/cmake/rnnt.map
+    $<TARGET_OBJECTS:rnnt_front_door>)
+  rnnt_add_drop_ins(${name} ${name}_engine ${CMAKE_CURRENT_BINARY_DIR}/${name})
 
   # Named as the real one, so that the library finds it already in the process.
   add_library(${name}_blas SHARED cublas.cpp ../support/elements.cpp)
@@ -33,6 +35,7 @@ function(add_runner name)
   add_executable(test_${name} ${gpu_test_sources} runner_test.cpp)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(test_${name} PRIVATE suite rnnt_on_${name} -Wl,--no-as-needed ${name}_blas)
+  use_drop_ins(test_${name} ${name} ${CMAKE_CURRENT_BINARY_DIR}/${name})
 endfunction()
 set_source_files_properties(runner_test.cpp PROPERTIES COMPILE_OPTIONS "${device_options}")
 

@@ -4,6 +4,7 @@
 
 namespace test::target {
 
+const char* drop_ins() { return DROP_INS; }
 int32_t loc() { return RNNT_CPU; }
 void* stream() { return nullptr; }
 void* allocate(size_t bytes, bool guard_start) { return allocate_guarded(bytes, guard_start); }

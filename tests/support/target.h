@@ -9,6 +9,9 @@ namespace test::target {
 int32_t loc();
 void* stream();
 
+// The folder of the drop-ins that hold this engine.
+const char* drop_ins();
+
 // Memory that both the test and the engine can use. Where the target has guard pages, one touches
 // the end of the array, or else its start.
 void* allocate(size_t bytes, bool guard_start);

@@ -36,7 +36,12 @@ def _log_partition(am: Tensor, lm: Tensor) -> Tensor:
     In float64 it is exact until the rows' peaks disagree by 600, and merely too large beyond.
     """
     am_peak, lm_peak = am.detach().amax(-1, True), lm.detach().amax(-1, True)
-    product = (am - am_peak).double().exp() @ (lm - lm_peak).double().exp().mT
+    if _can_look_at(am, lm):
+        # Where looking costs no synchronisation, keep the cheaper product unless it nears underflow.
+        product = (am - am_peak).exp_() @ (lm - lm_peak).exp_().mT
+        if bool((product > 1e-25).all()):
+            return product.log() + am_peak + lm_peak.mT
+    product = (am - am_peak).double().exp_() @ (lm - lm_peak).double().exp_().mT
     return ((product + 1e-280).log() + am_peak + lm_peak.mT).to(am.dtype)
 
 
