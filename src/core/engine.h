@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "core/ctc.h"
+#include "core/feature_step.h"
 #include "core/joint.h"
 #include "core/pruning.h"
 
@@ -38,6 +39,13 @@ class Engine {
   virtual void backward(const Joint& problem, Carver scratch, const Placement& placement) const = 0;
 
   virtual void prune(const Pruning& problem, const Placement& placement) const = 0;
+
+  // Feature transforms. An engine with no rooms takes runs of one step; upload copies whole words from the
+  // host.
+  virtual int feature_rooms(const Placement& placement) const = 0;
+  virtual void upload(void* to, const void* from, size_t bytes, const Placement& placement) const = 0;
+  virtual void forward(const StepRun& run, const Placement& placement) const = 0;
+  virtual void backward(const StepBackward& pass, const Placement& placement) const = 0;
 
  protected:
   ~Engine() = default;

@@ -29,6 +29,11 @@ class CpuEngine final : public Engine {
   void backward(const Joint& problem, Carver scratch, const Placement& placement) const override;
 
   void prune(const Pruning& problem, const Placement& placement) const override;
+
+  int feature_rooms(const Placement& placement) const override;
+  void upload(void* to, const void* from, size_t bytes, const Placement& placement) const override;
+  void forward(const StepRun& run, const Placement& placement) const override;
+  void backward(const StepBackward& pass, const Placement& placement) const override;
 };
 
 // The middle stage, for any source of arc scores. It takes the scratch that measure() counts.

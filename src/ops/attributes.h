@@ -13,6 +13,7 @@ struct Settings {
   rnnt_joiner joiner{};
   int64_t max_frames = 0;
   int64_t band_width = 0;
+  std::vector<int32_t> indices;
 };
 
 // A number, a truth value or the index of a choice; or else a list.

@@ -36,6 +36,9 @@ class Call {
   const rnnt_tensor* tensor(std::string_view port) const;
   const rnnt_tensor* gradient(std::string_view port) const;
   int gradient_mode(std::string_view port) const;
+  void* gradient_data(std::string_view port, int mode) const {
+    return gradient_mode(port) == mode ? data_of(gradient(port)) : nullptr;
+  }
 
   template <class T = void>
   T* data(std::string_view port) const {

@@ -50,9 +50,7 @@ void forward(const Call& call) {
 void backward(const Call& call) {
   JointStructs structs(call);
   for (const int mode : {RNNT_OVERWRITE, RNNT_ACCUMULATE}) {
-    const auto gradient = [&](const char* port) {
-      return call.gradient_mode(port) == mode ? Call::data_of(call.gradient(port)) : nullptr;
-    };
+    const auto gradient = [&](const char* port) { return call.gradient_data(port, mode); };
     void* const gradients[] = {gradient("encoder"), gradient("predictor"), gradient("weight"),
                                gradient("bias")};
     if (std::count(gradients, gradients + 4, nullptr) == 4) continue;

@@ -14,11 +14,18 @@ extern const Definition kChooseBands;
 extern const Definition kPrunedRnntLoss;
 extern const Definition kTdtLoss;
 extern const Definition kMultiblankRnntLoss;
+extern const Definition kSplice;
+extern const Definition kCopyColumns;
+extern const Definition kLengthNorm;
+extern const Definition kAddShift;
+extern const Definition kRescale;
 
 // Append only: hosts may remember an index.
 inline constexpr const Definition* kTable[] = {&kRnntLoss,       &kPackedRnntLoss, &kCtcLoss,
                                                &kJointRnntLoss,  &kRnntLattice,    &kChooseBands,
-                                               &kPrunedRnntLoss, &kTdtLoss,        &kMultiblankRnntLoss};
+                                               &kPrunedRnntLoss, &kTdtLoss,        &kMultiblankRnntLoss,
+                                               &kSplice,         &kCopyColumns,    &kLengthNorm,
+                                               &kAddShift,       &kRescale};
 
 constexpr rnnt_port_info port(const char* name, int type, const char* axes, int flags, const char* help) {
   return {sizeof(rnnt_port_info), type, static_cast<uint64_t>(flags), name, axes, help};

@@ -7,7 +7,7 @@ from librnnt import _op
 from librnnt._numpy_ops import describe
 from librnnt._table import OPERATORS
 
-REQUIRED = {"durations": [0, 1, 2], "big_blank_durations": [2, 4]}
+REQUIRED = {"offsets": [-1, 1], "columns": [0, 3, 3], "durations": [0, 1, 2], "big_blank_durations": [2, 4]}
 
 
 @pytest.mark.parametrize("operator", OPERATORS.values(), ids=OPERATORS)
@@ -16,6 +16,7 @@ def test_published_formulas_equal_inferred_shapes(operator, dtype):
     attributes = {a.name: REQUIRED[a.name] if a.default is None else a.default for a in operator.attributes}
     attributes |= {"blank": 3} if "blank" in attributes else {}
     op = _op.create(operator.name, attributes)
+    dtype = "float32" if operator.inputs[0].name == "features" else dtype
     random = np.random.default_rng(0)
     for _ in range(30):
         letters = {chr(code): int(random.integers(8, 20)) for code in range(ord("A"), ord("Z") + 1)}

@@ -15,6 +15,7 @@ from .family import (
     rnnt_lattice,
     tdt_loss,
 )
+from .features import FeatureTransform
 from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, rnnt_loss
 
 __version__ = version()
@@ -23,6 +24,7 @@ __all__ = [
     "Capabilities",
     "CtcAlignment",
     "CtcStream",
+    "FeatureTransform",
     "Hypotheses",
     "Hypothesis",
     "JointGradients",

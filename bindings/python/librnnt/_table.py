@@ -118,7 +118,10 @@ def _port(info: _PortInfo) -> Port:
 def _operator(info: _OpInfo) -> Operator:
     return Operator(
         info.name.decode(),
-        tuple(_attribute(item.contents) for item in info.attributes[: info.attribute_count]),
+        tuple(
+            _attribute(item.contents)
+            for item in (info.attributes[: info.attribute_count] if info.attributes else ())
+        ),
         tuple(_port(item.contents) for item in info.inputs[: info.input_count]),
         tuple(_port(item.contents) for item in info.outputs[: info.output_count]),
         info.formulas.decode(),

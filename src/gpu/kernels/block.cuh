@@ -45,6 +45,17 @@ RNNT_DEVICE void for_each_job(int64_t jobs, Job job) {
   for (int64_t index = blockIdx.x; index < jobs; index += gridDim.x) job(index);
 }
 
+// Calls visit(row, lane) with a warp to each row.
+template <class Visit>
+RNNT_DEVICE void for_each_warp_row(int64_t rows, Visit visit) {
+  for_each_job(ceil_div(rows, kWarps), [&](int64_t job) {
+    if (const int64_t row = job * kWarps + thread_index() / kWarp; row < rows)
+      visit(row, thread_index() % kWarp);
+  });
+}
+
+inline Grid warp_rows(int64_t rows) { return {ceil_div(rows, kWarps), kBlock}; }
+
 // Folds each aligned group of `lanes` lanes in a fixed order. The whole warp must call.
 template <class T, class Fold>
 RNNT_DEVICE T fold_lanes(T value, int lanes, Fold fold) {

@@ -66,17 +66,6 @@ struct HiddenRow {
   }
 };
 
-// Calls visit(row, lane) with a warp to each row.
-template <class Visit>
-RNNT_DEVICE void for_each_warp_row(int64_t rows, Visit visit) {
-  for_each_job(ceil_div(rows, kWarps), [&](int64_t job) {
-    if (const int64_t row = job * kWarps + thread_index() / kWarp; row < rows)
-      visit(row, thread_index() % kWarp);
-  });
-}
-
-inline Grid warp_rows(int64_t rows) { return {ceil_div(rows, kWarps), kBlock}; }
-
 template <class Storage>
 RNNT_KERNEL(kBlock, 3)
 pad_weights(Joint problem, JointChunk chunk) {

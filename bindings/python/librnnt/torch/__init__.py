@@ -2,6 +2,7 @@
 
 from .alignment import TokenSpan, forced_align, merge_tokens
 from .durations import TDTLoss, multiblank_rnnt_loss, tdt_loss
+from .features import FeatureTransform
 from .joint import JointRNNTLoss, joint_rnnt_loss
 from .lattice import LatticeResult, rnnt_lattice
 from .losses import CTCLoss, RNNTLoss, ctc_loss, rnnt_loss
@@ -15,6 +16,7 @@ from .pruned import (
 
 __all__ = [
     "CTCLoss",
+    "FeatureTransform",
     "JointRNNTLoss",
     "LatticeResult",
     "RNNTLoss",

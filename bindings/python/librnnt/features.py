@@ -1,0 +1,226 @@
+"""Feature transforms, compatible with Kaldi's nnet1."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from ctypes import c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import Array, as_array, integers, require_shape
+from ._library import Options, Sized, function, int32, library
+
+KINDS = ("splice", "copy_columns", "length_norm", "add_shift", "rescale")
+_BINARY, _TEXT, _SUMMARY = range(3)
+
+
+class Step(NamedTuple):
+    kind: str
+    indices: list[int]
+    """A splice's offsets, or the columns to copy, counted from 0."""
+    values: Array
+    learn_rate_coef: float
+
+
+class _Step(Sized):
+    _fields_ = (("kind", c_int32), ("count", c_int32), ("learn_rate_coef", c_float))
+
+
+class _Info(Sized):
+    _fields_ = (
+        *((name, c_int32) for name in ("input_dim", "output_dim", "step_count")),
+        ("parameter_count", c_int64),
+    )
+
+
+_TAIL = c_int64, c_int64, c_void_p, c_size_t, c_void_p
+_create = function("rnnt_transform_create", c_int32, c_void_p)
+_append = function("rnnt_transform_append", *[c_void_p] * 4)
+_read = function("rnnt_transform_read", c_char_p, c_size_t, c_void_p)
+_write = function("rnnt_transform_write", c_void_p, c_int32, c_void_p, c_size_t, c_void_p)
+_describe = function("rnnt_transform_describe", c_void_p, c_void_p)
+_get_step = function("rnnt_transform_get_step", c_void_p, c_int32, c_void_p, c_void_p)
+_get_parameters = function("rnnt_transform_get_parameters", c_void_p, c_void_p, c_int64)
+_set_parameters = function("rnnt_transform_set_parameters", c_void_p, c_void_p, c_int64)
+_update = function("rnnt_transform_update", c_void_p, c_void_p, c_int64, c_double)
+_sizes = function("rnnt_transform_sizes", c_void_p, c_int64, c_int64, *[c_void_p] * 3)
+_forward = function("rnnt_transform_forward", *[c_void_p] * 5, *_TAIL)
+_backward = function("rnnt_transform_backward", *[c_void_p] * 7, *_TAIL)
+
+
+def _float32(name: str, values: ArrayLike, axes: str, extents: dict[str, int] | None = None) -> Array:
+    array = as_array(name, values)
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} has type {array.dtype}; it must hold real numbers")
+    require_shape(name, array, axes, extents)
+    return np.require(array, np.float32, ("C", "A"))
+
+
+class FeatureTransform:
+    """A chain of steps on float32 frames. Load one, or start from the input's dimension and add steps."""
+
+    def __init__(self, input_dim: int) -> None:
+        self._handle = c_void_p()
+        self._destroy = library.rnnt_transform_destroy
+        _create(int32("input_dim", input_dim), ctypes.byref(self._handle))
+
+    def __del__(self) -> None:
+        self._destroy(self._handle)
+
+    @classmethod
+    def loads(cls, data: bytes | str) -> FeatureTransform:
+        """From a Kaldi model, text or binary, or from a prototype."""
+        encoded = data.encode() if isinstance(data, str) else bytes(data)
+        transform, handle = cls(1), c_void_p()
+        _read(encoded, len(encoded), ctypes.byref(handle))
+        transform._destroy(transform._handle)
+        transform._handle = handle
+        return transform
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> FeatureTransform:
+        try:
+            return cls.loads(Path(path).read_bytes())
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    def _written(self, form: int) -> bytes:
+        size = c_size_t()
+        _write(self._handle, form, None, 0, ctypes.byref(size))
+        buffer = ctypes.create_string_buffer(size.value)
+        _write(self._handle, form, buffer, size, ctypes.byref(size))
+        return buffer.raw
+
+    def dumps(self, *, binary: bool = True) -> bytes:
+        return self._written(_BINARY if binary else _TEXT)
+
+    def save(self, path: str | os.PathLike[str], *, binary: bool = True) -> None:
+        Path(path).write_bytes(self.dumps(binary=binary))
+
+    def __str__(self) -> str:
+        return self._written(_SUMMARY).decode().rstrip()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (
+            (type(self).loads, (self.dumps(),))
+            if self._info().step_count
+            else (type(self), (self.input_dim,))
+        )
+
+    def _add(
+        self, kind: str, indices: ArrayLike = (), values: ArrayLike = (), coefficient: float = 0
+    ) -> FeatureTransform:
+        picks, numbers = integers("indices", indices), _float32("values", values, "D")
+        require_shape("indices", picks, "count")
+        step = _Step(
+            kind=KINDS.index(kind),
+            count=int32("count", picks.size + numbers.size),
+            learn_rate_coef=coefficient,
+        )
+        _append(self._handle, ctypes.byref(step), picks.ctypes, numbers.ctypes)
+        return self
+
+    def splice(self, offsets: ArrayLike) -> FeatureTransform:
+        """Appends a step, as the next four do, and returns this transform."""
+        return self._add("splice", offsets)
+
+    def copy_columns(self, columns: ArrayLike) -> FeatureTransform:
+        return self._add("copy_columns", columns)
+
+    def length_norm(self) -> FeatureTransform:
+        return self._add("length_norm")
+
+    def add_shift(self, values: ArrayLike, learn_rate_coef: float = 1.0) -> FeatureTransform:
+        return self._add("add_shift", (), values, learn_rate_coef)
+
+    def rescale(self, values: ArrayLike, learn_rate_coef: float = 1.0) -> FeatureTransform:
+        return self._add("rescale", (), values, learn_rate_coef)
+
+    def _info(self) -> _Info:
+        _describe(self._handle, ctypes.byref(info := _Info()))
+        return info
+
+    @property
+    def input_dim(self) -> int:
+        return int(self._info().input_dim)
+
+    @property
+    def output_dim(self) -> int:
+        return int(self._info().output_dim)
+
+    @property
+    def steps(self) -> list[Step]:
+        found, values, step = [], self.parameters, _Step()
+        for index in range(self._info().step_count):
+            _get_step(self._handle, index, ctypes.byref(step), None)
+            learned = step.count if step.kind >= KINDS.index("add_shift") else 0
+            indices = np.empty(step.count - learned, np.int32)
+            _get_step(self._handle, index, ctypes.byref(step), indices.ctypes)
+            found.append(Step(KINDS[step.kind], indices.tolist(), values[:learned], step.learn_rate_coef))
+            values = values[learned:]
+        return found
+
+    @property
+    def parameters(self) -> Array:
+        """A read-only copy of the values of all steps, in order. Assign to change them."""
+        values = np.empty(self._info().parameter_count, np.float32)
+        _get_parameters(self._handle, values.ctypes, values.size)
+        values.flags.writeable = False
+        return values
+
+    @parameters.setter
+    def parameters(self, values: ArrayLike) -> None:
+        array = _float32("parameters", values, "count")
+        _set_parameters(self._handle, array.ctypes, array.size)
+
+    def update(self, gradient: ArrayLike, learn_rate: float) -> None:
+        """One SGD step, scaled for each step by its learn-rate coefficient."""
+        array = _float32("gradient", gradient, "count")
+        _update(self._handle, array.ctypes, array.size, learn_rate)
+
+    def _features(self, features: ArrayLike) -> Array:
+        array = as_array("features", features)
+        return _float32("features", array, "T, D" if array.ndim == 2 else "B, T, D", {"D": self.input_dim})
+
+    def _run(
+        self, call: Any, features: Array, lengths: ArrayLike | None, others: list[Array], threads: int
+    ) -> None:
+        batch, frames = (1, *features.shape)[-3:-1]
+        counts = None if lengths is None else integers("lengths", lengths)
+        if counts is not None:
+            require_shape("lengths", counts, "B", {"B": batch})
+        options = ctypes.byref(Options(num_threads=int32("num_threads", threads)))
+        sizes = {_forward: c_size_t(), _backward: c_size_t()}
+        _sizes(self._handle, batch, frames, options, *map(ctypes.byref, sizes.values()))
+        workspace = np.empty(sizes[call].value, np.uint8)
+        arrays = (None if array is None else array.ctypes for array in (features, counts, *others))
+        call(self._handle, None, *arrays, batch, frames, workspace.ctypes, workspace.size, options)
+
+    def __call__(
+        self, features: ArrayLike, lengths: ArrayLike | None = None, *, num_threads: int = 0
+    ) -> Array:
+        """One (T, D) matrix, or (B, T, D) with lengths; padding comes out as 0."""
+        array = self._features(features)
+        output = np.empty((*array.shape[:-1], self.output_dim), np.float32)
+        self._run(_forward, array, lengths, [output], num_threads)
+        return output
+
+    def backward(
+        self,
+        features: ArrayLike,
+        output_gradient: ArrayLike,
+        lengths: ArrayLike | None = None,
+        *,
+        num_threads: int = 0,
+    ) -> tuple[Array, Array]:
+        """The gradients of the features and of the parameters."""
+        array = self._features(features)
+        extents = dict(zip("BTE"[-array.ndim :], (*array.shape[:-1], self.output_dim), strict=True))
+        upstream = _float32("output_gradient", output_gradient, ", ".join(extents), extents)
+        gradients = np.empty_like(array), np.empty(self._info().parameter_count, np.float32)
+        self._run(_backward, array, lengths, [upstream, *gradients], num_threads)
+        return gradients

@@ -1,0 +1,63 @@
+"""Feature transforms as a module."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import features
+from ._batches import Lengths, as_tensor, require_tensor
+from ._ops import call
+
+
+class FeatureTransform(torch.nn.Module):
+    """A copy of a librnnt.FeatureTransform whose values are parameters, frozen where the coefficient is 0."""
+
+    def __init__(self, transform: features.FeatureTransform) -> None:
+        super().__init__()
+        steps = transform.steps
+        self._model = transform.dumps()
+        self._input_dim = transform.input_dim
+        self._steps = [(step.kind, step.indices) for step in steps]
+        learned = [step for step in steps if step.values.size]
+        self._coefficients = [step.learn_rate_coef for step in learned]
+        self.values = torch.nn.ParameterList(
+            torch.nn.Parameter(torch.tensor(step.values), step.learn_rate_coef != 0) for step in learned
+        )
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> FeatureTransform:
+        return cls(features.FeatureTransform.load(path))
+
+    def to_numpy(self) -> features.FeatureTransform:
+        """With the current values; it can save them for Kaldi."""
+        transform = features.FeatureTransform.loads(self._model)
+        transform.parameters = [number for values in self.values for number in values.tolist()]
+        return transform
+
+    def parameter_groups(self, learn_rate: float) -> list[dict[str, Any]]:
+        """For an optimiser, with each rate scaled by its step's coefficient."""
+        return [
+            {"params": [values], "lr": learn_rate * scale}
+            for values, scale in zip(self.values, self._coefficients, strict=True)
+        ]
+
+    def forward(self, features: Tensor, lengths: Lengths | None = None) -> Tensor:
+        """One (T, D) matrix, or (B, T, D) with lengths, in float32; padding comes out as 0."""
+        if require_tensor("features", features, 2, 3).shape[-1] != self._input_dim:
+            raise ValueError(
+                f"features has {features.shape[-1]} columns; the transform takes {self._input_dim}"
+            )
+        frames = features[None] if features.dim() == 2 else features
+        inputs = {"lengths": None if lengths is None else as_tensor("lengths", lengths)}
+        values = iter(self.values)
+        for kind, indices in self._steps:
+            inputs["features"] = frames
+            inputs["values"] = next(values) if kind in ("add_shift", "rescale") else None
+            (frames,) = call(
+                kind, inputs, {"offsets" if kind == "splice" else "columns": indices} if indices else {}
+            )
+        return frames[0] if features.dim() == 2 else frames

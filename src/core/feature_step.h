@@ -1,0 +1,175 @@
+// One feature transform on one frame, forward and backward, for both engines.
+#pragma once
+
+#include <cmath>
+
+#include "core/platform.h"
+#include "rnnt_features.h"
+
+namespace rnnt {
+
+struct FeatureStep {
+  int kind;
+  int input_dim;
+  int output_dim;
+  int count;
+  // After Copy's columns come its outputs sorted by column, then where each column's begin.
+  const int32_t* indices;
+  const float* values;
+
+  RNNT_INLINE bool is_learned() const { return kind >= RNNT_STEP_ADD_SHIFT; }
+};
+
+struct FeatureBatch {
+  int size;
+  int max_frames;
+  const int32_t* lengths;
+
+  RNNT_INLINE int64_t frames() const { return int64_t{size} * max_frames; }
+  RNNT_INLINE int length_at(int64_t frame) const {
+    return lengths ? lengths[frame / max_frames] : max_frames;
+  }
+  RNNT_INLINE bool is_bad(int length) const { return length < 0 || length > max_frames; }
+  RNNT_INLINE bool is_valid(int64_t frame) const {
+    return !is_bad(length_at(frame)) && frame % max_frames < length_at(frame);
+  }
+  RNNT_INLINE float filler(int64_t frame) const {
+    return is_bad(length_at(frame)) ? static_cast<float>(kNaN) : 0;
+  }
+};
+
+// A frame's columns are shared among `Lanes::kCount` lanes, of which this is `lanes.index`.
+struct OneLane {
+  static constexpr int kCount = 1;
+  static constexpr int index = 0;
+  RNNT_INLINE static double sum(double value) { return value; }
+};
+
+// In double, which neither overflows nor underflows on the squares of floats.
+template <class Lanes>
+RNNT_INLINE double dot(const float* a, const float* b, int count, Lanes lanes) {
+  double sum = 0;
+  for (int d = lanes.index; d < count; d += Lanes::kCount) sum += double{a[d]} * b[d];
+  return lanes.sum(sum);
+}
+
+// `in` is frame t of `length`; only a splice looks at the others.
+template <class Lanes>
+RNNT_INLINE void transform_frame(const FeatureStep step, const float* __restrict in, int t, int length,
+                                 float* __restrict out, Lanes lanes) {
+  const int dim = step.input_dim;
+  if (step.kind == RNNT_STEP_SPLICE) {
+    for (int k = 0; k < step.count; ++k) {
+      const float* from = in + int64_t{clamped(t + step.indices[k], 0, length - 1) - t} * dim;
+      for (int d = lanes.index; d < dim; d += Lanes::kCount) out[k * dim + d] = from[d];
+    }
+  } else if (step.kind == RNNT_STEP_COPY) {
+    for (int j = lanes.index; j < step.count; j += Lanes::kCount) out[j] = in[step.indices[j]];
+  } else if (step.kind == RNNT_STEP_LENGTH_NORM) {
+    const double square = dot(in, in, dim, lanes);
+    const double scale = square == 0 ? 0 : 1 / sqrt(square);
+    for (int d = lanes.index; d < dim; d += Lanes::kCount) out[d] = static_cast<float>(in[d] * scale);
+  } else if (step.kind == RNNT_STEP_ADD_SHIFT) {
+    for (int d = lanes.index; d < dim; d += Lanes::kCount) out[d] = in[d] + step.values[d];
+  } else {
+    for (int d = lanes.index; d < dim; d += Lanes::kCount) out[d] = in[d] * step.values[d];
+  }
+}
+
+// Everything that read column d of frame t. An edge frame also stood in for those beyond it.
+RNNT_INLINE float splice_slope(const FeatureStep& step, const float* slopes, int t, int length, int d) {
+  double sum = 0;
+  for (int k = 0; k < step.count; ++k) {
+    const int reader = t - step.indices[k];
+    const int last = t == length - 1 ? t : lesser(reader, length - 1);
+    for (int s = t == 0 ? 0 : greater(reader, 0); s <= last; ++s)
+      sum += slopes[int64_t{s - t} * step.output_dim + k * step.input_dim + d];
+  }
+  return static_cast<float>(sum);
+}
+
+// One step's backward pass over a batch.
+struct StepBackward {
+  FeatureStep step;
+  FeatureBatch batch;
+  const float* input;
+  const float* output_slopes;
+  float* input_slopes;  // optional
+  float* value_slopes;  // optional
+  double* block_sums;   // for each block of frames, a sum for each value
+  bool adds_to_input;
+  bool adds_to_values;
+
+  // Values' gradients are summed block by block in a fixed order, whatever the threads.
+  static constexpr int kBlockFrames = 256;
+  RNNT_INLINE int64_t blocks() const { return ceil_div(batch.frames(), kBlockFrames); }
+
+  template <class Lanes>
+  RNNT_INLINE void input_frame(int64_t frame, Lanes lanes) const {
+    const int dim = step.input_dim;
+    const float* in = input + frame * dim;
+    const float* slopes = output_slopes + frame * step.output_dim;
+    float* to = input_slopes + frame * dim;
+    const auto put = [&](auto slope) {
+      for (int d = lanes.index; d < dim; d += Lanes::kCount) to[d] = (adds_to_input ? to[d] : 0) + slope(d);
+    };
+    if (!batch.is_valid(frame)) return put([filler = batch.filler(frame)](int /*d*/) { return filler; });
+    if (step.kind == RNNT_STEP_SPLICE) {
+      const int t = static_cast<int>(frame % batch.max_frames);
+      const int length = batch.length_at(frame);
+      put([&](int d) { return splice_slope(step, slopes, t, length, d); });
+    } else if (step.kind == RNNT_STEP_COPY) {
+      const int32_t* sorted = step.indices + step.count;
+      const int32_t* starts = sorted + step.count;
+      put([&](int d) {
+        double sum = 0;
+        for (int i = starts[d]; i < starts[d + 1]; ++i) sum += slopes[sorted[i]];
+        return static_cast<float>(sum);
+      });
+    } else if (step.kind == RNNT_STEP_LENGTH_NORM) {
+      const double square = dot(in, in, dim, lanes);
+      const double along = dot(in, slopes, dim, lanes) / square;
+      const double scale = 1 / sqrt(square);
+      put([&](int d) { return square == 0 ? 0 : static_cast<float>((slopes[d] - in[d] * along) * scale); });
+    } else {
+      put([&](int d) { return step.kind == RNNT_STEP_RESCALE ? slopes[d] * step.values[d] : slopes[d]; });
+    }
+  }
+
+  template <class Lanes>
+  RNNT_INLINE void sum_block(int64_t block, Lanes lanes) const {
+    const int dim = step.input_dim;
+    double* sums = block_sums + block * dim;
+    for (int d = lanes.index; d < dim; d += Lanes::kCount) sums[d] = 0;
+    for (int64_t frame = block * kBlockFrames; frame < lesser(batch.frames(), (block + 1) * kBlockFrames);
+         ++frame) {
+      const bool is_valid = batch.is_valid(frame);
+      const double filler = batch.filler(frame);
+      for (int d = lanes.index; d < dim; d += Lanes::kCount) {
+        const int64_t i = frame * dim + d;
+        sums[d] += !is_valid                        ? filler
+                   : step.kind == RNNT_STEP_RESCALE ? double{output_slopes[i]} * input[i]
+                                                    : output_slopes[i];
+      }
+    }
+  }
+
+  RNNT_INLINE void sum_value(int d) const {
+    double sum = adds_to_values ? value_slopes[d] : 0;
+    for (int64_t block = 0; block < blocks(); ++block) sum += block_sums[block * step.input_dim + d];
+    value_slopes[d] = static_cast<float>(sum);
+  }
+};
+
+// Steps that a frame passes through without a visit to memory: only the first may be a splice.
+struct StepRun {
+  const FeatureStep* steps;  // on the host
+  int count;
+  FeatureBatch batch;
+  const float* input;
+  float* output;
+  float* rooms;  // two frames of room_dim for each thread, where runs are longer than one step
+  int64_t room_dim;
+};
+
+}  // namespace rnnt

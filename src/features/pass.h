@@ -1,0 +1,38 @@
+// One pass of a chain over a batch: its workspace, and the order of its steps on an engine.
+#pragma once
+
+#include "core/engine.h"
+#include "features/chain.h"
+
+namespace rnnt::features {
+
+class Pass {
+ public:
+  // Carves the workspace, and writes nothing.
+  Pass(const Chain& chain, FeatureBatch batch, bool for_backward, const Engine& engine, Placement placement,
+       Carver& workspace);
+
+  void forward(const float* parameters, const float* input, float* output);
+  void backward(const float* parameters, const float* input, const float* output_slopes, float* input_slopes,
+                float* value_slopes, bool accumulate);
+
+ private:
+  // Runs the steps before `end`, leaving each result that has room.
+  void run_steps(const float* parameters, const float* input, size_t end);
+
+  const Chain& chain_;
+  FeatureBatch batch_;
+  const Engine& engine_;
+  Placement placement_;
+  int32_t* indices_;
+  float* values_;
+  std::vector<FeatureStep> steps_;
+  std::vector<bool> is_stored_;
+  std::vector<float*> results_;
+  float* rooms_ = nullptr;
+  int64_t room_dim_ = 0;
+  float* slopes_[2] = {};
+  double* block_sums_ = nullptr;
+};
+
+}  // namespace rnnt::features
