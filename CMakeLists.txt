@@ -26,7 +26,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;$<$<BOOL:${RNNT_W
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 include(cmake/Library.cmake)
-if(RNNT_DROP_INS OR RNNT_TESTS)
+if(RNNT_DROP_INS OR RNNT_TESTS OR RNNT_BENCHMARKS)
   include(cmake/DropIns.cmake)
 endif()
 if(SKBUILD OR RNNT_PYTHON)

@@ -9,6 +9,8 @@ target_link_libraries(bench_support PUBLIC rnnt benchmark::benchmark OpenMP::Ope
 file(GLOB suites CONFIGURE_DEPENDS *_bench.cpp)
 add_executable(bench_cpu ${suites})
 target_link_libraries(bench_cpu PRIVATE bench_support)
+target_compile_definitions(bench_cpu PRIVATE DROP_INS="${PROJECT_BINARY_DIR}/compat")
+add_dependencies(bench_cpu rnnt-warp-transducer rnnt-warp-ctc)
 
 if(RNNT_HAS_CUDA)
   file(GLOB gpu_suites CONFIGURE_DEPENDS gpu/*.cpp)

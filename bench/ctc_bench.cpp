@@ -67,6 +67,8 @@ void race_ctc(const Workload& workload) {
                                     {"librnnt, up to AVX2", ours(time_first, RNNT_KERNELS_AVX2)}};
   if (void* peer = open_peer("WARPCTC")) {
     contenders.push_back({"warp-ctc", warp_ctc(peer, in, logits, gradients, costs.data())});
+    contenders.push_back({"drop-in", warp_ctc(open_library(DROP_INS "/warp-ctc/libwarpctc.so"), in, logits,
+                                              gradients, costs.data())});
   }
   require_agreement(contenders, costs);
   contenders.push_back({"librnnt, batch first", ours(in.shape, RNNT_KERNELS_BEST)});

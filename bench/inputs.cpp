@@ -82,7 +82,10 @@ void require_agreement(const std::vector<Contender>& contenders, std::vector<flo
 
 void* open_peer(const char* variable) {
   const char* path = std::getenv(variable);
-  if (path == nullptr || *path == '\0') return nullptr;
+  return path == nullptr || *path == 0 ? nullptr : open_library(path);
+}
+
+void* open_library(const char* path) {
   void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   require(library != nullptr, library == nullptr ? dlerror() : "");
   return library;

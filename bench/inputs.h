@@ -33,6 +33,8 @@ void require_same_costs(const std::vector<float>& a, const std::vector<float>& b
 // Runs each contender, which must leave in `costs` what the first did.
 void require_agreement(const std::vector<Contender>& contenders, std::vector<float>& costs);
 
+void* open_library(const char* path);
+
 // The library named by an environment variable, or null if that is unset or empty.
 void* open_peer(const char* variable);
 

@@ -22,7 +22,7 @@ struct WarpOptions {
 
 // Its CPU engine takes log-probabilities, so a log-softmax and its backward pass surround it.
 std::function<void()> warp_transducer(void* library, const Inputs& in, const std::vector<float>& logits,
-                                      float* gradients, float* costs) {
+                                      float* gradients, float* costs, bool with_softmax) {
   using Size = int(int, int, int, bool, size_t*, size_t);
   using Loss =
       int(const float*, float*, const int*, const int*, const int*, int, int, float*, void*, WarpOptions);
@@ -34,13 +34,15 @@ std::function<void()> warp_transducer(void* library, const Inputs& in, const std
   reinterpret_cast<Size*>(dlsym(library, "get_workspace_size"))(options.max_frames, options.max_rows, batch,
                                                                 false, &bytes, sizeof(float));
   return [=, &in, &logits, loss = reinterpret_cast<Loss*>(dlsym(library, "compute_rnnt_loss")),
-          log_probs = std::vector<float>(logits.size()), workspace = std::vector<char>(bytes)]() mutable {
-    log_softmax(logits.data(), log_probs.data(), log_probs.size(), in.shape.classes);
+          log_probs = std::vector<float>(logits.size()), is_first = true,
+          workspace = std::vector<char>(bytes)]() mutable {
+    if (std::exchange(is_first, false) || with_softmax)
+      log_softmax(logits.data(), log_probs.data(), log_probs.size(), in.shape.classes);
     require(
         loss(log_probs.data(), gradients, in.labels.data(), in.label_lengths.data(), in.input_lengths.data(),
              static_cast<int>(in.shape.classes), batch, costs, workspace.data(), options) == 0,
         "warp-transducer");
-    log_softmax_backward(log_probs.data(), gradients, log_probs.size(), in.shape.classes);
+    if (with_softmax) log_softmax_backward(log_probs.data(), gradients, log_probs.size(), in.shape.classes);
   };
 }
 
@@ -80,8 +82,13 @@ void race_transducer(const Workload& workload) {
       {"librnnt, up to AVX2",
        ours(RNNT_FLOAT32, [](rnnt_options& o) { o.max_kernels = RNNT_KERNELS_AVX2; })}};
   if (void* peer = open_peer("WARPRNNT")) {
-    contenders.push_back(
-        {"warp-transducer + log-softmax", warp_transducer(peer, in, logits, gradients.data(), costs.data())});
+    const auto add = [&](const char* name, void* library, bool with_softmax) {
+      contenders.push_back(
+          {name, warp_transducer(library, in, logits, gradients.data(), costs.data(), with_softmax)});
+    };
+    add("warp-transducer + log-softmax", peer, true);
+    add("warp-transducer alone", peer, false);
+    add("drop-in alone", open_library(DROP_INS "/warp-transducer/libwarprnnt.so"), false);
   }
   require_agreement(contenders, costs);
   const size_t bytes = logits.size() * sizeof(float);

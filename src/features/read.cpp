@@ -1,6 +1,7 @@
 // Reads Kaldi's nnet1 models and prototypes.
 #include <algorithm>
 #include <cinttypes>
+#include <cstring>
 #include <optional>
 
 #include "core/failure.h"
@@ -146,7 +147,9 @@ Chain read_kaldi(std::string_view bytes) {
   try {
     return read_chain(input);
   } catch (const Failure& failure) {
-    fail(failure.status, "%s: %s", input.place().c_str(), failure.message);
+    const bool may_be_cut = input.at_end() && std::strstr(failure.message, "cut off") == nullptr;
+    fail(failure.status, "%s: %s%s", input.place().c_str(), failure.message,
+         may_be_cut ? " (the file ends here, and may be cut off)" : "");
   }
 }
 
