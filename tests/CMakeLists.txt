@@ -44,3 +44,6 @@ if(RNNT_HAS_CUDA)
     add_subdirectory(runner)
   endif()
 endif()
+
+# scripts/fuzz links this with libFuzzer; here it only has to keep compiling.
+rnnt_add_objects(kaldi_fuzz fuzz/kaldi_fuzz.cpp)
