@@ -1,0 +1,47 @@
+package librnnt
+
+// #include <rnnt.h>
+import "C"
+
+import "unsafe"
+
+// CTCAlignment holds Paths and FrameScores (B, T), Spans (B, U, 2), Confidences (B, U) and Scores (B).
+type CTCAlignment struct {
+	Paths, Spans, Outcomes           []int32
+	FrameScores, Confidences, Scores []float64
+}
+
+// CTCAlign finds the most probable CTC path of each transcript.
+func CTCAlign[T Real](logits []T, b Batch, options Options) (CTCAlignment, error) {
+	s, c := b.Shape, ctcCall(logits, b, options)
+	a := CTCAlignment{zeros[int32](c, s.Batch, s.MaxFrames), zeros[int32](c, len(b.Labels), 2), zeros[int32](c, s.Batch),
+		zeros[float64](c, s.Batch, s.MaxFrames), zeros[float64](c, len(b.Labels)), zeros[float64](c, s.Batch)}
+	var bytes C.size_t
+	c.run(func() C.rnnt_status { return C.rnnt_ctc_align_size(c.shape, c.options, &bytes) })
+	c.runWith(bytes, func(workspace unsafe.Pointer) C.rnnt_status {
+		return C.rnnt_ctc_align(data(logits), ints(b.Labels), ints(b.InputLengths), ints(b.LabelLengths), nil,
+			ints(a.Paths), doubles(a.FrameScores), ints(a.Spans), doubles(a.Confidences), doubles(a.Scores),
+			ints(a.Outcomes), workspace, bytes, c.shape, c.options)
+	})
+	return a, c.err
+}
+
+// TransducerAlignment holds, in LabelFrames (B, U), the frame at which each label is emitted, or -1.
+type TransducerAlignment struct {
+	LabelFrames, Outcomes []int32
+	Scores                []float64
+}
+
+// TransducerAlign finds the best path through each lattice.
+func TransducerAlign[T Real](logits []T, b Batch, options Options) (TransducerAlignment, error) {
+	s, c := b.Shape, transducerCall(logits, b, options)
+	a := TransducerAlignment{zeros[int32](c, len(b.Labels)), zeros[int32](c, s.Batch), zeros[float64](c, s.Batch)}
+	var bytes C.size_t
+	c.run(func() C.rnnt_status { return C.rnnt_transducer_align_size(c.shape, c.options, &bytes) })
+	c.runWith(bytes, func(workspace unsafe.Pointer) C.rnnt_status {
+		return C.rnnt_transducer_align(data(logits), ints(b.Labels), ints(b.InputLengths), ints(b.LabelLengths),
+			nil, nil, ints(b.BandStarts), ints(b.LabelWindows), ints(a.LabelFrames), doubles(a.Scores),
+			ints(a.Outcomes), workspace, bytes, c.shape, c.options)
+	})
+	return a, c.err
+}

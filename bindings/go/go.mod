@@ -1,0 +1,3 @@
+module librnnt
+
+go 1.19

@@ -1,0 +1,103 @@
+package librnnt
+
+// #include <rnnt_decode.h>
+import "C"
+
+import "unsafe"
+
+// Loss is the cost, -log P(labels), and the outcome of each utterance.
+type Loss[T Real] struct {
+	Costs    []T
+	Outcomes []int32
+}
+
+func newLoss[T Real](c *call, scales []T, b Batch) Loss[T] {
+	optional(c, "scales", scales, b.Shape.Batch)
+	return Loss[T]{zeros[T](c, b.Shape.Batch), zeros[int32](c, b.Shape.Batch)}
+}
+
+// TransducerLoss takes logits (B, T, U + 1, V), or pruned ones. Gradients and their scales, (B), are optional.
+func TransducerLoss[T Real](logits, gradients, scales []T, b Batch, options Options) (Loss[T], error) {
+	c := transducerCall(logits, b, options)
+	optional(c, "gradients", gradients, len(logits))
+	loss := newLoss(c, scales, b)
+	var bytes C.size_t
+	c.run(func() C.rnnt_status { return C.get_workspace_size(c.shape, c.options, &bytes) })
+	c.runWith(bytes, func(workspace unsafe.Pointer) C.rnnt_status {
+		return C.rnnt_transducer_loss(data(logits), data(gradients), data(scales), ints(b.Labels),
+			ints(b.InputLengths), ints(b.LabelLengths), nil, nil, ints(b.BandStarts), ints(b.LabelWindows),
+			data(loss.Costs), ints(loss.Outcomes), workspace, bytes, c.shape, c.options)
+	})
+	return loss, c.err
+}
+
+// CTCLoss takes logits (B, T, V). Gradients and their scales, (B), are optional.
+func CTCLoss[T Real](logits, gradients, scales []T, b Batch, options Options) (Loss[T], error) {
+	c := ctcCall(logits, b, options)
+	optional(c, "gradients", gradients, len(logits))
+	loss := newLoss(c, scales, b)
+	var saved, scratch C.size_t
+	c.run(func() C.rnnt_status { return C.rnnt_ctc_sizes(c.shape, c.options, &saved, &scratch) })
+	c.runWith(saved+scratch, func(workspace unsafe.Pointer) C.rnnt_status {
+		return C.rnnt_ctc_loss(data(logits), data(gradients), data(scales), ints(b.Labels), ints(b.InputLengths),
+			ints(b.LabelLengths), nil, data(loss.Costs), ints(loss.Outcomes), workspace, saved+scratch, c.shape, c.options)
+	})
+	return loss, c.err
+}
+
+// The joiner's activations.
+const (
+	Tanh     = C.RNNT_ACTIVATION_TANH
+	ReLU     = C.RNNT_ACTIVATION_RELU
+	Identity = C.RNNT_ACTIVATION_IDENTITY
+)
+
+// Joiner describes logits as Weight * dropout(activation(Encoder[t] + Predictor[u])) + Bias.
+type Joiner struct {
+	Width      int
+	Activation int32
+	Dropout    float64
+	Seed       [2]uint32
+}
+
+// JoinerArrays are (B, T, Width), (B, U + 1, Width), (V, Width) and, optionally, (V).
+type JoinerArrays[T Real] struct{ Encoder, Predictor, Weight, Bias []T }
+
+// JointLoss fuses the joiner and the transducer loss. Gradients, and each array in them, are optional.
+func JointLoss[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []T, b Batch, options Options) (Loss[T], error) {
+	s, c := b.Shape, batchCall[T](b, options)
+	c.expect("Encoder", len(in.Encoder), s.Batch, s.MaxFrames, j.Width)
+	c.expect("Predictor", len(in.Predictor), s.Batch, s.MaxLabels+1, j.Width)
+	c.expect("Weight", len(in.Weight), s.Classes, j.Width)
+	optional(c, "Bias", in.Bias, s.Classes)
+	if gradients != nil {
+		optional(c, "the gradient of Encoder", gradients.Encoder, len(in.Encoder))
+		optional(c, "the gradient of Predictor", gradients.Predictor, len(in.Predictor))
+		optional(c, "the gradient of Weight", gradients.Weight, len(in.Weight))
+		optional(c, "the gradient of Bias", gradients.Bias, s.Classes)
+	}
+	loss, seed := newLoss(c, scales, b), (*C.uint32_t)(data(j.Seed[:]))
+	joiner := &C.rnnt_joiner{struct_size: C.sizeof_rnnt_joiner, activation: C.int32_t(j.Activation),
+		width: C.int64_t(j.Width), dropout: C.double(j.Dropout)}
+	var savedBytes, scratchBytes C.size_t
+	c.run(func() C.rnnt_status {
+		return C.rnnt_joint_sizes(joiner, c.shape, c.options, &savedBytes, &scratchBytes)
+	})
+	c.runWith(savedBytes+scratchBytes, func(saved unsafe.Pointer) C.rnnt_status {
+		scratch := unsafe.Add(saved, savedBytes)
+		status := C.rnnt_joint_forward(data(in.Encoder), data(in.Predictor), data(in.Weight), data(in.Bias), seed,
+			ints(b.Labels), ints(b.InputLengths), ints(b.LabelLengths), nil, ints(b.BandStarts), ints(b.LabelWindows),
+			data(loss.Costs), ints(loss.Outcomes), nil, saved, savedBytes, scratch, scratchBytes, joiner, c.shape, c.options)
+		if status != C.RNNT_SUCCESS || gradients == nil {
+			return status
+		}
+		return C.rnnt_joint_backward(data(in.Encoder), data(in.Predictor), data(in.Weight), data(in.Bias), seed,
+			data(gradients.Encoder), data(gradients.Predictor), data(gradients.Weight), data(gradients.Bias),
+			data(scales), saved, savedBytes, scratch, scratchBytes, joiner, c.shape, c.options)
+	})
+	return loss, c.err
+}
+
+// Test files cannot import C, so the layout test finds the structs here.
+var structs = map[string]any{"rnnt_options": C.rnnt_options{}, "rnnt_shape": C.rnnt_shape{},
+	"rnnt_joiner": C.rnnt_joiner{}, "rnnt_search": C.rnnt_search{}}
