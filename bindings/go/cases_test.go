@@ -41,6 +41,9 @@ func TestLosses(t *testing.T) {
 	b.BandWidth, b.BandStarts = 2, []int32{0, 0}
 	near(t, must(TransducerLoss(zero[:12], nil, nil, b, Options{})).Costs[0], 2.602690)
 	b = basics
+	// Two paths of three arcs, and one of two that ends with the long blank.
+	b.Shape.Classes = 4
+	near(t, must(TransducerLoss(zero[:16], nil, nil, b, Options{Lattice: MultiBlank, Blank: 3, Durations: []int32{2}})).Costs[0], math.Log(64.0/6))
 	b.Shape, b.InputLengths = Shape{1, 3, 1, 7}, []int32{3}
 	near(t, must(TransducerLoss(zero, nil, nil, b, Options{Lattice: TDT, Durations: []int32{0, 1, 2}, Sigma: 0.05})).Costs[0], 4.155739)
 }

@@ -1,82 +1,207 @@
 use crate::arguments::*;
 use crate::error::{check, Outcome, Result};
 use crate::sys::*;
-use std::{mem::size_of, ptr::{null, null_mut}};
+use std::{
+    mem::size_of,
+    ptr::{null, null_mut},
+};
 
 /// The cost, -log P(labels), and the outcome of each utterance.
 #[derive(Clone, Debug)]
-pub struct Loss<T> { pub costs: Vec<T>, pub outcomes: Vec<Outcome> }
+pub struct Loss<T> {
+    pub costs: Vec<T>,
+    pub outcomes: Vec<Outcome>,
+}
 
 /// The loss of logits (B, T, U + 1, V), or of pruned ones. `scales`, (B), multiply the gradients.
-pub fn transducer_loss<T: Real>(logits: &[T], gradients: Option<&mut [T]>, scales: Option<&[T]>, batch: &Batch, options: &Options) -> Result<Loss<T>> {
-let (shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
-expect("logits", Some(logits), &batch.transducer_extents())?;
-expect("gradients", gradients.as_deref(), &batch.transducer_extents())?;
-expect("scales", scales, &count)?;
-let (mut costs, mut outcomes, mut bytes) = (zeros::<T>(&count)?, zeros(&count)?, 0);
-check(unsafe { get_workspace_size(&shape, &options, &mut bytes) })?;
-let mut workspace = reserve::<u8>(&[bytes])?;
-check(unsafe { rnnt_transducer_loss(logits.as_ptr().cast(), output(gradients).cast(), input(scales).cast(), batch.labels.as_ptr(), batch.input_lengths.as_ptr(), batch.label_lengths.as_ptr(), null(), null(), input(batch.band_starts), input(batch.label_windows), costs.as_mut_ptr().cast(), outcomes.as_mut_ptr(), workspace.as_mut_ptr().cast(), bytes, &shape, &options) })?;
-Ok(Loss { costs, outcomes: Outcome::all(outcomes) })
+pub fn transducer_loss<T: Real>(
+    logits: &[T],
+    gradients: Option<&mut [T]>,
+    scales: Option<&[T]>,
+    batch: &Batch,
+    options: &Options,
+) -> Result<Loss<T>> {
+    let (shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
+    expect("logits", Some(logits), &batch.transducer_extents())?;
+    expect("gradients", gradients.as_deref(), &batch.transducer_extents())?;
+    expect("scales", scales, &count)?;
+    let (mut costs, mut outcomes, mut bytes) = (zeros::<T>(&count)?, zeros(&count)?, 0);
+    check(unsafe { get_workspace_size(&shape, &options, &mut bytes) })?;
+    let mut workspace = reserve::<u8>(&[bytes])?;
+    check(unsafe {
+        rnnt_transducer_loss(
+            logits.as_ptr().cast(),
+            output(gradients).cast(),
+            input(scales).cast(),
+            batch.labels.as_ptr(),
+            batch.input_lengths.as_ptr(),
+            batch.label_lengths.as_ptr(),
+            null(),
+            null(),
+            input(batch.band_starts),
+            input(batch.label_windows),
+            costs.as_mut_ptr().cast(),
+            outcomes.as_mut_ptr(),
+            workspace.as_mut_ptr().cast(),
+            bytes,
+            &shape,
+            &options,
+        )
+    })?;
+    Ok(Loss { costs, outcomes: Outcome::all(outcomes) })
 }
 
 /// The CTC loss of logits (B, T, V).
-pub fn ctc_loss<T: Real>(logits: &[T], gradients: Option<&mut [T]>, scales: Option<&[T]>, batch: &Batch, options: &Options) -> Result<Loss<T>> {
-let (shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
-expect("logits", Some(logits), &batch.ctc_extents()?)?;
-expect("gradients", gradients.as_deref(), &batch.ctc_extents()?)?;
-expect("scales", scales, &count)?;
-let (mut costs, mut outcomes, mut saved, mut scratch) = (zeros::<T>(&count)?, zeros(&count)?, 0, 0);
-check(unsafe { rnnt_ctc_sizes(&shape, &options, &mut saved, &mut scratch) })?;
-let mut workspace = reserve::<u8>(&[saved + scratch])?;
-check(unsafe { rnnt_ctc_loss(logits.as_ptr().cast(), output(gradients).cast(), input(scales).cast(), batch.labels.as_ptr(), batch.input_lengths.as_ptr(), batch.label_lengths.as_ptr(), null(), costs.as_mut_ptr().cast(), outcomes.as_mut_ptr(), workspace.as_mut_ptr().cast(), saved + scratch, &shape, &options) })?;
-Ok(Loss { costs, outcomes: Outcome::all(outcomes) })
+pub fn ctc_loss<T: Real>(
+    logits: &[T],
+    gradients: Option<&mut [T]>,
+    scales: Option<&[T]>,
+    batch: &Batch,
+    options: &Options,
+) -> Result<Loss<T>> {
+    let (shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
+    expect("logits", Some(logits), &batch.ctc_extents()?)?;
+    expect("gradients", gradients.as_deref(), &batch.ctc_extents()?)?;
+    expect("scales", scales, &count)?;
+    let (mut costs, mut outcomes, mut saved, mut scratch) = (zeros::<T>(&count)?, zeros(&count)?, 0, 0);
+    check(unsafe { rnnt_ctc_sizes(&shape, &options, &mut saved, &mut scratch) })?;
+    let mut workspace = reserve::<u8>(&[saved + scratch])?;
+    check(unsafe {
+        rnnt_ctc_loss(
+            logits.as_ptr().cast(),
+            output(gradients).cast(),
+            input(scales).cast(),
+            batch.labels.as_ptr(),
+            batch.input_lengths.as_ptr(),
+            batch.label_lengths.as_ptr(),
+            null(),
+            costs.as_mut_ptr().cast(),
+            outcomes.as_mut_ptr(),
+            workspace.as_mut_ptr().cast(),
+            saved + scratch,
+            &shape,
+            &options,
+        )
+    })?;
+    Ok(Loss { costs, outcomes: Outcome::all(outcomes) })
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Activation { #[default] Tanh = 0, Relu = 1, Identity = 2 }
+pub enum Activation {
+    #[default]
+    Tanh = 0,
+    Relu = 1,
+    Identity = 2,
+}
 
 /// Logits as `weight * dropout(activation(encoder[t] + predictor[u])) + bias`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Joiner<'a, T> {
-/// (B, T, width).
-pub encoder: &'a [T],
-/// (B, U + 1, width).
-pub predictor: &'a [T],
-/// (V, width).
-pub weight: &'a [T],
-pub bias: Option<&'a [T]>, pub width: usize, pub activation: Activation, pub dropout: f64, pub seed: [u32; 2] }
+    /// (B, T, width).
+    pub encoder: &'a [T],
+    /// (B, U + 1, width).
+    pub predictor: &'a [T],
+    /// (V, width).
+    pub weight: &'a [T],
+    pub bias: Option<&'a [T]>,
+    pub width: usize,
+    pub activation: Activation,
+    pub dropout: f64,
+    pub seed: [u32; 2],
+}
 
 /// Where to write the gradients that are wanted.
 #[derive(Debug, Default)]
-pub struct JoinerGradients<'a, T> { pub encoder: Option<&'a mut [T]>, pub predictor: Option<&'a mut [T]>, pub weight: Option<&'a mut [T]>, pub bias: Option<&'a mut [T]> }
+pub struct JoinerGradients<'a, T> {
+    pub encoder: Option<&'a mut [T]>,
+    pub predictor: Option<&'a mut [T]>,
+    pub weight: Option<&'a mut [T]>,
+    pub bias: Option<&'a mut [T]>,
+}
 
 /// The joiner and the transducer loss, fused, so that the logits are never all in memory.
-pub fn joint_loss<T: Real>(joiner: &Joiner<T>, gradients: Option<JoinerGradients<T>>, scales: Option<&[T]>, batch: &Batch, options: &Options) -> Result<Loss<T>> {
-let (shape, options) = (batch.raw::<T>()?, options.raw()?);
-let Shape { batch: count, max_frames, max_labels, classes } = batch.shape;
-let width = joiner.width;
-let (backward, gradients) = (gradients.is_some(), gradients.unwrap_or_default());
-for (name, values, gradient, extents) in [
-("encoder", Some(joiner.encoder), &gradients.encoder, &[count, max_frames, width][..]),
-("predictor", Some(joiner.predictor), &gradients.predictor, &[count, max_labels + 1, width]),
-("weight", Some(joiner.weight), &gradients.weight, &[classes, width]),
-("bias", joiner.bias, &gradients.bias, &[classes]),
-] {
-expect(name, values, extents)?;
-expect(&format!("the gradient of {name}"), gradient.as_deref(), extents)?;
-}
-expect("scales", scales, &[count])?;
-let raw = rnnt_joiner { struct_size: size_of::<rnnt_joiner>() as u32, activation: joiner.activation as i32, width: extent("width", width)?, dropout: joiner.dropout };
-let (mut costs, mut outcomes) = (zeros::<T>(&[count])?, zeros(&[count])?);
-let (mut saved_bytes, mut scratch_bytes) = (0, 0);
-check(unsafe { rnnt_joint_sizes(&raw, &shape, &options, &mut saved_bytes, &mut scratch_bytes) })?;
-let (mut saved, mut scratch) = (reserve::<u64>(&[saved_bytes / 8 + 1])?, reserve::<u8>(&[scratch_bytes])?);
-let [encoder, predictor, weight] = [joiner.encoder, joiner.predictor, joiner.weight].map(|values| values.as_ptr().cast());
-let (bias, seed) = (input(joiner.bias).cast(), joiner.seed.as_ptr());
-check(unsafe { rnnt_joint_forward(encoder, predictor, weight, bias, seed, batch.labels.as_ptr(), batch.input_lengths.as_ptr(), batch.label_lengths.as_ptr(), null(), input(batch.band_starts), input(batch.label_windows), costs.as_mut_ptr().cast(), outcomes.as_mut_ptr(), null_mut(), saved.as_mut_ptr().cast(), saved_bytes, scratch.as_mut_ptr().cast(), scratch_bytes, &raw, &shape, &options) })?;
-if backward {
-check(unsafe { rnnt_joint_backward(encoder, predictor, weight, bias, seed, output(gradients.encoder).cast(), output(gradients.predictor).cast(), output(gradients.weight).cast(), output(gradients.bias).cast(), input(scales).cast(), saved.as_ptr().cast(), saved_bytes, scratch.as_mut_ptr().cast(), scratch_bytes, &raw, &shape, &options) })?;
-}
-Ok(Loss { costs, outcomes: Outcome::all(outcomes) })
+pub fn joint_loss<T: Real>(
+    joiner: &Joiner<T>,
+    gradients: Option<JoinerGradients<T>>,
+    scales: Option<&[T]>,
+    batch: &Batch,
+    options: &Options,
+) -> Result<Loss<T>> {
+    let (shape, options) = (batch.raw::<T>()?, options.raw()?);
+    let Shape { batch: count, max_frames, max_labels, classes } = batch.shape;
+    let width = joiner.width;
+    let (backward, gradients) = (gradients.is_some(), gradients.unwrap_or_default());
+    for (name, values, gradient, extents) in [
+        ("encoder", Some(joiner.encoder), &gradients.encoder, &[count, max_frames, width][..]),
+        ("predictor", Some(joiner.predictor), &gradients.predictor, &[count, max_labels + 1, width]),
+        ("weight", Some(joiner.weight), &gradients.weight, &[classes, width]),
+        ("bias", joiner.bias, &gradients.bias, &[classes]),
+    ] {
+        expect(name, values, extents)?;
+        expect(&format!("the gradient of {name}"), gradient.as_deref(), extents)?;
+    }
+    expect("scales", scales, &[count])?;
+    let raw = rnnt_joiner {
+        struct_size: size_of::<rnnt_joiner>() as u32,
+        activation: joiner.activation as i32,
+        width: extent("width", width)?,
+        dropout: joiner.dropout,
+    };
+    let (mut costs, mut outcomes) = (zeros::<T>(&[count])?, zeros(&[count])?);
+    let (mut saved_bytes, mut scratch_bytes) = (0, 0);
+    check(unsafe { rnnt_joint_sizes(&raw, &shape, &options, &mut saved_bytes, &mut scratch_bytes) })?;
+    let (mut saved, mut scratch) =
+        (reserve::<u64>(&[saved_bytes / 8 + 1])?, reserve::<u8>(&[scratch_bytes])?);
+    let [encoder, predictor, weight] =
+        [joiner.encoder, joiner.predictor, joiner.weight].map(|values| values.as_ptr().cast());
+    let (bias, seed) = (input(joiner.bias).cast(), joiner.seed.as_ptr());
+    check(unsafe {
+        rnnt_joint_forward(
+            encoder,
+            predictor,
+            weight,
+            bias,
+            seed,
+            batch.labels.as_ptr(),
+            batch.input_lengths.as_ptr(),
+            batch.label_lengths.as_ptr(),
+            null(),
+            input(batch.band_starts),
+            input(batch.label_windows),
+            costs.as_mut_ptr().cast(),
+            outcomes.as_mut_ptr(),
+            null_mut(),
+            saved.as_mut_ptr().cast(),
+            saved_bytes,
+            scratch.as_mut_ptr().cast(),
+            scratch_bytes,
+            &raw,
+            &shape,
+            &options,
+        )
+    })?;
+    if backward {
+        check(unsafe {
+            rnnt_joint_backward(
+                encoder,
+                predictor,
+                weight,
+                bias,
+                seed,
+                output(gradients.encoder).cast(),
+                output(gradients.predictor).cast(),
+                output(gradients.weight).cast(),
+                output(gradients.bias).cast(),
+                input(scales).cast(),
+                saved.as_ptr().cast(),
+                saved_bytes,
+                scratch.as_mut_ptr().cast(),
+                scratch_bytes,
+                &raw,
+                &shape,
+                &options,
+            )
+        })?;
+    }
+    Ok(Loss { costs, outcomes: Outcome::all(outcomes) })
 }

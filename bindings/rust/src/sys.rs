@@ -52,123 +52,409 @@ pub const RNNT_PARTS: i32 = 3;
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct rnnt_options {
-pub struct_size: u32,
-pub loc: i32,
-pub stream: *mut c_void,
-pub blank: i32,
-pub num_threads: i32,
-pub input_kind: i32,
-pub gradient_mode: i32,
-pub zero_infinity: i32,
-pub max_kernels: i32,
-pub clamp: f64,
-pub occupancy_floor: f64,
-pub fastemit_lambda: f64,
-pub delay_penalty: f64,
-pub lattice: i32,
-pub duration_count: i32,
-pub durations: [i32; RNNT_MAX_DURATIONS as usize],
-pub sigma: f64,
+    pub struct_size: u32,
+    pub loc: i32,
+    pub stream: *mut c_void,
+    pub blank: i32,
+    pub num_threads: i32,
+    pub input_kind: i32,
+    pub gradient_mode: i32,
+    pub zero_infinity: i32,
+    pub max_kernels: i32,
+    pub clamp: f64,
+    pub occupancy_floor: f64,
+    pub fastemit_lambda: f64,
+    pub delay_penalty: f64,
+    pub lattice: i32,
+    pub duration_count: i32,
+    pub durations: [i32; RNNT_MAX_DURATIONS as usize],
+    pub sigma: f64,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct rnnt_shape {
-pub struct_size: u32,
-pub dtype: i32,
-pub batch: i64,
-pub max_frames: i64,
-pub max_labels: i64,
-pub classes: i64,
-pub strides: [i64; 3],
-pub gradient_strides: [i64; 3],
-pub total_rows: i64,
-pub total_labels: i64,
-pub band_width: i64,
+    pub struct_size: u32,
+    pub dtype: i32,
+    pub batch: i64,
+    pub max_frames: i64,
+    pub max_labels: i64,
+    pub classes: i64,
+    pub strides: [i64; 3],
+    pub gradient_strides: [i64; 3],
+    pub total_rows: i64,
+    pub total_labels: i64,
+    pub band_width: i64,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct rnnt_joiner {
-pub struct_size: u32,
-pub activation: i32,
-pub width: i64,
-pub dropout: f64,
+    pub struct_size: u32,
+    pub activation: i32,
+    pub width: i64,
+    pub dropout: f64,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct rnnt_capabilities {
-pub struct_size: u32,
-pub kernels: i32,
-pub kernels_name: *const c_char,
-pub threads: i32,
-pub has_openmp: i32,
-pub cuda_version: i32,
-pub gpu_count: i32,
+    pub struct_size: u32,
+    pub kernels: i32,
+    pub kernels_name: *const c_char,
+    pub threads: i32,
+    pub has_openmp: i32,
+    pub cuda_version: i32,
+    pub gpu_count: i32,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct rnnt_language_model {
-pub struct_size: u32,
-pub state_bytes: i32,
-pub max_score: f64,
-pub start: Option<unsafe extern "C" fn(context: *mut c_void, state: *mut c_void) -> i32>,
-pub advance: Option<unsafe extern "C" fn(context: *mut c_void, state: *const c_void, token: i32, next_state: *mut c_void, score: *mut f64) -> i32>,
-pub finish: Option<unsafe extern "C" fn(context: *mut c_void, state: *const c_void, score: *mut f64) -> i32>,
+    pub struct_size: u32,
+    pub state_bytes: i32,
+    pub max_score: f64,
+    pub start: Option<unsafe extern "C" fn(context: *mut c_void, state: *mut c_void) -> i32>,
+    pub advance: Option<
+        unsafe extern "C" fn(
+            context: *mut c_void,
+            state: *const c_void,
+            token: i32,
+            next_state: *mut c_void,
+            score: *mut f64,
+        ) -> i32,
+    >,
+    pub finish:
+        Option<unsafe extern "C" fn(context: *mut c_void, state: *const c_void, score: *mut f64) -> i32>,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct rnnt_search {
-pub struct_size: u32,
-pub beam_width: i32,
-pub nbest: i32,
-pub max_classes: i32,
-pub class_margin: f64,
-pub score_margin: f64,
+    pub struct_size: u32,
+    pub beam_width: i32,
+    pub nbest: i32,
+    pub max_classes: i32,
+    pub class_margin: f64,
+    pub score_margin: f64,
 }
 
 #[repr(C)]
-pub struct rnnt_scorer { _opaque: [u8; 0] }
+pub struct rnnt_scorer {
+    _opaque: [u8; 0],
+}
 
 #[repr(C)]
-pub struct rnnt_ctc_stream { _opaque: [u8; 0] }
+pub struct rnnt_ctc_stream {
+    _opaque: [u8; 0],
+}
 
 extern "C" {
-pub fn get_workspace_size(shape: *const rnnt_shape, options: *const rnnt_options, bytes: *mut usize) -> rnnt_status;
-pub fn compute_rnnt_loss(logits: *const c_void, gradients: *mut c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, costs: *mut c_void, outcomes: *mut i32, workspace: *mut c_void, workspace_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_transducer_sizes(shape: *const rnnt_shape, options: *const rnnt_options, saved_bytes: *mut usize, scratch_bytes: *mut usize) -> rnnt_status;
-pub fn rnnt_transducer_loss(logits: *const c_void, gradients: *mut c_void, scales: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, row_offsets: *const i64, band_starts: *const i32, label_windows: *const i32, costs: *mut c_void, outcomes: *mut i32, workspace: *mut c_void, workspace_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_transducer_forward(logits: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, row_offsets: *const i64, band_starts: *const i32, label_windows: *const i32, costs: *mut c_void, outcomes: *mut i32, saved: *mut c_void, saved_bytes: usize, scratch: *mut c_void, scratch_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_transducer_backward(logits: *const c_void, gradients: *mut c_void, scales: *const c_void, saved: *const c_void, saved_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_lattice(arc_scores: *const c_void, posteriors: *mut c_void, input_lengths: *const i32, label_lengths: *const i32, row_offsets: *const i64, band_starts: *const i32, label_windows: *const i32, costs: *mut c_void, outcomes: *mut i32, workspace: *mut c_void, workspace_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_choose_bands(posteriors: *const c_void, input_lengths: *const i32, label_lengths: *const i32, band_starts: *mut i32, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_joint_sizes(joiner: *const rnnt_joiner, shape: *const rnnt_shape, options: *const rnnt_options, saved_bytes: *mut usize, scratch_bytes: *mut usize) -> rnnt_status;
-pub fn rnnt_joint_forward(encoder: *const c_void, predictor: *const c_void, weight: *const c_void, bias: *const c_void, seed: *const u32, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, band_starts: *const i32, label_windows: *const i32, costs: *mut c_void, outcomes: *mut i32, kept_cells: *mut i32, saved: *mut c_void, saved_bytes: usize, scratch: *mut c_void, scratch_bytes: usize, joiner: *const rnnt_joiner, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_joint_backward(encoder: *const c_void, predictor: *const c_void, weight: *const c_void, bias: *const c_void, seed: *const u32, encoder_gradient: *mut c_void, predictor_gradient: *mut c_void, weight_gradient: *mut c_void, bias_gradient: *mut c_void, scales: *const c_void, saved: *const c_void, saved_bytes: usize, scratch: *mut c_void, scratch_bytes: usize, joiner: *const rnnt_joiner, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_ctc_sizes(shape: *const rnnt_shape, options: *const rnnt_options, saved_bytes: *mut usize, scratch_bytes: *mut usize) -> rnnt_status;
-pub fn rnnt_ctc_loss(logits: *const c_void, gradients: *mut c_void, scales: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, costs: *mut c_void, outcomes: *mut i32, workspace: *mut c_void, workspace_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_ctc_forward(logits: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, costs: *mut c_void, outcomes: *mut i32, saved: *mut c_void, saved_bytes: usize, scratch: *mut c_void, scratch_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_ctc_backward(logits: *const c_void, gradients: *mut c_void, scales: *const c_void, saved: *const c_void, saved_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_ctc_align_size(shape: *const rnnt_shape, options: *const rnnt_options, bytes: *mut usize) -> rnnt_status;
-pub fn rnnt_ctc_align(logits: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, paths: *mut i32, frame_scores: *mut f64, spans: *mut i32, confidences: *mut f64, scores: *mut f64, outcomes: *mut i32, workspace: *mut c_void, workspace_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_transducer_align_size(shape: *const rnnt_shape, options: *const rnnt_options, bytes: *mut usize) -> rnnt_status;
-pub fn rnnt_transducer_align(logits: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, row_offsets: *const i64, band_starts: *const i32, label_windows: *const i32, label_frames: *mut i32, scores: *mut f64, outcomes: *mut i32, workspace: *mut c_void, workspace_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_check_labels(labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_version() -> i32;
-pub fn rnnt_status_string(status: rnnt_status) -> *const c_char;
-pub fn rnnt_last_error() -> *const c_char;
-pub fn rnnt_get_capabilities(options: *const rnnt_options, capabilities: *mut rnnt_capabilities) -> rnnt_status;
-pub fn rnnt_ctc_greedy_search(logits: *const c_void, input_lengths: *const i32, tokens: *mut i32, frames: *mut i32, lengths: *mut i32, scores: *mut f64, outcomes: *mut i32, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_scorer_create(hotword_tokens: *const i32, hotword_offsets: *const i64, hotword_bonuses: *const f64, hotword_count: i64, model: *const rnnt_language_model, context: *mut c_void, scorer: *mut *mut rnnt_scorer) -> rnnt_status;
-pub fn rnnt_scorer_destroy(scorer: *mut rnnt_scorer);
-pub fn rnnt_ctc_beam_search(logits: *const c_void, input_lengths: *const i32, scorer: *const rnnt_scorer, tokens: *mut i32, frames: *mut i32, lengths: *mut i32, scores: *mut f64, score_parts: *mut f64, counts: *mut i32, outcomes: *mut i32, search: *const rnnt_search, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-pub fn rnnt_ctc_stream_create(classes: i64, scorer: *const rnnt_scorer, search: *const rnnt_search, options: *const rnnt_options, stream: *mut *mut rnnt_ctc_stream) -> rnnt_status;
-pub fn rnnt_ctc_stream_feed(stream: *mut rnnt_ctc_stream, logits: *const c_void, shape: *const rnnt_shape) -> rnnt_status;
-pub fn rnnt_ctc_stream_finish(stream: *mut rnnt_ctc_stream) -> rnnt_status;
-pub fn rnnt_ctc_stream_read(stream: *const rnnt_ctc_stream, max_tokens: i64, tokens: *mut i32, frames: *mut i32, lengths: *mut i32, scores: *mut f64, score_parts: *mut f64, counts: *mut i32, outcomes: *mut i32) -> rnnt_status;
-pub fn rnnt_ctc_stream_reset(stream: *mut rnnt_ctc_stream) -> rnnt_status;
-pub fn rnnt_ctc_stream_destroy(stream: *mut rnnt_ctc_stream);
+    pub fn get_workspace_size(
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+        bytes: *mut usize,
+    ) -> rnnt_status;
+    pub fn compute_rnnt_loss(
+        logits: *const c_void,
+        gradients: *mut c_void,
+        labels: *const i32,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        costs: *mut c_void,
+        outcomes: *mut i32,
+        workspace: *mut c_void,
+        workspace_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_transducer_sizes(
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+        saved_bytes: *mut usize,
+        scratch_bytes: *mut usize,
+    ) -> rnnt_status;
+    pub fn rnnt_transducer_loss(
+        logits: *const c_void,
+        gradients: *mut c_void,
+        scales: *const c_void,
+        labels: *const i32,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        label_offsets: *const i64,
+        row_offsets: *const i64,
+        band_starts: *const i32,
+        label_windows: *const i32,
+        costs: *mut c_void,
+        outcomes: *mut i32,
+        workspace: *mut c_void,
+        workspace_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_transducer_forward(
+        logits: *const c_void,
+        labels: *const i32,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        label_offsets: *const i64,
+        row_offsets: *const i64,
+        band_starts: *const i32,
+        label_windows: *const i32,
+        costs: *mut c_void,
+        outcomes: *mut i32,
+        saved: *mut c_void,
+        saved_bytes: usize,
+        scratch: *mut c_void,
+        scratch_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_transducer_backward(
+        logits: *const c_void,
+        gradients: *mut c_void,
+        scales: *const c_void,
+        saved: *const c_void,
+        saved_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_lattice(
+        arc_scores: *const c_void,
+        posteriors: *mut c_void,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        row_offsets: *const i64,
+        band_starts: *const i32,
+        label_windows: *const i32,
+        costs: *mut c_void,
+        outcomes: *mut i32,
+        workspace: *mut c_void,
+        workspace_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_choose_bands(
+        posteriors: *const c_void,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        band_starts: *mut i32,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_joint_sizes(
+        joiner: *const rnnt_joiner,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+        saved_bytes: *mut usize,
+        scratch_bytes: *mut usize,
+    ) -> rnnt_status;
+    pub fn rnnt_joint_forward(
+        encoder: *const c_void,
+        predictor: *const c_void,
+        weight: *const c_void,
+        bias: *const c_void,
+        seed: *const u32,
+        labels: *const i32,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        label_offsets: *const i64,
+        band_starts: *const i32,
+        label_windows: *const i32,
+        costs: *mut c_void,
+        outcomes: *mut i32,
+        kept_cells: *mut i32,
+        saved: *mut c_void,
+        saved_bytes: usize,
+        scratch: *mut c_void,
+        scratch_bytes: usize,
+        joiner: *const rnnt_joiner,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_joint_backward(
+        encoder: *const c_void,
+        predictor: *const c_void,
+        weight: *const c_void,
+        bias: *const c_void,
+        seed: *const u32,
+        encoder_gradient: *mut c_void,
+        predictor_gradient: *mut c_void,
+        weight_gradient: *mut c_void,
+        bias_gradient: *mut c_void,
+        scales: *const c_void,
+        saved: *const c_void,
+        saved_bytes: usize,
+        scratch: *mut c_void,
+        scratch_bytes: usize,
+        joiner: *const rnnt_joiner,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_sizes(
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+        saved_bytes: *mut usize,
+        scratch_bytes: *mut usize,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_loss(
+        logits: *const c_void,
+        gradients: *mut c_void,
+        scales: *const c_void,
+        labels: *const i32,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        label_offsets: *const i64,
+        costs: *mut c_void,
+        outcomes: *mut i32,
+        workspace: *mut c_void,
+        workspace_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_forward(
+        logits: *const c_void,
+        labels: *const i32,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        label_offsets: *const i64,
+        costs: *mut c_void,
+        outcomes: *mut i32,
+        saved: *mut c_void,
+        saved_bytes: usize,
+        scratch: *mut c_void,
+        scratch_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_backward(
+        logits: *const c_void,
+        gradients: *mut c_void,
+        scales: *const c_void,
+        saved: *const c_void,
+        saved_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_align_size(
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+        bytes: *mut usize,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_align(
+        logits: *const c_void,
+        labels: *const i32,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        label_offsets: *const i64,
+        paths: *mut i32,
+        frame_scores: *mut f64,
+        spans: *mut i32,
+        confidences: *mut f64,
+        scores: *mut f64,
+        outcomes: *mut i32,
+        workspace: *mut c_void,
+        workspace_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_transducer_align_size(
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+        bytes: *mut usize,
+    ) -> rnnt_status;
+    pub fn rnnt_transducer_align(
+        logits: *const c_void,
+        labels: *const i32,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        label_offsets: *const i64,
+        row_offsets: *const i64,
+        band_starts: *const i32,
+        label_windows: *const i32,
+        label_frames: *mut i32,
+        scores: *mut f64,
+        outcomes: *mut i32,
+        workspace: *mut c_void,
+        workspace_bytes: usize,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_check_labels(
+        labels: *const i32,
+        input_lengths: *const i32,
+        label_lengths: *const i32,
+        label_offsets: *const i64,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_version() -> i32;
+    pub fn rnnt_status_string(status: rnnt_status) -> *const c_char;
+    pub fn rnnt_last_error() -> *const c_char;
+    pub fn rnnt_get_capabilities(
+        options: *const rnnt_options,
+        capabilities: *mut rnnt_capabilities,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_greedy_search(
+        logits: *const c_void,
+        input_lengths: *const i32,
+        tokens: *mut i32,
+        frames: *mut i32,
+        lengths: *mut i32,
+        scores: *mut f64,
+        outcomes: *mut i32,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_scorer_create(
+        hotword_tokens: *const i32,
+        hotword_offsets: *const i64,
+        hotword_bonuses: *const f64,
+        hotword_count: i64,
+        model: *const rnnt_language_model,
+        context: *mut c_void,
+        scorer: *mut *mut rnnt_scorer,
+    ) -> rnnt_status;
+    pub fn rnnt_scorer_destroy(scorer: *mut rnnt_scorer);
+    pub fn rnnt_ctc_beam_search(
+        logits: *const c_void,
+        input_lengths: *const i32,
+        scorer: *const rnnt_scorer,
+        tokens: *mut i32,
+        frames: *mut i32,
+        lengths: *mut i32,
+        scores: *mut f64,
+        score_parts: *mut f64,
+        counts: *mut i32,
+        outcomes: *mut i32,
+        search: *const rnnt_search,
+        shape: *const rnnt_shape,
+        options: *const rnnt_options,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_stream_create(
+        classes: i64,
+        scorer: *const rnnt_scorer,
+        search: *const rnnt_search,
+        options: *const rnnt_options,
+        stream: *mut *mut rnnt_ctc_stream,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_stream_feed(
+        stream: *mut rnnt_ctc_stream,
+        logits: *const c_void,
+        shape: *const rnnt_shape,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_stream_finish(stream: *mut rnnt_ctc_stream) -> rnnt_status;
+    pub fn rnnt_ctc_stream_read(
+        stream: *const rnnt_ctc_stream,
+        max_tokens: i64,
+        tokens: *mut i32,
+        frames: *mut i32,
+        lengths: *mut i32,
+        scores: *mut f64,
+        score_parts: *mut f64,
+        counts: *mut i32,
+        outcomes: *mut i32,
+    ) -> rnnt_status;
+    pub fn rnnt_ctc_stream_reset(stream: *mut rnnt_ctc_stream) -> rnnt_status;
+    pub fn rnnt_ctc_stream_destroy(stream: *mut rnnt_ctc_stream);
 }
