@@ -89,14 +89,14 @@ Call::Call(const Definition& definition, const Settings& settings, const rnnt_te
     const rnnt_port_info& port = *definition.inputs[i];
     const rnnt_tensor* given = i < count ? inputs[i] : nullptr;
     slots_[i] = {&port, given, nullptr, RNNT_OVERWRITE};
-    if (given == nullptr && has_flag(port, RNNT_PORT_OPTIONAL)) continue;
-    api::require_array(port.name, given, 1);
+    if (given == nullptr && i > 0 && has_flag(port, RNNT_PORT_OPTIONAL)) continue;
+    if (given == nullptr) fail(RNNT_INVALID_ARGUMENT, "%s is NULL", port.name);
     for (int type = 0; i == 0 && type < static_cast<int>(std::size(kFloats)); ++type) {
       if (kFloats[type].describes(*given)) dtype = type;
     }
     check_form(port, *given, port.name);
   }
-  const int device = inputs[0]->device_type;
+  const int device = inputs[0]->device_type;  // NOLINT(clang-analyzer-core.NullDereference): checked above
   if (device != RNNT_DEVICE_CPU && device != RNNT_DEVICE_CUDA) {
     fail(RNNT_UNSUPPORTED, "%s is on device type %d, which is neither the CPU nor CUDA", slots_[0].port->name,
          device);

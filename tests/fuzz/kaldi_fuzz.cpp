@@ -6,8 +6,8 @@
 
 using namespace rnnt::features;
 
-extern "C" int LLVMFuzzerTestOneInput(const char* bytes,
-                                      size_t size) {  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
   Chain chain(1);
   try {
     chain = read_kaldi({bytes, size});

@@ -38,6 +38,10 @@ def test_decode_example():
     ]
 
 
+def test_cffi_example():
+    assert run(sys.executable, ROOT / "examples" / "python" / "cffi_loss.py") == "cost 2.60269\n"
+
+
 def test_demo():
     output = run(EXAMPLES / "demo")
     costs = [float(line.split()[-1]) for line in output.splitlines() if "cost" in line]

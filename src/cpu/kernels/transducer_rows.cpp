@@ -85,6 +85,10 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
   const int blank = batch.blank;
   const int labelled = utterance.labels - run.u;
   const int first_extra = problem.first_extra_class();
+  const int big_blanks = batch.big_blanks;
+  const int tokens = batch.tokens;
+  const Real* extras = problem.extras_of<Real>(run.cell);
+  const int64_t extra_pitch = Batch::even(problem.duration_count);
   // Kept cells form a band that drifts slowly, so those of the next frame lie at about the same
   // rows. Long rows leave time enough to request only the next.
   const bool rows_are_long = batch.classes * sizeof(Storage) >= 1024;
@@ -104,22 +108,22 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
         {to + kept * to_stride, to_stride, rows + kept * stride, stride, normalisers + kept, r - kept, scale,
          ahead},
         [=](int i) { return cell(i).total; },
-        [=, &problem, &batch](int i, Real* piece, int first, int count) {
+        [=](int i, Real* piece, int first, int count) {
           const CellGradient<Real> gradient = cell(i);
           const int label = kept + i < labelled ? labels[kept + i] : -1;
           if (is_within(blank, first, count)) piece[blank - first] -= gradient.blank;
           if (is_within(label, first, count)) piece[label - first] -= gradient.label;
           if constexpr (HasDurations) {
-            for (int k = 0; k < batch.big_blanks; ++k) {
-              const Real slope = early_scale * problem.extras_of<Real>(run.cell + kept + i)[k];
+            for (int k = 0; k < big_blanks; ++k) {
+              const Real slope = early_scale * extras[(kept + i) * extra_pitch + k];
               if (is_within(blank, first, count)) piece[blank - first] -= slope;
               if (is_within(first_extra + k, first, count)) piece[first_extra + k - first] += slope;
             }
           }
         },
-        [=, &problem, &batch](int i, Real* piece, int first, int count) {
-          for (int v = greater(first, batch.tokens); HasDurations && v < first + count; ++v)
-            piece[v - first] = scale * problem.extras_of<Real>(run.cell + kept + i)[v - first_extra];
+        [=](int i, Real* piece, int first, int count) {
+          for (int v = greater(first, tokens); HasDurations && v < first + count; ++v)
+            piece[v - first] = scale * extras[(kept + i) * extra_pitch + v - first_extra];
         });
   }
 }
