@@ -12,6 +12,7 @@ option(RNNT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RNNT_TESTS "Build the tests, which need Catch2" OFF)
 option(RNNT_BENCHMARKS "Build the benchmarks, which need Google Benchmark" OFF)
 set(RNNT_PYTHON "" CACHE FILEPATH "A Python with jaxlib, to build the XLA handlers outside a wheel")
+option(RNNT_SANITIZE "With Clang: AddressSanitizer, UndefinedBehaviorSanitizer and the fuzzers" OFF)
 option(RNNT_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -22,6 +23,12 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;$<$<BOOL:${RNNT_WERROR}>:-Werror>>")
+if(RNNT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+    -fno-sanitize-coverage=trace-cmp,stack-depth,indirect-calls)
+  # Programs in C also need the C++ part of the runtime.
+  add_link_options(-fsanitize=address,undefined --driver-mode=g++)
+endif()
 
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)

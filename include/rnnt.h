@@ -304,7 +304,8 @@ rnnt_status rnnt_ctc_backward(const void* logits, void* gradients, const void* s
 /* ---- Forced alignment, on the CPU -------------------------------------------------------------- */
 
 /* The workspace grows as (T U)^(2/3) + T + U + V an utterance: an hour of audio needs about 55 MiB. */
-rnnt_status rnnt_ctc_align_size(const rnnt_shape* shape, const rnnt_options* options, size_t* bytes);
+rnnt_status rnnt_ctc_align_workspace_size(const rnnt_shape* shape, const rnnt_options* options,
+                                          size_t* bytes);
 
 /* The most probable CTC path of each transcript, exactly, with sums in double. Of equal paths it
  * takes the one that, traced back from the end, stays longest in each state. Inputs are those of
@@ -325,7 +326,8 @@ rnnt_status rnnt_ctc_align(const void* logits, const int32_t* labels, const int3
                            int32_t* outcomes, void* workspace, size_t workspace_bytes,
                            const rnnt_shape* shape, const rnnt_options* options);
 
-rnnt_status rnnt_transducer_align_size(const rnnt_shape* shape, const rnnt_options* options, size_t* bytes);
+rnnt_status rnnt_transducer_align_workspace_size(const rnnt_shape* shape, const rnnt_options* options,
+                                                 size_t* bytes);
 
 /* The best path through the lattice of rnnt_transducer_loss, with its inputs and options.
  * label_frames, (B, U), gets the frame at which each label is emitted, the earliest on a tie, or

@@ -60,7 +60,7 @@ typedef struct rnnt_transform_info {
   int64_t parameter_count; /* the values of all steps, in order */
 } rnnt_transform_info;
 
-rnnt_status rnnt_transform_describe(const rnnt_transform* transform, rnnt_transform_info* info);
+rnnt_status rnnt_transform_get_info(const rnnt_transform* transform, rnnt_transform_info* info);
 
 /* indices is optional; it gets step->count of them if the step has any. */
 rnnt_status rnnt_transform_get_step(const rnnt_transform* transform, int32_t index, rnnt_step* step,

@@ -1,6 +1,10 @@
 find_path(CATCH2_INCLUDE_DIR NAMES catch2/catch.hpp catch2/catch_test_macros.hpp
   PATHS ${PROJECT_SOURCE_DIR}/.deps/include REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 
+# Before the next line, as their own branches guide the fuzzers too.
+add_subdirectory(fuzz)
+add_compile_options($<$<BOOL:${RNNT_SANITIZE}>:-fno-sanitize=fuzzer-no-link>)
+
 add_library(test_main STATIC support/main.cpp)
 target_include_directories(test_main PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(test_main SYSTEM PUBLIC ${CATCH2_INCLUDE_DIR})
@@ -32,6 +36,10 @@ add_test(NAME cpu COMMAND test_cpu "~[slow]")
 add_test(NAME cpu_slow COMMAND test_cpu "[slow]")
 set_tests_properties(cpu_slow PROPERTIES LABELS slow)
 
+add_executable(test_allocation allocation/allocation_test.cpp)
+target_link_libraries(test_allocation PRIVATE test_main rnnt)
+add_test(NAME allocation COMMAND test_allocation)
+
 if(RNNT_HAS_CUDA)
   file(GLOB gpu_test_sources CONFIGURE_DEPENDS gpu/*.cpp)
   add_executable(test_gpu ${gpu_test_sources})
@@ -44,6 +52,3 @@ if(RNNT_HAS_CUDA)
     add_subdirectory(runner)
   endif()
 endif()
-
-# scripts/fuzz links this with libFuzzer; here it only has to keep compiling.
-rnnt_add_objects(kaldi_fuzz fuzz/kaldi_fuzz.cpp)

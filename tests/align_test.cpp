@@ -27,7 +27,7 @@ struct CtcAligned {
         confidences(spans.size() / 2),
         scores(call.shape.batch),
         outcomes(call.shape.batch) {
-    rnnt_ctc_align_size(&call.shape, &call.options, &bytes);
+    rnnt_ctc_align_workspace_size(&call.shape, &call.options, &bytes);
     const Array<char> workspace(bytes, call.guard_start);
     status =
         rnnt_ctc_align(call.logits.data(call.logit_rows.origin), call.labels.data(),
@@ -106,7 +106,7 @@ struct TransducerAligned {
         scores(call.shape.batch),
         outcomes(call.shape.batch) {
     size_t bytes = 0;
-    REQUIRE(rnnt_transducer_align_size(&call.shape, &call.options, &bytes) == RNNT_SUCCESS);
+    REQUIRE(rnnt_transducer_align_workspace_size(&call.shape, &call.options, &bytes) == RNNT_SUCCESS);
     const Array<char> workspace(bytes, call.guard_start);
     REQUIRE(rnnt_transducer_align(call.logits.data(call.logit_rows.origin), call.labels.data(),
                                   call.input_lengths.data(), call.label_lengths.data(),
@@ -153,7 +153,7 @@ TEST_CASE("CTC alignment: a long planted path, in bounded memory", "[cpu][large]
   size_t hour = 0;
   call.shape.max_frames = 180000;
   call.shape.max_labels = 50000;
-  REQUIRE(rnnt_ctc_align_size(&call.shape, &call.options, &hour) == RNNT_SUCCESS);
+  REQUIRE(rnnt_ctc_align_workspace_size(&call.shape, &call.options, &hour) == RNNT_SUCCESS);
   CHECK(hour < 56 << 20);
 }
 

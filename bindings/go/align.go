@@ -17,7 +17,7 @@ func CTCAlign[T Real](logits []T, b Batch, options Options) (CTCAlignment, error
 	a := CTCAlignment{zeros[int32](c, s.Batch, s.MaxFrames), zeros[int32](c, len(b.Labels), 2), zeros[int32](c, s.Batch),
 		zeros[float64](c, s.Batch, s.MaxFrames), zeros[float64](c, len(b.Labels)), zeros[float64](c, s.Batch)}
 	var bytes C.size_t
-	c.run(func() C.rnnt_status { return C.rnnt_ctc_align_size(c.shape, c.options, &bytes) })
+	c.run(func() C.rnnt_status { return C.rnnt_ctc_align_workspace_size(c.shape, c.options, &bytes) })
 	c.runWith(bytes, func(workspace unsafe.Pointer) C.rnnt_status {
 		return C.rnnt_ctc_align(data(logits), ints(b.Labels), ints(b.InputLengths), ints(b.LabelLengths), nil,
 			ints(a.Paths), doubles(a.FrameScores), ints(a.Spans), doubles(a.Confidences), doubles(a.Scores),
@@ -37,7 +37,7 @@ func TransducerAlign[T Real](logits []T, b Batch, options Options) (TransducerAl
 	s, c := b.Shape, transducerCall(logits, b, options)
 	a := TransducerAlignment{zeros[int32](c, len(b.Labels)), zeros[int32](c, s.Batch), zeros[float64](c, s.Batch)}
 	var bytes C.size_t
-	c.run(func() C.rnnt_status { return C.rnnt_transducer_align_size(c.shape, c.options, &bytes) })
+	c.run(func() C.rnnt_status { return C.rnnt_transducer_align_workspace_size(c.shape, c.options, &bytes) })
 	c.runWith(bytes, func(workspace unsafe.Pointer) C.rnnt_status {
 		return C.rnnt_transducer_align(data(logits), ints(b.Labels), ints(b.InputLengths), ints(b.LabelLengths),
 			nil, nil, ints(b.BandStarts), ints(b.LabelWindows), ints(a.LabelFrames), doubles(a.Scores),

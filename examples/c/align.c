@@ -28,7 +28,7 @@ int main(void) {
   double score = 0;
   int32_t outcome = RNNT_OUTCOME_OK;
   size_t bytes = 0;
-  rnnt_status status = rnnt_ctc_align_size(&shape, &options, &bytes);
+  rnnt_status status = rnnt_ctc_align_workspace_size(&shape, &options, &bytes);
   if (status == RNNT_SUCCESS) {
     void* workspace = malloc(bytes);
     status = rnnt_ctc_align(scores, labels, input_lengths, label_lengths, NULL, NULL, NULL, spans[0],

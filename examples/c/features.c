@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
   rnnt_transform_info info = {.struct_size = sizeof info};
   size_t forward_bytes = 0;
   size_t backward_bytes = 0;
-  check(rnnt_transform_describe(transform, &info));
+  check(rnnt_transform_get_info(transform, &info));
   check(rnnt_transform_sizes(transform, 1, kFrames, &options, &forward_bytes, &backward_bytes));
   float* input = malloc(sizeof(float) * kFrames * info.input_dim);
   float* output = malloc(sizeof(float) * kFrames * info.output_dim);

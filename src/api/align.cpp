@@ -47,8 +47,8 @@ struct AlignCall {
 
 }  // namespace
 
-RNNT_EXPORT rnnt_status rnnt_ctc_align_size(const rnnt_shape* shape, const rnnt_options* options,
-                                            size_t* bytes) {
+RNNT_EXPORT rnnt_status rnnt_ctc_align_workspace_size(const rnnt_shape* shape, const rnnt_options* options,
+                                                      size_t* bytes) {
   return guarded([&] { AlignCall(shape, options, describe_ctc).size(bytes); });
 }
 
@@ -70,8 +70,8 @@ RNNT_EXPORT rnnt_status rnnt_ctc_align(const void* logits, const int32_t* labels
   });
 }
 
-RNNT_EXPORT rnnt_status rnnt_transducer_align_size(const rnnt_shape* shape, const rnnt_options* options,
-                                                   size_t* bytes) {
+RNNT_EXPORT rnnt_status rnnt_transducer_align_workspace_size(const rnnt_shape* shape,
+                                                             const rnnt_options* options, size_t* bytes) {
   return guarded([&] { AlignCall(shape, options, describe_transducer).size(bytes); });
 }
 

@@ -10,7 +10,7 @@ namespace rnnt::api {
 
 void read_sized(const char* name, const void* given, void* known, size_t known_bytes) {
   constexpr uint32_t kLargestStruct = 4096;
-  require_array(name, given, 1, alignof(uint64_t));
+  require_array(name, given, 1, alignof(uint32_t));
   uint32_t bytes = 0;
   std::memcpy(&bytes, given, sizeof bytes);
   if (bytes == 0 || bytes % 8 != 0 || bytes > kLargestStruct) {

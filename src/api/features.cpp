@@ -123,7 +123,7 @@ RNNT_EXPORT rnnt_status rnnt_transform_write(const rnnt_transform* transform, in
   });
 }
 
-RNNT_EXPORT rnnt_status rnnt_transform_describe(const rnnt_transform* transform, rnnt_transform_info* info) {
+RNNT_EXPORT rnnt_status rnnt_transform_get_info(const rnnt_transform* transform, rnnt_transform_info* info) {
   return guarded([&] {
     const Chain& chain = chain_of(transform);
     write_struct("info",

@@ -29,7 +29,7 @@ template <int Kind>
 size_t measure(Call& call, int pass) {
   const Transform transform = one_step(call, Kind);
   rnnt_transform_info info{sizeof info, 0, 0, 0, 0};
-  check(rnnt_transform_describe(transform.get(), &info));
+  check(rnnt_transform_get_info(transform.get(), &info));
   call.bind('E', info.output_dim);
   size_t forward = 0;
   size_t backward = 0;

@@ -23,7 +23,7 @@ pub fn ctc_align<T: Real>(logits: &[T], batch: &Batch, options: &Options) -> Res
     let (mut paths, mut frame_scores) = (zeros(&frames)?, zeros(&frames)?);
     let (mut spans, mut confidences) = (zeros::<[i32; 2]>(&labels)?, zeros(&labels)?);
     let (mut scores, mut outcomes, mut bytes) = (zeros(&count)?, zeros(&count)?, 0);
-    check(unsafe { rnnt_ctc_align_size(&shape, &options, &mut bytes) })?;
+    check(unsafe { rnnt_ctc_align_workspace_size(&shape, &options, &mut bytes) })?;
     let mut workspace = reserve::<u8>(&[bytes])?;
     check(unsafe {
         rnnt_ctc_align(
@@ -65,7 +65,7 @@ pub fn transducer_align<T: Real>(
     expect("logits", Some(logits), &batch.transducer_extents())?;
     let mut label_frames = zeros(&[batch.labels.len()])?;
     let (mut scores, mut outcomes, mut bytes) = (zeros(&count)?, zeros(&count)?, 0);
-    check(unsafe { rnnt_transducer_align_size(&shape, &options, &mut bytes) })?;
+    check(unsafe { rnnt_transducer_align_workspace_size(&shape, &options, &mut bytes) })?;
     let mut workspace = reserve::<u8>(&[bytes])?;
     check(unsafe {
         rnnt_transducer_align(

@@ -336,7 +336,7 @@ extern "C" {
         shape: *const rnnt_shape,
         options: *const rnnt_options,
     ) -> rnnt_status;
-    pub fn rnnt_ctc_align_size(
+    pub fn rnnt_ctc_align_workspace_size(
         shape: *const rnnt_shape,
         options: *const rnnt_options,
         bytes: *mut usize,
@@ -358,7 +358,7 @@ extern "C" {
         shape: *const rnnt_shape,
         options: *const rnnt_options,
     ) -> rnnt_status;
-    pub fn rnnt_transducer_align_size(
+    pub fn rnnt_transducer_align_workspace_size(
         shape: *const rnnt_shape,
         options: *const rnnt_options,
         bytes: *mut usize,

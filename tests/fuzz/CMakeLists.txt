@@ -1,0 +1,17 @@
+# A fuzzer for each way into the library. scripts/fuzz runs them at length; the tests take a few steps.
+
+file(GLOB harnesses CONFIGURE_DEPENDS *_fuzz.cpp)
+add_custom_target(fuzzers)
+foreach(source ${harnesses})
+  cmake_path(GET source STEM name)
+  if(NOT RNNT_SANITIZE)
+    # Only so that linters see it.
+    rnnt_add_objects(${name} ${source})
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    continue()
+  endif()
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE rnnt -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+  add_test(NAME ${name} COMMAND ${name} -seed=1 -runs=20000 -len_control=0 -max_len=400 -verbosity=0)
+endforeach()
