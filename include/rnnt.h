@@ -270,7 +270,7 @@ rnnt_status rnnt_joint_forward(const void* encoder, const void* predictor, const
  * the bias sum over the batch, so they are NaN if any utterance's is.
  *
  * On a GPU it synchronises the stream once, to learn how many cells there are. With no floor, or
- * during capture, it does not, and multiplies as if all cells were kept. */
+ * during capture, it does not, and multiplies as if all cells were kept, which may round otherwise. */
 rnnt_status rnnt_joint_backward(const void* encoder, const void* predictor, const void* weight,
                                 const void* bias, const uint32_t* seed, void* encoder_gradient,
                                 void* predictor_gradient, void* weight_gradient, void* bias_gradient,

@@ -259,8 +259,10 @@ TEST_CASE("Joint: NaN reaches its own utterance and the shared layer; a masked c
   model.inputs[0][model.encoder(1, 2)] = NAN;
   const Answer spoiled = Fused(model).answer();
   CHECK(spoiled.outcomes == Labels{RNNT_OUTCOME_OK, RNNT_OUTCOME_NOT_FINITE});
+  // cuBLAS may sum in another order when it is given fewer cells.
   CHECK(std::equal(&clean.gradients[0][0], &clean.gradients[0][model.encoder(1, 0)],
-                   spoiled.gradients[0].begin()));
+                   spoiled.gradients[0].begin(),
+                   [](double a, double b) { return std::abs(a - b) <= (on_gpu() ? 1e-6 : 0); }));
   CHECK(std::isnan(spoiled.gradients[0][model.encoder(1, 0)]));
   CHECK(spoiled.gradients[0].back() == 0);
   CHECK(std::isnan(spoiled.gradients[2][0]));

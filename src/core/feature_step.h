@@ -136,17 +136,14 @@ struct StepBackward {
     }
   }
 
-  template <class Lanes>
-  RNNT_INLINE void sum_block(int64_t block, Lanes lanes) const {
-    const int dim = step.input_dim;
-    double* sums = block_sums + block * dim;
-    for (int d = lanes.index; d < dim; d += Lanes::kCount) sums[d] = 0;
+  // Adds a block's frames, in order, to sums[i] for the values first + i.
+  RNNT_INLINE void sum_block(int64_t block, int first, int count, double* sums) const {
     for (int64_t frame = block * kBlockFrames; frame < lesser(batch.frames(), (block + 1) * kBlockFrames);
          ++frame) {
       const bool is_valid = batch.is_valid(frame);
       const double filler = batch.filler(frame);
-      for (int d = lanes.index; d < dim; d += Lanes::kCount) {
-        const int64_t i = frame * dim + d;
+      for (int d = 0; d < count; ++d) {
+        const int64_t i = frame * step.input_dim + first + d;
         sums[d] += !is_valid                        ? filler
                    : step.kind == RNNT_STEP_RESCALE ? double{output_slopes[i]} * input[i]
                                                     : output_slopes[i];

@@ -1,6 +1,8 @@
 // Drives the feature transforms. They move memory, so the compiler's own vectors are enough.
 #include <algorithm>
 
+#include <algorithm>
+
 #include "cpu/engine.h"
 #include "cpu/team.h"
 
@@ -42,7 +44,11 @@ void CpuEngine::backward(const StepBackward& pass, const Placement& placement) c
                         for (int64_t frame = begin; frame < end; ++frame) pass.input_frame(frame, OneLane{});
                       });
   if (pass.value_slopes == nullptr) return;
-  team.for_each(pass.blocks(), [&](int64_t block, int /*thread*/) { pass.sum_block(block, OneLane{}); });
+  team.for_each(pass.blocks(), [&](int64_t block, int /*thread*/) {
+    double* sums = pass.block_sums + block * pass.step.input_dim;
+    std::fill_n(sums, pass.step.input_dim, 0);
+    pass.sum_block(block, 0, pass.step.input_dim, sums);
+  });
   team.for_each_range(pass.step.input_dim, pass.blocks() + 1, [&](int64_t begin, int64_t end) {
     for (int64_t d = begin; d < end; ++d) pass.sum_value(static_cast<int>(d));
   });

@@ -42,9 +42,10 @@ void require_length(int64_t count) {
 
 std::string quoted(std::string_view text) {
   std::string shown(text.substr(0, 40));
+  const bool is_ascii = std::all_of(shown.begin(), shown.end(), [](unsigned char c) { return c < 128; });
   std::replace_if(
       shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-  return "'" + shown + "'";
+  return "'" + shown + (is_ascii ? "'" : "' (with characters that are not ASCII)");
 }
 
 int32_t parse_integer(std::string_view text) {
@@ -77,6 +78,11 @@ void KaldiInput::skip_space() { next_ = std::min(bytes_.find_first_not_of(kSpace
 bool KaldiInput::at_end() {
   skip_space();
   return next_ == bytes_.size();
+}
+
+bool KaldiInput::at_line_end() const {
+  const size_t next = bytes_.find_first_not_of(" \t", next_);
+  return next == std::string_view::npos || bytes_[next] == '\n' || bytes_[next] == '\r';
 }
 
 std::string_view KaldiInput::take(size_t bytes) {

@@ -13,6 +13,7 @@ class KaldiInput {
   explicit KaldiInput(std::string_view bytes);
 
   bool at_end();
+  bool at_line_end() const;
   std::string_view token();
   // Takes the next token only if it is this one, in any case.
   bool accept(std::string_view expected);

@@ -43,6 +43,9 @@ int read_dim(KaldiInput& input) {
 void append_range(std::string_view text, std::vector<int32_t>& list) {
   const size_t first_colon = text.find(':');
   const size_t last_colon = text.rfind(':');
+  if (first_colon == 0 || last_colon == text.size() - 1)
+    fail(RNNT_INVALID_ARGUMENT, "%s is no range; write a:b or a:step:b, without spaces",
+         quoted(text).c_str());
   const int64_t first = parse_integer(text.substr(0, first_colon));
   const int64_t last = parse_integer(text.substr(last_colon + 1));
   const int64_t step = first_colon == last_colon
@@ -56,6 +59,15 @@ void append_range(std::string_view text, std::vector<int32_t>& list) {
   for (int64_t i = 0; i < count; ++i) list.push_back(static_cast<int32_t>(first + i * step));
 }
 
+// Kaldi reads a prototype line by line, so it lets a component's last tag go unclosed.
+void read_ranges(KaldiInput& input, std::vector<int32_t>& list) {
+  while (!input.accept("</BuildVector>")) {
+    KaldiInput ahead = input;
+    if (input.at_line_end() && (ahead.at_end() || ahead.token().front() == '<')) return;
+    append_range(input.token(), list);
+  }
+}
+
 void read_prototype_options(KaldiInput& input, Component& component) {
   float initial = 0;
   std::vector<int32_t> built;
@@ -63,7 +75,7 @@ void read_prototype_options(KaldiInput& input, Component& component) {
     if (component.has_indices() && input.accept("<ReadVector>")) {
       component.indices = input.integers();
     } else if (component.has_indices() && input.accept("<BuildVector>")) {
-      while (!input.accept("</BuildVector>")) append_range(input.token(), built);
+      read_ranges(input, built);
     } else if (component.is_learned() && input.accept("<InitParam>")) {
       initial = input.real();
     } else if (component.is_learned() && input.accept("<LearnRateCoef>")) {
@@ -123,7 +135,8 @@ Chain read_chain(KaldiInput& input) {
                         : input.accept("<NnetProto>") ? "</NnetProto>"
                                                       : nullptr;
   std::optional<Chain> chain;
-  while (closing != nullptr ? !input.accept(closing) : !input.at_end()) {
+  while (closing != nullptr ? !input.accept(closing) : !input.accept("</NnetProto>") && !input.at_end()) {
+    if (input.at_end()) fail(RNNT_INVALID_ARGUMENT, "%s is missing; the file may be cut off", closing);
     Component component = read_component(input);
     // A mistyped option would otherwise be reported as the indices that it failed to give.
     if (component.has_indices() && component.indices.empty() && !input.at_end()) {

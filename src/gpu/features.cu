@@ -49,8 +49,16 @@ RNNT_KERNEL(kBlock, 2) differentiate_frames(StepBackward pass) {
                     [&](int64_t frame, int lane) { pass.input_frame(frame, WarpLanes{lane}); });
 }
 
+// A thread to each value of each block.
 RNNT_KERNEL(kBlock, 2) sum_blocks(StepBackward pass) {
-  for_each_warp_row(pass.blocks(), [&](int64_t block, int lane) { pass.sum_block(block, WarpLanes{lane}); });
+  const int dim = pass.step.input_dim;
+  for_each_job(ceil_div(pass.blocks() * dim, kBlock), [&](int64_t job) {
+    const int64_t index = job * kBlock + thread_index();
+    if (index >= pass.blocks() * dim) return;
+    double sum = 0;
+    pass.sum_block(index / dim, static_cast<int>(index % dim), 1, &sum);
+    pass.block_sums[index] = sum;
+  });
 }
 
 RNNT_KERNEL(kBlock, 2) sum_values(StepBackward pass) {
@@ -83,7 +91,8 @@ void CudaEngine::backward(const StepBackward& pass, const Placement& placement) 
   if (pass.input_slopes != nullptr)
     launch("differentiating features", differentiate_frames, warp_rows(pass.batch.frames()), placement, pass);
   if (pass.value_slopes == nullptr) return;
-  launch("summing frames", sum_blocks, warp_rows(pass.blocks()), placement, pass);
+  launch("summing frames", sum_blocks, {ceil_div(pass.blocks() * pass.step.input_dim, kBlock), kBlock},
+         placement, pass);
   launch("summing blocks", sum_values, {ceil_div(pass.step.input_dim, kBlock), kBlock}, placement, pass);
 }
 

@@ -69,8 +69,8 @@ void for_each_chunk(const Joint& problem, Layout& layout, int64_t cells, const B
 template <class Real>
 void list_frames_of(const Joint& problem, const KeptCells& kept, int64_t* counts,
                     const Placement& placement) {
-  launch("finding kept cells", list_frames<Real>, {ceil_div(frames_of(problem.batch), kBlock), kBlock},
-         placement, problem, kept, counts);
+  launch("finding kept cells", list_frames<Real>, warp_rows(frames_of(problem.batch)), placement, problem,
+         kept, counts);
 }
 
 // The one synchronisation. Without a floor, or during capture, all cells are assumed.

@@ -28,8 +28,11 @@ void launch_lattice(const Transducer& problem, const PathSums& sums, const Place
          sums, directions);
   if (!problem.wants_posteriors) return;
   const int steps = batch.max_frames + (problem.lattice == RNNT_LATTICE_REGULAR ? batch.max_labels : 0);
-  launch("finding posteriors", transducer_posteriors<Real>,
-         {ceil_div(int64_t{batch.size} * steps, kWarps), kBlock}, placement, problem, sums, steps);
+  // For packed rows max_frames may be a loose bound, so no more warps start than can fill a card.
+  constexpr int kMostWarps = 1 << 16;
+  const int warps_each = clamped(kMostWarps / batch.size, 1, greater(steps, 1));
+  launch("finding posteriors", transducer_posteriors<Real>, warp_rows(int64_t{batch.size} * warps_each),
+         placement, problem, sums, warps_each);
 }
 
 }  // namespace

@@ -19,14 +19,14 @@ std::atomic<int64_t> live{0};
 
 }  // namespace
 
-void* operator new(size_t bytes) {
+// Both stay out of line, or GCC takes them for a malloc and a free that do not match new and delete.
+__attribute__((noinline)) void* operator new(size_t bytes) {
   void* memory = allowance-- > 0 ? std::malloc(bytes) : nullptr;
   if (memory == nullptr) throw std::bad_alloc();
   ++live;
   return memory;
 }
 
-// Out of line, or GCC takes it for free() of what new returned.
 __attribute__((noinline)) void operator delete(void* memory) noexcept {
   live -= memory != nullptr ? 1 : 0;
   std::free(memory);

@@ -7,6 +7,9 @@ from conftest import BUILD, ROOT, run
 
 HEADERS = sorted((ROOT / "include").glob("*.h"))
 LIBRARY = BUILD / "librnnt.so"
+EACH_RELEASE = pytest.mark.parametrize(
+    "release", sorted((ROOT / "tests" / "abi").glob("[0-9]*")), ids=lambda path: path.name
+)
 
 
 def test_exports_are_exactly_the_declared_functions():
@@ -31,6 +34,41 @@ def test_soname_and_dependencies():
 @pytest.mark.parametrize("language", [("-xc", "-std=c99"), ("-xc++", "-std=c++11")])
 def test_header_compiles_alone_without_padding(header, language):
     run("cc", *language, "-pedantic", "-Wall", "-Wextra", "-Wpadded", "-Werror", "-fsyntax-only", header)
+
+
+def declarations(folder, tmp_path):
+    """The value of each constant, and the offset and size of each field, as a compiler sees them."""
+    headers = sorted(folder.glob("*.h"))
+    code = re.sub(r"/\*.*?\*/", "", "".join(header.read_text() for header in headers), flags=re.S)
+    facts = re.findall(r"(RNNT_\w+) =", code)
+    for struct, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", code, flags=re.S):
+        for field in re.findall(r"(\w+)(?:\[\w+\]|\)\(.*\))?;", body):
+            facts += [f"offsetof({struct}, {field})", f"sizeof((({struct}*)0)->{field})"]
+    program = "".join(f'#include "{header}"\n' for header in headers) + "#include <stdio.h>\nint main(void) {"
+    program += "".join(f'printf("%ld\\n", (long){fact});' for fact in facts) + "}"
+    run("cc", "-xc", "-", "-o", tmp_path / "facts", input=program)
+    return set(zip(facts, run(tmp_path / "facts").split(), strict=True))
+
+
+@EACH_RELEASE
+def test_released_constants_and_fields_are_unchanged(release, tmp_path):
+    frozen = declarations(release, tmp_path)
+    assert {("RNNT_NO_FLOOR", "-1"), ("offsetof(rnnt_language_model, advance)", "24")} <= frozen
+    assert frozen - declarations(ROOT / "include", tmp_path) == set()
+
+
+@EACH_RELEASE
+@pytest.mark.parametrize("rebuilt", [False, True])
+def test_a_program_of_a_release_still_runs_and_still_compiles(release, rebuilt, tmp_path):
+    flags = (
+        f"-I{ROOT / 'include' if rebuilt else release}",
+        f"-L{BUILD}",
+        f"-Wl,-rpath,{BUILD}",
+        "-lrnnt",
+        "-lm",
+    )
+    run("cc", "-std=c99", "-Wall", "-Werror", release / "client.c", "-o", tmp_path / "client", *flags)
+    run(tmp_path / "client")
 
 
 @pytest.mark.parametrize(

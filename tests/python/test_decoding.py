@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -101,3 +102,10 @@ def test_nan_is_an_outcome_of_its_own_utterance():
 def test_bad_input_is_named(options, text):
     with pytest.raises(ValueError, match=text):
         ctc_beam_search(RANDOM, **{"input_lengths": [12, 12]} | options)
+
+
+def test_a_stream_refuses_to_be_copied_and_hotwords_are_no_mapping():
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.copy(librnnt.CtcStream(5, hotwords=None))
+    with pytest.raises(TypeError, match="hotword_bonus"):
+        librnnt.CtcStream(5, hotwords={(1, 2): 9.0})

@@ -75,7 +75,7 @@ def test_numpy_and_jax_equal_k2(kind):
 
     def smoothed(am, lm):
         costs, posteriors = librnnt.jax.simple_rnnt_loss(
-            am, lm, *given, lm_only_scale=0.25, am_only_scale=0.1, **options
+            am, lm, *given, lm_only_scale=0.25, am_only_scale=0.1, return_posteriors=True, **options
         )
         return costs.sum(), (
             costs,
@@ -167,13 +167,56 @@ def test_rows_that_peak_far_apart(gap):
     leaves = tensor(lm), tensor(am)
     loss = ours.rnnt_loss_smoothed(*leaves, tensor(symbols), 0)
     assert all(x.isfinite().all() for x in (loss, *torch.autograd.grad(loss, leaves)))
-    value, gradient = jax.value_and_grad(
-        lambda x: librnnt.jax.simple_rnnt_loss(x, lm, symbols, [3], [1])[0][0]
-    )(am)
+    value, gradient = jax.value_and_grad(lambda x: librnnt.jax.simple_rnnt_loss(x, lm, symbols, [3], [1])[0])(
+        am
+    )
     assert np.isfinite([value, *gradient.ravel()]).all()
+    exact = librnnt.rnnt_loss(am[:, :, None] + lm[:, None], symbols, [3], [1])
+    assert value == pytest.approx(exact.costs[0])
+    assert_allclose(gradient, exact.gradients.sum(2), atol=2e-3)
     if gap < 600:
-        exact = librnnt.rnnt_loss(am[:, :, None] + lm[:, None], symbols, [3], [1]).costs[0]
-        assert ours.rnnt_loss_simple(*leaves, tensor(symbols), 0).item() == pytest.approx(exact)
+        assert ours.rnnt_loss_simple(*leaves, tensor(symbols), 0).item() == pytest.approx(exact.costs[0])
+
+
+@pytest.mark.parametrize("junk", [np.nan, np.inf, -np.inf])
+def test_the_smoothed_loss_ignores_junk_in_padding(junk):
+    def results(padding):
+        am, lm = K2["am"].astype("f"), K2["lm"].astype("f")
+        for b, (frames, count) in enumerate(zip(*K2_LENGTHS, strict=True)):
+            am[b, frames:] = lm[b, count + 1 :] = padding
+        leaves = tensor(lm), tensor(am)
+        loss = ours.rnnt_loss_smoothed(*leaves, tensor(K2["symbols"]), 0, boundary=tensor(K2["boundary"]))
+        of_lm, of_am = torch.autograd.grad(loss, leaves)
+        value, gradients = jax.value_and_grad(
+            lambda *x: librnnt.jax.simple_rnnt_loss(*x, K2["symbols"], *K2_LENGTHS, am_only_scale=0.1).sum(),
+            (0, 1),
+        )(am, lm)
+        # As in k2, finite padding of lm has a part in the prior, and so a gradient.
+        is_row = np.arange(lm.shape[1]) <= K2_LENGTHS[1][:, None]
+        return loss.detach(), of_am, of_lm[is_row], value, gradients[0], gradients[1][is_row]
+
+    for found, expected in zip(results(junk), results(0), strict=True):
+        assert_allclose(found, expected, equal_nan=False)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_the_simple_loss_keeps_its_precision_under_autocast(dtype):
+    am, lm = tensor([[[0.0, -16, -16]] * 4]), tensor([[[-16.0, 0, -16]] * 2])
+    expected = ours.rnnt_loss_simple(lm, am, tensor([[1]]), 0)
+    with torch.autocast("cpu", dtype):
+        assert ours.rnnt_loss_simple(lm, am, tensor([[1]]), 0) == expected
+
+
+def test_the_pruned_step_compiles():
+    am, lm, symbols, boundary = (tensor(K2[name]) for name in ("am", "lm", "symbols", "boundary"))
+
+    def step(am, lm):
+        simple, posteriors = ours.rnnt_loss_simple(lm, am, symbols, 0, boundary, return_grad=True)
+        ranges = ours.get_rnnt_prune_ranges(*posteriors, boundary, 3)
+        logits = torch.add(*ours.do_rnnt_pruning(am, lm, ranges))
+        return simple + ours.rnnt_loss_pruned(logits, symbols, ranges, 0, boundary)
+
+    torch.testing.assert_close(torch.compile(step, fullgraph=True, backend="aot_eager")(am, lm), step(am, lm))
 
 
 def test_bad_input_is_named():

@@ -64,6 +64,14 @@ def test_older_models_have_no_coefficient_and_ranges_may_descend():
     assert copy.steps[0].indices == [4, 2, 0]
 
 
+def test_a_prototype_may_leave_out_the_tags_that_kaldi_does_without():
+    for tag in ("</BuildVector>", "<NnetProto>"):
+        assert (
+            FeatureTransform.loads(PROTOTYPE.replace(tag, "")).dumps()
+            == FeatureTransform.loads(PROTOTYPE).dumps()
+        )
+
+
 @pytest.mark.skipif(not shutil.which("localedef"), reason="no localedef")
 def test_a_decimal_comma_locale(tmp_path, monkeypatch):
     import locale
@@ -108,6 +116,9 @@ def test_a_decimal_comma_locale(tmp_path, monkeypatch):
             "<BildVector> -1",
             "line 2: <Splice> has no indices before '<BildVector>'",
         ),
+        (PROTOTYPE, "-1:1", "-1 : 1", "line 2: ':' is no range; write a:b"),
+        (PROTOTYPE, "-1:1", "\N{MINUS SIGN}1:1", "characters that are not ASCII"),
+        (PROTOTYPE, "</NnetProto>", "", "</NnetProto> is missing"),
         (PROTOTYPE, "-1:1", "1:0:3", "line 2: the range '1:0:3' never reaches its end"),
         (PROTOTYPE, "-1:1", "-2000000000:2000000000", "past the limit"),
     ],

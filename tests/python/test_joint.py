@@ -137,3 +137,14 @@ def test_mismatched_dimensions_are_named(position, spoil, text):
     inputs[position] = spoil(inputs[position])
     with pytest.raises(ValueError, match=text):
         librnnt.joint_rnnt_loss(*inputs, *transcripts)
+
+
+def test_jit_changes_neither_a_seed_nor_lists():
+    inputs, (labels, frames, counts) = arrays()
+
+    def costs(seed, *transcripts):
+        return librnnt.jax.joint_rnnt_loss(*inputs, *transcripts, dropout=0.5, seed=seed)
+
+    for seed in (1, -3):
+        given = seed, labels.tolist(), frames.tolist(), counts.tolist()
+        assert (jax.jit(costs)(*given) == costs(*given)).all()

@@ -147,9 +147,29 @@ def test_bad_arrays_are_named(function, position, spoil, error, text):
         ({"num_threads": 2**32 + 1}, "num_threads is 4294967297"),
         ({"lattice": "%s"}, "rnnt_loss: lattice is '%s'; it must be one of regular|modified|constrained"),
         ({"clamp": float("nan")}, "clamp is 'nan'"),
-        ({"fastemit": 0.1}, "rnnt_loss: there is no attribute 'fastemit'; there are blank|"),
     ],
 )
 def test_bad_options_are_named(option, text):
     with pytest.raises(ValueError, match=re.escape(text)):
         librnnt.rnnt_loss(*random_batch(0), **option)
+
+
+def test_unknown_options_are_type_errors():
+    logits, *transcripts = random_batch(0)
+    with pytest.raises(TypeError, match="rnnt_loss has no option 'fastemit'; it has blank, "):
+        librnnt.rnnt_loss(logits, *transcripts, fastemit=0.1)
+    with pytest.raises(TypeError, match="no option 'beam'"):
+        librnnt.ctc_beam_search(logits[:, :, 0], transcripts[1], beam=3)
+
+
+def test_alignment_takes_the_layouts_and_options_of_the_loss():
+    logits, labels, frames, counts = random_batch(1)
+    packed = np.concatenate(
+        [x[:t, : u + 1].reshape(-1, 6) for x, t, u in zip(logits, frames, counts, strict=True)]
+    )
+    padded = librnnt.rnnt_align(logits, labels, frames, counts)
+    assert (librnnt.rnnt_align(packed, labels, frames, counts).frames == padded.frames).all()
+    is_label = padded.frames >= 0
+    assert padded.frames.max() > 0
+    for options in ({"delay_penalty": 100}, {"label_windows": np.zeros((3, 4, 2), int)}):
+        assert (librnnt.rnnt_align(logits, labels, frames, counts, **options).frames[is_label] == 0).all()

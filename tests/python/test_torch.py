@@ -7,7 +7,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from conftest import random_batch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import librnnt.torch as ours
 
@@ -167,6 +169,10 @@ def test_inplace_consumes_the_logits_once(device, ctc):
     # tanh needs its own result, which is gone.
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss(source.tanh(), *transcripts, **options, inplace=True).backward()
+    with pytest.raises(RuntimeError, match="checkpointing"):
+        checkpoint(
+            lambda x: loss(x.tanh(), *transcripts, **options, inplace=True), source, use_reentrant=False
+        )
 
 
 def test_backward_twice_and_no_second_derivative(device):
@@ -174,10 +180,39 @@ def test_backward_twice_and_no_second_derivative(device):
     value = ours.rnnt_loss(logits.requires_grad_(), *transcripts, blank=0)
     (first,) = torch.autograd.grad(value, logits, create_graph=True)
     assert torch.equal(first, torch.autograd.grad(value, logits, retain_graph=True)[0])
-    with pytest.raises(RuntimeError):
-        first.sum().backward()
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        (first.sum() + value).backward()
     with torch.inference_mode():
         assert ours.rnnt_loss(logits, *transcripts, blank=0) == value
+
+
+def test_forward_mode_is_refused_rather_than_zero():
+    logits, *transcripts = tensors("cpu", 7)
+    with pytest.raises(RuntimeError, match="functorch"):
+        torch.func.jvp(lambda x: ours.rnnt_loss(x, *transcripts, blank=0), (logits,), (logits,))
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        ours.rnnt_loss(torch.autograd.forward_ad.make_dual(logits, logits), *transcripts, blank=0)
+
+
+def test_checkpointing_and_tracing_give_the_eager_result():
+    logits, *transcripts = tensors("cpu", 7)
+
+    def loss(x):
+        return ours.rnnt_loss(x.tanh(), *transcripts, blank=0)
+
+    assert_same(loss, lambda x: checkpoint(loss, x, use_reentrant=False), logits)
+    assert make_fx(loss)(logits * 0)(logits) == loss(logits)
+
+
+def test_unsigned_and_float_labels():
+    labels = torch.tensor([[1, 2]], dtype=torch.uint8)
+    with pytest.raises(ValueError, match="position 2 is -1"):
+        ours.rnnt_loss(torch.zeros(1, 4, 4, 300), labels, [4], [3], 0)
+    assert 299 in ours.forced_align(torch.eye(300)[None, -5:].flip(1), labels, blank=299)[0]
+    scores = torch.zeros(5, 1, 3)
+    assert ours.ctc_loss(scores, labels.float(), [5], [2]) == ours.ctc_loss(scores, labels, [5], [2])
+    with pytest.raises(ValueError, match="position 0"):
+        ours.ctc_loss(scores, torch.tensor([1.7, 2]), [5], [2])
 
 
 def test_forced_align_and_merge_tokens_equal_torchaudio(device):
@@ -213,6 +248,7 @@ def test_forced_align_and_merge_tokens_equal_torchaudio(device):
         (lambda a: {"blank": 6}, ValueError, "blank is 6"),
         (lambda a: {"blank": 0.5}, TypeError, "blank must be int"),
         (lambda a: {"reduction": "max"}, ValueError, "reduction is 'max'"),
+        (lambda a: {"log_probs": True}, TypeError, "fused_log_softmax"),
         (lambda a: {"fastemit": 1}, TypeError, "no option 'fastemit'"),
     ],
 )
@@ -245,3 +281,17 @@ def test_side_stream_and_bad_device_labels_without_synchronising(device):
     torch.cuda.synchronize()
     assert costs[1].isnan()
     assert_close(costs[::2], expected[::2])
+
+
+@pytest.mark.parametrize("device", [pytest.param("cuda", marks=pytest.mark.gpu)], indirect=True)
+def test_a_cuda_graph_replays_with_other_lengths_and_refuses_host_ones(device):
+    logits, labels, frames, counts = tensors(device, 11)
+    ours.rnnt_loss(logits, labels, frames, counts, blank=0)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        loss = ours.rnnt_loss(logits, labels, frames, counts, blank=0)
+        with pytest.raises(ValueError, match="CUDA graph"):
+            ours.rnnt_loss(logits, labels, [9, 9, 9], counts, blank=0)
+    frames.fill_(5)
+    graph.replay()
+    assert loss == ours.rnnt_loss(logits, labels, frames, counts, blank=0)

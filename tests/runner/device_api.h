@@ -19,6 +19,7 @@
 #undef __grid_constant__
 #define __grid_constant__
 #define __expf expf
+#define __popc __builtin_popcount
 static const uint3& threadIdx = runner::position.thread;
 static const uint3& blockIdx = runner::position.block;
 static const dim3& blockDim = runner::position.block_size;
@@ -47,6 +48,12 @@ T __shfl_sync(unsigned mask, T value, int source, int line = __builtin_LINE()) {
 template <class T>
 T __shfl_xor_sync(unsigned mask, T value, int distance, int line = __builtin_LINE()) {
   return __shfl_sync(mask, value, static_cast<int>(threadIdx.x % 32) ^ distance, line);
+}
+
+inline unsigned __ballot_sync(unsigned mask, int vote, int line = __builtin_LINE()) {
+  unsigned votes = (vote != 0 ? 1U : 0U) << threadIdx.x % 32;
+  for (int distance = 16; distance > 0; distance /= 2) votes |= __shfl_xor_sync(mask, votes, distance, line);
+  return votes;
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 

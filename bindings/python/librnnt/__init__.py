@@ -3,7 +3,8 @@
 librnnt.torch and librnnt.jax offer the losses to those frameworks.
 """
 
-from ._library import Capabilities, Outcome, capabilities, version
+from . import _library
+from ._library import Capabilities, Outcome, capabilities
 from ._scorer import LanguageModel
 from .alignment import CtcAlignment, TransducerAlignment, ctc_align, rnnt_align
 from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_greedy_search
@@ -18,7 +19,7 @@ from .family import (
 from .features import FeatureTransform
 from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, rnnt_loss
 
-__version__ = version()
+__version__ = _library.version()
 
 __all__ = [
     "Capabilities",

@@ -62,7 +62,19 @@ def fit_labels(labels: ArrayLike, width: int) -> Array:
     if array.shape[1] >= width:
         return array[:, :width]
     padding = np.full((len(array), width - array.shape[1]), -1)
-    return np.hstack([array, padding]) if array.size else padding
+    # NumPy would join uint64 and int64 as floats.
+    return (
+        np.hstack([array.astype(np.int64) if array.dtype.kind == "u" else array, padding])
+        if array.size
+        else padding
+    )
+
+
+def packed_offsets(input_lengths: ArrayLike, label_lengths: ArrayLike) -> Array:
+    """The first row of each utterance, then the end. Lengths of unequal shapes are refused later."""
+    frames, counts = integers("input_lengths", input_lengths), integers("label_lengths", label_lengths)
+    rows = frames * (counts.astype(np.int64) + 1) if frames.shape == counts.shape else frames
+    return np.append(0, np.cumsum(rows, dtype=np.int64))
 
 
 def require_shape(name: str, array: Array, axes: str, extents: Mapping[str, int] | None = None) -> None:

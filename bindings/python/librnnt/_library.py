@@ -80,7 +80,8 @@ class Shape(Sized):
     _fields_ = (
         ("dtype", c_int32),
         *((name, c_int64) for name in ("batch", "max_frames", "max_labels", "classes")),
-        ("strides", c_int64 * 3),
+        *((name, c_int64 * 3) for name in ("strides", "gradient_strides")),
+        ("total_rows", c_int64),
     )
 
 

@@ -11,13 +11,13 @@ from ._arrays import Array, element_strides, floats, integers
 from ._table import Operator
 
 
-def describe(arrays: Sequence[Array | None]) -> list[_op.Tensor | None]:
-    return [
-        None
-        if array is None
-        else _op.tensor(array.ctypes.data, array.dtype.name, array.shape, element_strides(array))
-        for array in arrays
-    ]
+def describe(arrays: Sequence[Array | None]) -> _op.Tensors:
+    return _op.Tensors(
+        [
+            None if x is None else (x.ctypes.data, x.dtype.name, x.shape, element_strides(x), -1)
+            for x in arrays
+        ]
+    )
 
 
 def convert_inputs(operator: Operator, given: Mapping[str, ArrayLike | None]) -> list[Array | None]:

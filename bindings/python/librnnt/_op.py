@@ -2,8 +2,9 @@
 
 import ctypes
 import functools
+import struct
 from collections.abc import Mapping, Sequence
-from ctypes import POINTER, c_char_p, c_int32, c_int64, c_size_t, c_uint8, c_uint16, c_uint64, c_void_p
+from ctypes import c_char_p, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from ._library import DTYPES, function, int32, library
 from ._table import OPERATORS, Port
 
 INFERENCE, FORWARD, BACKWARD = range(3)
-CPU, CUDA = 1, 2
 _ELEMENTS = {
     "float32": (2, 32),
     "float64": (2, 64),
@@ -24,34 +24,36 @@ _ELEMENTS = {
 }
 
 
-class Tensor(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        *((name, c_int32) for name in ("device_type", "device_id", "ndim")),
-        ("code", c_uint8),
-        ("bits", c_uint8),
-        ("lanes", c_uint16),
-        ("shape", POINTER(c_int64)),
-        ("strides", POINTER(c_int64)),
-        ("byte_offset", c_uint64),
-    )
+_NO_AXES = (0,) * 4  # RNNT_MAX_RANK
+_DESCRIPTOR = struct.Struct("PiiiBBHPPQ")  # rnnt_tensor
+_WORDS = 6
+
+Tensor = tuple[int, str, Sequence[int], Sequence[int], int]
+"""The address, dtype, shape, strides in elements, and CUDA device or -1. The caller keeps the memory."""
 
 
-Tensors = Sequence[Tensor | None]
+class Tensors:
+    """An array of pointers to descriptors. Packing is several times faster than ctypes' structs."""
 
+    def __init__(self, tensors: Sequence[Tensor | None]) -> None:
+        self.count = end = len(tensors)
+        size = end + sum([_WORDS + 2 * len(tensor[2]) for tensor in tensors if tensor])
+        self._as_parameter_ = words = (c_int64 * size)()
+        base = ctypes.addressof(words)
+        for i, tensor in enumerate(tensors):
+            if tensor:
+                data, dtype, shape, strides, device = tensor
+                rank, axes = len(shape), end + _WORDS
+                place = (1, 0) if device < 0 else (2, device)
+                lists = base + 8 * axes, base + 8 * (axes + rank)
+                _DESCRIPTOR.pack_into(words, 8 * end, data, *place, rank, *_ELEMENTS[dtype], 1, *lists, 0)
+                words[i], end = base + 8 * end, axes + 2 * rank
+                words[axes:end] = [*shape, *strides]
 
-def tensor(
-    data: int,
-    dtype: str,
-    shape: Sequence[int],
-    strides: Sequence[int] | None = None,
-    device: tuple[int, int] = (CPU, 0),
-) -> Tensor:
-    """A descriptor; the caller keeps the memory alive."""
-    axes = c_int64 * len(shape)
-    return Tensor(
-        data, *device, len(shape), *_ELEMENTS[dtype], 1, axes(*shape), axes(*strides) if strides else None
-    )
+    def shape(self, index: int, rank: int) -> Sequence[int]:
+        words = self._as_parameter_
+        axes = (words[index] - ctypes.addressof(words)) // 8 + _WORDS
+        return tuple(words[axes : axes + rank])
 
 
 def check_kind(port: Port, dtype: str) -> None:
@@ -65,10 +67,6 @@ def check_kind(port: Port, dtype: str) -> None:
 def has_usable_strides(shape: Sequence[int], strides: Sequence[int]) -> bool:
     """Whether a strided port can take these, in elements, without a copy."""
     return len(shape) > 1 and strides[-1] == 1 and any(strides[:-1])
-
-
-def _array(tensors: Tensors) -> Any:
-    return (c_void_p * len(tensors))(*(None if item is None else ctypes.addressof(item) for item in tensors))
 
 
 _LIST = (c_void_p, c_int32)
@@ -89,6 +87,7 @@ class Op:
         self.attributes = attributes
         self._handle = c_void_p()
         self._destroy = library.rnnt_op_destroy
+        self.operator.check_options(dict(attributes))
         keys, values = (
             (c_char_p * len(attributes))(*(pair[i].encode() for pair in attributes)) for i in (0, 1)
         )
@@ -97,33 +96,25 @@ class Op:
     def __del__(self) -> None:
         self._destroy(self._handle)
 
-    def output_shapes(self, inputs: Tensors) -> list[tuple[int, ...]]:
-        outputs = [tensor(0, "uint8", (0,) * 4) for _ in self.operator.outputs]
-        _infer(self._handle, _array(inputs), len(inputs), _array(outputs), len(outputs))
-        return [tuple(output.shape[: output.ndim]) for output in outputs]
+    def output_shapes(self, inputs: Tensors) -> list[Sequence[int]]:
+        ports = self.operator.outputs
+        outputs = Tensors([(0, "uint8", _NO_AXES, _NO_AXES, -1)] * len(ports))
+        _infer(self._handle, inputs, inputs.count, outputs, outputs.count)
+        return [outputs.shape(i, len(port.axes)) for i, port in enumerate(ports)]
 
     def check_labels(self, inputs: Tensors) -> None:
-        _check_labels(self._handle, _array(inputs), len(inputs))
+        _check_labels(self._handle, inputs, inputs.count)
 
     def workspace_size(self, which_pass: int, inputs: Tensors, threads: int) -> int:
         size = c_size_t()
         threads = int32("num_threads", threads)
-        _workspace_size(self._handle, which_pass, _array(inputs), len(inputs), threads, ctypes.byref(size))
+        _workspace_size(self._handle, which_pass, inputs, inputs.count, threads, ctypes.byref(size))
         return size.value
 
     def forward(
         self, inputs: Tensors, outputs: Tensors, workspace: tuple[int, int], stream: int, threads: int
     ) -> None:
-        _forward(
-            self._handle,
-            _array(inputs),
-            len(inputs),
-            _array(outputs),
-            len(outputs),
-            *workspace,
-            stream,
-            threads,
-        )
+        _forward(self._handle, inputs, inputs.count, outputs, outputs.count, *workspace, stream, threads)
 
     def backward(
         self,
@@ -135,16 +126,18 @@ class Op:
         stream: int,
         threads: int,
     ) -> None:
-        of_inputs = _array(inputs), _array(input_gradients), None, len(inputs)
-        of_outputs = _array(outputs), _array(output_gradients), len(outputs)
-        _backward(self._handle, *of_inputs, *of_outputs, *workspace, stream, threads)
+        of_inputs = inputs, input_gradients, None, inputs.count
+        _backward(
+            self._handle, *of_inputs, outputs, output_gradients, outputs.count, *workspace, stream, threads
+        )
 
 
 _cached_op = functools.lru_cache(maxsize=256)(Op)
 
 
 def _text(value: Any) -> str:
-    return ",".join(map(str, value)) if np.ndim(value) else str(value)
+    is_list = not isinstance(value, (int, float, str)) and np.ndim(value)
+    return ",".join(map(str, value)) if is_list else str(value)
 
 
 def create(name: str, attributes: Mapping[str, Any]) -> Op:

@@ -78,6 +78,12 @@ class Operator:
     outputs: tuple[Port, ...]
     formulas: str
 
+    def check_options(self, options: Mapping[str, Any]) -> None:
+        known = [attribute.name for attribute in self.attributes]
+        for key in options:
+            if key not in known:
+                raise TypeError(f"{self.name} has no option {key!r}; it has {', '.join(known)}")
+
     def output_shapes(
         self,
         shapes: Sequence[Sequence[Any] | None],

@@ -9,7 +9,18 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, describe_options, describe_rows, fit_labels, floats, require_shape, transcripts
+from ._arrays import (
+    Array,
+    as_array,
+    describe_options,
+    describe_rows,
+    fit_labels,
+    floats,
+    integers,
+    packed_offsets,
+    require_shape,
+    transcripts,
+)
 from ._library import Options, Shape, choice, function
 from ._options import Lattice
 
@@ -42,7 +53,7 @@ class TransducerAlignment:
 def _align(name: str, arrays: Sequence[Array | None], shape: Shape, options: Options) -> None:
     structs = ctypes.byref(shape), ctypes.byref(options)
     size = c_size_t()
-    function(f"{name}_size", *[c_void_p] * 3)(*structs, ctypes.byref(size))
+    function(f"{name}_workspace_size", *[c_void_p] * 3)(*structs, ctypes.byref(size))
     workspace = np.empty(size.value, np.uint8)
     pointers = [None if array is None else array.ctypes.data for array in (*arrays, workspace)]
     function(name, *[c_void_p] * len(pointers), c_size_t, c_void_p, c_void_p)(*pointers, size, *structs)
@@ -86,21 +97,34 @@ def rnnt_align(
     *,
     blank: int = 0,
     log_probs: bool = False,
-    lattice: Lattice = "regular",
     num_threads: int = 0,
+    label_windows: ArrayLike | None = None,
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
 ) -> TransducerAlignment:
-    """The best transducer path through logits (B, T, U + 1, V)."""
-    rows = floats("logits", logits)
-    require_shape("logits", rows, "B, T, U + 1, V")
-    batch, width = len(rows), rows.shape[2] - 1
-    if width < 0:
-        raise ValueError(f"logits has shape {rows.shape}, but needs at least one row a frame")
-    given = transcripts(batch, fit_labels(labels, width), input_lengths, label_lengths)
+    """The best transducer path. The arguments are those of rnnt_loss."""
+    rows = floats("logits", logits, strided=np.ndim(logits) != 2)
+    if rows.ndim == 2:
+        given = transcripts(len(as_array("labels", labels)), labels, input_lengths, label_lengths)
+        offsets = packed_offsets(input_lengths, label_lengths)
+        shape = describe_rows(rows[None], given[0].shape[1])
+        shape.batch, shape.total_rows = len(given[0]), len(rows)
+    else:
+        require_shape("logits", rows, "B, T, U + 1, V")
+        if rows.shape[2] == 0:
+            raise ValueError(f"logits has shape {rows.shape}, but needs at least one row a frame")
+        given = transcripts(len(rows), fit_labels(labels, rows.shape[2] - 1), input_lengths, label_lengths)
+        offsets = None
+        shape = describe_rows(rows, rows.shape[2] - 1)
+    batch, width = given[0].shape
+    windows = None if label_windows is None else integers("label_windows", label_windows)
+    if windows is not None:
+        require_shape("label_windows", windows, "B, U, 2", {"B": batch, "U": width, "2": 2})
     found = TransducerAlignment(
         np.empty((batch, width), np.int32), np.empty(batch), np.empty(batch, np.int32)
     )
-    options = describe_options(rows.shape[3], blank, log_probs, num_threads)
-    options.lattice = choice("lattice", lattice, get_args(Lattice))
-    arrays = rows, *given, None, None, None, None, found.frames, found.scores, found.outcomes
-    _align("rnnt_transducer_align", arrays, describe_rows(rows, width), options)
+    options = describe_options(shape.classes, blank, log_probs, num_threads)
+    options.lattice, options.delay_penalty = choice("lattice", lattice, get_args(Lattice)), delay_penalty
+    arrays = rows, *given, None, offsets, None, windows, found.frames, found.scores, found.outcomes
+    _align("rnnt_transducer_align", arrays, shape, options)
     return found

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ctypes import c_double, c_int32, c_int64, c_void_p
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, NoReturn, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,7 +39,7 @@ class Hypotheses(list[Hypothesis]):
 
 
 class SearchOptions(TypedDict, total=False):
-    hotwords: Sequence[Sequence[int]]
+    hotwords: Sequence[Sequence[int]] | None
     """Token sequences to favour, wherever they occur."""
     hotword_bonus: float | Sequence[float]
     """For each token of a hotword: one value, or one for each hotword. The default is 1."""
@@ -59,16 +59,10 @@ class _Search(Sized):
     )
 
 
-def _prepare(
-    beam_width: int,
-    nbest: int,
-    hotwords: Sequence[Sequence[int]] = (),
-    hotword_bonus: float | Sequence[float] = 1.0,
-    language_model: LanguageModel | None = None,
-    max_classes: int = 0,
-    class_margin: float = 0.0,
-    score_margin: float = 0.0,
-) -> tuple[_Search, Scorer]:
+def _prepare(beam_width: int, nbest: int, options: SearchOptions) -> tuple[_Search, Scorer]:
+    known = SearchOptions.__annotations__
+    if unknown := options.keys() - known:
+        raise TypeError(f"the search has no option {min(unknown)!r}; it has {', '.join(known)}")
     # Checked here as well, because arrays are sized by nbest before the library sees it.
     if not 1 <= int32("nbest", nbest) <= int32("beam_width", beam_width) <= 65536:
         raise ValueError(
@@ -77,11 +71,15 @@ def _prepare(
     search = _Search(
         beam_width=beam_width,
         nbest=nbest,
-        max_classes=int32("max_classes", max_classes),
-        class_margin=class_margin,
-        score_margin=score_margin,
+        max_classes=int32("max_classes", options.get("max_classes", 0)),
+        class_margin=options.get("class_margin", 0),
+        score_margin=options.get("score_margin", 0),
     )
-    return search, Scorer(hotwords, hotword_bonus, language_model)
+    hotwords = options.get("hotwords")
+    if isinstance(hotwords, Mapping):
+        raise TypeError("hotwords must be a list of token sequences; their bonuses go in hotword_bonus")
+    bonus, model = options.get("hotword_bonus", 1.0), options.get("language_model")
+    return search, Scorer(() if hotwords is None else hotwords, bonus, model)
 
 
 class _Results:
@@ -164,7 +162,7 @@ def ctc_beam_search(
 ) -> list[Hypotheses]:
     """For each utterance of log_probs (B, T, V), up to nbest texts. With normalize, pass raw logits."""
     rows, lengths = _batch(log_probs, input_lengths)
-    search, scorer = _prepare(beam_width, nbest, **options)
+    search, scorer = _prepare(beam_width, nbest, options)
     results = _Results(len(rows), nbest, rows.shape[1])
     # Threads would only queue for the interpreter.
     threads = num_threads if options.get("language_model") is None else 1
@@ -197,12 +195,15 @@ class CtcStream:
         self._destroy = library.rnnt_ctc_stream_destroy
         self._busy = threading.Lock()
         self._nbest = nbest
-        search, self._scorer = _prepare(beam_width, nbest, **options)
+        search, self._scorer = _prepare(beam_width, nbest, options)
         structs = search, describe_options(int32("classes", classes), blank, not normalize, 1), self._handle
         self._scorer.run(_create, classes, self._scorer.handle, *map(ctypes.byref, structs))
 
     def __del__(self) -> None:
         self._destroy(self._handle)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a CtcStream cannot be copied or pickled")
 
     def _call(self, call: Any, *arguments: Any) -> None:
         if not self._busy.acquire(blocking=False):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -17,12 +16,14 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-@dataclass(frozen=True)
-class LatticeResult:
-    costs: Array
-    posteriors: Array
+class LatticeResult(NamedTuple):
+    """Arrays of the framework that was called."""
+
+    costs: Any
+    """(B,): the only differentiable one."""
+    posteriors: Any
     """Shaped as the arc scores, of which they are minus the gradient."""
-    outcomes: Array
+    outcomes: Any
 
 
 def rnnt_lattice(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, fit_labels, floats, integers, seed_words
+from ._arrays import Array, fit_labels, floats, packed_offsets, seed_words
 from ._numpy_ops import Run
 from ._options import JointOptions, LossOptions, TransducerOptions
 
@@ -70,9 +70,7 @@ def rnnt_loss(
         "label_windows": label_windows,
     }
     if logits.ndim == 2:
-        frames, counts = integers("input_lengths", input_lengths), integers("label_lengths", label_lengths)
-        rows = frames * (counts.astype(np.int64) + 1) if frames.shape == counts.shape else frames
-        inputs["row_offsets"] = np.append(0, np.cumsum(rows, dtype=np.int64))
+        inputs["row_offsets"] = packed_offsets(input_lengths, label_lengths)
     elif logits.ndim == 4:
         inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
     name = "packed_rnnt_loss" if logits.ndim == 2 else "rnnt_loss"

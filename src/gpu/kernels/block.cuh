@@ -54,6 +54,24 @@ RNNT_DEVICE void for_each_warp_row(int64_t rows, Visit visit) {
   });
 }
 
+// Calls use(i, fetch(i)) for i = first, first + step, ... below `end`. Fetches go several at a time:
+// a store might alias the next load, so the compiler would wait for memory at each element.
+template <class Index, class Fetch, class Use>
+RNNT_DEVICE void fetch_and_use(Index first, Index end, int step, Fetch fetch, Use use) {
+  constexpr int kAhead = 4;
+  for (; first < end; first += kAhead * step) {
+    decltype(fetch(first)) fetched[kAhead] = {};
+#pragma unroll
+    for (int k = 0; k < kAhead; ++k) {
+      if (first + k * step < end) fetched[k] = fetch(first + k * step);
+    }
+#pragma unroll
+    for (int k = 0; k < kAhead; ++k) {
+      if (first + k * step < end) use(first + k * step, fetched[k]);
+    }
+  }
+}
+
 inline Grid warp_rows(int64_t rows) { return {ceil_div(rows, kWarps), kBlock}; }
 
 // Folds each aligned group of `lanes` lanes in a fixed order. The whole warp must call.

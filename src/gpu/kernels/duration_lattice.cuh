@@ -52,14 +52,15 @@ sweep_durations(const __grid_constant__ Transducer problem, PathSums sums, int d
       for (int u = greater(0, step - lattice.frames + 1) + thread_index(); u <= lesser(step, lattice.labels);
            u += thread_count()) {
         double sum = forward && step == 0 ? 0 : -kInfinity;
-        for (int index = 0; index < lattice.arc_count(); ++index) {
+        const auto paths_by = [&](int index) {
           const DurationArc arc = lattice.arc(index);
-          if (!arc.exists) continue;
-          const double paths =
-              forward ? lattice.arriving(arc, step - u, u) : lattice.onward(arc, step - u, u);
+          if (!arc.exists) return -kInfinity;
+          return forward ? lattice.arriving(arc, step - u, u) : lattice.onward(arc, step - u, u);
+        };
+        fetch_and_use(0, lattice.arc_count(), 1, paths_by, [&](int /*index*/, double paths) {
           has_defect |= !(paths < kInfinity);
           sum = log_add<Real>(sum, paths);
-        }
+        });
         (forward ? sums.from_start : sums.to_end)[lattice.cell(step - u, u)] = sum;
       }
       __syncthreads();

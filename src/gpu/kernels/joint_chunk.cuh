@@ -50,8 +50,15 @@ struct HiddenRow {
                   problem.predictor_row(place.b, place.u)),
         noise(problem.seed, place.b, place.t, place.u) {}
 
-  RNNT_DEVICE Unit<Real> unit(const Joint& problem, int d) const {
-    Unit<Real> unit{decode(encoder[d]) + decode(predictor[d]), 1};
+  struct Inputs {
+    Storage of_encoder;
+    Storage of_predictor;
+  };
+
+  RNNT_DEVICE Inputs inputs(int d) const { return {encoder[d], predictor[d]}; }
+
+  RNNT_DEVICE Unit<Real> unit(const Joint& problem, int d, Inputs inputs) const {
+    Unit<Real> unit{decode(inputs.of_encoder) + decode(inputs.of_predictor), 1};
     if (problem.activation == RNNT_ACTIVATION_TANH) {
       unit.value = tanh(unit.value);
       unit.slope = 1 - unit.value * unit.value;
@@ -87,14 +94,13 @@ joint_hidden(Joint problem, JointChunk chunk) {
   for_each_warp_row(chunk.rows, [&](int64_t row, int lane) {
     const Place place = locate(problem.batch, chunk.cell(problem.batch, row));
     const HiddenRow<Storage> hidden(problem, place);
-    const int width = place.is_padding ? -1 : problem.width;
-#pragma unroll 4
-    for (int d = lane; d < chunk.padded_width; d += kWarp) {
-      static_cast<Storage*>(chunk.hidden)[row * chunk.padded_width + d] =
-          encode<Storage>(d < width    ? hidden.unit(problem, d).value
-                          : d == width ? 1
-                                       : 0);
-    }
+    Storage* units = static_cast<Storage*>(chunk.hidden) + row * chunk.padded_width;
+    const int width = place.is_padding ? 0 : problem.width;
+    fetch_and_use(
+        lane, width, kWarp, [&](int d) { return hidden.inputs(d); },
+        [&](int d, auto inputs) { units[d] = encode<Storage>(hidden.unit(problem, d, inputs).value); });
+    for (int d = width + lane; d < chunk.padded_width; d += kWarp)
+      units[d] = encode<Storage>(d == problem.width && !place.is_padding ? 1 : 0);
   });
 }
 
@@ -119,13 +125,14 @@ joint_logit_slopes(Joint problem, JointChunk chunk) {
     const Place place = locate(problem.batch, cell);
     const Real* logits = static_cast<const Real*>(chunk.logits) + row * chunk.padded_classes;
     Storage* slopes = static_cast<Storage*>(chunk.logit_slopes) + row * chunk.padded_classes;
-    int v = lane;
     if (!place.is_padding) {
       const auto slope = cell_slopes<Real>(problem, cell, place);
-#pragma unroll 4
-      for (; v < problem.batch.classes; v += kWarp) slopes[v] = encode<Storage>(slope(logits[v], v));
+      fetch_and_use(
+          lane, problem.batch.classes, kWarp, [&](int v) { return logits[v]; },
+          [&](int v, Real logit) { slopes[v] = encode<Storage>(slope(logit, v)); });
     }
-    for (; v < chunk.padded_classes; v += kWarp) slopes[v] = Storage{};
+    for (int v = (place.is_padding ? 0 : problem.batch.classes) + lane; v < chunk.padded_classes; v += kWarp)
+      slopes[v] = Storage{};
   });
 }
 
@@ -138,8 +145,16 @@ joint_input_slopes(Joint problem, JointChunk chunk) {
     if (place.is_padding) return;
     const HiddenRow<Storage> hidden(problem, place);
     auto* slopes = static_cast<RealOf<Storage>*>(chunk.input_slopes) + row * chunk.padded_width;
-#pragma unroll 4
-    for (int d = lane; d < problem.width; d += kWarp) slopes[d] *= hidden.unit(problem, d).slope;
+    struct Fetched {
+      typename HiddenRow<Storage>::Inputs inputs;
+      RealOf<Storage> slope;
+    };
+    fetch_and_use(
+        lane, problem.width, kWarp,
+        [&](int d) {
+          return Fetched{hidden.inputs(d), slopes[d]};
+        },
+        [&](int d, Fetched own) { slopes[d] = own.slope * hidden.unit(problem, d, own.inputs).slope; });
   });
 }
 

@@ -24,23 +24,23 @@ RNNT_DEVICE bool is_kept_cell(const Joint& problem, int64_t cell) {
   return !place.is_padding && place.outcome == RNNT_OUTCOME_OK && problem.is_kept<Real>(cell);
 }
 
-// A thread to a frame. Counts its kept cells into `counts`, or else lists them.
+// A warp to a frame. Counts its kept cells into `counts`, or else lists them.
 template <class Real>
 RNNT_KERNEL(kBlock, 3)
 list_frames(Joint problem, KeptCells kept, int64_t* counts) {
   const Batch& batch = problem.batch;
-  const int64_t frames = int64_t{batch.size} * batch.max_frames;
-  for_each_job(ceil_div(frames, kBlock), [&](int64_t job) {
-    const int64_t frame = job * kBlock + thread_index();
-    if (frame >= frames) return;
+  for_each_warp_row(int64_t{batch.size} * batch.max_frames, [&](int64_t frame, int lane) {
     int64_t next = counts != nullptr ? 0 : kept.frame_starts[frame];
-    for (int64_t cell = frame * batch.width; cell < (frame + 1) * batch.width; ++cell) {
-      const bool is_kept = is_kept_cell<Real>(problem, cell);
-      if (counts == nullptr) kept.ranks[cell] = is_kept ? next : -1;
-      if (counts == nullptr && is_kept) kept.list[next] = cell;
-      next += is_kept ? 1 : 0;
+    for (int j = lane; j - lane < batch.width; j += kWarp) {
+      const int64_t cell = frame * batch.width + j;
+      const bool is_kept = j < batch.width && is_kept_cell<Real>(problem, cell);
+      const unsigned keepers = __ballot_sync(kAllLanes, is_kept ? 1 : 0);
+      const int64_t rank = next + __popc(keepers & ((1U << lane) - 1));
+      if (counts == nullptr && j < batch.width) kept.ranks[cell] = is_kept ? rank : -1;
+      if (counts == nullptr && is_kept) kept.list[rank] = cell;
+      next += __popc(keepers);
     }
-    if (counts != nullptr) counts[frame] = next;
+    if (counts != nullptr && lane == 0) counts[frame] = next;
   });
 }
 
@@ -104,13 +104,13 @@ sum_input_slopes(Joint problem, JointChunk chunk, KeptCells kept, JointSums sums
       Real sum = total[d];
 #pragma unroll 4
       for (int64_t rank = begin; rank < (is_frame ? end : begin); ++rank) sum += slope(rank);
-#pragma unroll 4
-      for (int t = first_frame; t < end_frame; ++t) {
+      const auto rank_at = [&](int t) -> int64_t {
         const int j = u - (batch.pruned ? batch.starts_of(b)[t] : 0);
-        sum += slope(is_within(j, 0, batch.width)
-                         ? kept.ranks[(int64_t{b} * batch.max_frames + t) * batch.width + j]
-                         : -1);
-      }
+        return is_within(j, 0, batch.width)
+                   ? kept.ranks[(int64_t{b} * batch.max_frames + t) * batch.width + j]
+                   : -1;
+      };
+      fetch_and_use(first_frame, end_frame, 1, rank_at, [&](int /*t*/, int64_t rank) { sum += slope(rank); });
       total[d] = sum;
     }
   });

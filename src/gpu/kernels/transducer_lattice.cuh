@@ -166,14 +166,13 @@ RNNT_DEVICE void emit_step(const DeviceLattice<Real>& lattice, int step) {
 
 template <class Real>
 RNNT_KERNEL(kBlock, kResidentBlocks<Real>)
-transducer_posteriors(Transducer problem, PathSums sums, int max_steps) {
+transducer_posteriors(Transducer problem, PathSums sums, int warps_each) {
   const Batch& batch = problem.batch;
-  for_each_job(ceil_div(int64_t{batch.size} * max_steps, kWarps), [&](int64_t job) {
-    const int64_t index = job * kWarps + thread_index() / kWarp;
-    const int64_t b = index / max_steps;
-    if (b >= batch.size || batch.utterances[b].outcome != RNNT_OUTCOME_OK) return;
-    const DeviceLattice<Real> lattice(problem, sums, static_cast<int>(b));
-    if (const int step = static_cast<int>(index % max_steps); step < lattice.steps())
+  for_each_warp_row(int64_t{batch.size} * warps_each, [&](int64_t warp, int /*lane*/) {
+    const int b = static_cast<int>(warp / warps_each);
+    if (batch.utterances[b].outcome != RNNT_OUTCOME_OK) return;
+    const DeviceLattice<Real> lattice(problem, sums, b);
+    for (int step = static_cast<int>(warp % warps_each); step < lattice.steps(); step += warps_each)
       emit_step(lattice, step);
   });
 }

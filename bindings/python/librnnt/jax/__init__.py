@@ -5,10 +5,10 @@ from .family import (
     multiblank_rnnt_loss,
     pruned_rnnt_loss,
     rnnt_lattice,
-    simple_rnnt_loss,
     tdt_loss,
 )
 from .losses import ctc_loss, joint_rnnt_loss, rnnt_loss
+from .simple import simple_rnnt_loss
 
 __all__ = [
     "choose_bands",

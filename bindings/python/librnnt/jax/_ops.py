@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .. import _op
-from .._arrays import as_array, integers
+from .._arrays import as_array, element_strides, integers
 from .._library import PATH
 from .._table import Port
 
@@ -22,15 +22,15 @@ jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(_handlers.rnnt_xla_cpu), 
 jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(_handlers.rnnt_xla_cuda), platform="CUDA")
 
 
-def _describe(arrays: Sequence[Any]) -> list[_op.Tensor | None]:
+def _describe(arrays: Sequence[Any]) -> _op.Tensors:
     """NumPy's integers with their data, and all else as a shape on another device."""
 
     def describe(array: Any) -> _op.Tensor:
         if isinstance(array, np.ndarray):
-            return _op.tensor(array.ctypes.data, array.dtype.name, array.shape)
-        return _op.tensor(0, array.dtype.name, array.shape, device=(_op.CUDA, 0))
+            return array.ctypes.data, array.dtype.name, array.shape, element_strides(array), -1
+        return 0, array.dtype.name, array.shape, array.shape, 0
 
-    return [None if array is None else describe(array) for array in arrays]
+    return _op.Tensors([None if array is None else describe(array) for array in arrays])
 
 
 def _varying_axes(array: Any) -> frozenset[Any]:
@@ -122,8 +122,13 @@ _apply.defvjp(_apply_forward, _apply_backward)
 _run = jax.jit(_apply, static_argnums=0)
 
 
-def _is_on_host(values: Any) -> bool:
-    if isinstance(values, jax.core.Tracer):
+def is_traced(values: Any) -> bool:
+    """jit turns a list of numbers into a list of tracers."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
+
+
+def is_on_host(values: Any) -> bool:
+    if is_traced(values):
         return False
     return not isinstance(values, jax.Array) or all(device.platform == "cpu" for device in values.devices())
 
@@ -135,10 +140,14 @@ def _convert(port: Port, given: Mapping[str, Any]) -> Any:
         if not port.optional:
             raise TypeError(f"{port.name} is None")
         return None
-    if not port.is_float and _is_on_host(values):
+    if not port.is_float and is_on_host(values):
         lengths = given.get("label_lengths") if port.name == "labels" else None
-        return integers(port.name, values, port.type, lengths if _is_on_host(lengths) else None)
-    array = values if isinstance(values, jax.Array) else as_array(port.name, values)
+        return integers(port.name, values, port.type, lengths if is_on_host(lengths) else None)
+    array = (
+        jnp.asarray(values)
+        if isinstance(values, jax.Array) or is_traced(values)
+        else as_array(port.name, values)
+    )
     _op.check_kind(port, array.dtype.name)
     if port.is_float or array.dtype == port.type:
         return jnp.asarray(array)

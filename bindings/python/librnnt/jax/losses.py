@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 
 from .. import _arrays
 from .._options import JointOptions, LossOptions, TransducerOptions
-from ._ops import call
+from ._ops import call, is_traced
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 def fit_labels(labels: Any, scores: Any, axis: int) -> Any:
     """Padded labels, one fewer than `scores` has entries along `axis`."""
     width = np.shape(scores)[axis] - 1 if np.ndim(scores) > axis else -1
-    if not isinstance(labels, jax.Array):
+    if not isinstance(labels, jax.Array) and not is_traced(labels):
         return _arrays.fit_labels(labels, width)
+    labels = jnp.asarray(labels)
     if labels.ndim != 2 or width in (-1, labels.shape[1]):
         return labels
-    return jnp.pad(labels[:, :width], ((0, 0), (0, max(0, width - labels.shape[1]))), constant_values=-1)
+    signed = labels.astype(jnp.promote_types(labels.dtype, jnp.int8))
+    return jnp.pad(signed[:, :width], ((0, 0), (0, max(0, width - labels.shape[1]))), constant_values=-1)
 
 
 def rnnt_loss(
@@ -38,7 +40,7 @@ def rnnt_loss(
     label_windows: ArrayLike | None = None,
     **options: Unpack[TransducerOptions],
 ) -> jax.Array:
-    """The RNN-T loss of logits (B, T, U + 1, V) and padded labels (B, U)."""
+    """The RNN-T loss of padded logits (B, T, U + 1, V) and padded labels (B, U)."""
     inputs = {
         "logits": logits,
         "labels": fit_labels(labels, logits, 2),
@@ -86,9 +88,11 @@ def joint_rnnt_loss(
 ) -> jax.Array:
     """The fused joiner and RNN-T loss. Dropout needs a seed, which is an int or a PRNG key."""
     words: Any = None
-    if isinstance(seed, jax.Array):
-        key = jax.random.key(seed) if seed.ndim == 0 and jnp.issubdtype(seed.dtype, jnp.integer) else seed
-        words = jax.random.bits(key, (2,), jnp.uint32).view(jnp.int32)
+    if isinstance(seed, jax.Array) and seed.ndim == 0 and jnp.issubdtype(seed.dtype, jnp.integer):
+        # An int that jit has traced gives the words that it would have given.
+        words = jnp.stack([seed, seed >> 16 >> 16]).astype(jnp.int32)
+    elif isinstance(seed, jax.Array):
+        words = jax.random.bits(seed, (2,), jnp.uint32).view(jnp.int32)
     elif seed is not None:
         words = _arrays.seed_words(seed)
     inputs = {

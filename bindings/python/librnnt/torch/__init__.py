@@ -4,7 +4,7 @@ from .alignment import TokenSpan, forced_align, merge_tokens
 from .durations import TDTLoss, multiblank_rnnt_loss, tdt_loss
 from .features import FeatureTransform
 from .joint import JointRNNTLoss, joint_rnnt_loss
-from .lattice import LatticeResult, rnnt_lattice
+from .lattice import rnnt_lattice
 from .losses import CTCLoss, RNNTLoss, ctc_loss, rnnt_loss
 from .pruned import (
     do_rnnt_pruning,
@@ -18,7 +18,6 @@ __all__ = [
     "CTCLoss",
     "FeatureTransform",
     "JointRNNTLoss",
-    "LatticeResult",
     "RNNTLoss",
     "TDTLoss",
     "TokenSpan",

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ._kernels import is_capturing
+
 Lengths = Tensor | Sequence[int] | int
 
 
@@ -28,15 +30,25 @@ def fit_labels(labels: Tensor, width: int) -> Tensor:
     """Padded labels at the width that the logits imply. Lengths that need more are refused later."""
     if labels.shape[1] == width or width < 0:
         return labels
-    return torch.nn.functional.pad(
-        labels, (0, width - labels.shape[1]), value=-1 if labels.is_signed() else 255
-    )
+    signed = labels if labels.dtype.is_signed or labels.dtype == torch.bool else labels.long()
+    return torch.nn.functional.pad(signed, (0, width - labels.shape[1]), value=-1)
+
+
+def whole_labels(labels: Tensor) -> Tensor:
+    """Floats as integers; one with a fraction becomes -1, which is refused as a label."""
+    return labels.where(labels == labels.floor(), -1).long() if labels.is_floating_point() else labels
+
+
+def can_look_at(*tensors: Tensor) -> bool:
+    """Whether reading their values costs neither a synchronisation nor a compiled graph."""
+    return all(tensor.is_cpu for tensor in tensors) and not torch.compiler.is_compiling()
 
 
 def pad_concatenated(labels: Tensor, lengths: Tensor, frames: int) -> tuple[Tensor, Tensor]:
     """Concatenated labels as (B, U), and their lengths."""
     total = labels.shape[0]
-    if lengths.is_cpu and not torch.compiler.is_compiling():
+    # This synchronises a GPU, as torch's loss does: the bound below makes memory quadratic in the frames.
+    if not torch.compiler.is_compiling() and not is_capturing(lengths):
         if int(lengths.sum()) != total or bool((lengths < 0).any()):
             raise ValueError(
                 f"targets holds {total} concatenated labels, but target_lengths is {lengths.tolist()}"

@@ -2,8 +2,9 @@
 
 import contextlib
 import ctypes
+import functools
 import mmap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -19,8 +20,11 @@ _madvise = ctypes.CDLL(None).madvise
 _madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
 
+_dtype_name = functools.cache(lambda dtype: str(dtype).removeprefix("torch."))
+
+
 def dtype_name(tensor: Tensor) -> str:
-    return str(tensor.dtype).removeprefix("torch.")
+    return _dtype_name(tensor.dtype)
 
 
 def output_dtype(port: Port, first: Tensor) -> torch.dtype:
@@ -42,12 +46,13 @@ def _with_huge_pages(fresh: Tensor) -> Tensor:
     return fresh
 
 
-def _describe(tensors: Inputs) -> list[_op.Tensor | None]:
-    def describe(tensor: Tensor) -> _op.Tensor:
-        device = (_op.CUDA, tensor.device.index) if tensor.is_cuda else (_op.CPU, 0)
-        return _op.tensor(tensor.data_ptr(), dtype_name(tensor), tensor.shape, tensor.stride(), device)
-
-    return [None if tensor is None else describe(tensor) for tensor in tensors]
+def _describe(tensors: Inputs) -> _op.Tensors:
+    return _op.Tensors(
+        [
+            None if x is None else (x.data_ptr(), _dtype_name(x.dtype), x.shape, x.stride(), x.get_device())
+            for x in tensors
+        ]
+    )
 
 
 def is_readable(port: Port, tensor: Tensor) -> bool:
@@ -55,100 +60,109 @@ def is_readable(port: Port, tensor: Tensor) -> bool:
 
 
 def _convert(port: Port, tensor: Tensor, label_lengths: Tensor | None) -> Tensor:
+    if dtype_name(tensor) == port.type:
+        return tensor.contiguous()
     _op.check_kind(port, dtype_name(tensor))
     if port.is_float:
         return tensor if is_readable(port, tensor) else tensor.contiguous()
-    dtype: torch.dtype = getattr(torch, port.type)
-    if tensor.dtype == dtype:
-        return tensor.contiguous()
     if tensor.is_cpu and (label_lengths is None or label_lengths.is_cpu):
         lengths = None if label_lengths is None else label_lengths.numpy()
         return torch.from_numpy(integers(port.name, tensor.numpy(), port.type, lengths))
     # Without a look at the values: one that does not fit stays invalid, where wrapping could make it valid.
+    dtype: torch.dtype = getattr(torch, port.type)
     limits = torch.iinfo(dtype)
     return tensor.long().clamp(limits.min, limits.max).to(dtype).contiguous()
+
+
+def is_capturing(tensor: Tensor) -> bool:
+    return tensor.is_cuda and torch.cuda.is_current_stream_capturing()
 
 
 class _Call:
     """The inputs of one pass, converted and on the device of the first."""
 
-    def __init__(
-        self, operator: Operator, given: Inputs, attributes: Mapping[str, Any], *, check: bool
-    ) -> None:
-        self.op = _op.create(operator.name, attributes)
-        named = dict(zip((port.name for port in operator.inputs), given, strict=True))
+    def __init__(self, op: _op.Op, given: Inputs, *, check: bool) -> None:
+        self.op = op
+        ports = op.operator.inputs
         assert given[0] is not None
         self.first = given[0]
-        device = self.first.device
-        if device.type not in ("cpu", "cuda"):
-            raise ValueError(f"{operator.inputs[0].name} is on {device}; librnnt runs on the CPU and on CUDA")
-        tensors = [
-            None
-            if tensor is None
-            else _convert(port, tensor, named["label_lengths"] if port.name == "labels" else None)
-            for port, tensor in zip(operator.inputs, given, strict=True)
-        ]
-        if check and self.first.is_cuda:
-            self.op.check_labels(_describe(tensors))
-        # Integers may come from either device; floats on another are refused by the library.
+        self.on_gpu = self.first.is_cuda
+        if not self.on_gpu and not self.first.is_cpu:
+            raise ValueError(
+                f"{ports[0].name} is on {self.first.device}; librnnt runs on the CPU and on CUDA"
+            )
+        lengths = next(
+            (x for port, x in zip(ports, given, strict=True) if port.name == "label_lengths"), None
+        )
         self._tensors = [
-            tensor if tensor is None or port.is_float else tensor.to(device, non_blocking=self.first.is_cuda)
-            for port, tensor in zip(operator.inputs, tensors, strict=True)
+            None if x is None else _convert(port, x, lengths if port.name == "labels" else None)
+            for port, x in zip(ports, given, strict=True)
         ]
+        if check and self.on_gpu:
+            op.check_labels(_describe(self._tensors))
+        # Integers may come from either device; floats on another are refused by the library.
+        for i, (port, tensor) in enumerate(zip(ports, self._tensors, strict=True)):
+            if tensor is not None and not port.is_float and (self.on_gpu or not tensor.is_cpu):
+                if tensor.is_cpu and is_capturing(self.first):
+                    raise ValueError(f"{port.name} is on the CPU, but a CUDA graph needs it on the device")
+                self._tensors[i] = tensor.to(self.first.device, non_blocking=self.on_gpu)
         self.inputs = _describe(self._tensors)
 
     def on_device(self) -> contextlib.AbstractContextManager[Any]:
-        return torch.cuda.device(self.first.device) if self.first.is_cuda else contextlib.nullcontext()
+        return torch.cuda.device(self.first.device) if self.on_gpu else contextlib.nullcontext()
 
     def place(self, which_pass: int) -> tuple[tuple[int, int], int, int]:
         """The workspace, stream and threads. The workspace lives as long as this object."""
         threads = torch.get_num_threads()
+        stream = torch.cuda.current_stream(self.first.device).cuda_stream if self.on_gpu else 0
         size = self.op.workspace_size(which_pass, self.inputs, threads)
+        if size == 0:
+            return (0, 0), stream, threads
         self._workspace = _with_huge_pages(self.first.new_empty(size, dtype=torch.uint8))
-        stream = torch.cuda.current_stream(self.first.device).cuda_stream if self.first.is_cuda else 0
         return (self._workspace.data_ptr(), size), stream, threads
 
 
-def forward(
-    operator: Operator, given: Inputs, attributes: Mapping[str, Any], for_backward: bool
-) -> list[Tensor]:
-    """Without for_backward, the hidden outputs are empty."""
-    call = _Call(operator, given, attributes, check=True)
-    outputs = []
-    for port, shape in zip(operator.outputs, call.op.output_shapes(call.inputs), strict=True):
+def forward(op: _op.Op, given: Inputs, for_backward: bool, *, repeatable: bool = False) -> list[Tensor]:
+    """Without for_backward, the hidden outputs are empty. Their padding is written only if `repeatable`."""
+    call = _Call(op, given, check=True)
+    outputs: list[Tensor] = []
+    wanted: list[Tensor | None] = []
+    for port, shape in zip(op.operator.outputs, op.output_shapes(call.inputs), strict=True):
         unused = port.hidden and not for_backward
-        output = _with_huge_pages(
-            call.first.new_empty((0,) if unused else shape, dtype=output_dtype(port, call.first))
-        )
-        # The library leaves the padding of saved state unwritten, and equal calls must give equal tensors.
-        outputs.append(output.zero_() if port.hidden else output)
-    wanted = [
-        None if port.hidden and not for_backward else output
-        for port, output in zip(operator.outputs, outputs, strict=True)
-    ]
+        output = call.first.new_empty((0,) if unused else shape, dtype=output_dtype(port, call.first))
+        outputs.append(_with_huge_pages(output))
+        wanted.append(None if unused else output.zero_() if port.hidden and repeatable else output)
     with call.on_device():
-        call.op.forward(
+        op.forward(
             call.inputs, _describe(wanted), *call.place(_op.FORWARD if for_backward else _op.INFERENCE)
         )
     return outputs
 
 
-def backward(
-    operator: Operator,
-    given: Inputs,
-    attributes: Mapping[str, Any],
-    outputs: Inputs,
-    upstream: Tensor,
-    gradients: Inputs,
-) -> None:
+def backward(op: _op.Op, given: Inputs, outputs: Inputs, upstream: Tensor, gradients: Inputs) -> None:
     """Fills `gradients`, given that of the first output."""
-    call = _Call(operator, given, attributes, check=False)
+    call = _Call(op, given, check=False)
     upstream = upstream.contiguous()
-    of_outputs = _describe([upstream, *(None for _ in outputs[1:])])
+    of_outputs = _describe([upstream, *[None] * (len(outputs) - 1)])
     for gradient in gradients:
         if gradient is not None and gradient.data_ptr() != call.first.data_ptr():
             _with_huge_pages(gradient)
     with call.on_device():
-        call.op.backward(
+        op.backward(
             call.inputs, _describe(gradients), _describe(outputs), of_outputs, *call.place(_op.BACKWARD)
         )
+
+
+def save(ctx: Any, operator: Operator, inputs: Inputs, outputs: Sequence[Tensor]) -> None:
+    """Keeps in an autograd context what backward needs."""
+    ports = list(zip(operator.outputs, outputs, strict=True))
+    ctx.save_for_backward(*inputs, *[output if port.backward_reads else None for port, output in ports])
+    ctx.mark_non_differentiable(*[output for port, output in ports if not port.differentiable])
+    # Or autograd would fill a tensor of the saved state's size with zeros, as its gradient.
+    ctx.set_materialize_grads(False)
+
+
+def saved(ctx: Any, operator: Operator) -> tuple[Sequence[Any], Sequence[Any]]:
+    """The inputs and the outputs."""
+    tensors = ctx.saved_tensors
+    return tensors[: len(operator.inputs)], tensors[len(operator.inputs) :]

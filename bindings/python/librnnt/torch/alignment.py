@@ -42,7 +42,9 @@ def forced_align(
         if outcome != Outcome.OK:
             raise ValueError(f"log_probs: utterance {b} holds NaN or +inf")
     found.paths[found.paths < 0] = blank % classes
-    paths = torch.from_numpy(found.paths).to(log_probs.device, targets.dtype)
+    paths = torch.from_numpy(found.paths).to(
+        log_probs.device, torch.int64 if targets.dtype == torch.int64 else torch.int32
+    )
     return paths, torch.from_numpy(found.frame_scores).to(log_probs)
 
 
@@ -62,6 +64,8 @@ def merge_tokens(tokens: Tensor, scores: Tensor, blank: int = 0) -> list[TokenSp
     """torchaudio.functional.merge_tokens: each run of one label in a path, with the mean of its scores."""
     if len(require_tensor("tokens", tokens, 1)) != len(require_tensor("scores", scores, 1)):
         raise ValueError(f"tokens has {len(tokens)} frames, but scores has {len(scores)}")
+    if blank < 0:
+        raise ValueError(f"blank is {blank}; the number of classes is unknown here, so give its index")
     classes, counts = torch.unique_consecutive(tokens.cpu(), return_counts=True)
     values = scores.tolist()
     runs = zip(classes.tolist(), counts.cumsum(0).tolist(), counts.tolist(), strict=True)

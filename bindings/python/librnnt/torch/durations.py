@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ._batches import Lengths, as_tensor, fit_labels, reduce, require_tensor
-from ._ops import call
+from ._call import call
 from .losses import rnnt_loss
 
 
@@ -71,7 +71,13 @@ class TDTLoss(torch.nn.Module):
     """tdt_loss; but in training, with probability omega, a whole batch gets the plain loss of its tokens."""
 
     def __init__(
-        self, blank: int, durations: Sequence[int], sigma: float = 0.0, omega: float = 0.0, **options: Any
+        self,
+        blank: int,
+        durations: Sequence[int],
+        sigma: float = 0.0,
+        omega: float = 0.0,
+        reduction: str = "mean",
+        **options: Any,
     ) -> None:
         super().__init__()
         if not 0 <= omega <= 1:
@@ -80,29 +86,14 @@ class TDTLoss(torch.nn.Module):
         self.durations = list(durations)
         self.sigma = sigma
         self.omega = omega
+        self.reduction = reduction
         self.options = options
 
     def forward(
         self, logits: Tensor, labels: Tensor, input_lengths: Lengths, label_lengths: Lengths
     ) -> Tensor:
-        options = dict(self.options)
+        transcripts = labels, input_lengths, label_lengths
+        options = {"blank": self.blank, "reduction": self.reduction, **self.options}
         if self.training and self.omega > 0 and torch.rand((), device="cpu") < self.omega:
-            options["fused_log_softmax"] = not options.pop("log_probs", False)
-            return rnnt_loss(
-                logits[..., : -len(self.durations)],
-                labels,
-                input_lengths,
-                label_lengths,
-                self.blank,
-                **options,
-            )
-        return tdt_loss(
-            logits,
-            labels,
-            input_lengths,
-            label_lengths,
-            blank=self.blank,
-            durations=self.durations,
-            sigma=self.sigma,
-            **options,
-        )
+            return rnnt_loss(logits[..., : -len(self.durations)], *transcripts, **options)
+        return tdt_loss(logits, *transcripts, durations=self.durations, sigma=self.sigma, **options)

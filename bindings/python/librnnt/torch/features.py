@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .. import features
 from ._batches import Lengths, as_tensor, require_tensor
-from ._ops import call
+from ._call import call
 
 
 class FeatureTransform(torch.nn.Module):
@@ -18,6 +18,8 @@ class FeatureTransform(torch.nn.Module):
 
     def __init__(self, transform: features.FeatureTransform) -> None:
         super().__init__()
+        if not isinstance(transform, features.FeatureTransform):
+            raise TypeError(f"transform must be a librnnt.FeatureTransform, not {type(transform).__name__}")
         steps = transform.steps
         self._model = transform.dumps()
         self._input_dim = transform.input_dim
@@ -46,12 +48,12 @@ class FeatureTransform(torch.nn.Module):
         ]
 
     def forward(self, features: Tensor, lengths: Lengths | None = None) -> Tensor:
-        """One (T, D) matrix, or (B, T, D) with lengths, in float32; padding comes out as 0."""
+        """One (T, D) matrix, or (B, T, D) with lengths. The result is float32, and 0 on padding."""
         if require_tensor("features", features, 2, 3).shape[-1] != self._input_dim:
             raise ValueError(
                 f"features has {features.shape[-1]} columns; the transform takes {self._input_dim}"
             )
-        frames = features[None] if features.dim() == 2 else features
+        frames = (features[None] if features.dim() == 2 else features).float()
         inputs = {"lengths": None if lengths is None else as_tensor("lengths", lengths)}
         values = iter(self.values)
         for kind, indices in self._steps:

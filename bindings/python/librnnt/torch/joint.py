@@ -8,7 +8,7 @@ from torch import Tensor
 from .._arrays import seed_words
 from .._library import choice
 from ._batches import Lengths, as_tensor, fit_labels, reduce, require_tensor
-from ._ops import call
+from ._call import call
 
 
 def _autocast(tensor: Tensor | None) -> Tensor | None:
@@ -58,7 +58,9 @@ def joint_rnnt_loss(
     if dropout and seed is None:
         inputs["seed"] = torch.randint(-(2**31), 2**31 - 1, (2,), dtype=torch.int32, device=device)
     elif dropout and seed is not None:
-        inputs["seed"] = torch.tensor(seed_words(seed), dtype=torch.int32)
+        inputs["seed"] = torch.stack(
+            [torch.full((), word, dtype=torch.int32, device=device) for word in seed_words(seed)]
+        )
     if ranges is not None:
         inputs["band_starts"], options["band_width"] = (
             require_tensor("ranges", ranges, 3)[:, :, 0],
@@ -78,13 +80,19 @@ class JointRNNTLoss(torch.nn.Module):
         classes: int,
         *,
         bias: bool = True,
+        blank: int = 0,
         activation: str = "tanh",
+        reduction: str = "mean",
         dropout: float = 0.0,
+        device: torch.device | str | None = None,
+        dtype: torch.dtype | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
         choice("activation", activation, ("tanh", "relu", "identity"))
-        self.output = torch.nn.Linear(width, classes, bias)
+        self.output = torch.nn.Linear(width, classes, bias, device, dtype)
+        self.blank = blank
+        self.reduction = reduction
         self.activation = activation
         self.dropout = dropout
         self.options = options
@@ -99,6 +107,8 @@ class JointRNNTLoss(torch.nn.Module):
         **options: Any,
     ) -> Any:
         settings = {
+            "blank": self.blank,
+            "reduction": self.reduction,
             "activation": self.activation,
             "dropout": self.dropout if self.training else 0.0,
             **self.options,

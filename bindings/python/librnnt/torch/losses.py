@@ -5,8 +5,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._batches import Lengths, as_tensor, fit_labels, pad_concatenated, reduce, require_tensor
-from ._ops import call
+from ._batches import (
+    Lengths,
+    as_tensor,
+    fit_labels,
+    pad_concatenated,
+    reduce,
+    require_tensor,
+    whole_labels,
+)
+from ._call import call
 
 
 def rnnt_loss(
@@ -42,9 +50,11 @@ def rnnt_loss(
     if logits.dim() == 4:
         inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
     else:
-        rows = frames.long() * (counts.to(frames.device) + 1) if frames.shape == counts.shape else frames
+        rows = (
+            frames.long() * (counts.to(frames.device).long() + 1) if frames.shape == counts.shape else frames
+        )
         inputs["row_offsets"] = torch.nn.functional.pad(rows.flatten().cumsum(0), (1, 0))
-    attributes = {"blank": blank, "clamp": max(clamp, 0.0), "log_probs": not fused_log_softmax, **options}
+    attributes = {"blank": blank, "clamp": clamp, "fused_log_softmax": fused_log_softmax, **options}
     name = "rnnt_loss" if logits.dim() == 4 else "packed_rnnt_loss"
     names = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
     return reduce(call(name, inputs, attributes, inplace=inplace, names=names)[0], reduction)
@@ -70,7 +80,7 @@ def ctc_loss(
     """
     unbatched = require_tensor("log_probs", log_probs, 3, 2).dim() == 2
     logits = log_probs[None] if unbatched else log_probs.transpose(0, 1)
-    labels = require_tensor("targets", targets, 2, 1)
+    labels = whole_labels(require_tensor("targets", targets, 2, 1))
     frames = as_tensor("input_lengths", input_lengths).reshape(-1)
     counts = kept = as_tensor("target_lengths", target_lengths).reshape(-1)
     if labels.dim() == 1 and unbatched:
@@ -81,7 +91,7 @@ def ctc_loss(
     attributes = {
         "blank": blank,
         "zero_infinity": zero_infinity,
-        "log_probs": not fused_log_softmax,
+        "fused_log_softmax": fused_log_softmax,
         **options,
     }
     names = {"logits": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}

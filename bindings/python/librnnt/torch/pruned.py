@@ -6,13 +6,9 @@ import torch
 from torch import Tensor
 
 from .._arrays import check_labels
-from ._batches import reduce, require_tensor
-from ._ops import call
+from ._batches import can_look_at, reduce, require_tensor
+from ._call import call
 from .lattice import rnnt_lattice
-
-
-def _can_look_at(*tensors: Tensor) -> bool:
-    return all(tensor.is_cpu for tensor in tensors) and not torch.compiler.is_compiling()
 
 
 def _lengths(boundary: Tensor | None, like: Tensor, frames: int, symbols: int) -> tuple[Tensor, Tensor]:
@@ -24,8 +20,9 @@ def _lengths(boundary: Tensor | None, like: Tensor, frames: int, symbols: int) -
         )
     if require_tensor("boundary", boundary, 2).shape != (batch, 4):
         raise ValueError(f"boundary has shape {tuple(boundary.shape)}; it must be ({batch}, 4)")
+    boundary = boundary if boundary.dtype.is_signed else boundary.long()
     begins_late = boundary[:, :2].any(1)
-    if _can_look_at(boundary) and begins_late.any():
+    if can_look_at(boundary) and begins_late.any():
         raise ValueError("boundary must begin at symbol 0 and frame 0; slice the inputs instead")
     return boundary[:, 3].masked_fill(begins_late, -1), boundary[:, 2]
 
@@ -36,13 +33,20 @@ def _log_partition(am: Tensor, lm: Tensor) -> Tensor:
     In float64 it is exact until the rows' peaks disagree by 600, and merely too large beyond.
     """
     am_peak, lm_peak = am.detach().amax(-1, True), lm.detach().amax(-1, True)
-    if _can_look_at(am, lm):
+    if can_look_at(am, lm):
         # Where looking costs no synchronisation, keep the cheaper product unless it nears underflow.
-        product = (am - am_peak).exp_() @ (lm - lm_peak).exp_().mT
+        with torch.autocast("cpu", enabled=False):
+            product = (am - am_peak).exp_() @ (lm - lm_peak).exp_().mT
         if bool((product > 1e-25).all()):
             return product.log() + am_peak + lm_peak.mT
     product = (am - am_peak).double().exp_() @ (lm - lm_peak).double().exp_().mT
     return ((product + 1e-280).log() + am_peak + lm_peak.mT).to(am.dtype)
+
+
+def _without_padding(rows: Tensor, lengths: Tensor) -> Tensor:
+    """NaN there would reach the gradient of the other rows, through the product."""
+    is_padding = torch.arange(rows.shape[1], device=rows.device) >= lengths.to(rows.device)[:, None]
+    return rows.masked_fill(is_padding[..., None], 0)
 
 
 def rnnt_loss_smoothed(
@@ -71,17 +75,19 @@ def rnnt_loss_smoothed(
             f"lm is {tuple(lm.shape)} and symbols {tuple(symbols.shape)}, which do not fit am, "
             f"{tuple(am.shape)}"
         )
-    if not 0 <= termination_symbol < classes:
+    if not -classes <= termination_symbol < classes:
         raise ValueError(f"termination_symbol is {termination_symbol}; it must be in [0, {classes})")
+    termination_symbol %= classes
     input_lengths, label_lengths = _lengths(boundary, am, frames, count)
-    if _can_look_at(symbols, label_lengths):
+    if can_look_at(symbols, label_lengths):
         check_labels(
             symbols.numpy(), input_lengths.numpy(), label_lengths.numpy(), frames, classes, termination_symbol
         )
-    symbols = symbols.to(am.device)
+    symbols = symbols.to(am.device).long()
     is_bad = (symbols < 0) | (symbols >= classes) | (symbols == termination_symbol)
-    index = symbols.long().clamp(0, classes - 1)
-    am, lm = (x.to(torch.promote_types(am.dtype, torch.float32)) for x in (am, lm))
+    index = symbols.clamp(0, classes - 1)
+    am, padded_lm = (x.to(torch.promote_types(am.dtype, torch.float32)) for x in (am, lm))
+    am, lm = _without_padding(am, input_lengths), _without_padding(padded_lm, label_lengths + 1)
 
     def of_am(x: Tensor) -> tuple[Tensor, Tensor]:
         return x[:, :, termination_symbol, None], x.gather(2, index[:, None].expand(-1, frames, -1))
@@ -97,7 +103,8 @@ def rnnt_loss_smoothed(
         terms.append((lm_only_scale, of_lm(lm.log_softmax(-1))))
     if am_only_scale:
         # As in k2, the prior is the mean over every row of the batch, padding included.
-        prior = lm.softmax(-1).mean((0, 1)) + torch.finfo(lm.dtype).tiny
+        usable = padded_lm.where(padded_lm.detach().amax(-1, True).isfinite(), 0)
+        prior = usable.softmax(-1).mean((0, 1)) + torch.finfo(lm.dtype).tiny
         terms.append((am_only_scale, of_am((am + prior.log()).log_softmax(-1))))
     blank, label = (
         sum((scale * arcs[i] for scale, arcs in terms[1:]), joint_scale * terms[0][1][i]) for i in (0, 1)
@@ -111,14 +118,15 @@ def rnnt_loss_smoothed(
         # Added here, so that the blanks' posteriors leave it out as k2's do.
         label = label + blank[:, :, 1:]
     lattice = "modified" if rnnt_type == "constrained" else rnnt_type
-    costs, of_blanks, of_labels = rnnt_lattice(
-        blank, label, input_lengths, label_lengths, lattice=lattice, delay_penalty=max(delay_penalty, 0.0)
+    arcs = torch.stack([blank, torch.nn.functional.pad(label, (0, 1))], -1)
+    costs, posteriors, _ = rnnt_lattice(
+        arcs, input_lengths, label_lengths, lattice=lattice, delay_penalty=max(delay_penalty, 0.0)
     )
     if not return_grad:
         return reduce(costs, reduction)
     return reduce(costs, reduction), (
-        torch.nn.functional.pad(of_labels.mT, (0, int(rnnt_type == "regular"))),
-        of_blanks.mT,
+        torch.nn.functional.pad(posteriors[:, :, :-1, 1].mT, (0, int(rnnt_type == "regular"))),
+        posteriors[..., 0].mT,
     )
 
 
@@ -180,7 +188,7 @@ def do_rnnt_pruning(am: Tensor, lm: Tensor, ranges: Tensor) -> tuple[Tensor, Ten
         raise ValueError(
             f"am is {tuple(am.shape)} and lm {tuple(lm.shape)}, but ranges is {tuple(ranges.shape)}"
         )
-    if _can_look_at(ranges) and ((ranges < 0) | (ranges >= rows)).any():
+    if can_look_at(ranges) and ((ranges < 0) | (ranges >= rows)).any():
         raise ValueError(f"ranges must be in [0, {rows})")
     index = ranges.clamp(0, rows - 1) + rows * torch.arange(batch, device=ranges.device)[:, None, None]
     return am[:, :, None].expand(-1, -1, width, -1), lm.flatten(0, 1).index_select(
