@@ -17,6 +17,9 @@ Contenders = Mapping[str, Callable[[], Any]]
 _HEADER = (Path(__file__).parents[1] / "workloads.h").read_text()
 LIBRISPEECH = [(int(t), int(u)) for t, u in re.findall(r"\{(\d+), (\d+)\}", _HEADER)[:32]]
 
+MEDIANS: dict[str, dict[str, float]] = {}
+"""In seconds, by workload and contender."""
+
 
 def optional(module: str) -> Any:
     """A peer, or None if it is not installed."""
@@ -57,7 +60,7 @@ def race(
                 start = time.perf_counter()
                 contenders[name]()
                 times[name].append(time.perf_counter() - start)
-    medians = {name: statistics.median(values) for name, values in times.items()}
+    medians = MEDIANS[workload] = {name: statistics.median(values) for name, values in times.items()}
     for name, median in medians.items():
         ratio = median / next(iter(medians.values()))
         note = (notes or {}).get(name, "")

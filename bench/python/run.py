@@ -5,17 +5,19 @@ Peers: torchaudio, fast_rnnt (k2's losses), flashlight-text, pyctcdecode, and th
 
 import argparse
 import importlib
+from pathlib import Path
 from typing import Any
 
-from race import optional
+from race import MEDIANS, optional
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help="workloads; all by default")
 parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
+parser.add_argument("--chart", type=Path, help="where to draw the README's chart")
 arguments = parser.parse_args()
 
 workloads: dict[str, Any] = {}
-for suite in ("losses", "joint", "family", "beam") if optional("torch") else ("beam",):
+for suite in ("losses", "joint", "family", "beam", "scale") if optional("torch") else ("beam",):
     workloads |= getattr(
         importlib.import_module(suite), "WORKLOADS" if arguments.device == "cpu" else "GPU_WORKLOADS", {}
     )
@@ -26,3 +28,5 @@ print(f"| {'workload':14} | {'contender':32} | {'median ms':>10} | {'ratio':>7} 
 for name in arguments.names or workloads:
     function, *settings = workloads[name]
     function(name, arguments.device, *settings)
+if arguments.chart:
+    importlib.import_module("chart").draw(MEDIANS, arguments.chart)
