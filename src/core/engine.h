@@ -21,7 +21,7 @@ class Engine {
   virtual void require_available(std::initializer_list<NamedArray> arrays,
                                  const Placement& placement) const = 0;
 
-  // Takes from `scratch` what forward will.
+  // measure takes from `scratch` what forward will. Given gradients, forward goes on to write them.
   virtual void measure(const Transducer& problem, Carver& scratch) const = 0;
   virtual void forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;

@@ -1,7 +1,7 @@
 // Drives the three stages of the CTC loss.
 #include "cpu/dispatch.h"
 #include "cpu/engine.h"
-#include "cpu/sweeps.h"
+#include "cpu/stages.h"
 
 namespace rnnt::cpu {
 namespace {
@@ -24,10 +24,9 @@ void CpuEngine::measure(const Ctc& problem, Carver& scratch) const { carve_sweep
 void CpuEngine::forward(const Ctc& problem, const Transcripts& given, Carver scratch,
                         const Placement& placement) const {
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
-  const Team team = team_for(problem, placement);
   record_batch(problem.batch, given);
-  for_each_row(team, problem, kernels.ctc_scores);
-  carve_sweeps(problem, scratch).run(team, problem, kernels.ctc_approach, kernels.ctc_depart);
+  run_stages(team_for(problem, placement), problem, kernels.ctc_scores, carve_sweeps(problem, scratch),
+             {kernels.ctc_approach, kernels.ctc_depart}, kernels.ctc_gradients);
 }
 
 void CpuEngine::backward(const Ctc& problem, const Placement& placement) const {

@@ -4,9 +4,15 @@
 #include "core/batch.h"
 #include "core/carver.h"
 #include "cpu/kernels/kernel_set.h"
-#include "cpu/stages.h"
+#include "cpu/team.h"
 
 namespace rnnt::cpu {
+
+template <class Problem>
+struct SweepKernels {
+  SweepKernel<Problem>* approach;
+  SweepKernel<Problem>* depart;
+};
 
 class Sweeps {
  public:
@@ -23,32 +29,37 @@ class Sweeps {
         sums_(scratch.take<double>(checked_product(batch.cells, sums_per_cell) +
                                    checked_product(batch.size, spare_sums_))) {}
 
+  // Whether there are enough utterances for each thread to take whole ones.
+  bool are_plenty_for(const Team& team) const { return team.size() == 1 || batch_.size >= 4 * team.size(); }
+
   // Runs `approach` on both sweeps of each utterance, then `depart` on both.
   template <class Problem>
-  void run(const Team& team, const Problem& problem, SweepKernel<Problem>* approach,
-           SweepKernel<Problem>* depart) const {
-    if (team.size() > 1 && batch_.size < 4 * team.size()) {
+  void run(const Team& team, const Problem& problem, SweepKernels<Problem> kernels) const {
+    if (!are_plenty_for(team)) {
       const auto sweep = [&](int64_t index) {
         const int b = static_cast<int>(index / 2);
         return task(b, b, index % 2 == 0);
       };
       team.for_each(int64_t{2} * batch_.size,
-                    [&](int64_t index, int /*thread*/) { approach(problem, sweep(index)); });
+                    [&](int64_t index, int /*thread*/) { kernels.approach(problem, sweep(index)); });
       team.for_each(int64_t{2} * batch_.size,
-                    [&](int64_t index, int /*thread*/) { depart(problem, sweep(index)); });
+                    [&](int64_t index, int /*thread*/) { kernels.depart(problem, sweep(index)); });
       return;
     }
-    team.for_each(batch_.size, [&](int64_t index, int thread) {
-      // Padded utterances have equal room, so a thread can stay in the room that it has cached.
-      const int b = static_cast<int>(index);
-      const int room = batch_.packed ? b : thread;
-      const SweepTask forward = task(b, room, true);
-      const SweepTask backward = task(b, room, false);
-      approach(problem, forward);
-      approach(problem, backward);
-      depart(problem, forward);
-      depart(problem, backward);
-    });
+    team.for_each(batch_.size,
+                  [&](int64_t b, int thread) { run_one(problem, kernels, static_cast<int>(b), thread); });
+  }
+
+  template <class Problem>
+  void run_one(const Problem& problem, SweepKernels<Problem> kernels, int b, int thread) const {
+    // Padded utterances have equal room, so a thread can stay in the room that it has cached.
+    const int room = batch_.packed ? b : thread;
+    const SweepTask forward = task(b, room, true);
+    const SweepTask backward = task(b, room, false);
+    kernels.approach(problem, forward);
+    kernels.approach(problem, backward);
+    kernels.depart(problem, forward);
+    kernels.depart(problem, backward);
   }
 
  private:

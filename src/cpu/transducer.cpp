@@ -2,7 +2,7 @@
 #include "core/lattice.h"
 #include "cpu/dispatch.h"
 #include "cpu/engine.h"
-#include "cpu/sweeps.h"
+#include "cpu/stages.h"
 
 namespace rnnt::cpu {
 namespace {
@@ -13,6 +13,11 @@ Sweeps carve_sweeps(const Transducer& problem, Carver& scratch) {
   return {problem.batch, max_lanes(problem), 1, kTransducerBuffers, scratch};
 }
 
+SweepKernels<Transducer> lattice_kernels(const Transducer& problem, const KernelSet& kernels) {
+  if (problem.lattice >= RNNT_LATTICE_TDT) return {kernels.duration_approach, kernels.duration_depart};
+  return {kernels.transducer_approach, kernels.transducer_depart};
+}
+
 Team team_for(const Transducer& problem, const Placement& placement) {
   constexpr int kLatticeWorkPerCell = 16;
   return {placement.num_threads, problem.batch.cells * (problem.batch.classes + kLatticeWorkPerCell)};
@@ -21,10 +26,7 @@ Team team_for(const Transducer& problem, const Placement& placement) {
 }  // namespace
 
 void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels) {
-  const Sweeps sweeps = carve_sweeps(problem, scratch);
-  if (problem.lattice >= RNNT_LATTICE_TDT)
-    return sweeps.run(team, problem, kernels.duration_approach, kernels.duration_depart);
-  sweeps.run(team, problem, kernels.transducer_approach, kernels.transducer_depart);
+  carve_sweeps(problem, scratch).run(team, problem, lattice_kernels(problem, kernels));
 }
 
 void CpuEngine::measure(const Transducer& problem, Carver& scratch) const { carve_sweeps(problem, scratch); }
@@ -32,10 +34,9 @@ void CpuEngine::measure(const Transducer& problem, Carver& scratch) const { carv
 void CpuEngine::forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                         const Placement& placement) const {
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
-  const Team team = team_for(problem, placement);
   record_batch(problem.batch, given);
-  for_each_row(team, problem, kernels.transducer_scores);
-  run_lattice(problem, scratch, team, kernels);
+  run_stages(team_for(problem, placement), problem, kernels.transducer_scores, carve_sweeps(problem, scratch),
+             lattice_kernels(problem, kernels), kernels.transducer_gradients);
 }
 
 void CpuEngine::backward(const Transducer& problem, const Placement& placement) const {

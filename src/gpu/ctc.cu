@@ -39,6 +39,7 @@ void CudaEngine::forward(const Ctc& problem, const Transcripts& given, Carver sc
     launch("scoring frames", ctc_scores<Storage>, teams.grid(problem.batch.cells), placement, problem, teams);
     run_lattice<RealOf<Storage>>(problem, carve_scratch(problem.batch, scratch), placement);
   });
+  if (problem.gradients != nullptr) backward(problem, placement);
 }
 
 void CudaEngine::backward(const Ctc& problem, const Placement& placement) const {

@@ -58,6 +58,7 @@ void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Ca
            placement, problem);
   });
   run_lattice(problem, scratch, placement);
+  if (problem.gradients != nullptr) backward(problem, placement);
 }
 
 void CudaEngine::backward(const Transducer& problem, const Placement& placement) const {

@@ -48,6 +48,16 @@ class RowNormaliser {
       case 3: return short_rows<3>(rows, count, to);
       default: break;
     }
+    // Narrower vectors unroll rows of up to 64 classes too.
+    if constexpr (RNNT_VECTOR_BYTES == 32 && sizeof(Real) == 4) {
+      switch (body_ / kWidth) {
+        case 4: return short_rows<4>(rows, count, to);
+        case 5: return short_rows<5>(rows, count, to);
+        case 6: return short_rows<6>(rows, count, to);
+        case 7: return short_rows<7>(rows, count, to);
+        default: break;
+      }
+    }
     // A group must have been requested whole before its first step.
     if (classes_ * kBytes * kWidth <= kPrefetchBytes) return short_rows<-1>(rows, count, to);
     for (int r = 0; r < count; ++r) to[r] = one(rows + r * stride_);

@@ -20,22 +20,23 @@ RNNT_INLINE V polynomial(V x, ElementOf<V> constant, Rest... rest) {
 // For x <= 80. exp(0) is exactly 1 and exp(-inf) exactly 0. Rounding x * log2(e) costs a relative
 // error of |x| ulps, as the subtraction that made x already did; the minimax fit adds 1e-7.
 RNNT_INLINE Floats exp(Floats x) {
-  const Floats power = x * static_cast<float>(kLog2OfE);
+  constexpr auto kScale = static_cast<float>(kLog2OfE);
 #if RNNT_VECTOR_BYTES == 64
-  const Floats fraction = _mm512_reduce_ps(power, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+  // scalef rounds its exponent down, so a fraction in [0, 1) saves a subtraction.
+  const Floats power = x * kScale;
+  const Floats fraction = _mm512_reduce_ps(power, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+  return _mm512_scalef_ps(
+      polynomial(fraction, 1.0F, 0.693151295F, 0.240164444F, 0.0557999127F, 0.00901702978F, 0.00186713017F),
+      power);
 #else
   // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits as a biased exponent.
   constexpr float kRounder = 0x1.8p23F + 127;
-  const Floats bounded = max(splat(-127.0F), power);
-  const Floats rounded = bounded + kRounder;
-  const Floats fraction = bounded - (rounded - kRounder);
-#endif
-  const Floats mantissa =
-      polynomial(fraction, 1.0F, 0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F, 0.00132694072F);
-#if RNNT_VECTOR_BYTES == 64
-  return _mm512_scalef_ps(mantissa, power - fraction);
-#else
-  return mantissa * bit_cast<Floats>(bit_cast<Words>(rounded) << 23);
+  const Floats bounded = max(splat(-127 / kScale), x);
+  const Floats rounded = fma(bounded, splat(kScale), splat(kRounder));
+  const Floats fraction = fma(bounded, splat(kScale), kRounder - rounded);
+  return polynomial(fraction, 1.0F, 0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F,
+                    0.00132694072F) *
+         bit_cast<Floats>(bit_cast<Words>(rounded) << 23);
 #endif
 }
 
