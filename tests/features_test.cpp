@@ -195,3 +195,13 @@ TEST_CASE("Features: zero, tiny and huge frames, and a bad length") {
   CHECK(std::isnan(chain.run_both(on_gpu() ? RNNT_SUCCESS : RNNT_INVALID_ARGUMENT)[0][0]));
   CHECK((on_gpu() || last_error_has("lengths[0] is 4")));
 }
+
+TEST_CASE("Features: a step needs only its own alignment") {
+  struct alignas(8) {
+    int32_t before;
+    rnnt_step step;
+  } const shifted{0, {sizeof(rnnt_step), RNNT_STEP_LENGTH_NORM, 0, 1}};
+  Random random(0);
+  const Case chain(random, {}, {1}, 1, 2);
+  CHECK(rnnt_transform_append(chain.transform.get(), &shifted.step, nullptr, nullptr) == RNNT_SUCCESS);
+}

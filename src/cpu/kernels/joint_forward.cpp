@@ -86,7 +86,11 @@ void score_tile(const Joint& problem, const JointMemory& memory, const JointRoom
   Normaliser<Real> normalisers[kJointTile];
   for (int r = 0; r < count; ++r) {
     const V peak = max_of_lanes(peaks[r]);
-    normalisers[r] = {peak[0], sum_of_lanes(sums[r] * exp(peaks[r] - peak))[0]};
+    const V shares = sums[r] * exp(peaks[r] - peak);
+    // A confident row sums to just over 1, where each float32 addition would drop digits of the rest.
+    double sum = 0;
+    for (int i = 0; i < kLanes<Real>; ++i) sum += shares[i];
+    normalisers[r] = {peak[0], static_cast<Real>(sum)};
   }
   normalise_arcs(normalisers, arcs, count);
   for (int r = 0; r < count; ++r) {
