@@ -21,6 +21,9 @@ add_library(suite OBJECT ${suite_sources})
 target_link_libraries(suite PUBLIC test_main)
 target_compile_options(suite PRIVATE -O1)
 set_source_files_properties(joint_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
+# It calls through declarations of its own, on purpose.
+set_source_files_properties(drop_in_test.cpp PROPERTIES COMPILE_OPTIONS
+  $<$<BOOL:${RNNT_SANITIZE}>:-fno-sanitize=function>)
 
 function(use_drop_ins test prefix folder)
   target_compile_definitions(${test} PRIVATE DROP_INS="${folder}")
@@ -35,10 +38,17 @@ use_drop_ins(test_cpu rnnt ${PROJECT_BINARY_DIR}/compat)
 add_test(NAME cpu COMMAND test_cpu "~[slow]")
 add_test(NAME cpu_slow COMMAND test_cpu "[slow]")
 set_tests_properties(cpu_slow PROPERTIES LABELS slow)
+set_tests_properties(cpu cpu_slow PROPERTIES ENVIRONMENT
+  "LSAN_OPTIONS=malloc_context_size=2:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leaks.suppr'")
 
 add_executable(test_allocation allocation/allocation_test.cpp)
 target_link_libraries(test_allocation PRIVATE test_main rnnt)
 add_test(NAME allocation COMMAND test_allocation)
+
+# The Python tests build and run these; this is only so that linters see them.
+file(GLOB released_clients abi/*/client.c)
+add_library(released_clients OBJECT EXCLUDE_FROM_ALL ${released_clients})
+target_link_libraries(released_clients PRIVATE rnnt)
 
 if(RNNT_HAS_CUDA)
   file(GLOB gpu_test_sources CONFIGURE_DEPENDS gpu/*.cpp)

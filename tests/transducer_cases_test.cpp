@@ -98,6 +98,21 @@ TEST_CASE("Transducer: no frames, and no batch") {
   CHECK(run(zero_transducer({}, 3)).costs.empty());
 }
 
+TEST_CASE("Transducer: spare packed rows get a zero gradient, even with no batch") {
+  const Problem problem = zero_transducer({}, 3);
+  rnnt_shape shape = problem.shape();
+  shape.total_rows = 2;
+  const Array<float> logits(6);
+  const Array<float> gradients(6);
+  const Array<int64_t> row_offsets(std::vector<int64_t>{0});
+  const Array<char> workspace(4096);
+  REQUIRE(rnnt_transducer_loss(logits.data(), gradients.data(), nullptr, nullptr, nullptr, nullptr, nullptr,
+                               row_offsets.data(), nullptr, nullptr, nullptr, nullptr, workspace.data(),
+                               workspace.size(), &shape, &problem.options) == RNNT_SUCCESS);
+  target::finish();
+  CHECK(gradients.values() == std::vector<float>(6, 0));
+}
+
 TEST_CASE("Transducer: more labels than frames") {
   check_known(zero_transducer({{1, cycling_labels(3, 4)}}, 4), 5.545177);
   check_known(zero_transducer({{2, cycling_labels(10, 4)}}, 4), 14.237637);

@@ -42,6 +42,8 @@ class LossCall {
     require_buffer("workspace", workspace, bytes, workspace_bytes(), 1);
     char* saved = static_cast<char*>(workspace) + -reinterpret_cast<uintptr_t>(workspace) % kWord;
     run_forward(given, saved, saved + saved_bytes_);
+    // An empty batch skips forward, but packed logits may have spare rows whose gradient is 0.
+    if (gradients != nullptr && problem_.batch.size == 0) engine_.backward(problem_, placement_of(options_));
   }
 
   void forward(const void* logits, const Transcripts& given, void* costs, int32_t* outcomes, void* saved,

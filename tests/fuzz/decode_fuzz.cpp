@@ -82,7 +82,7 @@ void compare_stream(Draw& draw, const char* logits, int length, const rnnt_score
     require(succeeded(rnnt_ctc_stream_feed(stream, first, &chunk)), "feed");
   }
   require(succeeded(rnnt_ctc_stream_finish(stream)), "finish");
-  Results found(1, expected.lengths.size() / expected.counts.size(), shape.max_frames);
+  Results found(1, static_cast<int64_t>(expected.lengths.size() / expected.counts.size()), shape.max_frames);
   require(
       found.fill([&](auto... arrays) { return rnnt_ctc_stream_read(stream, shape.max_frames, arrays...); }) &&
           begins_with(expected.tokens, found.tokens) && begins_with(expected.frames, found.frames) &&
