@@ -1,8 +1,6 @@
 // Drives the feature transforms. They move memory, so the compiler's own vectors are enough.
 #include <algorithm>
 
-#include <algorithm>
-
 #include "cpu/engine.h"
 #include "cpu/team.h"
 

@@ -24,7 +24,8 @@ Pass::Pass(const Chain& chain, FeatureBatch batch, bool for_backward, const Engi
     widest_between = std::max<int64_t>(widest_between, is_last ? 0 : step.output_dim);
     widest_learned = std::max<int64_t>(widest_learned, step.is_learned() ? step.count : 0);
   }
-  room_dim_ = ceil_div(widest_between, 16) * 16;
+  // A page apart, or one core's prefetcher steals the lines that its neighbour is writing.
+  room_dim_ = ceil_div(widest_between, 16) * 16 + 1024;
   rooms_ = workspace.take<float>(room_dim_ * 2 * rooms);
   if (!for_backward) return;
   for (float*& slopes : slopes_) slopes = workspace.take<float>(batch.frames() * widest_between);
