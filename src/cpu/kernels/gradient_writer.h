@@ -74,6 +74,26 @@ class GradientWriter {
     }
   }
 
+  struct Entry {
+    int index;  // negative for none
+    Real value;
+  };
+
+  // A row of zeros but for two entries, unclamped. Only their lines pass through the buffer.
+  RNNT_INLINE void sparse_row(Storage* row, Entry a, Entry b) {
+    int done = 0;
+    const auto zeros_until = [&](int end) {
+      if (!loss_.accumulate && end > done) constant(row + done, end - done, 0);
+    };
+    for (const Entry& entry : {a.index < b.index ? a : b, a.index < b.index ? b : a}) {
+      if (entry.index < 0) continue;
+      zeros_until(entry.index);
+      *claim(row + entry.index, 1) = entry.value;
+      done = entry.index + 1;
+    }
+    zeros_until(loss_.batch.classes);
+  }
+
   // `rows` rows, `stride` apart, of 0 or NaN.
   RNNT_INLINE void constant_rows(Storage* to, int64_t stride, int64_t rows, Real value) {
     if (rows == 0 || (loss_.accumulate && value == 0)) return;

@@ -104,13 +104,21 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
     const auto cell = [=](int i) {
       return CellGradient<Real>(posteriors[kept + i], label_weight, early_scale);
     };
+    const auto label_of = [=](int i) { return kept + i < labelled ? labels[kept + i] : -1; };
+    if (!HasDurations && !problem.from_logits && rows_are_long && problem.clamp == 0) {
+      for (int i = 0; i < r - kept; ++i) {
+        writer.sparse_row(to + (kept + i) * to_stride, {blank, 0 - cell(i).blank},
+                          {label_of(i), 0 - cell(i).label});
+      }
+      continue;
+    }
     writer.write(
         {to + kept * to_stride, to_stride, rows + kept * stride, stride, normalisers + kept, r - kept, scale,
          ahead},
         [=](int i) { return cell(i).total; },
         [=](int i, Real* piece, int first, int count) {
           const CellGradient<Real> gradient = cell(i);
-          const int label = kept + i < labelled ? labels[kept + i] : -1;
+          const int label = label_of(i);
           if (is_within(blank, first, count)) piece[blank - first] -= gradient.blank;
           if (is_within(label, first, count)) piece[label - first] -= gradient.label;
           if constexpr (HasDurations) {
