@@ -243,4 +243,7 @@ TEST_CASE("Structs of older and newer headers") {
   newer.options.struct_size = 0;
   CHECK(door.invoke() == RNNT_INVALID_ARGUMENT);
   CHECK(last_error_has("options.struct_size is 0"));
+  newer.options.struct_size = sizeof(void*);
+  CHECK(door.invoke() == RNNT_INVALID_ARGUMENT);
+  CHECK(last_error_has("options.struct_size is 8"));
 }

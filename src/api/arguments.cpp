@@ -13,7 +13,8 @@ void read_sized(const char* name, const void* given, void* known, size_t known_b
   require_array(name, given, 1, alignof(uint32_t));
   uint32_t bytes = 0;
   std::memcpy(&bytes, given, sizeof bytes);
-  if (bytes == 0 || bytes % 8 != 0 || bytes > kLargestStruct) {
+  // No struct is as small as a pointer, whose size is an easy slip that would hide every field.
+  if (bytes <= sizeof(void*) || bytes % 8 != 0 || bytes > kLargestStruct) {
     fail(RNNT_INVALID_ARGUMENT, "%s.struct_size is %u; set it to the size of the struct", name, bytes);
   }
   const auto* begin = static_cast<const char*>(given);

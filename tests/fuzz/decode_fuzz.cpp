@@ -127,7 +127,8 @@ FUZZ(bytes, size) {
     return rnnt_ctc_beam_search(logits, lengths.data<int32_t>(), scorer.get(), arrays..., &search, &shape,
                                 &options);
   };
-  if (results.fill(beam_search) && batch > 0)
+  // A shorter shape hides strides from the library that chunking would use.
+  if (results.fill(beam_search) && batch > 0 && shape.struct_size == sizeof shape)
     compare_stream(draw, logits, *lengths.data<int32_t>(), scorer.get(), search, shape, options, results);
   return 0;
 }
