@@ -1,6 +1,7 @@
 // The decoders against enumeration and the textbook, on seeded random input.
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "support/catch.h"
 #include "support/decode_reference.h"

@@ -107,7 +107,7 @@ FUZZ(bytes, size) {
   const Scorer scorer = draw_scorer(draw, shape.classes, model_scores);
 
   const std::vector<int64_t> rows{shape.batch, shape.max_frames};
-  draw_strides(draw, rows, shape.classes, shape.strides);
+  if (has_strides(shape)) draw_strides(draw, rows, shape.classes, shape.strides);
   const Span span(rows, shape.strides, shape.classes);
   const int64_t batch = elements({shape.batch});
   const int64_t max_frames = elements({shape.max_frames});
@@ -127,8 +127,7 @@ FUZZ(bytes, size) {
     return rnnt_ctc_beam_search(logits, lengths.data<int32_t>(), scorer.get(), arrays..., &search, &shape,
                                 &options);
   };
-  // A shorter shape hides strides from the library that chunking would use.
-  if (results.fill(beam_search) && batch > 0 && shape.struct_size == sizeof shape)
+  if (results.fill(beam_search) && batch > 0)
     compare_stream(draw, logits, *lengths.data<int32_t>(), scorer.get(), search, shape, options, results);
   return 0;
 }

@@ -191,6 +191,9 @@ struct Span {
   char* in(Buffer& buffer, int dtype) const { return buffer.data() + first * element_bytes(dtype); }
 };
 
+// The library would not see the strides of a shorter struct, so its arrays must be dense.
+inline bool has_strides(const rnnt_shape& shape) { return shape.struct_size == sizeof shape; }
+
 // Half the time none; else the axes in any order and direction, with gaps or overlaps.
 inline void draw_strides(Draw& draw, const std::vector<int64_t>& extents, int64_t classes, int64_t* strides) {
   if (!draw.one_in(2)) return;

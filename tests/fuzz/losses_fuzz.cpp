@@ -74,7 +74,7 @@ struct Case {
         return elements({frames.data<int32_t>()[b], count_of(b) + 1});
       });
       if (shape.total_rows != 0) rows = {shape.total_rows};
-    } else if (kind != kJoint && kind != kBands) {
+    } else if (kind != kJoint && kind != kBands && has_strides(shape)) {
       draw_strides(draw, rows, shape.classes, shape.strides);
       draw_strides(draw, rows, shape.classes, shape.gradient_strides);
     }
