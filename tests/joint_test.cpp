@@ -1,6 +1,7 @@
 // The fused joiner and loss, against the reference on logits made here in float64.
 #include <array>
 #include <cmath>
+#include <memory>
 
 #include "core/dropout.h"
 #include "support/catch.h"

@@ -1,5 +1,8 @@
 """Pruned RNN-T, with the signatures of k2. S is the number of symbols, and C of classes."""
 
+# PyTorch 2.6 cannot compile the annotations of nested functions.
+from __future__ import annotations
+
 from typing import Any
 
 import torch
