@@ -23,7 +23,7 @@ demo:
 	$(BUILD)/examples/demo
 
 test: $(VENV)/installed
-	@scripts/need g++ cmake catch2 git pkg-config python3-dev
+	@scripts/need g++ cmake catch2 git locales pkg-config python3-dev
 	$(call build,-DRNNT_TESTS=ON -DRNNT_PYTHON=$(abspath $(VENV))/bin/python,all)
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	RNNT_BUILD=$(BUILD) $(VENV)/bin/pytest -q

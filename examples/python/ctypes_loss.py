@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 DTYPES = {"float32": 0, "float64": 1, "float16": 2}
 
 
-# Both structs stop at the last field used here; the library gives the rest their defaults.
+# Both structs stop early, at 16 bytes or more; the library gives the rest their defaults.
 class Options(ctypes.Structure):
-    _fields_ = (("struct_size", ctypes.c_uint32), ("loc", ctypes.c_int32))
+    _fields_ = (("struct_size", ctypes.c_uint32), ("loc", ctypes.c_int32), ("stream", ctypes.c_void_p))
 
 
 class Shape(ctypes.Structure):

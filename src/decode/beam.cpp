@@ -30,8 +30,7 @@ Beam::Beam(const RowFormat& format, const SearchLimits& limits, const Scorer& sc
       reader_(format),
       beam_(1),
       states_(state_words_),
-      shortlist_(limits.beam_width, limits.score_margin),
-      first_with_token_(format.classes, kNone) {
+      shortlist_(limits.beam_width, limits.score_margin) {
   beam_[0].blank = {0, 0, History::kEmpty};
   scorer_.model.start(states_.data());
 }
@@ -60,6 +59,7 @@ void Beam::step(double* row) {
 void Beam::find_parents() {
   const int count = static_cast<int>(beam_.size());
   kin_.resize(count);
+  first_with_token_.resize(format_.classes, kNone);
   rank_of_prefix_.resize(prefixes_.size(), kNone);
   for (int rank = 0; rank < count; ++rank) rank_of_prefix_[beam_[rank].prefix] = rank;
   for (int rank = 0; rank < count; ++rank) {

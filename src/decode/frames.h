@@ -29,12 +29,12 @@ struct Frames {
 class RowReader {
  public:
   explicit RowReader(const RowFormat& format)
-      : format_(format),
-        convert_(cpu::choose_kernels(format.max_kernels).kernels->row_log_probabilities),
-        values_(format.classes + cpu::kLaneSlack) {}
+      : format_(format), convert_(cpu::choose_kernels(format.max_kernels).kernels->row_log_probabilities) {}
 
   // Valid until the next read. Null if the row holds NaN or +inf.
   double* read(const Frames& frames, int utterance, int frame) {
+    // Not before a frame arrives: until then nothing shows that the caller has so many classes.
+    values_.resize(format_.classes + cpu::kLaneSlack);
     const bool finite = convert_(frames.row(utterance, frame), frames.dtype, format_.classes,
                                  format_.from_logits, values_.data());
     return finite ? values_.data() : nullptr;

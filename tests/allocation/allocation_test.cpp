@@ -16,12 +16,13 @@ namespace {
 constexpr int64_t kPlenty = INT64_MAX;
 std::atomic<int64_t> allowance{kPlenty};
 std::atomic<int64_t> live{0};
+std::atomic<size_t> largest_allowed{SIZE_MAX};
 
 }  // namespace
 
 // Both stay out of line, or GCC takes them for a malloc and a free that do not match new and delete.
 __attribute__((noinline)) void* operator new(size_t bytes) {
-  void* memory = allowance-- > 0 ? std::malloc(bytes) : nullptr;
+  void* memory = allowance-- > 0 && bytes <= largest_allowed ? std::malloc(bytes) : nullptr;
   if (memory == nullptr) throw std::bad_alloc();
   ++live;
   return memory;
@@ -218,4 +219,19 @@ TEST_CASE("A step that finds no memory leaves its transform as it was") {
     rnnt_transform_destroy(transform);
   });
   CHECK(whole);
+}
+
+TEST_CASE("A search of no frames needs no memory for its classes") {
+  Speech speech;
+  speech.shape.max_frames = 0;
+  speech.shape.classes = 1 << 29;
+  const int32_t frames[] = {0, 0};
+  largest_allowed = 1 << 20;
+  const rnnt_status statuses[] = {
+      rnnt_ctc_greedy_search(nullptr, frames, nullptr, nullptr, speech.lengths, nullptr, nullptr,
+                             &speech.shape, &speech.options),
+      rnnt_ctc_beam_search(nullptr, frames, nullptr, nullptr, nullptr, speech.lengths, nullptr, nullptr,
+                           speech.counts, nullptr, &speech.search, &speech.shape, &speech.options)};
+  largest_allowed = SIZE_MAX;
+  for (const rnnt_status status : statuses) CHECK(status == RNNT_SUCCESS);
 }
