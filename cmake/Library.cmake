@@ -17,9 +17,8 @@ function(rnnt_add_objects name)
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-file(GLOB host_sources CONFIGURE_DEPENDS src/api/*.cpp src/core/*.cpp src/cpu/*.cpp src/decode/*.cpp src/features/*.cpp
-  src/ops/*.cpp)
-list(FILTER host_sources EXCLUDE REGEX front_door)
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.cpp)
+list(FILTER host_sources EXCLUDE REGEX "^src/(api/front_door|cpu/kernels/|gpu/)")
 rnnt_add_objects(rnnt_front_door src/api/front_door.cpp)
 rnnt_add_objects(rnnt_host ${host_sources})
 target_link_libraries(rnnt_host PUBLIC Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)

@@ -15,14 +15,15 @@ if(NOT EXISTS ${CATCH2_INCLUDE_DIR}/catch2/catch.hpp)
 endif()
 
 # One suite, compiled once, then linked with each engine's target.
-file(GLOB suite_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+file(GLOB suite_sources CONFIGURE_DEPENDS api/*.cpp compat/*.cpp core/*.cpp cpu/*.cpp decode/*.cpp features/*.cpp
+  support/*.cpp)
 list(FILTER suite_sources EXCLUDE REGEX "(main|_target)\\.cpp$")
 add_library(suite OBJECT ${suite_sources})
 target_link_libraries(suite PUBLIC test_main)
 target_compile_options(suite PRIVATE -O1)
-set_source_files_properties(joint_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
+set_source_files_properties(core/joint_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 # It calls through declarations of its own, on purpose.
-set_source_files_properties(drop_in_test.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(compat/drop_in_test.cpp PROPERTIES COMPILE_OPTIONS
   $<$<BOOL:${RNNT_SANITIZE}>:-fno-sanitize=function>)
 
 function(use_drop_ins test prefix folder)
