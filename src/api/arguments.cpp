@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <iterator>
 
 #include "cpu/engine.h"
 #include "gpu/engine.h"
@@ -62,12 +63,11 @@ rnnt_options read_options(const rnnt_options* given) {
   require_range("gradient_mode", options.gradient_mode, RNNT_OVERWRITE, RNNT_ACCUMULATE);
   require_range("zero_infinity", options.zero_infinity, 0, 1);
   require_range("max_kernels", options.max_kernels, RNNT_KERNELS_BEST, RNNT_KERNELS_AVX512_BF16);
-  require_range("lattice", options.lattice, RNNT_LATTICE_REGULAR, RNNT_LATTICE_MULTI_BLANK);
-  const bool has_durations = options.lattice >= RNNT_LATTICE_TDT;
-  if (!has_durations && (options.duration_count != 0 || options.sigma != 0))
+  require_range("lattice", options.lattice, 0, std::size(kLatticeKinds) - 1);
+  const LatticeKind& kind = kind_of(options);
+  if (!kind.has_durations() && (options.duration_count != 0 || options.sigma != 0))
     fail(RNNT_UNSUPPORTED, "duration_count and sigma are only for TDT and multi-blank");
-  require_range("duration_count", options.duration_count, options.lattice == RNNT_LATTICE_TDT ? 1 : 0,
-                RNNT_MAX_DURATIONS);
+  require_range("duration_count", options.duration_count, kind.fewest_durations, RNNT_MAX_DURATIONS);
   require_real_range("sigma", options.sigma, 0, FLT_MAX);
   require_real_range("clamp", options.clamp, 0, kInfinity);
   require_real_range("fastemit_lambda", options.fastemit_lambda, 0, FLT_MAX);

@@ -43,6 +43,8 @@ void require_buffer(const char* name, const void* buffer, size_t bytes, size_t n
 rnnt_options read_options(const rnnt_options* given);
 const Engine& engine_for(const rnnt_options& options);
 
+inline const LatticeKind& kind_of(const rnnt_options& options) { return kLatticeKinds[options.lattice]; }
+
 inline Placement placement_of(const rnnt_options& options) {
   return {options.stream, options.num_threads, options.max_kernels};
 }

@@ -45,12 +45,12 @@ struct TransformCall {
 
   size_t workspace_bytes(bool for_backward) const {
     Carver workspace = Carver::for_scratch(nullptr);
-    const Pass measured(chain, batch, for_backward, engine, placement_of(options), workspace);
+    const features::Pass measured(chain, batch, for_backward, engine, placement_of(options), workspace);
     return workspace.bytes();
   }
 
-  Pass pass(bool for_backward, const float* parameters, const float* input, const int32_t* lengths,
-            void* workspace, size_t bytes) {
+  features::Pass pass(bool for_backward, const float* parameters, const float* input, const int32_t* lengths,
+                      void* workspace, size_t bytes) {
     require_array("parameters", parameters, 0);
     require_array("input", input, batch.frames());
     require_array("lengths", lengths, 0);
@@ -61,9 +61,9 @@ struct TransformCall {
         fail(RNNT_INVALID_ARGUMENT, "lengths[%d] is %d; it must be in [0, %d]", b, lengths[b],
              batch.max_frames);
     }
-    engine.require_available(
-        {{"parameters", parameters}, {"input", input}, {"lengths", lengths}, {"workspace", workspace}},
-        placement_of(options));
+    const NamedArray arrays[] = {
+        {"parameters", parameters}, {"input", input}, {"lengths", lengths}, {"workspace", workspace}};
+    engine.require_available(arrays, std::size(arrays), placement_of(options));
     Carver carver = Carver::for_scratch(workspace);
     return {chain, batch, for_backward, engine, placement_of(options), carver};
   }
@@ -74,7 +74,8 @@ struct TransformCall {
     if (result != nullptr && batch.frames() > 0 && std::count(inputs.begin(), inputs.end(), result) > 0) {
       fail(RNNT_UNSUPPORTED, "%s is also an input, but transforms cannot work in place", name);
     }
-    engine.require_available({{name, result}}, placement_of(options));
+    const NamedArray array{name, result};
+    engine.require_available(&array, 1, placement_of(options));
   }
 };
 

@@ -1,6 +1,7 @@
 // Questions about the library itself.
 #include "api/guard.h"
 #include "api/loss_arguments.h"
+#include "api/transcripts.h"
 #include "cpu/dispatch.h"
 #include "cpu/team.h"
 #include "gpu/engine.h"
@@ -31,7 +32,10 @@ RNNT_EXPORT rnnt_status rnnt_check_labels(const int32_t* labels, const int32_t* 
                                           const int32_t* label_lengths, const int64_t* label_offsets,
                                           const rnnt_shape* shape, const rnnt_options* options) {
   return guarded([&] {
-    check_labels(describe_loss(read_shape(shape), read_options(options), 1, 0).batch,
-                 {labels, input_lengths, label_lengths, label_offsets});
+    const Arrays arrays{{Array::kLabels, labels},
+                        {Array::kInputLengths, input_lengths},
+                        {Array::kLabelLengths, label_lengths},
+                        {Array::kLabelOffsets, label_offsets}};
+    check_labels_alone(read_shape(shape), read_options(options), arrays);
   });
 }

@@ -71,57 +71,6 @@ void check_overlap(const Loss& loss) {
   }
 }
 
-void require_lengths(const Batch& batch, const Transcripts& given) {
-  require_array("labels", given.labels, 0);
-  require_array("input_lengths", given.input_lengths, batch.size);
-  require_array("label_lengths", given.label_lengths, batch.size);
-  require_array("label_offsets", given.label_offsets, batch.total_labels);
-}
-
-// NOLINTBEGIN(clang-analyzer-core.NullDereference): a defect is found only in an array that is there
-[[noreturn]] void fail_span(const char* name, const int64_t* offsets, int b, int64_t count, int64_t total) {
-  fail(RNNT_INVALID_ARGUMENT,
-       "%s gives utterance %d the span [%" PRId64 ", %" PRId64 "); it must hold exactly %" PRId64
-       " within the total of %" PRId64,
-       name, b, offsets[b], offsets[b + 1], count, total);
-}
-
-void report_defect(const Batch& batch, const Transcripts& given, int b, Defect defect) {
-  const int frames = given.input_lengths[b];
-  const int labels = given.label_lengths[b];
-  const int at = defect.position;
-  switch (defect.kind) {
-    case Defect::kNone: return;
-    case Defect::kInputLength:
-      fail(RNNT_INVALID_ARGUMENT, "input_lengths[%d] is %d; it must be in [0, %d]", b, frames,
-           batch.max_frames);
-    case Defect::kLabelLength:
-      fail(RNNT_INVALID_ARGUMENT, "label_lengths[%d] is %d; it must be in [0, %d]", b, labels,
-           batch.max_labels);
-    case Defect::kRowSpan:
-      fail_span("row_offsets", given.row_offsets, b, int64_t{frames} * (labels + 1), batch.cells);
-    case Defect::kLabelSpan: fail_span("label_offsets", given.label_offsets, b, labels, batch.total_labels);
-    case Defect::kLabel:
-      fail(RNNT_INVALID_ARGUMENT,
-           "labels: utterance %d, position %d is %d; a label must be in [0, %d) and not the blank, %d%s", b,
-           at, given_labels(batch, given, b)[at], batch.tokens, batch.blank,
-           batch.big_blanks > 0 ? ", or a big blank" : "");
-    case Defect::kBandStart:
-      fail(RNNT_INVALID_ARGUMENT,
-           "band_starts: utterance %d, frame %d is %d; a start must be in [0, %d] and not below the one "
-           "before",
-           b, at, given.band_starts[int64_t{b} * batch.max_frames + at], labels);
-    case Defect::kWindow: {
-      const int32_t* window = given.label_windows + (int64_t{b} * batch.max_labels + at) * 2;
-      fail(RNNT_INVALID_ARGUMENT,
-           "label_windows: utterance %d, position %d is (%d, %d), which ends before it begins", b, at,
-           window[0], window[1]);
-    }
-  }
-}
-
-// NOLINTEND(clang-analyzer-core.NullDereference)
-
 }  // namespace
 
 uint32_t stamp_of(std::initializer_list<int64_t> values) {
@@ -143,8 +92,12 @@ rnnt_shape read_shape(const rnnt_shape* given) {
   return shape;
 }
 
+int64_t token_count(const rnnt_shape& shape, const rnnt_options& options) {
+  return shape.classes - (kind_of(options).has_duration_softmax() ? options.duration_count : 0);
+}
+
 Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t width, uint32_t kind) {
-  const int durations = options.lattice == RNNT_LATTICE_TDT ? options.duration_count : 0;
+  const int durations = static_cast<int>(shape.classes - token_count(shape, options));
   const int big_blanks = options.duration_count - durations;
   const bool unlabelled = options.input_kind == RNNT_ARC_SCORES;
   require_range("classes", shape.classes, unlabelled ? 2 : options.duration_count + 1,
@@ -183,80 +136,15 @@ Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t
   return loss;
 }
 
-void attach_logits(Loss& loss, const void* logits) {
-  require_array("logits", logits, loss.batch.cells, storage_bytes(loss.dtype));
-  loss.logits = logits;
-}
-
-void attach_gradients(Loss& loss, void* gradients, const void* scales) {
-  require_array("gradients", gradients, loss.batch.cells, storage_bytes(loss.dtype));
-  require_array("scales", scales, 0, real_bytes(loss.dtype));
-  loss.gradients = gradients;
-  loss.scales = scales;
+void check_gradient_rows(const Loss& loss) {
   if (loss.batch.cells == 0) return;
   require_distinct_rows(loss.batch, loss.gradient_strides);
   check_overlap(loss);
 }
 
-void attach_results(Loss& loss, void* costs, int32_t* outcomes) {
-  require_array("costs", costs, loss.gradients != nullptr ? 0 : loss.batch.size, real_bytes(loss.dtype));
-  require_array("outcomes", outcomes, 0);
-  loss.costs = costs;
-  loss.outcomes = outcomes;
-}
-
-void check_labels(const Batch& batch, const Transcripts& given) {
-  require_lengths(batch, given);
-  for (int b = 0; b < batch.size; ++b) report_defect(batch, given, b, find_defect(batch, given, b, 0, 1));
-}
-
-void check_transcripts(const Batch& batch, const Transcripts& given, bool on_host) {
-  require_lengths(batch, given);
-  const int64_t labels =
-      given.label_offsets != nullptr ? batch.total_labels : int64_t{batch.size} * batch.max_labels;
-  require_array("labels", given.labels, batch.unlabelled ? 0 : labels);
-  if (given.label_windows != nullptr && (batch.big_blanks > 0 || batch.tokens < batch.classes))
-    fail(RNNT_UNSUPPORTED, "label_windows is given, but TDT and multi-blank take none");
-  require_array("row_offsets", given.row_offsets, batch.packed ? 1 : 0);
-  require_array("band_starts", given.band_starts, batch.pruned ? batch.cells : 0);
-  require_array("label_windows", given.label_windows, 0);
-  if (given.row_offsets != nullptr && !batch.packed && batch.cells > 0) {
-    fail(RNNT_INVALID_ARGUMENT,
-         "row_offsets is given, but total_rows is 0; with no rows, set max_frames to 0");
-  }
-  if (given.band_starts != nullptr && !batch.pruned) {
-    fail(RNNT_INVALID_ARGUMENT, "band_starts is given, but band_width is 0");
-  }
-  if (on_host) check_labels(batch, given);
-}
-
-void require_reachable(const Engine& engine, const Loss& loss, const Transcripts& given, const void* saved,
-                       const void* scratch, const Placement& placement) {
-  engine.require_available({{"logits", loss.logits},
-                            {"gradients", loss.gradients},
-                            {"scales", loss.scales},
-                            {"costs", loss.costs},
-                            {"outcomes", loss.outcomes},
-                            {"labels", given.labels},
-                            {"input_lengths", given.input_lengths},
-                            {"label_lengths", given.label_lengths},
-                            {"row_offsets", given.row_offsets},
-                            {"label_offsets", given.label_offsets},
-                            {"band_starts", given.band_starts},
-                            {"label_windows", given.label_windows},
-                            {"the workspace or saved state", saved},
-                            {"scratch", scratch}},
-                           placement);
-}
-
-void check_saved(const Batch& batch) {
-  for (int b = 0; b < batch.size; ++b) {
-    if (batch.utterances[b].stamp != batch.stamp) {
-      fail(RNNT_INVALID_ARGUMENT,
-           "saved is not what forward wrote for this dtype, these extents, this blank, input_kind and "
-           "lattice");
-    }
-  }
+void require_feature(const LatticeKind& kind, LatticeFeature feature, const char* name) {
+  if (!kind.takes(feature))
+    fail(RNNT_UNSUPPORTED, "lattice is %s, which cannot be combined with %s", kind.name, name);
 }
 
 }  // namespace rnnt::api

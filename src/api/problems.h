@@ -1,15 +1,33 @@
-// Each loss's problem, from a checked shape and options. Pointers are attached later.
+// What each operation is asked to do, from its shape and options. Arrays are attached later.
 #pragma once
 
-#include "core/ctc.h"
-#include "core/transducer.h"
+#include <variant>
+
+#include "core/engine.h"
 
 namespace rnnt::api {
 
-Transducer describe_transducer(const rnnt_shape& shape, const rnnt_options& options);
-Ctc describe_ctc(const rnnt_shape& shape, const rnnt_options& options);
+using Problem = std::variant<Transducer, Ctc, Joint, CtcAlignment, TransducerAlignment, Pruning>;
 
-void require_two_arcs(const rnnt_options& options, const char* purpose);
-void require_plain_layout(const rnnt_shape& shape, const char* arrays);
+// The shape and the options have been checked field by field, but not yet together.
+struct Request {
+  rnnt_shape shape;
+  rnnt_options options;
+  const rnnt_joiner* joiner;  // only for the fused joiner
+  bool from_table;            // whose real results have the arithmetic type, even an alignment's
+};
+
+Request read_request(const rnnt_shape* shape, const rnnt_options* options, const rnnt_joiner* joiner);
+
+// An operation is the function that describes its problem.
+using Operation = Problem(const Request& request);
+
+Operation transducer_loss;
+Operation bare_lattice;
+Operation ctc_loss;
+Operation joint_loss;
+Operation ctc_alignment;
+Operation transducer_alignment;
+Operation band_choice;
 
 }  // namespace rnnt::api

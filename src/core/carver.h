@@ -42,6 +42,7 @@ class Carver {
   }
 
   size_t bytes() const { return used_ + slack_; }
+  bool is_unused() const { return used_ == 0; }
 
  private:
   static constexpr int64_t kLine = 64;

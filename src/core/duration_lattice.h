@@ -1,27 +1,41 @@
 // The lattice of TDT and multi-blank transducers, whose arcs can advance several frames.
+//
+// As in the regular lattice, a blank stays on its row of labels and a label climbs to the next. These are
+// the arcs that leave cell (t, u), with the scores that each adds up:
+//
+//   TDT, durations {0, 1, 2}                      multi-blank, one big blank of 2 frames
+//
+//   u + 1   y+d0    y+d1    y+d2                  u + 1     y
+//   u      (t, u)   b+d1    b+d2                  u       (t, u)    b      d0
+//             t     t + 1   t + 2                            t    t + 1   t + 2
+//
+// b and y are the cell's token scores, for the blank and the label. d0, d1, ... are its extras: the scores
+// of the classes that stand for the durations. A path ends with a blank from the top row that lands
+// exactly on frame T.
 #pragma once
 
 #include "core/transducer.h"
 
 namespace rnnt {
 
-// The arcs of a cell are numbered: the blanks of each duration, the labels of each, then a plain
-// blank and a plain label. TDT has the first two kinds; multi-blank has the first and the plain ones.
 struct DurationArc {
-  int frames;
-  int labels;  // 0 or 1
-  int extra;   // whose score it adds, or -1
+  static constexpr int kNoExtra = -1;
+
   bool exists;
-  bool adds_token;  // the cell's blank or label score
+  int frames;       // that it advances
+  int labels;       // that it emits: 0 or 1
+  bool adds_token;  // whether its score includes the cell's b or y
+  int extra;        // the one that its score includes, or kNoExtra
 };
 
+// One utterance's lattice.
 template <class Real>
 struct DurationLattice {
   const Transducer& problem;
   int64_t first_cell;
   int frames;
   int labels;
-  int pitch;
+  int pitch;  // cells a frame
 
   RNNT_INLINE DurationLattice(const Transducer& problem, int b)
       : problem(problem),
@@ -30,17 +44,17 @@ struct DurationLattice {
         labels(problem.batch.utterances[b].labels),
         pitch(problem.batch.pitch(problem.batch.utterances[b])) {}
 
+  // Both kinds number a cell's arcs alike, and each leaves out those that it lacks: a blank for each
+  // duration, a label for each duration, the plain blank, the plain label.
   RNNT_INLINE int arc_count() const { return 2 * problem.duration_count + 2; }
 
   RNNT_INLINE DurationArc arc(int index) const {
     const int count = problem.duration_count;
-    const bool is_tdt = problem.lattice == RNNT_LATTICE_TDT;
-    if (index < count) return {problem.durations[index], 0, index, problem.durations[index] > 0, is_tdt};
-    if (index < 2 * count) return {problem.durations[index - count], 1, index - count, is_tdt, true};
-    return {2 * count + 1 - index, index - 2 * count, -1, !is_tdt, true};
+    if (index < count) return timed_blank(index);
+    if (index < 2 * count) return timed_label(index - count);
+    return plain_arc(/*emitted=*/index - 2 * count);
   }
 
-  // Only a blank from the top row ends a path, and it must land exactly on the end.
   RNNT_INLINE bool ends_path(const DurationArc& arc, int t) const {
     return arc.labels == 0 && t + arc.frames == frames;
   }
@@ -48,6 +62,28 @@ struct DurationLattice {
   RNNT_INLINE int64_t cell(int t, int u) const { return first_cell + int64_t{t} * pitch + u; }
   RNNT_INLINE Arcs<Real>& arcs(int64_t cell) const { return static_cast<Arcs<Real>*>(problem.arcs)[cell]; }
   RNNT_INLINE Real* extras(int64_t cell) const { return problem.extras_of<Real>(cell); }
+
+ private:
+  // TDT's durations go with a token. A big blank is a token itself.
+  RNNT_INLINE bool durations_go_with_tokens() const { return problem.kind.has_duration_softmax(); }
+
+  // One of no frames would be a loop.
+  RNNT_INLINE DurationArc timed_blank(int extra) const {
+    const int duration = problem.durations[extra];
+    return {/*exists=*/duration > 0, duration, /*labels=*/0, /*adds_token=*/durations_go_with_tokens(),
+            extra};
+  }
+
+  RNNT_INLINE DurationArc timed_label(int extra) const {
+    return {/*exists=*/durations_go_with_tokens(), problem.durations[extra], /*labels=*/1,
+            /*adds_token=*/true, extra};
+  }
+
+  // The regular lattice's: a blank advances one frame, and a label none.
+  RNNT_INLINE DurationArc plain_arc(int emitted) const {
+    return {/*exists=*/!durations_go_with_tokens(), /*frames=*/1 - emitted, emitted, /*adds_token=*/true,
+            DurationArc::kNoExtra};
+  }
 };
 
 }  // namespace rnnt

@@ -1,9 +1,7 @@
 // What the entry points ask of an engine. Arguments have been checked, as far as the host can read.
 #pragma once
 
-#include <initializer_list>
-
-#include "core/ctc.h"
+#include "core/alignment.h"
 #include "core/feature_step.h"
 #include "core/joint.h"
 #include "core/pruning.h"
@@ -15,30 +13,60 @@ struct NamedArray {
   const void* data;
 };
 
+enum class Pass { kForward, kBackward };
+
+[[noreturn]] inline void refuse_gpu_alignment() {
+  fail(RNNT_UNSUPPORTED, "loc is RNNT_GPU, but alignment runs only on the CPU");
+}
+
+// Every problem has the same steps, so that one call (api/call.h) serves them all:
+//
+//   measure   takes from `scratch` what the pass will;
+//   forward   copies the transcripts into the saved state and writes the results. A loss that has been
+//             given gradients goes on to write them too;
+//   backward  writes the gradients of a loss from its saved state.
 class Engine {
  public:
   // Fails unless a call can run and reach these arrays, of which any may be null.
-  virtual void require_available(std::initializer_list<NamedArray> arrays,
-                                 const Placement& placement) const = 0;
+  virtual void require_available(const NamedArray* arrays, int count, const Placement& placement) const = 0;
 
-  // measure takes from `scratch` what forward will. Given gradients, forward goes on to write them.
-  virtual void measure(const Transducer& problem, Carver& scratch) const = 0;
+  virtual void measure(const Transducer& problem, Pass pass, Carver& scratch,
+                       const Placement& placement) const = 0;
   virtual void forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;
-  virtual void backward(const Transducer& problem, const Placement& placement) const = 0;
+  virtual void backward(const Transducer& problem, Carver scratch, const Placement& placement) const = 0;
 
-  virtual void measure(const Ctc& problem, Carver& scratch) const = 0;
+  virtual void measure(const Ctc& problem, Pass pass, Carver& scratch, const Placement& placement) const = 0;
   virtual void forward(const Ctc& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;
-  virtual void backward(const Ctc& problem, const Placement& placement) const = 0;
+  virtual void backward(const Ctc& problem, Carver scratch, const Placement& placement) const = 0;
 
-  virtual void measure(const Joint& problem, bool for_backward, Carver& scratch,
+  virtual void measure(const Joint& problem, Pass pass, Carver& scratch,
                        const Placement& placement) const = 0;
   virtual void forward(const Joint& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;
   virtual void backward(const Joint& problem, Carver scratch, const Placement& placement) const = 0;
 
-  virtual void prune(const Pruning& problem, const Placement& placement) const = 0;
+  // Only the CPU engine aligns.
+  virtual void measure(const CtcAlignment& /*problem*/, Pass /*pass*/, Carver& /*scratch*/,
+                       const Placement& /*placement*/) const {}
+  virtual void forward(const CtcAlignment& /*problem*/, const Transcripts& /*given*/, Carver /*scratch*/,
+                       const Placement& /*placement*/) const {
+    refuse_gpu_alignment();
+  }
+
+  virtual void measure(const TransducerAlignment& /*problem*/, Pass /*pass*/, Carver& /*scratch*/,
+                       const Placement& /*placement*/) const {}
+  virtual void forward(const TransducerAlignment& /*problem*/, const Transcripts& /*given*/,
+                       Carver /*scratch*/, const Placement& /*placement*/) const {
+    refuse_gpu_alignment();
+  }
+
+  // Choosing bands needs no scratch.
+  virtual void measure(const Pruning& /*problem*/, Pass /*pass*/, Carver& /*scratch*/,
+                       const Placement& /*placement*/) const {}
+  virtual void forward(const Pruning& problem, const Transcripts& given, Carver scratch,
+                       const Placement& placement) const = 0;
 
   // Feature transforms. An engine with no rooms takes runs of one step; upload copies whole words from the
   // host.

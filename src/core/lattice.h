@@ -19,7 +19,7 @@ struct Lanes {
 RNNT_INLINE int max_lanes(const Transducer& problem) {
   const Batch& batch = problem.batch;
   const int width = lesser(batch.width, batch.max_labels + 1);
-  return problem.lattice == RNNT_LATTICE_REGULAR ? lesser(width, batch.max_frames) : width;
+  return problem.kind.label_keeps_frame ? lesser(width, batch.max_frames) : width;
 }
 
 template <class Real>
@@ -43,8 +43,8 @@ struct Lattice {
     frames = utterance.frames;
     labels = utterance.labels;
     pitch = batch.pitch(utterance);
-    constrained = problem.lattice == RNNT_LATTICE_CONSTRAINED;
-    diagonal = !constrained && problem.lattice != RNNT_LATTICE_MODIFIED;
+    constrained = problem.kind.label_pays_blank;
+    diagonal = problem.kind.label_keeps_frame;
     delay_penalty = problem.delay_penalty;
   }
 

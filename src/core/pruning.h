@@ -57,4 +57,6 @@ struct Pruning {
   }
 };
 
+inline void carve_saved(Pruning& /*problem*/, Carver& /*saved*/) {}
+
 }  // namespace rnnt

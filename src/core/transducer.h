@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/carver.h"
+#include "core/lattice_kind.h"
 #include "core/loss.h"
 
 namespace rnnt {
@@ -14,7 +15,7 @@ struct alignas(8) Arcs {
 };
 
 struct Transducer : Loss {
-  int lattice;
+  LatticeKind kind;
   double label_weight;  // 1 + FastEmit's lambda
   double delay_penalty;
   const int32_t* label_windows;

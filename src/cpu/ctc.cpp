@@ -19,7 +19,10 @@ Team team_for(const Ctc& problem, const Placement& placement) {
 
 }  // namespace
 
-void CpuEngine::measure(const Ctc& problem, Carver& scratch) const { carve_sweeps(problem, scratch); }
+void CpuEngine::measure(const Ctc& problem, Pass pass, Carver& scratch,
+                        const Placement& /*placement*/) const {
+  if (pass == Pass::kForward) carve_sweeps(problem, scratch);
+}
 
 void CpuEngine::forward(const Ctc& problem, const Transcripts& given, Carver scratch,
                         const Placement& placement) const {
@@ -29,7 +32,7 @@ void CpuEngine::forward(const Ctc& problem, const Transcripts& given, Carver scr
              {kernels.ctc_approach, kernels.ctc_depart}, kernels.ctc_gradients);
 }
 
-void CpuEngine::backward(const Ctc& problem, const Placement& placement) const {
+void CpuEngine::backward(const Ctc& problem, Carver /*scratch*/, const Placement& placement) const {
   for_each_row(team_for(problem, placement), problem,
                choose_kernels(placement.max_kernels).kernels->ctc_gradients);
 }

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/align.h"
 #include "cpu/dispatch.h"
+#include "cpu/engine.h"
 #include "cpu/stages.h"
 
 namespace rnnt::cpu {
@@ -46,7 +46,7 @@ struct Room {
 
 class Aligner {
  public:
-  Aligner(const Ctc& problem, int b, const Room& room, const KernelSet& kernels)
+  Aligner(const CtcAlignment& problem, int b, const Room& room, const KernelSet& kernels)
       : problem_(problem),
         b_(b),
         frames_(problem.batch.utterances[b].frames),
@@ -56,10 +56,10 @@ class Aligner {
         frame_{room.blanks, room.labels + kViterbiBlock, room.skip_bias,     room.classes,
                room.scores, problem.batch.classes + 1,   problem.batch.blank} {}
 
-  void run(const CtcAlignment& results) {
-    clear(results);
+  void run() {
+    clear();
     const double best = search();
-    conclude_alignment(results, b_, std::isfinite(best) ? describe(results) : best);
+    conclude_alignment(problem_, b_, std::isfinite(best) ? describe() : best);
   }
 
  private:
@@ -139,18 +139,20 @@ class Aligner {
     return state;
   }
 
-  void clear(const CtcAlignment& results) const {
+  void clear() const {
     const auto fill = [&](auto* array, int64_t count, int value) {
       if (array != nullptr) std::fill_n(array + b_ * count, count, value);
     };
-    fill(results.paths, problem_.batch.max_frames, -1);
-    fill(results.frame_scores, problem_.batch.max_frames, 0);
-    fill(results.spans, 2 * problem_.batch.max_labels, -1);
-    fill(results.confidences, problem_.batch.max_labels, 0);
+    const int64_t frames = problem_.batch.max_frames;
+    const int64_t labels = problem_.batch.max_labels;
+    fill(problem_.paths, frames, -1);
+    fill(problem_.spans, 2 * labels, -1);
+    for (int t = 0; t < frames; ++t) problem_.frame_scores.set(b_ * frames + t, 0);
+    for (int u = 0; u < labels; ++u) problem_.confidences.set(b_ * labels + u, 0);
   }
 
   // Writes what the path implies, and returns its score.
-  double describe(const CtcAlignment& results) const {
+  double describe() const {
     const Batch& batch = problem_.batch;
     double total = 0;
     double probabilities = 0;
@@ -161,25 +163,23 @@ class Aligner {
       const double score = room_.scores[emitted];
       total += score;
       const int64_t frame = int64_t{b_} * batch.max_frames + t;
-      if (results.paths != nullptr) results.paths[frame] = emitted;
-      if (results.frame_scores != nullptr) results.frame_scores[frame] = score;
+      if (problem_.paths != nullptr) problem_.paths[frame] = emitted;
+      problem_.frame_scores.set(frame, score);
       probabilities += std::exp(score);
       if (t + 1 < frames_ && room_.states[t + 1] == state) continue;
       const int64_t label = int64_t{b_} * batch.max_labels + state / 2;
-      if (state % 2 == 1 && results.spans != nullptr) {
-        results.spans[2 * label] = span_begin;
-        results.spans[2 * label + 1] = t + 1;
+      if (state % 2 == 1 && problem_.spans != nullptr) {
+        problem_.spans[2 * label] = span_begin;
+        problem_.spans[2 * label + 1] = t + 1;
       }
-      if (state % 2 == 1 && results.confidences != nullptr) {
-        results.confidences[label] = probabilities / (t + 1 - span_begin);
-      }
+      if (state % 2 == 1) problem_.confidences.set(label, probabilities / (t + 1 - span_begin));
       span_begin = t + 1;
       probabilities = 0;
     }
     return total;
   }
 
-  const Ctc& problem_;
+  const CtcAlignment& problem_;
   int b_;
   int frames_;
   int count_;  // of labels
@@ -193,30 +193,31 @@ struct Rooms {
   char* memory;
 };
 
-Rooms carve(Batch& batch, Carver& workspace) {
-  batch.utterances = workspace.take<Utterance>(batch.size);
-  batch.labels = workspace.take<int32_t>(batch.size * Batch::even(batch.max_labels));
+Rooms carve_rooms(const Batch& batch, Carver& scratch) {
   Carver one = Carver::for_scratch(nullptr);
   const Room measured(batch, one);
   const auto bytes = static_cast<int64_t>(one.bytes());
-  return {bytes, static_cast<char*>(workspace.take(batch.size, bytes))};
+  return {bytes, static_cast<char*>(scratch.take(batch.size, bytes))};
 }
 
 }  // namespace
 
-void measure_alignment(Ctc problem, Carver& workspace) { carve(problem.batch, workspace); }
+void CpuEngine::measure(const CtcAlignment& problem, Pass /*pass*/, Carver& scratch,
+                        const Placement& /*placement*/) const {
+  carve_rooms(problem.batch, scratch);
+}
 
-void align(Ctc problem, const Transcripts& given, const CtcAlignment& results, Carver workspace,
-           const Placement& placement) {
+void CpuEngine::forward(const CtcAlignment& problem, const Transcripts& given, Carver scratch,
+                        const Placement& placement) const {
   const Batch& batch = problem.batch;
-  const Rooms rooms = carve(problem.batch, workspace);
+  const Rooms rooms = carve_rooms(batch, scratch);
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
   record_batch(batch, given);
   const Team team(placement.num_threads, batch.cells * (batch.classes + batch.max_labels));
   team.for_each(batch.size, [&](int64_t b, int thread) {
     Carver memory =
         Carver::for_scratch(rooms.memory + (team.size() <= batch.size ? thread : b) * rooms.bytes_each);
-    Aligner(problem, static_cast<int>(b), Room(batch, memory), kernels).run(results);
+    Aligner(problem, static_cast<int>(b), Room(batch, memory), kernels).run();
   });
 }
 

@@ -138,10 +138,9 @@ void start_gradients(const Joint& problem) {
 
 }  // namespace
 
-void CpuEngine::measure(const Joint& problem, bool for_backward, Carver& scratch,
-                        const Placement& placement) const {
-  const Layout layout(problem, team_for(problem, placement).size(), for_backward, scratch);
-  if (!for_backward) measure(problem, scratch);
+void CpuEngine::measure(const Joint& problem, Pass pass, Carver& scratch, const Placement& placement) const {
+  const Layout layout(problem, team_for(problem, placement).size(), pass == Pass::kBackward, scratch);
+  if (pass == Pass::kForward) measure_lattice(problem, scratch);
 }
 
 void CpuEngine::forward(const Joint& problem, const Transcripts& given, Carver scratch,

@@ -3,7 +3,8 @@
 
 namespace rnnt::cpu {
 
-void CpuEngine::prune(const Pruning& problem, const Placement& placement) const {
+void CpuEngine::forward(const Pruning& problem, const Transcripts& /*given*/, Carver /*scratch*/,
+                        const Placement& placement) const {
   const Batch& batch = problem.batch;
   const Team team(placement.num_threads, batch.cells);
   with_real(problem.dtype, [&](auto real) {

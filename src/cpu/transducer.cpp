@@ -8,13 +8,13 @@ namespace rnnt::cpu {
 namespace {
 
 Sweeps carve_sweeps(const Transducer& problem, Carver& scratch) {
-  if (problem.lattice >= RNNT_LATTICE_TDT)
+  if (problem.kind.has_durations())
     return {problem.batch, problem.batch.width, 2, duration_buffers(problem), scratch};
   return {problem.batch, max_lanes(problem), 1, kTransducerBuffers, scratch};
 }
 
 SweepKernels<Transducer> lattice_kernels(const Transducer& problem, const KernelSet& kernels) {
-  if (problem.lattice >= RNNT_LATTICE_TDT) return {kernels.duration_approach, kernels.duration_depart};
+  if (problem.kind.has_durations()) return {kernels.duration_approach, kernels.duration_depart};
   return {kernels.transducer_approach, kernels.transducer_depart};
 }
 
@@ -25,11 +25,16 @@ Team team_for(const Transducer& problem, const Placement& placement) {
 
 }  // namespace
 
+void measure_lattice(const Transducer& problem, Carver& scratch) { carve_sweeps(problem, scratch); }
+
 void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels) {
   carve_sweeps(problem, scratch).run(team, problem, lattice_kernels(problem, kernels));
 }
 
-void CpuEngine::measure(const Transducer& problem, Carver& scratch) const { carve_sweeps(problem, scratch); }
+void CpuEngine::measure(const Transducer& problem, Pass pass, Carver& scratch,
+                        const Placement& /*placement*/) const {
+  if (pass == Pass::kForward) measure_lattice(problem, scratch);
+}
 
 void CpuEngine::forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                         const Placement& placement) const {
@@ -39,7 +44,7 @@ void CpuEngine::forward(const Transducer& problem, const Transcripts& given, Car
              lattice_kernels(problem, kernels), kernels.transducer_gradients);
 }
 
-void CpuEngine::backward(const Transducer& problem, const Placement& placement) const {
+void CpuEngine::backward(const Transducer& problem, Carver /*scratch*/, const Placement& placement) const {
   for_each_row(team_for(problem, placement), problem,
                choose_kernels(placement.max_kernels).kernels->transducer_gradients);
 }

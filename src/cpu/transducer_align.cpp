@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "core/lattice.h"
-#include "cpu/align.h"
 #include "cpu/dispatch.h"
+#include "cpu/engine.h"
 #include "cpu/stages.h"
 
 namespace rnnt::cpu {
@@ -44,30 +44,30 @@ double find_best_path(const Lattice<Real>& lattice, double* to_end, int32_t* lab
   return best;
 }
 
-double* carve(Transducer& problem, Carver& workspace) {
-  carve_saved(problem, workspace);
-  return workspace.take<double>(problem.batch.cells);
-}
+double* carve_sums(const Batch& batch, Carver& scratch) { return scratch.take<double>(batch.cells); }
 
 }  // namespace
 
-void measure_alignment(Transducer problem, Carver& workspace) { carve(problem, workspace); }
+void CpuEngine::measure(const TransducerAlignment& problem, Pass /*pass*/, Carver& scratch,
+                        const Placement& /*placement*/) const {
+  carve_sums(problem.batch, scratch);
+}
 
-void align(Transducer problem, const Transcripts& given, const TransducerAlignment& results, Carver workspace,
-           const Placement& placement) {
-  double* sums = carve(problem, workspace);
+void CpuEngine::forward(const TransducerAlignment& problem, const Transcripts& given, Carver scratch,
+                        const Placement& placement) const {
   const Batch& batch = problem.batch;
+  double* sums = carve_sums(batch, scratch);
   const Team team(placement.num_threads, batch.cells * batch.classes);
   record_batch(batch, given);
-  for_each_row(team, problem, choose_kernels(placement.max_kernels).kernels->transducer_scores);
+  for_each_row<Transducer>(team, problem, choose_kernels(placement.max_kernels).kernels->transducer_scores);
   team.for_each(batch.size, [&](int64_t index, int /*thread*/) {
     const int b = static_cast<int>(index);
     int32_t* frames =
-        results.label_frames != nullptr ? results.label_frames + index * batch.max_labels : nullptr;
+        problem.label_frames != nullptr ? problem.label_frames + index * batch.max_labels : nullptr;
     if (frames != nullptr) std::fill_n(frames, batch.max_labels, -1);
     with_real(problem.dtype, [&](auto real) {
       const Lattice<decltype(real)> lattice(problem, b);
-      conclude_alignment(results, b, find_best_path(lattice, sums + batch.utterances[b].first_cell, frames));
+      conclude_alignment(problem, b, find_best_path(lattice, sums + batch.utterances[b].first_cell, frames));
     });
   });
 }

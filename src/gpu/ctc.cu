@@ -28,7 +28,10 @@ void run_lattice(const Ctc& problem, const CtcScratch& scratch, const Placement&
 
 }  // namespace
 
-void CudaEngine::measure(const Ctc& problem, Carver& scratch) const { carve_scratch(problem.batch, scratch); }
+void CudaEngine::measure(const Ctc& problem, Pass pass, Carver& scratch,
+                         const Placement& /*placement*/) const {
+  if (pass == Pass::kForward) carve_scratch(problem.batch, scratch);
+}
 
 void CudaEngine::forward(const Ctc& problem, const Transcripts& given, Carver scratch,
                          const Placement& placement) const {
@@ -39,10 +42,10 @@ void CudaEngine::forward(const Ctc& problem, const Transcripts& given, Carver sc
     launch("scoring frames", ctc_scores<Storage>, teams.grid(problem.batch.cells), placement, problem, teams);
     run_lattice<RealOf<Storage>>(problem, carve_scratch(problem.batch, scratch), placement);
   });
-  if (problem.gradients != nullptr) backward(problem, placement);
+  if (problem.gradients != nullptr) backward(problem, scratch, placement);
 }
 
-void CudaEngine::backward(const Ctc& problem, const Placement& placement) const {
+void CudaEngine::backward(const Ctc& problem, Carver /*scratch*/, const Placement& placement) const {
   with_storage(problem.dtype, [&](auto storage) {
     using Storage = decltype(storage);
     const RowTeams teams = RowTeams::for_rows<Storage>(problem.batch.classes);

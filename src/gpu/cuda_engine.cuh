@@ -6,25 +6,29 @@ namespace rnnt::gpu {
 
 class CudaEngine final : public Engine {
  public:
-  void require_available(std::initializer_list<NamedArray> arrays, const Placement& placement) const override;
+  using Engine::forward;
+  using Engine::measure;
 
-  void measure(const Transducer& problem, Carver& scratch) const override;
+  void require_available(const NamedArray* arrays, int count, const Placement& placement) const override;
+
+  void measure(const Transducer& problem, Pass pass, Carver& scratch,
+               const Placement& placement) const override;
   void forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
-  void backward(const Transducer& problem, const Placement& placement) const override;
+  void backward(const Transducer& problem, Carver scratch, const Placement& placement) const override;
 
-  void measure(const Ctc& problem, Carver& scratch) const override;
+  void measure(const Ctc& problem, Pass pass, Carver& scratch, const Placement& placement) const override;
   void forward(const Ctc& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
-  void backward(const Ctc& problem, const Placement& placement) const override;
+  void backward(const Ctc& problem, Carver scratch, const Placement& placement) const override;
 
-  void measure(const Joint& problem, bool for_backward, Carver& scratch,
-               const Placement& placement) const override;
+  void measure(const Joint& problem, Pass pass, Carver& scratch, const Placement& placement) const override;
   void forward(const Joint& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
   void backward(const Joint& problem, Carver scratch, const Placement& placement) const override;
 
-  void prune(const Pruning& problem, const Placement& placement) const override;
+  void forward(const Pruning& problem, const Transcripts& given, Carver scratch,
+               const Placement& placement) const override;
 
   int feature_rooms(const Placement& placement) const override;
   void upload(void* to, const void* from, size_t bytes, const Placement& placement) const override;
@@ -32,7 +36,8 @@ class CudaEngine final : public Engine {
   void backward(const StepBackward& pass, const Placement& placement) const override;
 };
 
-// The middle stage, for any source of arc scores. It takes the scratch that measure() counts.
+// The middle stage, for any source of arc scores. It takes the scratch that measure_lattice counts.
+void measure_lattice(const Transducer& problem, Carver& scratch);
 void run_lattice(const Transducer& problem, Carver scratch, const Placement& placement);
 
 // Checks the caller's integers on the device, and copies them into the batch.

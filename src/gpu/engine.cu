@@ -14,17 +14,17 @@ bool reads_pageable_memory(int device) {
 }  // namespace
 
 // A kernel that touched host memory would fail much later, and take the whole context with it.
-void CudaEngine::require_available(std::initializer_list<NamedArray> arrays,
-                                   const Placement& placement) const {
-  int count = 0;
-  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
+void CudaEngine::require_available(const NamedArray* arrays, int count, const Placement& placement) const {
+  int devices = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&devices); error != cudaSuccess) {
     fail(RNNT_GPU_UNAVAILABLE, "loc is RNNT_GPU, but there is no usable GPU: %s", cudaGetErrorString(error));
   }
   // Memory that a graph allocates is not mapped until the graph runs.
   if (is_capturing(placement)) return;
   int device = 0;
   check(cudaGetDevice(&device), "finding the current device");
-  for (const NamedArray& array : arrays) {
+  for (int i = 0; i < count; ++i) {
+    const NamedArray& array = arrays[i];
     if (array.data == nullptr) continue;
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, array.data), array.name);

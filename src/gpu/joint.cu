@@ -121,10 +121,10 @@ void run_backward(const Joint& problem, Layout layout, const Placement& placemen
 
 }  // namespace
 
-void CudaEngine::measure(const Joint& problem, bool for_backward, Carver& scratch,
+void CudaEngine::measure(const Joint& problem, Pass pass, Carver& scratch,
                          const Placement& /*placement*/) const {
-  const Layout layout(problem, for_backward, scratch);
-  if (!for_backward) measure(problem, scratch);
+  const Layout layout(problem, pass == Pass::kBackward, scratch);
+  if (pass == Pass::kForward) measure_lattice(problem, scratch);
 }
 
 // The host does not know the lengths, so the products cover padding too; the other kernels skip it.

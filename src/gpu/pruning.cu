@@ -22,7 +22,8 @@ RNNT_KERNEL(kWarp, 1) connect_starts(Pruning problem) {
 
 }  // namespace
 
-void CudaEngine::prune(const Pruning& problem, const Placement& placement) const {
+void CudaEngine::forward(const Pruning& problem, const Transcripts& /*given*/, Carver /*scratch*/,
+                         const Placement& placement) const {
   const int64_t frames = int64_t{problem.batch.size} * problem.batch.max_frames;
   with_real(problem.dtype, [&](auto real) {
     launch("choosing bands", choose_starts<decltype(real)>, {ceil_div(frames, kBlock), kBlock}, placement,

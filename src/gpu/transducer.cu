@@ -17,7 +17,7 @@ void launch_lattice(const Transducer& problem, const PathSums& sums, const Place
   const Batch& batch = problem.batch;
 
   const int directions = problem.wants_posteriors ? 2 : 1;
-  if (problem.lattice >= RNNT_LATTICE_TDT) {
+  if (problem.kind.has_durations()) {
     launch("sweeping the lattice", sweep_durations<Real>, sweep_grid(batch, directions), placement, problem,
            sums, directions);
     if (!problem.wants_posteriors) return;
@@ -27,7 +27,7 @@ void launch_lattice(const Transducer& problem, const PathSums& sums, const Place
   launch("sweeping the lattice", sweep_transducer<Real>, sweep_grid(batch, directions), placement, problem,
          sums, directions);
   if (!problem.wants_posteriors) return;
-  const int steps = batch.max_frames + (problem.lattice == RNNT_LATTICE_REGULAR ? batch.max_labels : 0);
+  const int steps = batch.max_frames + (problem.kind.label_keeps_frame ? batch.max_labels : 0);
   // For packed rows max_frames may be a loose bound, so no more warps start than can fill a card.
   constexpr int kMostWarps = 1 << 16;
   const int warps_each = clamped(kMostWarps / batch.size, 1, greater(steps, 1));
@@ -37,13 +37,18 @@ void launch_lattice(const Transducer& problem, const PathSums& sums, const Place
 
 }  // namespace
 
+void measure_lattice(const Transducer& problem, Carver& scratch) { carve_sums(problem, scratch); }
+
 void run_lattice(const Transducer& problem, Carver scratch, const Placement& placement) {
   with_real(problem.dtype, [&](auto real) {
     launch_lattice<decltype(real)>(problem, carve_sums(problem, scratch), placement);
   });
 }
 
-void CudaEngine::measure(const Transducer& problem, Carver& scratch) const { carve_sums(problem, scratch); }
+void CudaEngine::measure(const Transducer& problem, Pass pass, Carver& scratch,
+                         const Placement& /*placement*/) const {
+  if (pass == Pass::kForward) measure_lattice(problem, scratch);
+}
 
 void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Carver scratch,
                          const Placement& placement) const {
@@ -58,10 +63,10 @@ void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Ca
            placement, problem);
   });
   run_lattice(problem, scratch, placement);
-  if (problem.gradients != nullptr) backward(problem, placement);
+  if (problem.gradients != nullptr) backward(problem, scratch, placement);
 }
 
-void CudaEngine::backward(const Transducer& problem, const Placement& placement) const {
+void CudaEngine::backward(const Transducer& problem, Carver /*scratch*/, const Placement& placement) const {
   with_storage(problem.dtype, [&](auto storage) {
     using Storage = decltype(storage);
     const RowTeams teams = RowTeams::for_rows<Storage>(problem.batch.classes);

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from conftest import random_batch
 
+import librnnt
 from librnnt import _op
-from librnnt._numpy_ops import describe
+from librnnt._numpy_ops import Run, describe
 from librnnt._table import OPERATORS
 
 REQUIRED = {"offsets": [-1, 1], "columns": [0, 3, 3], "durations": [0, 1, 2], "big_blank_durations": [2, 4]}
@@ -28,3 +30,18 @@ def test_published_formulas_equal_inferred_shapes(operator, dtype):
             for port, shape in zip(operator.inputs, shapes, strict=True)
         ]
         assert operator.output_shapes(shapes, dtype, attributes) == op.output_shapes(describe(arrays))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("name", ["ctc_align", "rnnt_align"])
+def test_alignment_through_the_table_equals_the_typed_functions(name, dtype):
+    logits, *transcripts = random_batch(0, ctc=name == "ctc_align", dtype=dtype)
+    inputs = dict(zip(("logits", "labels", "input_lengths", "label_lengths"), (logits, *transcripts), strict=True))
+    outputs = Run(name, inputs, {}, for_backward=False, threads=0).outputs
+    options = {"normalize": True} if name == "ctc_align" else {}
+    typed = vars(getattr(librnnt, name)(logits, *transcripts, **options))
+    assert len(outputs) == len(typed)
+    for port, found in outputs.items():
+        wanted = typed["frames" if port == "label_frames" else port]
+        np.testing.assert_array_equal(found, wanted.astype(found.dtype), err_msg=port)
+    assert outputs["scores"].dtype == ("float64" if dtype == "float64" else "float32")

@@ -149,7 +149,7 @@ class Sweep {
         if (arc.extra >= 0) store(posteriors(2 + arc.extra) + u, load(posteriors(2 + arc.extra) + u) - share);
       }
     });
-    const bool has_softmax = problem_.lattice == RNNT_LATTICE_TDT && problem_.from_logits;
+    const bool has_softmax = problem_.kind.has_duration_softmax() && problem_.from_logits;
     const int64_t first = lattice_.cell(t, 0);
     for (int extra = 0; extra < count; ++extra) {
       Real* slopes = posteriors(2 + extra);

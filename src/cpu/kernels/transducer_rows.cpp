@@ -16,7 +16,7 @@ void score_extras(const Transducer& problem, const Storage* rows, int64_t first_
   rows += problem.first_extra_class();
   Normaliser<Real> own[kLanes<Real>];
   const auto* normalisers = static_cast<const Normaliser<Real>*>(problem.normalisers) + first_cell;
-  if (problem.from_logits && problem.lattice == RNNT_LATTICE_TDT) {
+  if (problem.from_logits && problem.kind.has_duration_softmax()) {
     RowNormaliser<Storage>(extras, stride)(rows, count, own);
     normalisers = own;
   }

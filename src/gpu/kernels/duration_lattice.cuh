@@ -94,7 +94,7 @@ duration_posteriors(const __grid_constant__ Transducer problem, PathSums sums) {
       totals = lattice.arc(index).labels == 0 ? Arcs<Real>{totals.blank + own, totals.label}
                                               : Arcs<Real>{totals.blank, totals.label + own};
     }
-    const bool has_softmax = problem.lattice == RNNT_LATTICE_TDT && problem.from_logits;
+    const bool has_softmax = problem.kind.has_duration_softmax() && problem.from_logits;
     for (int extra = 0; extra < problem.duration_count; ++extra) {
       Real& value = lattice.extras(cell)[extra];
       value = (has_softmax ? fast_exp(value) * (totals.blank + totals.label) : 0) - share(extra) -

@@ -72,7 +72,7 @@ duration_scores(Transducer problem) {
                          problem.offset(problem.logit_strides, place.b, place.t, place.row, cell) +
                          problem.first_extra_class();
     Normaliser<Real> normaliser = static_cast<const Normaliser<Real>*>(problem.normalisers)[cell];
-    if (problem.from_logits && problem.lattice == RNNT_LATTICE_TDT) {
+    if (problem.from_logits && problem.kind.has_duration_softmax()) {
       RunningSum<Real> running;
       for (int i = 0; i < problem.duration_count; ++i) running.add(decode(row[i]));
       normaliser = {running.shift(), running.sum};

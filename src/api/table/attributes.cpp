@@ -1,4 +1,4 @@
-#include "ops/attributes.h"
+#include "api/table/attributes.h"
 
 #include <algorithm>
 #include <charconv>
@@ -7,7 +7,7 @@
 
 #include "api/arguments.h"
 
-namespace rnnt::ops {
+namespace rnnt::table {
 namespace {
 
 using Text = std::string_view;
@@ -97,4 +97,4 @@ Settings read_attributes(const rnnt_op_info& op, const char* const* keys, const 
   return settings;
 }
 
-}  // namespace rnnt::ops
+}  // namespace rnnt::table

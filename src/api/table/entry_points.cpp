@@ -4,11 +4,12 @@
 
 #include "api/arguments.h"
 #include "api/guard.h"
-#include "ops/table.h"
+#include "api/table/invocation.h"
+#include "api/table/table.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
-using namespace rnnt::ops;
+using namespace rnnt::table;
 
 struct rnnt_op {  // NOLINT(readability-identifier-naming)
   const Definition& definition;
@@ -28,22 +29,21 @@ void on_behalf_of(const Definition& definition, const Body& body) {
 }
 
 template <class Body>
-rnnt_status with_call(const rnnt_op* op, const rnnt_tensor* const* inputs, int count, int num_threads,
-                      const Body& body) {
+rnnt_status with_invocation(const rnnt_op* op, const rnnt_tensor* const* inputs, int count, int num_threads,
+                            const Body& body) {
   return guarded([&] {
     require_array("op", op, 1);
     on_behalf_of(op->definition, [&] {
-      Call call(op->definition, op->settings, inputs, count, num_threads);
-      body(call);
+      Invocation invocation(op->definition, op->settings, inputs, count, num_threads);
+      body(invocation);
     });
   });
 }
 
-void prepare(const rnnt_op& op, Call& call, int pass, void* workspace, size_t workspace_bytes, void* stream) {
-  op.definition.measure(call, pass);
-  call.workspace = workspace;
-  call.workspace_bytes = workspace_bytes;
-  call.options.stream = stream;
+void place(Invocation& invocation, void* workspace, size_t workspace_bytes, void* stream) {
+  invocation.workspace = workspace;
+  invocation.workspace_bytes = workspace_bytes;
+  invocation.options.stream = stream;
 }
 
 const Definition& find_definition(const char* name) {
@@ -78,29 +78,27 @@ RNNT_EXPORT void rnnt_op_destroy(rnnt_op* op) { delete op; }
 RNNT_EXPORT rnnt_status rnnt_op_infer(const rnnt_op* op, const rnnt_tensor* const* inputs,
                                       int32_t input_count, rnnt_tensor* const* outputs,
                                       int32_t output_count) {
-  return with_call(op, inputs, input_count, 0, [&](Call& call) {
+  return with_invocation(op, inputs, input_count, 0, [&](Invocation& invocation) {
     // Shapes are the same on both engines, and a host may ask about a GPU that it does not have.
-    call.options.loc = RNNT_CPU;
-    op->definition.measure(call, RNNT_PASS_FORWARD);
-    call.describe_outputs(outputs, output_count);
+    invocation.options.loc = RNNT_CPU;
+    op->definition.measure(invocation, RNNT_PASS_FORWARD);
+    invocation.describe_outputs(outputs, output_count);
   });
 }
 
 RNNT_EXPORT rnnt_status rnnt_op_check_labels(const rnnt_op* op, const rnnt_tensor* const* inputs,
                                              int32_t input_count) {
-  return with_call(op, inputs, input_count, 0, [&](Call& call) {
-    call.check_integer_layouts();
-    if (op->definition.check_labels != nullptr) op->definition.check_labels(call);
-  });
+  return with_invocation(op, inputs, input_count, 0,
+                         [&](Invocation& invocation) { op->definition.check_labels(invocation); });
 }
 
 RNNT_EXPORT rnnt_status rnnt_op_workspace_size(const rnnt_op* op, int32_t pass,
                                                const rnnt_tensor* const* inputs, int32_t input_count,
                                                int32_t num_threads, size_t* bytes) {
-  return with_call(op, inputs, input_count, num_threads, [&](Call& call) {
+  return with_invocation(op, inputs, input_count, num_threads, [&](Invocation& invocation) {
     require_range("pass", pass, RNNT_PASS_INFERENCE, RNNT_PASS_BACKWARD);
     require_array("bytes", bytes, 1);
-    *bytes = op->definition.measure(call, pass);
+    *bytes = op->definition.measure(invocation, pass);
   });
 }
 
@@ -108,10 +106,10 @@ RNNT_EXPORT rnnt_status rnnt_op_forward(const rnnt_op* op, const rnnt_tensor* co
                                         int32_t input_count, const rnnt_tensor* const* outputs,
                                         int32_t output_count, void* workspace, size_t workspace_bytes,
                                         void* stream, int32_t num_threads) {
-  return with_call(op, inputs, input_count, num_threads, [&](Call& call) {
-    prepare(*op, call, RNNT_PASS_FORWARD, workspace, workspace_bytes, stream);
-    call.attach_forward(outputs, output_count);
-    op->definition.forward(call);
+  return with_invocation(op, inputs, input_count, num_threads, [&](Invocation& invocation) {
+    place(invocation, workspace, workspace_bytes, stream);
+    invocation.attach_forward(outputs, output_count);
+    op->definition.forward(invocation);
   });
 }
 
@@ -121,9 +119,9 @@ RNNT_EXPORT rnnt_status rnnt_op_backward(const rnnt_op* op, const rnnt_tensor* c
                                          const rnnt_tensor* const* output_gradients, int32_t output_count,
                                          void* workspace, size_t workspace_bytes, void* stream,
                                          int32_t num_threads) {
-  return with_call(op, inputs, input_count, num_threads, [&](Call& call) {
-    prepare(*op, call, RNNT_PASS_BACKWARD, workspace, workspace_bytes, stream);
-    call.attach_backward(input_gradients, modes, outputs, output_gradients, output_count);
-    op->definition.backward(call);
+  return with_invocation(op, inputs, input_count, num_threads, [&](Invocation& invocation) {
+    place(invocation, workspace, workspace_bytes, stream);
+    invocation.attach_backward(input_gradients, modes, outputs, output_gradients, output_count);
+    op->definition.backward(invocation);
   });
 }

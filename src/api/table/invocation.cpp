@@ -1,11 +1,12 @@
-#include "ops/call.h"
+#include "api/table/invocation.h"
 
 #include <algorithm>
 #include <cstdio>
+#include <string_view>
 
 #include "api/arguments.h"
 
-namespace rnnt::ops {
+namespace rnnt::table {
 namespace {
 
 struct ElementType {
@@ -56,12 +57,12 @@ struct Axes {
   }
 };
 
-bool has_flag(const rnnt_port_info& port, int flag) { return (port.flags & flag) != 0; }
+}  // namespace
 
-void check_layout(const rnnt_port_info& port, const rnnt_tensor& tensor, const char* name) {
+void check_layout(const Port& port, const rnnt_tensor& tensor, const char* name) {
   if (std::count(tensor.shape, tensor.shape + tensor.ndim, 0) > 0) return;
   if (tensor.data == nullptr) fail(RNNT_INVALID_ARGUMENT, "the data of %s is NULL", name);
-  const bool is_strided = has_flag(port, RNNT_PORT_STRIDED);
+  const bool is_strided = port.is(RNNT_PORT_STRIDED);
   int64_t dense = 1;
   for (int a = tensor.ndim - 1; tensor.strides != nullptr && a >= (is_strided ? tensor.ndim - 1 : 0); --a) {
     if (tensor.shape[a] > 1 && tensor.strides[a] != dense) {
@@ -72,24 +73,18 @@ void check_layout(const rnnt_port_info& port, const rnnt_tensor& tensor, const c
   }
 }
 
-}  // namespace
-
-void check(rnnt_status status) {
-  if (status != RNNT_SUCCESS) fail(status, "%s", rnnt_last_error());
-}
-
-Call::Call(const Definition& definition, const Settings& settings, const rnnt_tensor* const* inputs,
-           int count, int num_threads)
-    : settings(settings), options(settings.options), definition_(definition), given_inputs_(count) {
+Invocation::Invocation(const Definition& definition, const Settings& settings,
+                       const rnnt_tensor* const* inputs, int count, int num_threads)
+    : definition(definition), settings(settings), options(settings.options), given_inputs_(count) {
   api::require_range("input_count", count, 1, definition.input_count);
   api::require_array("inputs", inputs, count);
   for (int i = 0; i < definition.output_count; ++i)
-    slots_[definition.input_count + i].port = definition.outputs[i];
+    slots_[definition.input_count + i].port = static_cast<const Port*>(definition.outputs[i]);
   for (int i = 0; i < definition.input_count; ++i) {
-    const rnnt_port_info& port = *definition.inputs[i];
+    const auto& port = *static_cast<const Port*>(definition.inputs[i]);
     const rnnt_tensor* given = i < count ? inputs[i] : nullptr;
     slots_[i] = {&port, given, nullptr, RNNT_OVERWRITE};
-    if (given == nullptr && i > 0 && has_flag(port, RNNT_PORT_OPTIONAL)) continue;
+    if (given == nullptr && i > 0 && port.is(RNNT_PORT_OPTIONAL)) continue;
     if (given == nullptr) fail(RNNT_INVALID_ARGUMENT, "%s is NULL", port.name);
     for (int type = 0; i == 0 && type < static_cast<int>(std::size(kFloats)); ++type) {
       if (kFloats[type].describes(*given)) dtype = type;
@@ -105,7 +100,7 @@ Call::Call(const Definition& definition, const Settings& settings, const rnnt_te
   options.num_threads = num_threads;
 }
 
-void Call::check_form(const rnnt_port_info& port, const rnnt_tensor& tensor, const char* name) {
+void Invocation::check_form(const Port& port, const rnnt_tensor& tensor, const char* name) {
   if (const ElementType wanted = element_type(port, dtype); !wanted.describes(tensor)) {
     fail(RNNT_INVALID_ARGUMENT, "%s has type %s%d; it must be %s%d%s", name, code_name(tensor.code),
          tensor.bits * tensor.lanes, code_name(wanted.code), wanted.bits,
@@ -119,7 +114,7 @@ void Call::check_form(const rnnt_port_info& port, const rnnt_tensor& tensor, con
   for (int a = 0; a < axes.count; ++a) {
     const auto [letter, extra] = axes.axis[a];
     const int64_t size = tensor.shape[a];
-    if (letter != 0 && !has(letter) && size >= extra) letters_[letter - 'A'] = {size - extra, port.name};
+    if (letter != 0 && !has(letter) && size >= extra) letters_[letter - 'A'] = {size - extra, &port};
     if (letter == 0 ? size != extra : !has(letter)) {
       fail(RNNT_INVALID_ARGUMENT, "%s must be (%s), but its axis %d has size %" PRId64, name, port.axes, a,
            size);
@@ -127,12 +122,12 @@ void Call::check_form(const rnnt_port_info& port, const rnnt_tensor& tensor, con
     if (letter != 0 && size != extent(letter) + extra) {
       fail(RNNT_INVALID_ARGUMENT,
            "%s must be (%s), but its axis %d has size %" PRId64 " and %s makes %c %" PRId64, name, port.axes,
-           a, size, letters_[letter - 'A'].source, letter, extent(letter));
+           a, size, letters_[letter - 'A'].source->name, letter, extent(letter));
     }
   }
 }
 
-void Call::attach(const rnnt_port_info& port, const rnnt_tensor* tensor, bool required, const char* prefix) {
+void Invocation::attach(const Port& port, const rnnt_tensor* tensor, bool required, const char* prefix) {
   char name[64];
   std::snprintf(name, sizeof name, "%s%s", prefix, port.name);
   api::require_array(name, tensor, required ? 1 : 0);
@@ -146,25 +141,17 @@ void Call::attach(const rnnt_port_info& port, const rnnt_tensor* tensor, bool re
   check_layout(port, *tensor, name);
 }
 
-void Call::check_integer_layouts() const {
-  for (const Slot& slot : slots_) {
-    if (slot.tensor != nullptr && slot.tensor->code == RNNT_CODE_INT &&
-        slot.tensor->device_type == RNNT_DEVICE_CPU)
-      check_layout(*slot.port, *slot.tensor, slot.port->name);
-  }
-}
-
-void Call::describe_outputs(rnnt_tensor* const* outputs, int count) const {
-  api::require_range("output_count", count, 1, definition_.output_count);
+void Invocation::describe_outputs(rnnt_tensor* const* outputs, int count) const {
+  api::require_range("output_count", count, 1, definition.output_count);
   api::require_array("outputs", outputs, count);
   for (int i = 0; i < count; ++i) {
     if (outputs[i] == nullptr || outputs[i]->shape == nullptr) {
-      fail(RNNT_INVALID_ARGUMENT, "%s or its shape is NULL", definition_.outputs[i]->name);
+      fail(RNNT_INVALID_ARGUMENT, "%s or its shape is NULL", definition.outputs[i]->name);
     }
   }
   for (int i = 0; i < count; ++i) {
-    const Axes axes(definition_.outputs[i]->axes);
-    const ElementType type = element_type(*definition_.outputs[i], dtype);
+    const Axes axes(definition.outputs[i]->axes);
+    const ElementType type = element_type(*definition.outputs[i], dtype);
     rnnt_tensor& output = *outputs[i];
     output = {output.data,
               slots_[0].tensor->device_type,
@@ -182,57 +169,56 @@ void Call::describe_outputs(rnnt_tensor* const* outputs, int count) const {
   }
 }
 
-void Call::attach_forward(const rnnt_tensor* const* outputs, int count) {
-  api::require_range("output_count", count, 1, definition_.output_count);
+void Invocation::attach_forward(const rnnt_tensor* const* outputs, int count) {
+  api::require_range("output_count", count, 1, definition.output_count);
   api::require_array("outputs", outputs, count);
-  for (int i = 0; i < definition_.input_count; ++i) attach(*slots_[i].port, slots_[i].tensor, false, "");
-  for (int i = 0; i < definition_.output_count; ++i) {
-    Slot& slot = slots_[definition_.input_count + i];
+  for (int i = 0; i < definition.input_count; ++i) attach(*slots_[i].port, slots_[i].tensor, false, "");
+  for (int i = 0; i < definition.output_count; ++i) {
+    Slot& slot = slots_[definition.input_count + i];
     slot.tensor = i < count ? outputs[i] : nullptr;
-    attach(*slot.port, slot.tensor, has_flag(*slot.port, RNNT_PORT_DIFFERENTIABLE), "");
+    attach(*slot.port, slot.tensor, slot.port->is(RNNT_PORT_DIFFERENTIABLE), "");
   }
 }
 
-void Call::attach_backward(const rnnt_tensor* const* input_gradients, const int32_t* modes,
-                           const rnnt_tensor* const* outputs, const rnnt_tensor* const* output_gradients,
-                           int count) {
-  api::require_range("output_count", count, 1, definition_.output_count);
+void Invocation::attach_backward(const rnnt_tensor* const* input_gradients, const int32_t* modes,
+                                 const rnnt_tensor* const* outputs,
+                                 const rnnt_tensor* const* output_gradients, int count) {
+  api::require_range("output_count", count, 1, definition.output_count);
   api::require_array("input_gradients", input_gradients, given_inputs_);
   api::require_array("outputs", outputs, count);
   api::require_array("output_gradients", output_gradients, count);
-  for (int i = 0; i < definition_.input_count + definition_.output_count; ++i) {
+  for (int i = 0; i < definition.input_count + definition.output_count; ++i) {
     Slot& slot = slots_[i];
-    const int output = i - definition_.input_count;
+    const int output = i - definition.input_count;
     if (i < given_inputs_)
       slot = {slot.port, slot.tensor, input_gradients[i], modes != nullptr ? modes[i] : RNNT_OVERWRITE};
     if (output >= 0 && output < count)
       slot = {slot.port, outputs[output], output_gradients[output], RNNT_OVERWRITE};
-    const bool is_differentiable = has_flag(*slot.port, RNNT_PORT_DIFFERENTIABLE);
+    const bool is_differentiable = slot.port->is(RNNT_PORT_DIFFERENTIABLE);
     if (slot.gradient != nullptr && output < 0) {
       if (!is_differentiable || slot.tensor == nullptr)
         fail(RNNT_INVALID_ARGUMENT, "%s has no gradient", slot.port->name);
       api::require_range("a gradient's mode", slot.mode, RNNT_OVERWRITE, RNNT_ACCUMULATE);
     }
-    if (has_flag(*slot.port, RNNT_PORT_BACKWARD_READS)) attach(*slot.port, slot.tensor, output >= 0, "");
+    if (slot.port->is(RNNT_PORT_BACKWARD_READS)) attach(*slot.port, slot.tensor, output >= 0, "");
     if (is_differentiable) attach(*slot.port, slot.gradient, output >= 0, "the gradient of ");
   }
 }
 
-const Call::Slot* Call::find(std::string_view port) const {
-  static constexpr Slot kAbsent{};
-  for (const Slot& slot : slots_) {
-    if (slot.port != nullptr && port == slot.port->name) return &slot;
+const Invocation::Slot& Invocation::operator[](const Port& port) const {
+  const Slot* found = std::find_if(begin(), end(), [&](const Slot& slot) { return slot.port == &port; });
+  if (found == end()) fail(RNNT_INTERNAL_ERROR, "there is no port %s", port.name);
+  return *found;
+}
+
+void Invocation::bind(char letter, int64_t value) {
+  Letter& known = letters_[letter - 'A'];
+  if (known.source != nullptr && known.value != value) {
+    fail(RNNT_INVALID_ARGUMENT,
+         "%s must be (%s), but it makes %c %" PRId64 " and the operator makes it %" PRId64,
+         known.source->name, known.source->axes, letter, known.value, value);
   }
-  return &kAbsent;
+  known.value = value;
 }
 
-const rnnt_tensor* Call::tensor(std::string_view port) const { return find(port)->tensor; }
-const rnnt_tensor* Call::gradient(std::string_view port) const { return find(port)->gradient; }
-int Call::gradient_mode(std::string_view port) const { return find(port)->mode; }
-
-void* Call::data_of(const rnnt_tensor* tensor) {
-  return tensor != nullptr && tensor->data != nullptr ? static_cast<char*>(tensor->data) + tensor->byte_offset
-                                                      : nullptr;
-}
-
-}  // namespace rnnt::ops
+}  // namespace rnnt::table

@@ -1,0 +1,132 @@
+#include "api/call.h"
+
+#include <algorithm>
+
+#include "api/attach.h"
+#include "api/loss_arguments.h"
+#include "api/transcripts.h"
+
+namespace rnnt::api {
+namespace {
+
+// Saved state is an array of these.
+constexpr size_t kWord = 8;
+
+template <class P>
+constexpr bool kIsLoss = std::is_same_v<P, Transducer> || std::is_same_v<P, Ctc> || std::is_same_v<P, Joint>;
+
+// Calls use(problem) if the problem has a backward pass.
+template <class AnyProblem, class Use>
+void if_loss(AnyProblem& any, Use use) {
+  std::visit(
+      [&](auto& problem) {
+        if constexpr (kIsLoss<std::decay_t<decltype(problem)>>) use(problem);
+      },
+      any);
+}
+
+const Batch& batch_of(const Problem& any) {
+  return std::visit([](const auto& problem) -> const Batch& { return problem.batch; }, any);
+}
+
+Transcripts attach_forward(Problem& any, Arrays& arrays) {
+  return std::visit([&](auto& problem) { return api::attach_forward(problem, arrays); }, any);
+}
+
+// That forward saved this state, on the host, for the same problem.
+void check_saved(const Batch& batch) {
+  for (int b = 0; b < batch.size; ++b) {
+    if (batch.utterances[b].stamp != batch.stamp) {
+      fail(RNNT_INVALID_ARGUMENT,
+           "saved is not what forward wrote for this dtype, these extents, this blank, input_kind and "
+           "lattice");
+    }
+  }
+}
+
+}  // namespace
+
+Call::Call(Operation& operation, const rnnt_shape* shape, const rnnt_options* options,
+           const rnnt_joiner* joiner)
+    : Call(operation, read_request(shape, options, joiner)) {}
+
+Call::Call(Operation& operation, const Request& request)
+    : problem_(operation(request)),
+      engine_(engine_for(request.options)),
+      placement_(placement_of(request.options)),
+      on_host_(request.options.loc == RNNT_CPU),
+      saved_bytes_(attach_saved(nullptr)) {}
+
+size_t Call::scratch_bytes(Pass pass) const {
+  Carver scratch = Carver::for_scratch(nullptr);
+  const auto measure = [&](const auto& problem) { engine_.measure(problem, pass, scratch, placement_); };
+  if (pass == Pass::kBackward) {
+    if_loss(problem_, measure);
+    return scratch.is_unused() ? 0 : scratch.bytes();
+  }
+  std::visit(measure, problem_);
+  if (batch_of(problem_).size == 0 || (scratch.is_unused() && saved_bytes_ == 0)) return 0;
+  // The extra word lets a workspace of any alignment begin with saved state.
+  return scratch.bytes() + kWord;
+}
+
+void Call::write_sizes(size_t* saved_bytes, size_t* scratch_bytes) const {
+  require_array("saved_bytes", saved_bytes, 1);
+  require_array("scratch_bytes", scratch_bytes, 1);
+  *scratch_bytes = std::max(this->scratch_bytes(Pass::kForward), this->scratch_bytes(Pass::kBackward));
+  *saved_bytes = saved_bytes_;
+}
+
+void Call::write_workspace_size(size_t* bytes) const {
+  require_array("bytes", bytes, 1);
+  *bytes = workspace_bytes();
+}
+
+void Call::run(Arrays arrays) {
+  const Transcripts given = attach_forward(problem_, arrays);
+  char* workspace = arrays.take_buffer(Array::kWorkspace, workspace_bytes(), 1);
+  char* saved = workspace + -reinterpret_cast<uintptr_t>(workspace) % kWord;
+  run_forward(given, arrays, saved, saved + saved_bytes_);
+  // An empty batch skips forward, but packed logits may have spare rows whose gradient is 0.
+  if (batch_of(problem_).size == 0 && arrays.has(Array::kGradients)) {
+    if_loss(problem_,
+            [&](const auto& loss) { engine_.backward(loss, Carver::for_scratch(nullptr), placement_); });
+  }
+}
+
+void Call::forward(Arrays arrays) {
+  const Transcripts given = attach_forward(problem_, arrays);
+  char* saved = arrays.take_buffer(Array::kSaved, saved_bytes_, kWord);
+  char* scratch = arrays.take_buffer(Array::kScratch, scratch_bytes(Pass::kForward), 1);
+  run_forward(given, arrays, saved, scratch);
+}
+
+void Call::backward(Arrays arrays) {
+  if_loss(problem_, [&](auto& loss) {
+    attach_backward(loss, arrays);
+    attach_saved(arrays.take_buffer(Array::kSaved, saved_bytes_, kWord));
+    char* scratch = arrays.take_buffer(Array::kScratch, scratch_bytes(Pass::kBackward), 1);
+    if (on_host_) check_saved(loss.batch);
+    arrays.require_reachable(engine_, placement_);
+    engine_.backward(loss, Carver::for_scratch(scratch), placement_);
+  });
+}
+
+// Points the problem into the saved state at `base`, and returns its size. A null base only measures.
+size_t Call::attach_saved(void* base) {
+  Carver saved = Carver::for_saved(base);
+  std::visit([&](auto& problem) { carve_saved(problem, saved); }, problem_);
+  return saved.bytes();
+}
+
+void Call::run_forward(const Transcripts& given, const Arrays& arrays, void* saved, void* scratch) {
+  if (on_host_) check_transcripts(batch_of(problem_), given);
+  arrays.require_reachable(engine_, placement_);
+  attach_saved(saved);
+  if (batch_of(problem_).size == 0) return;
+  std::visit(
+      [&](const auto& problem) { engine_.forward(problem, given, Carver::for_scratch(scratch), placement_); },
+      problem_);
+}
+
+}  // namespace rnnt::api

@@ -1,0 +1,49 @@
+// The fused joiner and loss, as an operator.
+#include "api/table/loss_ports.h"
+
+namespace rnnt::table {
+namespace {
+
+constexpr Attribute kActivation(
+    "activation", RNNT_ATTRIBUTE_CHOICE, "tanh", 0, 0, "Of encoder + predictor.",
+    [](Settings& settings, const Value& value) {
+      settings.joiner.activation = static_cast<int32_t>(value.number);
+    },
+    "tanh|relu|identity");
+constexpr Attribute kDropout("dropout", RNNT_ATTRIBUTE_FLOAT, "0", 0, 0.999,
+                             "The probability that a hidden unit is dropped.",
+                             [](Settings& settings, const Value& value) {
+                               settings.joiner.dropout = value.number;
+                             });
+
+constexpr int kFlags = RNNT_PORT_DIFFERENTIABLE | RNNT_PORT_BACKWARD_READS;
+constexpr Port kEncoder("encoder", RNNT_PORT_FLOAT, "B,T,D", kFlags, "A row for each frame.", Array::kEncoder,
+                        Array::kEncoderGradient);
+constexpr Port kPredictor("predictor", RNNT_PORT_FLOAT, "B,U+1,D", kFlags, "A row for each number of labels.",
+                          Array::kPredictor, Array::kPredictorGradient);
+constexpr Port kWeight("weight", RNNT_PORT_FLOAT, "V,D", kFlags, "Of the output layer.", Array::kWeight,
+                       Array::kWeightGradient);
+constexpr Port kBias("bias", RNNT_PORT_FLOAT, "V", kFlags | RNNT_PORT_OPTIONAL, "Of the output layer.",
+                     Array::kBias, Array::kBiasGradient);
+constexpr Port kSeed("seed", RNNT_PORT_INT32, "2", RNNT_PORT_OPTIONAL | RNNT_PORT_BACKWARD_READS,
+                     "Of the dropout.", Array::kSeed);
+constexpr Port kStarts("band_starts", RNNT_PORT_INT32, "B,T", RNNT_PORT_OPTIONAL,
+                       "With band_width: each frame's first cell.", Array::kBandStarts);
+constexpr Port kKeptCells("kept_cells", RNNT_PORT_INT32, "B", 0, "The cells above the occupancy floor.",
+                          Array::kKeptCells);
+
+using Inputs = Ports<kEncoder, kPredictor, kWeight, kBias, kLabels, kInputLengths, kLabelLengths, kSeed,
+                     kStarts, kWindows>;
+
+}  // namespace
+
+const Definition kJointRnntLoss =
+    define<Attributes<kBlank, kZeroInfinity, kClamp, kKernels, kFloor, kFastEmit, kDelayPenalty, kLattice,
+                      kActivation, kDropout, kBandWidth>,
+           Inputs, Ports<kCosts, kOutcomes, kKeptCells, kSaved>>(
+        "joint_rnnt_loss", "The RNN-Transducer loss of a joiner, without its logits in memory.",
+        calling(api::joint_loss),
+        "S = B*(24 + 8*((U + 1)//2) + (8*((T + 1)//2) if band_width else 0)) + 4*r*B*T*(band_width or U "
+        "+ 1)");
+
+}  // namespace rnnt::table

@@ -1,0 +1,33 @@
+// The operators.
+#pragma once
+
+#include "api/table/definition.h"
+
+namespace rnnt::table {
+
+extern const Definition kRnntLoss;
+extern const Definition kPackedRnntLoss;
+extern const Definition kCtcLoss;
+extern const Definition kJointRnntLoss;
+extern const Definition kRnntLattice;
+extern const Definition kChooseBands;
+extern const Definition kPrunedRnntLoss;
+extern const Definition kTdtLoss;
+extern const Definition kMultiblankRnntLoss;
+extern const Definition kSplice;
+extern const Definition kCopyColumns;
+extern const Definition kLengthNorm;
+extern const Definition kAddShift;
+extern const Definition kRescale;
+extern const Definition kCtcAlign;
+extern const Definition kRnntAlign;
+
+// Append only: hosts may remember an index.
+inline constexpr const Definition* kTable[] = {
+    &kRnntLoss,           &kPackedRnntLoss, &kCtcLoss,        &kJointRnntLoss,
+    &kRnntLattice,        &kChooseBands,    &kPrunedRnntLoss, &kTdtLoss,
+    &kMultiblankRnntLoss, &kSplice,         &kCopyColumns,    &kLengthNorm,
+    &kAddShift,           &kRescale,        &kCtcAlign,       &kRnntAlign,
+};
+
+}  // namespace rnnt::table

@@ -1,0 +1,52 @@
+// What sets the transducer lattices apart. Code asks a kind about a trait, never which kind it is, so a
+// new lattice is a new row of the table below.
+#pragma once
+
+#include "core/platform.h"
+
+namespace rnnt {
+
+// What a lattice can be combined with.
+enum LatticeFeature : unsigned {
+  kWithBands = 1U << 0,
+  kWithWindows = 1U << 1,
+  kWithDelayPenalty = 1U << 2,
+  kWithArcScores = 1U << 3,
+  kWithJoiner = 1U << 4,
+  kWithAlignment = 1U << 5,
+  kWithEverything = ~0U
+};
+
+// What the classes that come with `durations` are.
+enum class DurationClasses {
+  kNone,        // a cell has two arcs, the blank and the label
+  kOwnSoftmax,  // the last of a row, outside the tokens' softmax; an arc takes a token and a duration
+  kBigBlanks    // tokens just below the blank, each a blank that advances several frames
+};
+
+struct LatticeKind {
+  const char* name;
+  // Of the two-arc lattices: whether a label leaves the path on its frame, and whether it also pays the
+  // blank of the cell above.
+  bool label_keeps_frame;
+  bool label_pays_blank;
+  DurationClasses duration_classes;
+  int fewest_durations;
+  int shortest_duration;
+  unsigned features;
+
+  RNNT_INLINE bool has_durations() const { return duration_classes != DurationClasses::kNone; }
+  RNNT_INLINE bool has_duration_softmax() const { return duration_classes == DurationClasses::kOwnSoftmax; }
+  RNNT_INLINE bool takes(LatticeFeature feature) const { return (features & feature) != 0; }
+};
+
+// In the order of the RNNT_LATTICE_ values.
+inline constexpr LatticeKind kLatticeKinds[] = {
+    {"regular", true, false, DurationClasses::kNone, 0, 0, kWithEverything},
+    {"modified", false, false, DurationClasses::kNone, 0, 0, kWithEverything},
+    {"constrained", false, true, DurationClasses::kNone, 0, 0, kWithEverything},
+    {"TDT", false, false, DurationClasses::kOwnSoftmax, 1, 0, 0},
+    {"multi-blank", false, false, DurationClasses::kBigBlanks, 0, 2, 0},
+};
+
+}  // namespace rnnt
