@@ -1,10 +1,12 @@
-// Checks the arguments that the decoders share.
+// Checks the arguments that any decoder takes: the search, the scorer and the outputs.
 #pragma once
 
 #include <memory>
 
 #include "api/arguments.h"
-#include "decode/batch.h"
+#include "decode/scoring/scorer.h"
+#include "decode/search/limits.h"
+#include "decode/search/results.h"
 
 struct rnnt_scorer {
   std::shared_ptr<const rnnt::decode::Scorer> shared;
@@ -13,14 +15,10 @@ struct rnnt_scorer {
 
 namespace rnnt::api {
 
-decode::RowFormat read_row_format(int64_t classes, const rnnt_options& options);
-decode::Frames read_frames(const void* logits, const rnnt_shape& shape);
-decode::BatchInput read_batch(const void* logits, const int32_t* input_lengths, const rnnt_shape& shape,
-                              const rnnt_options& options);
 decode::SearchLimits read_search(const rnnt_search* given);
 
 // One that adds nothing if `given` is null.
-std::shared_ptr<const decode::Scorer> read_scorer(const rnnt_scorer* given, const decode::RowFormat& format);
+std::shared_ptr<const decode::Scorer> read_scorer(const rnnt_scorer* given, int classes, int blank);
 
 // All but `counts`, which not every decoder has.
 void check_outputs(const decode::Outputs& outputs, int64_t batch);

@@ -1,9 +1,8 @@
-// The entry points that decode a batch, and the scorer.
+// The scorer's handle, which any decoder takes.
 #include <cmath>
 
 #include "api/decode_arguments.h"
 #include "api/guard.h"
-#include "api/loss_arguments.h"
 #include "cpu/float_mode.h"
 
 using namespace rnnt;
@@ -69,34 +68,3 @@ RNNT_EXPORT rnnt_status rnnt_scorer_create(const int32_t* hotword_tokens, const 
 }
 
 RNNT_EXPORT void rnnt_scorer_destroy(rnnt_scorer* scorer) { delete scorer; }
-
-RNNT_EXPORT rnnt_status rnnt_ctc_greedy_search(const void* logits, const int32_t* input_lengths,
-                                               int32_t* tokens, int32_t* frames, int32_t* lengths,
-                                               double* scores, int32_t* outcomes, const rnnt_shape* shape,
-                                               const rnnt_options* options) {
-  return guarded([&] {
-    const rnnt_shape extents = read_shape(shape);
-    const decode::BatchInput input = read_batch(logits, input_lengths, extents, read_options(options));
-    const decode::Outputs outputs{
-        1, extents.max_frames, tokens, frames, lengths, scores, nullptr, nullptr, outcomes};
-    check_outputs(outputs, input.size);
-    decode::greedy_search(input, outputs);
-  });
-}
-
-RNNT_EXPORT rnnt_status rnnt_ctc_beam_search(const void* logits, const int32_t* input_lengths,
-                                             const rnnt_scorer* scorer, int32_t* tokens, int32_t* frames,
-                                             int32_t* lengths, double* scores, double* score_parts,
-                                             int32_t* counts, int32_t* outcomes, const rnnt_search* search,
-                                             const rnnt_shape* shape, const rnnt_options* options) {
-  return guarded([&] {
-    const rnnt_shape extents = read_shape(shape);
-    const decode::BatchInput input = read_batch(logits, input_lengths, extents, read_options(options));
-    const decode::SearchLimits limits = read_search(search);
-    const decode::Outputs outputs{limits.nbest, extents.max_frames, tokens, frames,  lengths,
-                                  scores,       score_parts,        counts, outcomes};
-    check_outputs(outputs, input.size);
-    require_array("counts", counts, input.size);
-    decode::beam_search(input, limits, *read_scorer(scorer, input.format), outputs);
-  });
-}

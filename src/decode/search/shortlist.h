@@ -1,4 +1,7 @@
 // The best few of the candidates for the next beam.
+//
+// Each step is clear(), any number of offer(), then ranked(). It keeps at most `width` candidates, and
+// none that is more than `margin` below the best.
 #pragma once
 
 #include <algorithm>

@@ -1,17 +1,20 @@
-// The streaming handle.
+// The handle that decodes a stream with CTC.
 #include "api/decode_arguments.h"
+#include "api/decode_ctc_arguments.h"
 #include "api/guard.h"
 #include "api/loss_arguments.h"
 #include "cpu/float_mode.h"
+#include "decode/ctc/prefix_search.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
+using decode::ctc::PrefixSearch;
 
 struct rnnt_ctc_stream {
-  decode::RowFormat format;
+  decode::ctc::RowFormat format;
   decode::SearchLimits limits;
   std::shared_ptr<const decode::Scorer> scorer;
-  std::unique_ptr<decode::Beam> beam;  // null after a failure partway through a change
+  std::unique_ptr<PrefixSearch> search;  // null after a failure partway through a change
   bool finished;
 };
 
@@ -21,25 +24,25 @@ void require_stream(const rnnt_ctc_stream* stream) {
   if (stream == nullptr) fail(RNNT_INVALID_ARGUMENT, "stream is NULL");
 }
 
-const decode::Beam& beam_of(const rnnt_ctc_stream* stream) {
+const PrefixSearch& search_of(const rnnt_ctc_stream* stream) {
   require_stream(stream);
-  if (!stream->beam) fail(RNNT_INVALID_ARGUMENT, "stream failed in an earlier call; it must be reset");
-  return *stream->beam;
+  if (!stream->search) fail(RNNT_INVALID_ARGUMENT, "stream failed in an earlier call; it must be reset");
+  return *stream->search;
 }
 
 void restart(rnnt_ctc_stream& stream) {
   const cpu::KernelFloatMode mode;
-  stream.beam = std::make_unique<decode::Beam>(stream.format, stream.limits, *stream.scorer);
+  stream.search = std::make_unique<PrefixSearch>(stream.format, stream.limits, *stream.scorer);
   stream.finished = false;
 }
 
-// The stream gets its beam back only if the change succeeds.
+// The stream gets its search back only if the change succeeds.
 template <class Change>
-void change_beam(rnnt_ctc_stream& stream, const Change& change) {
+void change_search(rnnt_ctc_stream& stream, const Change& change) {
   const cpu::KernelFloatMode mode;
-  std::unique_ptr<decode::Beam> beam = std::move(stream.beam);
-  change(*beam);
-  stream.beam = std::move(beam);
+  std::unique_ptr<PrefixSearch> search = std::move(stream.search);
+  change(*search);
+  stream.search = std::move(search);
 }
 
 }  // namespace
@@ -52,7 +55,7 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_create(int64_t classes, const rnnt_score
     auto made = std::make_unique<rnnt_ctc_stream>();
     made->format = read_row_format(classes, read_options(options));
     made->limits = read_search(search);
-    made->scorer = read_scorer(scorer, made->format);
+    made->scorer = read_scorer(scorer, made->format.classes, made->format.blank);
     restart(*made);
     *stream = made.release();
   });
@@ -61,7 +64,7 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_create(int64_t classes, const rnnt_score
 RNNT_EXPORT rnnt_status rnnt_ctc_stream_feed(rnnt_ctc_stream* stream, const void* logits,
                                              const rnnt_shape* shape) {
   return guarded([&] {
-    const int seen = beam_of(stream).frames_seen();
+    const int seen = search_of(stream).frames_seen();
     if (stream->finished)
       fail(RNNT_INVALID_ARGUMENT, "stream is finished; it must be reset to take more frames");
     const rnnt_shape chunk = read_shape(shape);
@@ -72,16 +75,16 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_feed(rnnt_ctc_stream* stream, const void
            "max_frames is %" PRId64 " after %d frames; a stream takes %d between resets", chunk.max_frames,
            seen, INT_MAX);
     }
-    const decode::Frames frames = read_frames(logits, chunk);
-    change_beam(*stream,
-                [&](decode::Beam& beam) { beam.feed(frames, 0, static_cast<int>(chunk.max_frames)); });
+    const decode::ctc::Frames frames = read_frames(logits, chunk);
+    change_search(*stream,
+                  [&](PrefixSearch& search) { search.feed(frames, 0, static_cast<int>(chunk.max_frames)); });
   });
 }
 
 RNNT_EXPORT rnnt_status rnnt_ctc_stream_finish(rnnt_ctc_stream* stream) {
   return guarded([&] {
-    beam_of(stream);
-    if (!stream->finished) change_beam(*stream, [](decode::Beam& beam) { beam.finish(); });
+    search_of(stream);
+    if (!stream->finished) change_search(*stream, [](PrefixSearch& search) { search.finish(); });
     stream->finished = true;
   });
 }
@@ -91,13 +94,13 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_read(const rnnt_ctc_stream* stream, int6
                                              double* scores, double* score_parts, int32_t* counts,
                                              int32_t* outcomes) {
   return guarded([&] {
-    const decode::Beam& beam = beam_of(stream);
+    const PrefixSearch& search = search_of(stream);
     require_range("max_tokens", max_tokens, 0, INT_MAX);
     const decode::Outputs outputs{stream->limits.nbest, max_tokens, tokens,  frames, lengths, scores,
                                   score_parts,          counts,     outcomes};
     check_outputs(outputs, 1);
     require_array("counts", counts, 1);
-    const decode::Decoded decoded = beam.best();
+    const decode::Decoded decoded = search.best();
     int64_t longest = 0;
     for (const decode::Transcript& transcript : decoded.transcripts) {
       longest = greater(longest, static_cast<int64_t>(transcript.tokens.size()));

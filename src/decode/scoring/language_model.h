@@ -1,14 +1,13 @@
-// What a search adds to the acoustic score.
+// The caller's language model: the callbacks of rnnt_language_model, with their answers checked. A
+// callback that fails, or gives a score that it must not, throws RNNT_CALLBACK_FAILED.
 #pragma once
 
 #include "core/failure.h"
 #include "core/platform.h"
-#include "decode/hotwords.h"
 #include "rnnt_decode.h"
 
 namespace rnnt::decode {
 
-// The caller's callbacks, with their answers checked.
 class LanguageModel {
  public:
   LanguageModel() = default;
@@ -51,11 +50,6 @@ class LanguageModel {
 
   rnnt_language_model table_{};
   void* context_ = nullptr;
-};
-
-struct Scorer {
-  Hotwords hotwords;
-  LanguageModel model;
 };
 
 }  // namespace rnnt::decode

@@ -1,4 +1,7 @@
 // Sequences that share their beginnings, each named by its last node.
+//
+// Hypotheses differ mostly in their last few tokens, so they are stored as one tree, and a hypothesis
+// holds a single int. Copying or extending one then costs the same however long it is.
 #pragma once
 
 #include <algorithm>

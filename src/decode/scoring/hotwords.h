@@ -1,4 +1,8 @@
 // Finds hotwords in a growing text: an Aho-Corasick automaton over tokens.
+//
+// A state stands for the longest end of the text that begins some hotword. A hotword pays its reward
+// only when it is complete, by which time the beam could have dropped it. So a text that is partway
+// through one also holds a loan, which it loses if the match breaks off.
 #pragma once
 
 #include <vector>

@@ -1,11 +1,11 @@
-// The input of a decoder, read a row at a time as float64 log-probabilities.
+// The input of a CTC decoder, read a row at a time as float64 log-probabilities.
 #pragma once
 
 #include <vector>
 
 #include "cpu/dispatch.h"
 
-namespace rnnt::decode {
+namespace rnnt::decode::ctc {
 
 // What stays the same from one chunk of frames to the next.
 struct RowFormat {
@@ -59,4 +59,4 @@ inline int best_class(const double* row, int classes) {
   return best;
 }
 
-}  // namespace rnnt::decode
+}  // namespace rnnt::decode::ctc

@@ -1,9 +1,12 @@
-// Decodes the utterances of a batch, a thread to each.
+// The two CTC searches, over a whole batch.
 #pragma once
 
-#include "decode/beam.h"
+#include "decode/ctc/frames.h"
+#include "decode/scoring/scorer.h"
+#include "decode/search/limits.h"
+#include "decode/search/results.h"
 
-namespace rnnt::decode {
+namespace rnnt::decode::ctc {
 
 struct BatchInput {
   RowFormat format;
@@ -18,4 +21,4 @@ void greedy_search(const BatchInput& input, const Outputs& outputs);
 void beam_search(const BatchInput& input, const SearchLimits& limits, const Scorer& scorer,
                  const Outputs& outputs);
 
-}  // namespace rnnt::decode
+}  // namespace rnnt::decode::ctc

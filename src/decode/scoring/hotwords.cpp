@@ -1,4 +1,4 @@
-#include "decode/hotwords.h"
+#include "decode/scoring/hotwords.h"
 
 #include <algorithm>
 #include <numeric>

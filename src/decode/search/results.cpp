@@ -1,4 +1,4 @@
-#include "decode/results.h"
+#include "decode/search/results.h"
 
 #include <algorithm>
 

@@ -8,6 +8,7 @@
 
 namespace rnnt::decode {
 
+// One text. `frames` says where each token begins, and `parts` add up to `score`.
 struct Transcript {
   std::vector<int32_t> tokens;
   std::vector<int32_t> frames;
@@ -15,6 +16,7 @@ struct Transcript {
   std::array<double, RNNT_PARTS> parts;
 };
 
+// The transcripts of one utterance, best first.
 struct Decoded {
   int outcome = RNNT_OUTCOME_OK;
   std::vector<Transcript> transcripts;

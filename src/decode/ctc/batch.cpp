@@ -1,0 +1,57 @@
+#include "decode/ctc/batch.h"
+
+#include <climits>
+#include <numeric>
+
+#include "decode/ctc/prefix_search.h"
+#include "decode/search/batch.h"
+
+namespace rnnt::decode::ctc {
+namespace {
+
+cpu::Team team_for(const BatchInput& input, int64_t work_per_frame) {
+  const int64_t frames = std::accumulate(input.lengths, input.lengths + input.size, int64_t{0});
+  return {input.num_threads, lesser<int64_t>(frames, INT_MAX) * work_per_frame};
+}
+
+// The best class of each frame, without repeats and blanks.
+Decoded best_path(const BatchInput& input, int utterance) {
+  RowReader reader(input.format);
+  Transcript transcript{};
+  int previous = kNone;
+  for (int t = 0; t < input.lengths[utterance]; ++t) {
+    const double* row = reader.read(input.frames, utterance, t);
+    if (row == nullptr) return {RNNT_OUTCOME_NOT_FINITE, {}};
+    const int token = best_class(row, input.format.classes);
+    transcript.score += row[token];
+    if (token != previous && token != input.format.blank) {
+      transcript.tokens.push_back(token);
+      transcript.frames.push_back(t);
+    }
+    previous = token;
+  }
+  if (!(transcript.score < kInfinity)) return {RNNT_OUTCOME_NOT_FINITE, {}};
+  if (transcript.score == -kInfinity) return {RNNT_OUTCOME_NO_PATH, {}};
+  return {RNNT_OUTCOME_OK, {std::move(transcript)}};
+}
+
+}  // namespace
+
+void greedy_search(const BatchInput& input, const Outputs& outputs) {
+  const cpu::Team team = team_for(input, input.format.classes);
+  decode_batch(team, input.size, outputs, [&](int utterance) { return best_path(input, utterance); });
+}
+
+void beam_search(const BatchInput& input, const SearchLimits& limits, const Scorer& scorer,
+                 const Outputs& outputs) {
+  constexpr int64_t kWorkPerHypothesis = 64;
+  const cpu::Team team = team_for(input, input.format.classes + kWorkPerHypothesis * limits.beam_width);
+  decode_batch(team, input.size, outputs, [&](int utterance) {
+    PrefixSearch search(input.format, limits, scorer);
+    search.feed(input.frames, utterance, input.lengths[utterance]);
+    search.finish();
+    return search.best();
+  });
+}
+
+}  // namespace rnnt::decode::ctc

@@ -1,0 +1,34 @@
+// What CTC keeps for each text in the beam.
+//
+// A path is one class for each frame, and spells the text that is left when repeats are merged and
+// blanks dropped. "a a" spells "a" but "a blank a" spells "aa", so the paths of a text that end in a
+// blank go on differently from those that end in its last token, and the two are summed apart.
+#pragma once
+
+#include "core/platform.h"
+#include "decode/search/history.h"
+
+namespace rnnt::decode::ctc {
+
+// Some of the paths of one text.
+struct PathSet {
+  double sum = -kInfinity;
+  double peak = -kInfinity;      // the score of the best one
+  int starts = History::kEmpty;  // the frames at which that one begins its tokens
+
+  PathSet plus(double score) const { return {sum + score, peak + score, starts}; }
+};
+
+struct Paths {
+  PathSet blank;        // those that end in a blank
+  PathSet label;        // those that end in the last token
+  double acoustic = 0;  // the sum of both
+
+  static Paths of_empty_text() { return {{0, 0, History::kEmpty}, {}, 0}; }
+
+  PathSet all() const {
+    return {acoustic, greater(blank.peak, label.peak), label.peak > blank.peak ? label.starts : blank.starts};
+  }
+};
+
+}  // namespace rnnt::decode::ctc

@@ -1,0 +1,113 @@
+#include "decode/ctc/prefix_search.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <utility>
+
+#include "decode/search/log_add.h"
+
+namespace rnnt::decode::ctc {
+namespace {
+
+using Hypothesis = Beam<Paths>::Hypothesis;
+
+// The paths that may go on to begin `token`: a repeat needs a blank first.
+PathSet paths_before(const Hypothesis& hypothesis, int token) {
+  return token == hypothesis.last ? hypothesis.paths.blank : hypothesis.paths.all();
+}
+
+}  // namespace
+
+PrefixSearch::PrefixSearch(const RowFormat& format, const SearchLimits& limits, const Scorer& scorer)
+    : format_(format), limits_(limits), reader_(format), beam_(limits, scorer, Paths::of_empty_text()) {}
+
+void PrefixSearch::feed(const Frames& frames, int utterance, int count) {
+  for (int t = 0; t < count; ++t, ++frame_) {
+    // Rows are read even once no path is left, because NaN outranks that.
+    double* row = beam_.finite() ? reader_.read(frames, utterance, t) : nullptr;
+    if (row == nullptr) {
+      beam_.mark_not_finite();
+    } else if (!beam_.empty()) {
+      step(row);
+    }
+  }
+}
+
+void PrefixSearch::finish() { beam_.finish(); }
+
+Decoded PrefixSearch::best() const {
+  return beam_.best([&](const Paths& paths) { return starts_.sequence(paths.all().starts); });
+}
+
+void PrefixSearch::step(double* row) {
+  beam_.begin_step(format_.classes);
+  offer_stays(row);
+  offer_extensions(row);
+  beam_.end_step([&](const Hypothesis& extended, int token) {
+    PathSet label = paths_before(extended, token).plus(row[token]);
+    label.starts = starts_.append(label.starts, frame_);
+    return Paths{{}, label, label.sum};
+  });
+  sweep_starts();
+}
+
+// A text stays by a blank, by repeating its last token, or by its parent's extension.
+void PrefixSearch::offer_stays(const double* row) {
+  const double blank_score = row[format_.blank];
+  for (int rank = 0, count = beam_.size(); rank < count; ++rank) {
+    const Hypothesis& old = beam_[rank];
+    const PathSet blank = old.paths.all().plus(blank_score);
+    PathSet label = old.last == kNone ? PathSet{} : old.paths.label.plus(row[old.last]);
+    if (const int parent = beam_.parent(rank); parent != kNone) {
+      const PathSet joining = paths_before(beam_[parent], old.last).plus(row[old.last]);
+      label.sum = log_add(label.sum, joining.sum);
+      if (joining.peak > label.peak) {
+        label.peak = joining.peak;
+        label.starts = starts_.append(joining.starts, frame_);
+      }
+    }
+    beam_.offer_stay(rank, {blank, label, log_add(blank.sum, label.sum)});
+  }
+}
+
+// Offers the row's tokens best first, and overwrites its blank.
+void PrefixSearch::offer_extensions(double* row) {
+  // The best class goes first, alone: it usually lifts the beam's floor above nearly all the others.
+  const double blank_score = std::exchange(row[format_.blank], -kInfinity);
+  const int best = best_class(row, format_.classes);
+  const double lowest_allowed = greater(greater(row[best], blank_score) - limits_.class_margin, -DBL_MAX);
+  if (row[best] < lowest_allowed || !offer_token(best, row[best])) return;
+
+  const double lowest = greater(lowest_allowed, beam_.lowest_useful_token_score());
+  choices_.clear();
+  for (int v = 0; v < format_.classes; ++v) {
+    if (row[v] >= lowest && v != best) choices_.push_back({row[v], v});
+  }
+  const auto worse = [](const Choice& a, const Choice& b) {
+    return a.score != b.score ? a.score < b.score : a.token > b.token;
+  };
+  std::make_heap(choices_.begin(), choices_.end(), worse);
+  for (int offered = 1; offered < limits_.max_classes && !choices_.empty(); ++offered) {
+    if (!offer_token(choices_.front().token, choices_.front().score)) return;
+    std::pop_heap(choices_.begin(), choices_.end(), worse);
+    choices_.pop_back();
+  }
+}
+
+bool PrefixSearch::offer_token(int token, double token_score) {
+  return beam_.offer_token(token, token_score, [=](const Hypothesis& hypothesis) {
+    return paths_before(hypothesis, token).sum + token_score;
+  });
+}
+
+void PrefixSearch::sweep_starts() {
+  if (!starts_.wants_sweep()) return;
+  starts_.sweep([&](const auto& visit) {
+    beam_.for_each_paths([&](Paths& paths) {
+      visit(paths.blank.starts);
+      visit(paths.label.starts);
+    });
+  });
+}
+
+}  // namespace rnnt::decode::ctc

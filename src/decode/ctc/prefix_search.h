@@ -1,0 +1,52 @@
+// CTC prefix beam search over one utterance: one step of the beam for each frame.
+//
+//   PrefixSearch search(format, limits, scorer);
+//   search.feed(frames, utterance, count);  // in any chunks; offline decoding feeds once
+//   search.finish();
+//   search.best();                          // also between chunks
+//
+// Use it under cpu::KernelFloatMode. After an exception it can only be destroyed.
+#pragma once
+
+#include <vector>
+
+#include "decode/ctc/frames.h"
+#include "decode/ctc/paths.h"
+#include "decode/search/beam.h"
+
+namespace rnnt::decode::ctc {
+
+class PrefixSearch {
+ public:
+  // The scorer must outlive the search.
+  PrefixSearch(const RowFormat& format, const SearchLimits& limits, const Scorer& scorer);
+
+  int frames_seen() const { return frame_; }
+
+  void feed(const Frames& frames, int utterance, int count);
+  void finish();
+  Decoded best() const;
+
+ private:
+  struct Choice {
+    double score;
+    int token;
+  };
+
+  void step(double* row);
+  void offer_stays(const double* row);
+  void offer_extensions(double* row);
+  bool offer_token(int token, double token_score);
+  void sweep_starts();
+
+  RowFormat format_;
+  SearchLimits limits_;
+  RowReader reader_;
+
+  int frame_ = 0;
+  Beam<Paths> beam_;
+  History starts_;               // what PathSet::starts names
+  std::vector<Choice> choices_;  // lasts one frame
+};
+
+}  // namespace rnnt::decode::ctc

@@ -1,0 +1,70 @@
+// What a search adds to the acoustic score of a text: hotwords and a language model.
+//
+// A scorer sees only tokens, one after another, and never changes, so searches and threads share one.
+// What it knows of a text is kept by the search: a Bonus, and state_words() words of model state.
+//
+//   Bonus bonus;
+//   scorer.start(state);
+//   scorer.extend(bonus, state, token, next_state);  // for each token
+//   scorer.finish(bonus, state);
+#pragma once
+
+#include <cmath>
+#include <utility>
+
+#include "decode/scoring/hotwords.h"
+#include "decode/scoring/language_model.h"
+
+namespace rnnt::decode {
+
+// What one text has earned so far. It starts as that of the empty text.
+struct Bonus {
+  double language = 0;
+  double rewards = 0;   // of the hotwords that are complete
+  double hotwords = 0;  // rewards and loan
+  int hotword_state = Hotwords::kStart;
+
+  double total() const { return language + hotwords; }
+};
+
+class Scorer {
+ public:
+  Scorer() = default;
+  Scorer(Hotwords hotwords, const LanguageModel& model) : hotwords_(std::move(hotwords)), model_(model) {}
+
+  // If false, every bonus is 0 and a search need not ask.
+  bool has_bonuses() const { return model_.present() || !hotwords_.empty(); }
+
+  size_t state_words() const { return model_.state_words(); }
+
+  // No token raises a bonus by more, rounding aside.
+  double max_gain() const { return model_.max_score() + hotwords_.max_gain(); }
+
+  // The size of the terms that `bonus` sums, which bounds its rounding error.
+  double magnitude(const Bonus& bonus) const {
+    return std::abs(bonus.language) + std::abs(bonus.rewards) + hotwords_.loan(bonus.hotword_state);
+  }
+
+  void start(uint64_t* state) const { model_.start(state); }
+
+  void extend(Bonus& bonus, const uint64_t* state, int token, uint64_t* next_state) const {
+    if (!hotwords_.empty()) {
+      bonus.hotword_state = hotwords_.next(bonus.hotword_state, token);
+      bonus.rewards += hotwords_.reward(bonus.hotword_state);
+      bonus.hotwords = bonus.rewards + hotwords_.loan(bonus.hotword_state);
+    }
+    if (model_.present()) bonus.language += model_.advance(state, token, next_state);
+  }
+
+  // Adds the model's score for ending here, and takes back what hotwords lent.
+  void finish(Bonus& bonus, const uint64_t* state) const {
+    bonus.language += model_.finish(state);
+    bonus.hotwords = bonus.rewards;
+  }
+
+ private:
+  Hotwords hotwords_;
+  LanguageModel model_;
+};
+
+}  // namespace rnnt::decode

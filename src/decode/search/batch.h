@@ -1,0 +1,31 @@
+// Decodes the utterances of a batch, a thread to each.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <vector>
+
+#include "cpu/team.h"
+#include "decode/search/results.h"
+
+namespace rnnt::decode {
+
+// decode_one(utterance) returns a Decoded. If any call throws, so does this, and it writes nothing.
+template <class DecodeOne>
+void decode_batch(const cpu::Team& team, int utterances, const Outputs& outputs,
+                  const DecodeOne& decode_one) {
+  std::vector<Decoded> results(utterances);
+  std::atomic<bool> failed{false};
+  std::exception_ptr first_failure;
+  team.for_each(utterances, [&](int64_t utterance, int /*thread*/) {
+    try {
+      if (!failed) results[utterance] = decode_one(static_cast<int>(utterance));
+    } catch (...) {
+      if (!failed.exchange(true)) first_failure = std::current_exception();
+    }
+  });
+  if (failed) std::rethrow_exception(first_failure);
+  for (int utterance = 0; utterance < utterances; ++utterance) outputs.write(utterance, results[utterance]);
+}
+
+}  // namespace rnnt::decode

@@ -1,0 +1,247 @@
+// The best texts so far, and the choice of the next ones.
+//
+// The beam ranks, scores, prunes and remembers texts. How a text lines up with the audio is the
+// business of the decoder that drives it, which keeps that in `Paths`: any copyable type with a member
+// `acoustic`, the log-probability of the text. In one step each hypothesis may stay as it is, and may
+// be extended by one token:
+//
+//   Beam<Paths> beam(limits, scorer, paths_of_the_empty_text);
+//   for each step:
+//     beam.begin_step(classes);
+//     beam.offer_stay(rank, paths);               // for each hypothesis
+//     beam.offer_token(token, token_score, ...);  // for each token, best first, until it returns false
+//     beam.end_step(...);
+//   beam.finish();
+//   beam.best(...);                               // also between steps
+//
+// The textbook search scores every extension of every hypothesis, then keeps the best. This one keeps
+// the same ones, but meets them best first and stops when no other could enter the beam.
+//
+// Use it under cpu::KernelFloatMode. After an exception it can only be destroyed.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "decode/scoring/scorer.h"
+#include "decode/search/history.h"
+#include "decode/search/kinship.h"
+#include "decode/search/limits.h"
+#include "decode/search/results.h"
+#include "decode/search/shortlist.h"
+
+namespace rnnt::decode {
+
+template <class Paths>
+class Beam {
+ public:
+  struct Hypothesis {
+    Paths paths;
+    double score = 0;  // acoustic and bonus
+    Bonus bonus;
+    int prefix = History::kEmpty;  // the text
+    int last = kNone;              // its last token
+  };
+
+  // The scorer must outlive the beam.
+  Beam(const SearchLimits& limits, const Scorer& scorer, const Paths& of_empty_text)
+      : scorer_(scorer),
+        has_bonuses_(scorer.has_bonuses()),
+        state_words_(scorer.state_words()),
+        nbest_(limits.nbest),
+        hypotheses_(1),
+        states_(state_words_),
+        shortlist_(limits.beam_width, limits.score_margin) {
+    hypotheses_[0].paths = of_empty_text;
+    scorer_.start(states_.data());
+  }
+
+  // Hypotheses are named by their rank, 0 being the best. None is left once no text has a path.
+  int size() const { return static_cast<int>(hypotheses_.size()); }
+  bool empty() const { return hypotheses_.empty(); }
+  const Hypothesis& operator[](int rank) const { return hypotheses_[rank]; }
+
+  template <class Visit>
+  void for_each_paths(const Visit& visit) {
+    for (Hypothesis& hypothesis : hypotheses_) visit(hypothesis.paths);
+  }
+
+  // False for good once a score has been NaN or +inf, or the decoder has found such input.
+  bool finite() const { return finite_; }
+  void mark_not_finite() { finite_ = false; }
+
+  // The beam must not be empty. Tokens are below `classes`.
+  void begin_step(int classes) {
+    shortlist_.clear();
+    kinship_.find(hypotheses_, prefixes_, classes);
+    stays_.resize(hypotheses_.size());
+    bound_gain();
+  }
+
+  // The hypothesis whose text is this one's without its last token, or kNone. offer_token skips that
+  // extension, so the decoder must count its paths in this one's stay.
+  int parent(int rank) const { return kinship_.parent(rank); }
+
+  void offer_stay(int rank, const Paths& paths) {
+    stays_[rank] = paths;
+    offer(paths.acoustic + hypotheses_[rank].bonus.total(), kNone, rank);
+  }
+
+  // Offers each hypothesis's extension by `token`, whose acoustic score is acoustic_of(hypothesis) and
+  // at most the hypothesis's own plus `token_score`. False if neither this token nor any with a lower
+  // score can enter the beam.
+  template <class AcousticOf>
+  bool offer_token(int token, double token_score, const AcousticOf& acoustic_of) {
+    kinship_.mark_parents(token);
+    int rank = 0;
+    for (; rank < size() && may_enter(hypotheses_[rank].score, token_score); ++rank) {
+      const double acoustic = acoustic_of(hypotheses_[rank]);
+      if (kinship_.has_child(rank, token) || acoustic == -kInfinity) continue;
+      offer(has_bonuses_ ? acoustic + score_extension(rank, token) : acoustic, token, rank);
+    }
+    return rank > 0;
+  }
+
+  // No token that scores less can enter the beam, after the offers so far.
+  double lowest_useful_token_score() const {
+    const double leader = hypotheses_[0].score;
+    const double slack = 4 * kRoundingSlack * (std::abs(shortlist_.floor()) + std::abs(leader) + max_gain_);
+    return shortlist_.floor() - (leader + max_gain_ + slack);
+  }
+
+  // Makes the best offers the beam. Most extensions lose, so only now do the others get a node in the
+  // history, and their Paths from paths_of(hypothesis, token).
+  template <class PathsOf>
+  void end_step(const PathsOf& paths_of) {
+    kinship_.forget(hypotheses_);
+    const std::vector<Candidate>& ranked = shortlist_.ranked();
+    next_hypotheses_.resize(ranked.size());
+    next_states_.resize(ranked.size() * state_words_);
+    for (size_t rank = 0; rank < ranked.size(); ++rank) {
+      const auto [score, token, source, slot] = ranked[rank];
+      const Hypothesis& old = hypotheses_[source];
+      Hypothesis& next = next_hypotheses_[rank];
+      next.score = score;
+      if (token == kNone) {
+        next.paths = stays_[source];
+        next.bonus = old.bonus;
+        next.prefix = old.prefix;
+        next.last = old.last;
+      } else {
+        next.paths = paths_of(old, token);
+        next.bonus = has_bonuses_ ? slot_bonuses_[slot] : Bonus{};
+        next.prefix = prefixes_.extend(old.prefix, token);
+        next.last = token;
+      }
+      if (state_words_ > 0) {
+        std::copy_n(token == kNone ? state_of(source) : state_in(slot), state_words_,
+                    &next_states_[rank * state_words_]);
+      }
+    }
+    hypotheses_.swap(next_hypotheses_);
+    states_.swap(next_states_);
+    sweep_prefixes();
+  }
+
+  // Ends the texts, and ranks them by their final scores. No step may follow.
+  void finish() {
+    for (int rank = 0; finite_ && rank < size(); ++rank) {
+      Hypothesis& hypothesis = hypotheses_[rank];
+      scorer_.finish(hypothesis.bonus, state_of(rank));
+      hypothesis.score = hypothesis.paths.acoustic + hypothesis.bonus.total();
+      finite_ = hypothesis.score < kInfinity;
+    }
+    std::stable_sort(hypotheses_.begin(), hypotheses_.end(),
+                     [](const Hypothesis& a, const Hypothesis& b) { return a.score > b.score; });
+    while (!empty() && hypotheses_.back().score == -kInfinity) hypotheses_.pop_back();
+  }
+
+  // The N best. frames_of(paths) gives the frame at which each token begins.
+  template <class FramesOf>
+  Decoded best(const FramesOf& frames_of) const {
+    if (!finite_) return {RNNT_OUTCOME_NOT_FINITE, {}};
+    if (empty()) return {RNNT_OUTCOME_NO_PATH, {}};
+    Decoded decoded;
+    for (int rank = 0; rank < lesser(nbest_, size()); ++rank) {
+      const Hypothesis& hypothesis = hypotheses_[rank];
+      decoded.transcripts.push_back(
+          {prefixes_.sequence(hypothesis.prefix),
+           frames_of(hypothesis.paths),
+           hypothesis.score,
+           {hypothesis.paths.acoustic, hypothesis.bonus.language, hypothesis.bonus.hotwords}});
+    }
+    return decoded;
+  }
+
+ private:
+  // Far more than the relative error of a few sums taken in another order.
+  static constexpr double kRoundingSlack = 0x1p-40;
+
+  const uint64_t* state_of(size_t rank) const { return states_.data() + rank * state_words_; }
+  uint64_t* state_in(size_t slot) { return slot_states_.data() + slot * state_words_; }
+
+  void bound_gain() {
+    if (!has_bonuses_) return;
+    double magnitude = 0;
+    for (const Hypothesis& hypothesis : hypotheses_) {
+      magnitude = greater(magnitude, scorer_.magnitude(hypothesis.bonus));
+    }
+    max_gain_ = scorer_.max_gain();
+    max_gain_ += kRoundingSlack * (magnitude + max_gain_);
+  }
+
+  bool may_enter(double score, double token_score) const {
+    const double slack = kRoundingSlack * std::abs(score) + kRoundingSlack * std::abs(token_score);
+    return score + max_gain_ + slack + token_score >= shortlist_.floor();
+  }
+
+  // The bonus of an extension, whose details go into the shortlist's spare slot.
+  double score_extension(int source, int token) {
+    const size_t slot = shortlist_.spare_slot();
+    if (slot >= slot_bonuses_.size()) {
+      slot_bonuses_.resize(slot + 1);
+      slot_states_.resize((slot + 1) * state_words_);
+    }
+    Bonus& bonus = slot_bonuses_[slot] = hypotheses_[source].bonus;
+    scorer_.extend(bonus, state_of(source), token, state_in(slot));
+    return bonus.total();
+  }
+
+  void offer(double score, int token, int source) {
+    if (score < kInfinity) {
+      shortlist_.offer(score, token, source);
+    } else {
+      finite_ = false;
+    }
+  }
+
+  void sweep_prefixes() {
+    if (!prefixes_.wants_sweep()) return;
+    prefixes_.sweep([&](const auto& visit) {
+      for (Hypothesis& hypothesis : hypotheses_) visit(hypothesis.prefix);
+    });
+  }
+
+  const Scorer& scorer_;
+  bool has_bonuses_;
+  size_t state_words_;
+  int nbest_;
+
+  bool finite_ = true;
+  std::vector<Hypothesis> hypotheses_;  // best first
+  std::vector<uint64_t> states_;        // the scorer's, by rank
+  Prefixes prefixes_;
+
+  // The rest lasts one step.
+  Shortlist shortlist_;
+  Kinship kinship_;
+  double max_gain_ = 0;  // the most that one token can add to a bonus, rounding included
+  std::vector<Paths> stays_;
+  std::vector<Bonus> slot_bonuses_;
+  std::vector<uint64_t> slot_states_;
+  std::vector<Hypothesis> next_hypotheses_;
+  std::vector<uint64_t> next_states_;
+};
+
+}  // namespace rnnt::decode
