@@ -12,15 +12,47 @@ EACH_RELEASE = pytest.mark.parametrize(
 )
 
 
+def code_of(headers):
+    return re.sub(r"/\*.*?\*/", "", "".join(header.read_text() for header in headers), flags=re.S)
+
+
+def declared_functions(headers):
+    return set(re.findall(r"^\w[\w *]*?(\w+)\((?!\*)", code_of(headers), flags=re.M))
+
+
+def symbol_versions(library):
+    """Each export with its version, such as ("rnnt_version", "@@RNNT_1")."""
+    symbols = run("nm", "-D", "--defined-only", "--with-symbol-versions", library)
+    return set(re.findall(r" [^A] (\w+)(\S*)", symbols))
+
+
+def expected_versions(functions):
+    released = declared_functions((ROOT / "tests" / "abi" / "1.0").glob("*.h"))
+    assert len(released) == 55
+    return {(name, "@@RNNT_1") for name in released} | {(name, "@@RNNT_1.1") for name in functions - released}
+
+
 def test_exports_are_exactly_the_declared_functions():
-    code = re.sub(r"/\*.*?\*/", "", "".join(header.read_text() for header in HEADERS), flags=re.S)
-    declared = set(re.findall(r"^\w[\w *]*?(\w+)\((?!\*)", code, flags=re.M))
+    declared = declared_functions(HEADERS)
     exported = set(re.findall(r" [^A] (\w+)", run("nm", "-D", "--defined-only", LIBRARY)))
     assert exported == declared
     assert {name for name in exported if not name.startswith("rnnt_")} == {
         "compute_rnnt_loss",
         "get_workspace_size",
     }
+
+
+def test_symbols_of_1_0_keep_their_version_and_later_ones_have_their_own():
+    assert symbol_versions(LIBRARY) == expected_versions(declared_functions(HEADERS))
+
+
+def test_a_new_symbol_gets_the_new_version_without_being_listed(tmp_path):
+    functions = declared_functions(HEADERS) | {"rnnt_not_yet_written"}
+    source = "".join(f"void {name}(void) {{}}" for name in functions | {"internal"})
+    library = tmp_path / "stub.so"
+    script = f"-Wl,--version-script={ROOT / 'cmake' / 'rnnt.map'}"
+    run("cc", "-shared", "-fPIC", script, "-xc", "-", "-o", library, input=source)
+    assert symbol_versions(library) == expected_versions(functions)
 
 
 def test_soname_and_dependencies():
@@ -39,7 +71,7 @@ def test_header_compiles_alone_without_padding(header, language):
 def declarations(folder, tmp_path):
     """The value of each constant, and the offset and size of each field, as a compiler sees them."""
     headers = sorted(folder.glob("*.h"))
-    code = re.sub(r"/\*.*?\*/", "", "".join(header.read_text() for header in headers), flags=re.S)
+    code = code_of(headers)
     facts = re.findall(r"(RNNT_\w+) =", code)
     for struct, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", code, flags=re.S):
         for field in re.findall(r"(\w+)(?:\[\w+\]|\)\(.*\))?;", body):
