@@ -10,19 +10,26 @@ import pytest
 from conftest import ROOT, run
 
 TRAIN = ROOT / "examples" / "python" / "train.py"
+pytestmark = pytest.mark.frameworks
 
 
 @pytest.fixture
 def folder(tmp_path):
+    """Many short recordings, which leave the model little doubt about when to emit each letter.
+
+    Given long tones it spreads a letter over many frames, and greedy search drops some by chance.
+    Every twelfth recording is held out, so one wrong letter is 3% of the 33.
+    """
     random = np.random.default_rng(0)
     lines = []
-    for index in range(26):
-        letters = random.permutation(5)[:3]
-        tones = np.concatenate([np.sin(np.arange(960) * 0.4 * (letter + 1)) for letter in letters])
+    for index in range(122):
+        letters = random.permutation(4)[:3]
+        tones = np.concatenate([np.sin(np.arange(240) * 0.4 * (letter + 1)) for letter in letters])
+        tones += random.normal(0, 0.05, len(tones))
         with wave.open(str(tmp_path / f"{index}.wav"), "wb") as file:
             file.setparams((1, 2, 8000, 0, "NONE", ""))
             file.writeframes((tones * 9000).astype("<i2").tobytes())
-        lines.append(f"{index}: {''.join('ABCDE'[letter] for letter in letters)}.")
+        lines.append(f"{index}: {''.join('ABCD'[letter] for letter in letters)}.")
     (tmp_path / "list").write_text("\r\n".join(lines), encoding="utf-8-sig")
     return tmp_path
 
@@ -35,8 +42,9 @@ def folder(tmp_path):
             "-m",
             "torch.distributed.run",
             "--nproc-per-node=2",
-            "--master-addr=127.0.0.1",
-            "--master-port=29617",
+            "--rdzv-backend=c10d",
+            "--rdzv-endpoint=127.0.0.1:0",  # any free port
+            "--local-addr=127.0.0.1",
         ),
     ],
     ids=["alone", "torchrun"],
@@ -44,8 +52,8 @@ def folder(tmp_path):
 def test_it_learns_decodes_and_draws(folder, launcher, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-    output = run(sys.executable, *launcher, TRAIN, folder, "--transcripts=list", "--epochs=40", cwd=folder)
-    assert "26 recordings" in output
+    output = run(sys.executable, *launcher, TRAIN, folder, "--transcripts=list", "--epochs=16", cwd=folder)
+    assert "122 recordings" in output
     rates = [float(rate) for rate in re.findall(r"error rate ([\d.]+)%", output)]
     assert len(rates) == 2
     assert max(rates) < 25
