@@ -156,9 +156,9 @@ def test_bad_options_are_named(option, text):
 
 def test_unknown_options_are_type_errors():
     logits, *transcripts = random_batch(0)
-    with pytest.raises(TypeError, match="rnnt_loss has no option 'fastemit'; it has blank, "):
+    with pytest.raises(TypeError, match=r"rnnt_loss\(\) got an unexpected keyword argument 'fastemit'"):
         librnnt.rnnt_loss(logits, *transcripts, fastemit=0.1)
-    with pytest.raises(TypeError, match="no option 'beam'"):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'beam'"):
         librnnt.ctc_beam_search(logits[:, :, 0], transcripts[1], beam=3)
 
 

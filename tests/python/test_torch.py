@@ -248,8 +248,8 @@ def test_forced_align_and_merge_tokens_equal_torchaudio(device):
         (lambda a: {"blank": 6}, ValueError, "blank is 6"),
         (lambda a: {"blank": 0.5}, TypeError, "blank must be int"),
         (lambda a: {"reduction": "max"}, ValueError, "reduction is 'max'"),
-        (lambda a: {"log_probs": True}, TypeError, "fused_log_softmax"),
-        (lambda a: {"fastemit": 1}, TypeError, "no option 'fastemit'"),
+        (lambda a: {"log_probs": True, "fused_log_softmax": True}, TypeError, "fused_log_softmax"),
+        (lambda a: {"fastemit": 1}, TypeError, "unexpected keyword argument 'fastemit'"),
     ],
 )
 def test_bad_input_is_named(device, spoil, error, text):

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import DTYPES, Options, Shape, function, int32
-from ._op import has_usable_strides
+from ._library import DTYPES, function, int32
+from ._structs import Options, Shape
+from ._tensors import has_usable_strides
 
 Array = NDArray[Any]
 

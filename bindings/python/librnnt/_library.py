@@ -1,14 +1,16 @@
-"""Loads librnnt, and mirrors the structs that most of its calls take."""
+"""Loads librnnt, and turns its statuses into exceptions."""
 
 import ctypes
 import enum
 import operator
 import os
 from collections.abc import Callable
-from ctypes import c_char_p, c_double, c_int32, c_int64, c_uint32, c_void_p
+from ctypes import c_char_p, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
+
+from ._structs import CapabilityInfo, Options
 
 PATH = Path(os.environ.get("RNNT_LIBRARY") or Path(__file__).with_name("librnnt.so.1"))
 library = ctypes.CDLL(str(PATH))
@@ -56,43 +58,6 @@ def choice(name: str, value: str, choices: tuple[str, ...]) -> int:
     return choices.index(value)
 
 
-class Sized(ctypes.Structure):
-    """A struct that begins with its size."""
-
-    _fields_: ClassVar[Any] = (("struct_size", c_uint32),)
-
-    def __init__(self, **fields: Any) -> None:
-        super().__init__(ctypes.sizeof(self), **fields)
-
-
-class Options(Sized):
-    _fields_ = (
-        ("loc", c_int32),
-        ("stream", c_void_p),
-        *((name, c_int32) for name in ("blank", "num_threads", "input_kind", "gradient_mode")),
-        *((name, c_int32) for name in ("zero_infinity", "max_kernels")),
-        *((name, c_double) for name in ("clamp", "occupancy_floor", "fastemit_lambda", "delay_penalty")),
-        ("lattice", c_int32),
-    )
-
-
-class Shape(Sized):
-    _fields_ = (
-        ("dtype", c_int32),
-        *((name, c_int64) for name in ("batch", "max_frames", "max_labels", "classes")),
-        *((name, c_int64 * 3) for name in ("strides", "gradient_strides")),
-        ("total_rows", c_int64),
-    )
-
-
-class _Capabilities(Sized):
-    _fields_ = (
-        ("kernels", c_int32),
-        ("kernels_name", c_char_p),
-        *((name, c_int32) for name in ("threads", "has_openmp", "cuda_version", "gpu_count")),
-    )
-
-
 @dataclass(frozen=True)
 class Capabilities:
     kernels: str
@@ -104,7 +69,7 @@ class Capabilities:
 
 def capabilities() -> Capabilities:
     """What this build and machine offer. Counting GPUs starts the CUDA driver, so do not fork after it."""
-    found = _Capabilities()
+    found = CapabilityInfo()
     function("rnnt_get_capabilities", c_void_p, c_void_p)(ctypes.byref(Options(loc=1)), ctypes.byref(found))
     return Capabilities(found.kernels_name.decode(), found.threads, found.cuda_version, found.gpu_count)
 

@@ -1,20 +1,24 @@
 """The table's adapter for NumPy."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _op
+from . import _op, _tensors
 from ._arrays import Array, element_strides, floats, integers
 from ._table import Operator
 
+# NumPy works the name out each time, in Python.
+_dtype_name = functools.cache(lambda dtype: dtype.name)
 
-def describe(arrays: Sequence[Array | None]) -> _op.Tensors:
-    return _op.Tensors(
+
+def describe(arrays: Sequence[Array | None]) -> _tensors.Tensors:
+    return _tensors.Tensors(
         [
-            None if x is None else (x.ctypes.data, x.dtype.name, x.shape, element_strides(x), -1)
+            None if x is None else (x.ctypes.data, _dtype_name(x.dtype), x.shape, element_strides(x), -1)
             for x in arrays
         ]
     )
@@ -37,18 +41,18 @@ def convert_inputs(operator: Operator, given: Mapping[str, ArrayLike | None]) ->
 
 
 class Run:
-    """A forward pass, from which a backward pass can follow."""
+    """A forward pass, from which a backward pass can follow. `options` is as in _op.create."""
 
     def __init__(
         self,
         name: str,
         inputs: Mapping[str, ArrayLike | None],
-        attributes: Mapping[str, Any],
+        options: Mapping[str, Any],
         *,
         for_backward: bool,
         threads: int,
     ) -> None:
-        self._op = _op.create(name, attributes)
+        self._op = _op.create(name, options)
         self._threads = threads
         self._inputs = convert_inputs(self._op.operator, inputs)
         self._described = describe(self._inputs)

@@ -1,108 +1,67 @@
-"""Runs an operator of the table on memory that some framework owns."""
+"""Runs an operator of the table on memory that some framework owns.
+
+Each adapter takes the same steps: create() an Op, ask it for output_shapes() and workspace_size(), allocate
+those in its own framework, and call forward(); later, perhaps, backward(). rnnt_ops.h is the reference.
+"""
 
 import ctypes
 import functools
-import struct
 from collections.abc import Mapping, Sequence
-from ctypes import c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import c_char_p, c_int32, c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
 
-from ._library import DTYPES, function, int32, library
-from ._table import OPERATORS, Port
+from ._library import function, int32, library
+from ._structs import MAX_RANK
+from ._table import OPERATORS
+from ._tensors import Tensor, Tensors
 
-INFERENCE, FORWARD, BACKWARD = range(3)
-_ELEMENTS = {
-    "float32": (2, 32),
-    "float64": (2, 64),
-    "float16": (2, 16),
-    "bfloat16": (4, 16),
-    "int32": (0, 32),
-    "int64": (0, 64),
-    "uint8": (1, 8),
-}
+INFERENCE, FORWARD, BACKWARD = range(3)  # RNNT_PASS_ values; no backward pass can follow INFERENCE
 
+Workspace = tuple[int, int]
+"""The address and bytes of scratch memory."""
 
-_NO_AXES = (0,) * 4  # RNNT_MAX_RANK
-_DESCRIPTOR = struct.Struct("PiiiBBHPPQ")  # rnnt_tensor
-_WORDS = 6
+_OP = c_void_p
+_TENSORS = (c_void_p, c_int32)  # an array and its length
+_RESOURCES = (c_void_p, c_size_t, c_void_p, c_int32)  # the workspace, its bytes, the stream and the threads
+_create = function("rnnt_op_create", c_char_p, c_void_p, c_void_p, c_int32, c_void_p)
+_infer = function("rnnt_op_infer", _OP, *_TENSORS, *_TENSORS)
+_check_labels = function("rnnt_op_check_labels", _OP, *_TENSORS)
+_workspace_size = function("rnnt_op_workspace_size", _OP, c_int32, *_TENSORS, c_int32, c_void_p)
+_forward = function("rnnt_op_forward", _OP, *_TENSORS, *_TENSORS, *_RESOURCES)
+_backward = function("rnnt_op_backward", _OP, c_void_p, c_void_p, *_TENSORS, c_void_p, *_TENSORS, *_RESOURCES)
 
-Tensor = tuple[int, str, Sequence[int], Sequence[int], int]
-"""The address, dtype, shape, strides in elements, and CUDA device or -1. The caller keeps the memory."""
-
-
-class Tensors:
-    """An array of pointers to descriptors. Packing is several times faster than ctypes' structs."""
-
-    def __init__(self, tensors: Sequence[Tensor | None]) -> None:
-        self.count = end = len(tensors)
-        size = end + sum([_WORDS + 2 * len(tensor[2]) for tensor in tensors if tensor])
-        self._as_parameter_ = words = (c_int64 * size)()
-        base = ctypes.addressof(words)
-        for i, tensor in enumerate(tensors):
-            if tensor:
-                data, dtype, shape, strides, device = tensor
-                rank, axes = len(shape), end + _WORDS
-                place = (1, 0) if device < 0 else (2, device)
-                lists = base + 8 * axes, base + 8 * (axes + rank)
-                _DESCRIPTOR.pack_into(words, 8 * end, data, *place, rank, *_ELEMENTS[dtype], 1, *lists, 0)
-                words[i], end = base + 8 * end, axes + 2 * rank
-                words[axes:end] = [*shape, *strides]
-
-    def shape(self, index: int, rank: int) -> Sequence[int]:
-        words = self._as_parameter_
-        axes = (words[index] - ctypes.addressof(words)) // 8 + _WORDS
-        return tuple(words[axes : axes + rank])
-
-
-def check_kind(port: Port, dtype: str) -> None:
-    """Floats must be one of four; integers of any width will be converted."""
-    if port.is_float and dtype not in DTYPES:
-        raise TypeError(f"{port.name} has type {dtype}; it must be one of {', '.join(DTYPES)}")
-    if not port.is_float and not dtype.startswith(("int", "uint")):
-        raise TypeError(f"{port.name} has type {dtype}; it must hold integers")
-
-
-def has_usable_strides(shape: Sequence[int], strides: Sequence[int]) -> bool:
-    """Whether a strided port can take these, in elements, without a copy."""
-    return len(shape) > 1 and strides[-1] == 1 and any(strides[:-1])
-
-
-_LIST = (c_void_p, c_int32)
-_PLACE = (c_void_p, c_size_t, c_void_p, c_int32)
-_create = function("rnnt_op_create", c_char_p, c_void_p, *_LIST, c_void_p)
-_infer = function("rnnt_op_infer", c_void_p, *_LIST, *_LIST)
-_check_labels = function("rnnt_op_check_labels", c_void_p, *_LIST)
-_workspace_size = function("rnnt_op_workspace_size", c_void_p, c_int32, *_LIST, c_int32, c_void_p)
-_forward = function("rnnt_op_forward", c_void_p, *_LIST, *_LIST, *_PLACE)
-_backward = function("rnnt_op_backward", c_void_p, c_void_p, c_void_p, *_LIST, c_void_p, *_LIST, *_PLACE)
+# A descriptor with room for any shape, for the library to fill in.
+_UNKNOWN_OUTPUT: Tensor = (0, "uint8", (0,) * MAX_RANK, (0,) * MAX_RANK, -1)
 
 
 class Op:
-    """An operator with its attributes."""
+    """An operator with its attributes, as (name, text) pairs. It never changes, so calls may share one."""
 
     def __init__(self, name: str, attributes: tuple[tuple[str, str], ...]) -> None:
-        self.operator = OPERATORS[name]
-        self.attributes = attributes
+        # First, because __del__ runs even if this raises, and at exit `library` may be gone before it.
         self._handle = c_void_p()
         self._destroy = library.rnnt_op_destroy
-        self.operator.check_options(dict(attributes))
-        keys, values = (
-            (c_char_p * len(attributes))(*(pair[i].encode() for pair in attributes)) for i in (0, 1)
-        )
+        self.operator = OPERATORS[name]
+        self.attributes = attributes
+        strings = c_char_p * len(attributes)
+        keys = strings(*(key.encode() for key, _ in attributes))
+        values = strings(*(value.encode() for _, value in attributes))
         _create(name.encode(), keys, values, len(attributes), ctypes.byref(self._handle))
 
     def __del__(self) -> None:
         self._destroy(self._handle)
 
     def output_shapes(self, inputs: Tensors) -> list[Sequence[int]]:
+        """Also checks the inputs' ranks, types and extents. It reads no data."""
         ports = self.operator.outputs
-        outputs = Tensors([(0, "uint8", _NO_AXES, _NO_AXES, -1)] * len(ports))
+        outputs = Tensors([_UNKNOWN_OUTPUT] * len(ports))
         _infer(self._handle, inputs, inputs.count, outputs, outputs.count)
         return [outputs.shape(i, len(port.axes)) for i, port in enumerate(ports)]
 
     def check_labels(self, inputs: Tensors) -> None:
+        """Raises for bad labels and lengths that are on the CPU; a GPU would give only an outcome."""
         _check_labels(self._handle, inputs, inputs.count)
 
     def workspace_size(self, which_pass: int, inputs: Tensors, threads: int) -> int:
@@ -112,7 +71,7 @@ class Op:
         return size.value
 
     def forward(
-        self, inputs: Tensors, outputs: Tensors, workspace: tuple[int, int], stream: int, threads: int
+        self, inputs: Tensors, outputs: Tensors, workspace: Workspace, stream: int, threads: int
     ) -> None:
         _forward(self._handle, inputs, inputs.count, outputs, outputs.count, *workspace, stream, threads)
 
@@ -122,13 +81,24 @@ class Op:
         input_gradients: Tensors,
         outputs: Tensors,
         output_gradients: Tensors,
-        workspace: tuple[int, int],
+        workspace: Workspace,
         stream: int,
         threads: int,
     ) -> None:
-        of_inputs = inputs, input_gradients, None, inputs.count
+        """Overwrites each input gradient that is not None."""
+        modes = None  # overwrite, rather than add to, every gradient
         _backward(
-            self._handle, *of_inputs, outputs, output_gradients, outputs.count, *workspace, stream, threads
+            self._handle,
+            inputs,
+            input_gradients,
+            modes,
+            inputs.count,
+            outputs,
+            output_gradients,
+            outputs.count,
+            *workspace,
+            stream,
+            threads,
         )
 
 
@@ -136,9 +106,22 @@ _cached_op = functools.lru_cache(maxsize=256)(Op)
 
 
 def _text(value: Any) -> str:
+    """An attribute as the library parses it."""
     is_list = not isinstance(value, (int, float, str)) and np.ndim(value)
     return ",".join(map(str, value)) if is_list else str(value)
 
 
-def create(name: str, attributes: Mapping[str, Any]) -> Op:
-    return _cached_op(name, tuple((key, _text(value)) for key, value in attributes.items()))
+def create(name: str, arguments: Mapping[str, Any]) -> Op:
+    """The operator, with each of its attributes that `arguments` holds.
+
+    Other entries are passed over, so a function whose options have the table's names can give its locals().
+    """
+    changed = []
+    for attribute in OPERATORS[name].attributes:
+        default = attribute.default
+        value = arguments.get(attribute.name, default)
+        # Defaults are left to the library, because making text is slow. The types must match too, or a
+        # blank of 0.0 would pass for 0.
+        if type(value) is not type(default) or value != default:
+            changed.append((attribute.name, _text(value)))
+    return _cached_op(name, tuple(changed))

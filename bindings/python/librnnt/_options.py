@@ -1,35 +1,139 @@
-"""The keyword options of the losses, which every framework shares. See docs/losses.md."""
+"""What the options of every framework share: their types, their lines in help(), and their spellings."""
 
-from typing import Literal, TypedDict
+import enum
+import functools
+import inspect
+import textwrap
+from collections.abc import Callable
+from typing import Any, Literal, ParamSpec, TypeVar, cast
 
+import numpy as np
+
+Activation = Literal["tanh", "relu", "identity"]
+Kernels = Literal["best", "baseline", "avx2", "avx512", "avx512bf16"]
 Lattice = Literal["regular", "modified", "constrained"]
 
+_HELP = {
+    # Any loss
+    "blank": "The blank's class; a negative one counts from the end.",
+    "log_probs": "True if the scores are log-probabilities, to be used as given; False if they are logits.",
+    "zero_infinity": "An utterance with no path costs 0, not inf.",
+    "clamp": "If positive, clips each element of the logits' gradient, before any upstream scale.",
+    "kernels": "The highest CPU kernel set to use.",
+    "num_threads": "The most threads to use; 0 takes OpenMP's default.",
+    "gradients": "False computes the costs alone, which is faster.",
+    # Transducers
+    "fastemit_lambda": "Weighs the gradient of label arcs by 1 plus this; the cost is unchanged.",
+    "occupancy_floor": "Cells less likely than this get no gradient. 0 means 2^-30, or none in float64; "
+    "-1 means none.",
+    "lattice": 'Which paths there are: "regular"; "modified", with one label or blank a frame; or '
+    '"constrained", which is modified with a label also paying the next blank.',
+    "delay_penalty": "What a label loses for each frame that it is later.",
+    "label_windows": "(B, U, 2): the first and last frame at which each label may be emitted.",
+    "max_frames": "For packed logits, a bound on the lengths, which saves a GPU idle threads; 0 for none.",
+    # TDT and multi-blank
+    "durations": "The frames that an arc may advance, one for each of a row's last entries.",
+    "big_blank_durations": "The frames that each big blank advances.",
+    "sigma": "Subtracted from the score of every arc.",
+    "omega": "The probability that a training batch gets the plain loss of its tokens.",
+    # The joiner
+    "activation": 'Applied to encoder + predictor: "tanh", "relu" or "identity".',
+    "dropout": "The probability that a hidden unit is dropped, after the activation.",
+    "seed": "Decides which units dropout drops.",
+    "band_starts": "(B, T): the first cell of each frame's band, from choose_bands. Others have no arcs.",
+    "band_width": "The cells in each frame's band; ranges, in PyTorch, carry their own.",
+    # The smoothed loss
+    "lm_only_scale": "The weight, in each arc, of the predictor's score alone.",
+    "am_only_scale": "The weight, in each arc, of the encoder's score alone.",
+    "return_posteriors": "Makes the result (costs, the posteriors that choose_bands takes).",
+    # Searches and alignment
+    "normalize": "The opposite of log_probs, and what decides if that is not given.",
+    "beam_width": "The hypotheses that survive each frame.",
+    "nbest": "The most texts to return, at most beam_width.",
+    "hotwords": "Token sequences to favour, wherever they occur.",
+    "hotword_bonus": "Added for each token of a hotword: one value, or one for each hotword.",
+    "language_model": "Adds its score to each token; see librnnt.LanguageModel.",
+    "max_classes": "If positive, only so many of a frame's best classes make new hypotheses.",
+    "class_margin": "If positive, only classes within this of the frame's best make new hypotheses.",
+    "score_margin": "If positive, hypotheses this far below the best are dropped.",
+    # PyTorch
+    "reduction": '"mean" or "sum" of the costs, or "none" for one an utterance.',
+    "fused_log_softmax": "True if the scores are logits; False if they are log-probabilities.",
+    "inplace": "Backward writes the gradient over the scores, and can run only once.",
+    "ranges": "(B, T, width), from get_rnnt_prune_ranges: only these cells have arcs.",
+    "return_kept_cells": "Makes the result (loss, the cells of each utterance that backward will visit).",
+    "bias": "Whether the output layer has a bias.",
+    "device": "Where the output layer is made.",
+    "dtype": "The type of the output layer.",
+    # k2's names
+    "boundary": "(B, 4): 0, 0, the symbols and the frames of each utterance. None means that none is padded.",
+    "rnnt_type": 'The lattice: "regular", "modified" or "constrained".',
+    "return_grad": "Makes the result (loss, (px_grad, py_grad)), the posteriors for get_rnnt_prune_ranges.",
+}
 
-class LossOptions(TypedDict, total=False):
-    zero_infinity: bool
-    """An utterance with no path costs 0, not inf."""
-    clamp: float
-    """If positive, clips each element of the logits' gradient, before any upstream scale."""
-    kernels: Literal["best", "baseline", "avx2", "avx512", "avx512bf16"]
-    """The highest CPU kernel set to use."""
+_Documented = TypeVar("_Documented", bound=Callable[..., Any])
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 
 
-class EmissionOptions(LossOptions, total=False):
-    fastemit_lambda: float
-    """Weighs the gradient of label arcs by 1 plus this; the cost is unchanged."""
-    occupancy_floor: float
-    """Cells less likely than this get no gradient. 0 means 2^-30, or none in float64; -1 means none."""
+def documented(target: _Documented) -> _Documented:
+    """Ends the docstring of a function or class with a line for each of its options.
+
+    An option is a parameter that is keyword-only or has a default. The target is not wrapped, so calls cost
+    the same and torch.compile traces them as written.
+    """
+    lines = [
+        textwrap.fill(f"{name}: {_HELP[name]}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
+        for name, parameter in inspect.signature(target).parameters.items()
+        if parameter.kind is parameter.KEYWORD_ONLY or parameter.default is not parameter.empty
+    ]
+    target.__doc__ = "\n".join([inspect.cleandoc(target.__doc__ or ""), "", "Options:", *lines])
+    return target
 
 
-class TransducerOptions(EmissionOptions, total=False):
-    lattice: Lattice
-    delay_penalty: float
-    """What a label loses for each frame that it is later."""
+class _Default(enum.IntEnum):
+    """Equal to False or True, and shown so in a signature, but distinct from any that a caller passes."""
+
+    FALSE = 0
+    TRUE = 1
+
+    def __repr__(self) -> str:
+        return repr(bool(self))
 
 
-class JointOptions(TransducerOptions, total=False):
-    activation: Literal["tanh", "relu", "identity"]
-    dropout: float
-    """The probability that a hidden unit is dropped, after the activation."""
-    band_width: int
-    """With band_starts (B, T): only so many cells of each frame, from its start, have arcs."""
+DEFAULT_FALSE = cast(bool, _Default.FALSE)
+DEFAULT_TRUE = cast(bool, _Default.TRUE)
+
+
+def takes_log_probs(log_probs: bool | None, opposite_name: str, opposite: bool) -> bool:
+    """Whether the scores are log-probabilities, from that option or from one that says the opposite.
+
+    The opposite's default is DEFAULT_FALSE or DEFAULT_TRUE, which log_probs overrides without contradiction.
+    """
+    is_default = opposite is DEFAULT_TRUE or opposite is DEFAULT_FALSE
+    if log_probs is None:
+        return opposite is DEFAULT_FALSE if is_default else not opposite
+    if not isinstance(log_probs, (int, np.bool_)):
+        raise TypeError(f"the option log_probs must be True or False, not {type(log_probs).__name__}")
+    if not is_default and bool(opposite) == bool(log_probs):
+        raise TypeError(f"log_probs={log_probs} contradicts {opposite_name}={opposite}; give only one")
+    return bool(log_probs)
+
+
+def scores_may_be_named_log_probs(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Lets log_probs=<array> stand for the first parameter, `scores`, which had that name in 1.0."""
+
+    @functools.wraps(function)
+    def renaming(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+        lacks_scores = not arguments and "scores" not in keywords
+        if lacks_scores and not isinstance(keywords.get("log_probs", False), bool):
+            keywords["scores"] = keywords.pop("log_probs")
+        return function(*arguments, **keywords)
+
+    return renaming
+
+
+def refuse_max_frames(max_frames: int) -> None:
+    """For padded logits, where it would have no effect."""
+    if max_frames:
+        raise TypeError("max_frames is an option of packed logits, (N, V), only")

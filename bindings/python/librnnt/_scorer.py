@@ -2,14 +2,15 @@
 
 import ctypes
 import math
-from collections.abc import Callable, Hashable, Sequence
-from ctypes import CFUNCTYPE, POINTER, c_double, c_int32, c_int64, c_void_p
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from ctypes import c_int64, c_void_p
 from typing import Any, Protocol
 
 import numpy as np
 
 from ._arrays import integers, require_shape
-from ._library import Sized, function, library
+from ._library import function, library
+from ._structs import AdvanceCallback, FinishCallback, ModelCallbacks, StartCallback
 
 
 class LanguageModel(Protocol):
@@ -25,22 +26,6 @@ class LanguageModel(Protocol):
         """The state after `token`, and its score."""
 
 
-_STATE = POINTER(c_int64)
-_Start = CFUNCTYPE(c_int32, c_void_p, _STATE)
-_Advance = CFUNCTYPE(c_int32, c_void_p, _STATE, c_int32, _STATE, POINTER(c_double))
-_Finish = CFUNCTYPE(c_int32, c_void_p, _STATE, POINTER(c_double))
-
-
-class _Callbacks(Sized):
-    _fields_ = (
-        ("state_bytes", c_int32),
-        ("max_score", c_double),
-        ("start", _Start),
-        ("advance", _Advance),
-        ("finish", _Finish),
-    )
-
-
 _create = function("rnnt_scorer_create", c_void_p, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p)
 
 
@@ -48,15 +33,20 @@ class Scorer:
     """The library sees a model's state as its index in a list."""
 
     def __init__(
-        self, hotwords: Sequence[Sequence[int]], bonus: float | Sequence[float], model: LanguageModel | None
+        self,
+        hotwords: Sequence[Sequence[int]] | None,
+        bonus: float | Sequence[float],
+        model: LanguageModel | None,
     ) -> None:
         self.handle = c_void_p()
         self._destroy = library.rnnt_scorer_destroy
+        if isinstance(hotwords, Mapping):
+            raise TypeError("hotwords must be a list of token sequences; their bonuses go in hotword_bonus")
         self._states: list[Hashable] = []
         self._indices: dict[Hashable, int] = {}
         self._errors: list[BaseException] = []
         self._callbacks = None if model is None else _wrap(model, self._states, self._indices, self._errors)
-        words = [integers("hotwords", word) for word in hotwords]
+        words = [] if hotwords is None else [integers("hotwords", word) for word in hotwords]
         for word in words:
             require_shape("each of hotwords", word, "tokens")
         tokens = np.concatenate([np.empty(0, np.int32), *words])
@@ -92,7 +82,7 @@ class Scorer:
 
 def _wrap(
     model: LanguageModel, states: list[Hashable], indices: dict[Hashable, int], errors: list[BaseException]
-) -> _Callbacks:
+) -> ModelCallbacks:
     def index_of(state: Hashable) -> int:
         if indices.setdefault(state, len(states)) == len(states):
             states.append(state)
@@ -119,10 +109,10 @@ def _wrap(
 
         return status
 
-    return _Callbacks(
+    return ModelCallbacks(
         state_bytes=8,
         max_score=getattr(model, "max_score", math.inf),
-        start=_Start(guarded(start)),
-        advance=_Advance(guarded(advance)),
-        finish=_Finish(guarded(finish)),
+        start=StartCallback(guarded(start)),
+        advance=AdvanceCallback(guarded(advance)),
+        finish=FinishCallback(guarded(finish)),
     )

@@ -1,44 +1,14 @@
 """The operator table's descriptions, read once. Each framework's adapter is built from them."""
 
-import ctypes
 import itertools
 import json
 from collections.abc import Callable, Mapping, Sequence
-from ctypes import POINTER, c_char_p, c_int32, c_uint32, c_uint64
+from ctypes import POINTER
 from dataclasses import dataclass
 from typing import Any
 
 from ._library import library
-
-
-class _AttributeInfo(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", c_uint32),
-        ("type", c_int32),
-        *((name, c_char_p) for name in ("name", "default_value", "choices", "help")),
-    )
-
-
-class _PortInfo(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", c_uint32),
-        ("type", c_int32),
-        ("flags", c_uint64),
-        *((name, c_char_p) for name in ("name", "axes", "help")),
-    )
-
-
-class _OpInfo(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", c_uint32),
-        *((name, c_int32) for name in ("attribute_count", "input_count", "output_count")),
-        ("name", c_char_p),
-        ("description", c_char_p),
-        ("attributes", POINTER(POINTER(_AttributeInfo))),
-        ("inputs", POINTER(POINTER(_PortInfo))),
-        ("outputs", POINTER(POINTER(_PortInfo))),
-        ("formulas", c_char_p),
-    )
+from ._structs import AttributeInfo, OpInfo, PortInfo
 
 
 @dataclass(frozen=True)
@@ -78,12 +48,6 @@ class Operator:
     outputs: tuple[Port, ...]
     formulas: str
 
-    def check_options(self, options: Mapping[str, Any]) -> None:
-        known = [attribute.name for attribute in self.attributes]
-        for key in options:
-            if key not in known:
-                raise TypeError(f"{self.name} has no option {key!r}; it has {', '.join(known)}")
-
     def output_shapes(
         self,
         shapes: Sequence[Sequence[Any] | None],
@@ -108,20 +72,20 @@ class Operator:
         return [tuple(eval(axis, names) for axis in port.axes) for port in self.outputs]
 
 
-def _attribute(info: _AttributeInfo) -> Attribute:
+def _attribute(info: AttributeInfo) -> Attribute:
     kind = ("int", "float", "bool", "str", "int[]")[info.type]
     text = info.default_value and info.default_value.decode()
     parse: Callable[[str], Any] = {"str": str, "float": float}.get(kind, json.loads)
     return Attribute(info.name.decode(), kind, None if text is None else parse(text))
 
 
-def _port(info: _PortInfo) -> Port:
+def _port(info: PortInfo) -> Port:
     kind = ("float", "real", "int32", "int64", "uint8")[info.type]
     flags = (bool(info.flags >> bit & 1) for bit in range(6))
     return Port(info.name.decode(), kind, tuple(info.axes.decode().split(",")), *flags)
 
 
-def _operator(info: _OpInfo) -> Operator:
+def _operator(info: OpInfo) -> Operator:
     return Operator(
         info.name.decode(),
         tuple(
@@ -134,6 +98,6 @@ def _operator(info: _OpInfo) -> Operator:
     )
 
 
-library.rnnt_op_describe.restype = POINTER(_OpInfo)
+library.rnnt_op_describe.restype = POINTER(OpInfo)
 _infos = itertools.takewhile(bool, map(library.rnnt_op_describe, itertools.count()))
 OPERATORS = {info.contents.name.decode(): _operator(info.contents) for info in _infos}

@@ -21,8 +21,15 @@ from ._arrays import (
     require_shape,
     transcripts,
 )
-from ._library import Options, Shape, choice, function
-from ._options import Lattice
+from ._library import choice, function
+from ._options import (
+    DEFAULT_FALSE,
+    Lattice,
+    documented,
+    scores_may_be_named_log_probs,
+    takes_log_probs,
+)
+from ._structs import Options, Shape
 
 
 @dataclass(frozen=True)
@@ -59,19 +66,23 @@ def _align(name: str, arrays: Sequence[Array | None], shape: Shape, options: Opt
     function(name, *[c_void_p] * len(pointers), c_size_t, c_void_p, c_void_p)(*pointers, size, *structs)
 
 
+@documented
+@scores_may_be_named_log_probs
 def ctc_align(
-    log_probs: ArrayLike,
+    scores: ArrayLike,
     labels: ArrayLike,
     input_lengths: ArrayLike,
     label_lengths: ArrayLike,
     *,
     blank: int = 0,
-    normalize: bool = False,
+    log_probs: bool | None = None,
+    normalize: bool = DEFAULT_FALSE,
     num_threads: int = 0,
 ) -> CtcAlignment:
-    """The best CTC path through log_probs (B, T, V). With normalize, they may be raw logits."""
-    rows = floats("log_probs", log_probs)
-    require_shape("log_probs", rows, "B, T, V")
+    """The best CTC path through scores (B, T, V): log-probabilities, or with log_probs=False, logits."""
+    log_probs = takes_log_probs(log_probs, "normalize", normalize)
+    rows = floats("scores", scores)
+    require_shape("scores", rows, "B, T, V")
     batch, frames, classes = rows.shape
     given = transcripts(batch, labels, input_lengths, label_lengths)
     width = given[0].shape[1]
@@ -84,11 +95,12 @@ def ctc_align(
         outcomes=np.empty(batch, np.int32),
     )
     results = found.paths, found.frame_scores, found.spans, found.confidences, found.scores, found.outcomes
-    options = describe_options(classes, blank, not normalize, num_threads)
+    options = describe_options(classes, blank, log_probs, num_threads)
     _align("rnnt_ctc_align", (rows, *given, None, *results), describe_rows(rows, width), options)
     return found
 
 
+@documented
 def rnnt_align(
     logits: ArrayLike,
     labels: ArrayLike,

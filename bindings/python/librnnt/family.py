@@ -1,19 +1,19 @@
-"""The rest of the transducer family on NumPy arrays: the bare lattice, pruning, TDT and multi-blank."""
+"""The rest of the transducer family on NumPy arrays: the bare lattice, pruning, TDT and multi-blank.
+
+Options have the names of the table's attributes, so each function hands on its locals(); see _op.create.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from ._arrays import Array, fit_labels, floats
 from ._numpy_ops import Run
-from ._options import EmissionOptions, Lattice, TransducerOptions
+from ._options import Kernels, Lattice, documented
 from .losses import Loss, run_loss
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 class LatticeResult(NamedTuple):
@@ -26,6 +26,7 @@ class LatticeResult(NamedTuple):
     outcomes: Any
 
 
+@documented
 def rnnt_lattice(
     arc_scores: ArrayLike,
     input_lengths: ArrayLike,
@@ -33,7 +34,13 @@ def rnnt_lattice(
     *,
     num_threads: int = 0,
     label_windows: ArrayLike | None = None,
-    **options: Unpack[TransducerOptions],
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> LatticeResult:
     """Sums all paths over arc_scores (B, T, U + 1, 2): the log-scores of each cell's blank and label."""
     inputs = {
@@ -43,10 +50,11 @@ def rnnt_lattice(
         "label_windows": label_windows,
     }
     return LatticeResult(
-        **Run("rnnt_lattice", inputs, options, for_backward=False, threads=num_threads).outputs
+        **Run("rnnt_lattice", inputs, locals(), for_backward=False, threads=num_threads).outputs
     )
 
 
+@documented
 def choose_bands(
     posteriors: ArrayLike,
     input_lengths: ArrayLike,
@@ -58,12 +66,11 @@ def choose_bands(
 ) -> Array:
     """(B, T): the first cell of each frame's band. They hold a path whenever bands of this width can."""
     inputs = {"posteriors": posteriors, "input_lengths": input_lengths, "label_lengths": label_lengths}
-    attributes = {"band_width": band_width, "lattice": lattice}
-    return Run("choose_bands", inputs, attributes, for_backward=False, threads=num_threads).outputs[
-        "band_starts"
-    ]
+    run = Run("choose_bands", inputs, locals(), for_backward=False, threads=num_threads)
+    return run.outputs["band_starts"]
 
 
+@documented
 def pruned_rnnt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -76,7 +83,13 @@ def pruned_rnnt_loss(
     num_threads: int = 0,
     gradients: bool = True,
     label_windows: ArrayLike | None = None,
-    **options: Unpack[TransducerOptions],
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> Loss[Array]:
     """The RNN-T loss of logits (B, T, width, V), whose row j of frame t is cell (t, band_starts[t] + j)."""
     inputs = {
@@ -87,13 +100,7 @@ def pruned_rnnt_loss(
         "band_starts": band_starts,
         "label_windows": label_windows,
     }
-    return run_loss(
-        "pruned_rnnt_loss",
-        inputs,
-        {"blank": blank, "log_probs": log_probs, **options},
-        gradients,
-        num_threads,
-    )
+    return run_loss("pruned_rnnt_loss", inputs, locals(), gradients, num_threads)
 
 
 def _inputs(
@@ -104,6 +111,7 @@ def _inputs(
     return {"logits": rows, "labels": fitted, "input_lengths": input_lengths, "label_lengths": label_lengths}
 
 
+@documented
 def tdt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -116,18 +124,21 @@ def tdt_loss(
     log_probs: bool = False,
     num_threads: int = 0,
     gradients: bool = True,
-    **options: Unpack[EmissionOptions],
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> Loss[Array]:
     """The token-and-duration loss.
 
     Each row of the logits holds the tokens, then one entry for each duration.
     """
-    attributes = {"blank": blank, "durations": durations, "sigma": sigma, "log_probs": log_probs, **options}
-    return run_loss(
-        "tdt_loss", _inputs(logits, labels, input_lengths, label_lengths), attributes, gradients, num_threads
-    )
+    inputs = _inputs(logits, labels, input_lengths, label_lengths)
+    return run_loss("tdt_loss", inputs, locals(), gradients, num_threads)
 
 
+@documented
 def multiblank_rnnt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -140,20 +151,12 @@ def multiblank_rnnt_loss(
     log_probs: bool = False,
     num_threads: int = 0,
     gradients: bool = True,
-    **options: Unpack[EmissionOptions],
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> Loss[Array]:
     """The multi-blank loss. Class blank - 1 - i is a blank that advances big_blank_durations[i] frames."""
-    attributes = {
-        "blank": blank,
-        "big_blank_durations": big_blank_durations,
-        "sigma": sigma,
-        "log_probs": log_probs,
-        **options,
-    }
-    return run_loss(
-        "multiblank_rnnt_loss",
-        _inputs(logits, labels, input_lengths, label_lengths),
-        attributes,
-        gradients,
-        num_threads,
-    )
+    inputs = _inputs(logits, labels, input_lengths, label_lengths)
+    return run_loss("multiblank_rnnt_loss", inputs, locals(), gradients, num_threads)

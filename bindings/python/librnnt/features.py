@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
-from ctypes import c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import c_char_p, c_double, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import Array, as_array, integers, require_shape
-from ._library import Options, Sized, function, int32, library
+from ._library import function, int32, library
+from ._structs import Options, StepInfo, TransformInfo
 
 KINDS = ("splice", "copy_columns", "length_norm", "add_shift", "rescale")
 _BINARY, _TEXT, _SUMMARY = range(3)
@@ -24,17 +25,6 @@ class Step(NamedTuple):
     """A splice's offsets, or the columns to copy, counted from 0."""
     values: Array
     learn_rate_coef: float
-
-
-class _Step(Sized):
-    _fields_ = (("kind", c_int32), ("count", c_int32), ("learn_rate_coef", c_float))
-
-
-class _Info(Sized):
-    _fields_ = (
-        *((name, c_int32) for name in ("input_dim", "output_dim", "step_count")),
-        ("parameter_count", c_int64),
-    )
 
 
 _TAIL = c_int64, c_int64, c_void_p, c_size_t, c_void_p
@@ -116,7 +106,7 @@ class FeatureTransform:
     ) -> FeatureTransform:
         picks, numbers = integers("indices", indices), _float32("values", values, "D")
         require_shape("indices", picks, "count")
-        step = _Step(
+        step = StepInfo(
             kind=KINDS.index(kind),
             count=int32("count", picks.size + numbers.size),
             learn_rate_coef=coefficient,
@@ -140,8 +130,8 @@ class FeatureTransform:
     def rescale(self, values: ArrayLike, learn_rate_coef: float = 1.0) -> FeatureTransform:
         return self._add("rescale", (), values, learn_rate_coef)
 
-    def _info(self) -> _Info:
-        _describe(self._handle, ctypes.byref(info := _Info()))
+    def _info(self) -> TransformInfo:
+        _describe(self._handle, ctypes.byref(info := TransformInfo()))
         return info
 
     @property
@@ -154,7 +144,7 @@ class FeatureTransform:
 
     @property
     def steps(self) -> list[Step]:
-        found, values, step = [], self.parameters, _Step()
+        found, values, step = [], self.parameters, StepInfo()
         for index in range(self._info().step_count):
             _get_step(self._handle, index, ctypes.byref(step), None)
             learned = step.count if step.kind >= KINDS.index("add_shift") else 0

@@ -1,20 +1,20 @@
-"""The losses on NumPy arrays, with their gradients."""
+"""The losses on NumPy arrays, with their gradients.
+
+Options have the names of the table's attributes, so each function hands on its locals(); see _op.create.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import Array, fit_labels, floats, packed_offsets, seed_words
 from ._numpy_ops import Run
-from ._options import JointOptions, LossOptions, TransducerOptions
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from ._options import Activation, Kernels, Lattice, documented, refuse_max_frames
 
 Gradients = TypeVar("Gradients")
 
@@ -32,17 +32,18 @@ class Loss(Generic[Gradients]):
 def run_loss(
     name: str,
     inputs: Mapping[str, ArrayLike | None],
-    attributes: Mapping[str, Any],
+    options: Mapping[str, Any],
     gradients: bool,
     threads: int,
 ) -> Loss[Array]:
-    run = Run(name, inputs, attributes, for_backward=gradients, threads=threads)
+    run = Run(name, inputs, options, for_backward=gradients, threads=threads)
     costs = run.outputs["costs"]
     return Loss(
         costs, run.backward(np.ones_like(costs))["logits"] if gradients else None, run.outputs["outcomes"]
     )
 
 
+@documented
 def rnnt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -54,12 +55,18 @@ def rnnt_loss(
     num_threads: int = 0,
     gradients: bool = True,
     label_windows: ArrayLike | None = None,
-    **options: Unpack[TransducerOptions],
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
+    max_frames: int = 0,
 ) -> Loss[Array]:
     """The RNN-T loss of logits (B, T, U + 1, V) and padded labels (B, U).
 
     Logits may instead be packed, (N, V): each utterance's T * (U + 1) rows, one utterance after another.
-    label_windows, (B, U, 2), gives the first and last frame at which each label may be emitted.
     """
     logits = floats("logits", logits)
     inputs = {
@@ -72,11 +79,13 @@ def rnnt_loss(
     if logits.ndim == 2:
         inputs["row_offsets"] = packed_offsets(input_lengths, label_lengths)
     elif logits.ndim == 4:
+        refuse_max_frames(max_frames)
         inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
     name = "packed_rnnt_loss" if logits.ndim == 2 else "rnnt_loss"
-    return run_loss(name, inputs, {"blank": blank, "log_probs": log_probs, **options}, gradients, num_threads)
+    return run_loss(name, inputs, locals(), gradients, num_threads)
 
 
+@documented
 def ctc_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -87,7 +96,9 @@ def ctc_loss(
     log_probs: bool = False,
     num_threads: int = 0,
     gradients: bool = True,
-    **options: Unpack[LossOptions],
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> Loss[Array]:
     """The CTC loss of logits (B, T, V) and padded labels (B, U)."""
     inputs = {
@@ -96,9 +107,7 @@ def ctc_loss(
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
     }
-    return run_loss(
-        "ctc_loss", inputs, {"blank": blank, "log_probs": log_probs, **options}, gradients, num_threads
-    )
+    return run_loss("ctc_loss", inputs, locals(), gradients, num_threads)
 
 
 class JointGradients(NamedTuple):
@@ -114,6 +123,7 @@ class JointLoss(Loss[JointGradients]):
     """(B,): the cells above the occupancy floor, which are all that backward visits."""
 
 
+@documented
 def joint_rnnt_loss(
     encoder: ArrayLike,
     predictor: ArrayLike,
@@ -129,7 +139,16 @@ def joint_rnnt_loss(
     seed: int | None = None,
     band_starts: ArrayLike | None = None,
     label_windows: ArrayLike | None = None,
-    **options: Unpack[JointOptions],
+    band_width: int = 0,
+    activation: Activation = "tanh",
+    dropout: float = 0.0,
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> JointLoss:
     """The RNN-T loss of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias, never stored.
 
@@ -148,8 +167,6 @@ def joint_rnnt_loss(
         "band_starts": band_starts,
         "label_windows": label_windows,
     }
-    run = Run(
-        "joint_rnnt_loss", inputs, {"blank": blank, **options}, for_backward=gradients, threads=num_threads
-    )
+    run = Run("joint_rnnt_loss", inputs, locals(), for_backward=gradients, threads=num_threads)
     found = JointGradients(**run.backward(np.ones_like(run.outputs["costs"]))) if gradients else None
     return JointLoss(run.outputs["costs"], found, run.outputs["outcomes"], run.outputs["kept_cells"])

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .. import _op
+from .. import _op, _tensors
 from .._arrays import as_array, element_strides, integers
 from .._library import PATH
 from .._table import Port
@@ -22,15 +22,15 @@ jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(_handlers.rnnt_xla_cpu), 
 jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(_handlers.rnnt_xla_cuda), platform="CUDA")
 
 
-def _describe(arrays: Sequence[Any]) -> _op.Tensors:
+def _describe(arrays: Sequence[Any]) -> _tensors.Tensors:
     """NumPy's integers with their data, and all else as a shape on another device."""
 
-    def describe(array: Any) -> _op.Tensor:
+    def describe(array: Any) -> _tensors.Tensor:
         if isinstance(array, np.ndarray):
             return array.ctypes.data, array.dtype.name, array.shape, element_strides(array), -1
         return 0, array.dtype.name, array.shape, array.shape, 0
 
-    return _op.Tensors([None if array is None else describe(array) for array in arrays])
+    return _tensors.Tensors([None if array is None else describe(array) for array in arrays])
 
 
 def _varying_axes(array: Any) -> frozenset[Any]:
@@ -148,16 +148,16 @@ def _convert(port: Port, given: Mapping[str, Any]) -> Any:
         if isinstance(values, jax.Array) or is_traced(values)
         else as_array(port.name, values)
     )
-    _op.check_kind(port, array.dtype.name)
+    _tensors.check_kind(port, array.dtype.name)
     if port.is_float or array.dtype == port.type:
         return jnp.asarray(array)
     narrow = array.astype(port.type)
     return jnp.where(narrow.astype(array.dtype) == array, narrow, -1)
 
 
-def call(name: str, inputs: Mapping[str, Any], attributes: Mapping[str, Any]) -> tuple[jax.Array, ...]:
-    """The operator's visible outputs."""
-    op = _op.create(name, attributes)
+def call(name: str, inputs: Mapping[str, Any], options: Mapping[str, Any]) -> tuple[jax.Array, ...]:
+    """The operator's visible outputs. `options` is as in _op.create."""
+    op = _op.create(name, options)
     arrays = [_convert(port, inputs) for port in op.operator.inputs]
     op.check_labels(_describe(arrays))
     # Marking a shared input as varying is what makes shard_map sum its gradient over the shards.

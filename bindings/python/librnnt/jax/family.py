@@ -1,29 +1,36 @@
-"""The rest of the transducer family for JAX, with the arguments of the NumPy interface."""
+"""The rest of the transducer family for JAX, with the arguments of the NumPy interface.
+
+Options have the names of the table's attributes, so each function hands on its locals(); see _op.create.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 from jax.typing import ArrayLike
 
-from .._options import EmissionOptions, Lattice, TransducerOptions
+from .._options import Kernels, Lattice, documented
 from ..family import LatticeResult
 from ._ops import call
 from .losses import fit_labels
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
-
+@documented
 def rnnt_lattice(
     arc_scores: ArrayLike,
     input_lengths: ArrayLike,
     label_lengths: ArrayLike,
     *,
     label_windows: ArrayLike | None = None,
-    **options: Unpack[TransducerOptions],
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> LatticeResult:
     """Sums all paths over arc_scores (B, T, U + 1, 2): the log-scores of each cell's blank and label."""
     inputs = {
@@ -32,10 +39,11 @@ def rnnt_lattice(
         "label_lengths": label_lengths,
         "label_windows": label_windows,
     }
-    costs, outcomes, posteriors = call("rnnt_lattice", inputs, options)
+    costs, outcomes, posteriors = call("rnnt_lattice", inputs, locals())
     return LatticeResult(costs, jax.lax.stop_gradient(posteriors), outcomes)
 
 
+@documented
 def choose_bands(
     posteriors: ArrayLike,
     input_lengths: ArrayLike,
@@ -46,9 +54,10 @@ def choose_bands(
 ) -> jax.Array:
     """(B, T): the first cell of each frame's band."""
     inputs = {"posteriors": posteriors, "input_lengths": input_lengths, "label_lengths": label_lengths}
-    return call("choose_bands", inputs, {"band_width": band_width, "lattice": lattice})[0]
+    return call("choose_bands", inputs, locals())[0]
 
 
+@documented
 def pruned_rnnt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -59,7 +68,13 @@ def pruned_rnnt_loss(
     blank: int = 0,
     log_probs: bool = False,
     label_windows: ArrayLike | None = None,
-    **options: Unpack[TransducerOptions],
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> jax.Array:
     """The RNN-T loss of logits (B, T, width, V), whose row j of frame t is cell (t, band_starts[t] + j)."""
     inputs = {
@@ -70,7 +85,7 @@ def pruned_rnnt_loss(
         "band_starts": band_starts,
         "label_windows": label_windows,
     }
-    return call("pruned_rnnt_loss", inputs, {"blank": blank, "log_probs": log_probs, **options})[0]
+    return call("pruned_rnnt_loss", inputs, locals())[0]
 
 
 def _inputs(
@@ -84,6 +99,7 @@ def _inputs(
     }
 
 
+@documented
 def tdt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -94,13 +110,17 @@ def tdt_loss(
     durations: Sequence[int],
     sigma: float = 0.0,
     log_probs: bool = False,
-    **options: Unpack[EmissionOptions],
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> jax.Array:
     """The token-and-duration loss."""
-    attributes = {"blank": blank, "durations": durations, "sigma": sigma, "log_probs": log_probs, **options}
-    return call("tdt_loss", _inputs(logits, labels, input_lengths, label_lengths), attributes)[0]
+    return call("tdt_loss", _inputs(logits, labels, input_lengths, label_lengths), locals())[0]
 
 
+@documented
 def multiblank_rnnt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -111,14 +131,11 @@ def multiblank_rnnt_loss(
     big_blank_durations: Sequence[int],
     sigma: float = 0.0,
     log_probs: bool = False,
-    **options: Unpack[EmissionOptions],
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> jax.Array:
     """The multi-blank loss."""
-    attributes = {
-        "blank": blank,
-        "big_blank_durations": big_blank_durations,
-        "sigma": sigma,
-        "log_probs": log_probs,
-        **options,
-    }
-    return call("multiblank_rnnt_loss", _inputs(logits, labels, input_lengths, label_lengths), attributes)[0]
+    return call("multiblank_rnnt_loss", _inputs(logits, labels, input_lengths, label_lengths), locals())[0]

@@ -1,8 +1,11 @@
-"""The losses of the NumPy interface, with its arguments. They return the costs, (B,)."""
+"""The losses of the NumPy interface, with its arguments. They return the costs, (B,).
+
+Options have the names of the table's attributes, so each function hands on its locals(); see _op.create.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +13,8 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from .. import _arrays
-from .._options import JointOptions, LossOptions, TransducerOptions
+from .._options import Activation, Kernels, Lattice, documented
 from ._ops import call, is_traced
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def fit_labels(labels: Any, scores: Any, axis: int) -> Any:
@@ -29,6 +29,7 @@ def fit_labels(labels: Any, scores: Any, axis: int) -> Any:
     return jnp.pad(signed[:, :width], ((0, 0), (0, max(0, width - labels.shape[1]))), constant_values=-1)
 
 
+@documented
 def rnnt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -38,7 +39,13 @@ def rnnt_loss(
     blank: int = 0,
     log_probs: bool = False,
     label_windows: ArrayLike | None = None,
-    **options: Unpack[TransducerOptions],
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> jax.Array:
     """The RNN-T loss of padded logits (B, T, U + 1, V) and padded labels (B, U)."""
     inputs = {
@@ -48,9 +55,10 @@ def rnnt_loss(
         "label_lengths": label_lengths,
         "label_windows": label_windows,
     }
-    return call("rnnt_loss", inputs, {"blank": blank, "log_probs": log_probs, **options})[0]
+    return call("rnnt_loss", inputs, locals())[0]
 
 
+@documented
 def ctc_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -59,7 +67,9 @@ def ctc_loss(
     *,
     blank: int = 0,
     log_probs: bool = False,
-    **options: Unpack[LossOptions],
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> jax.Array:
     """The CTC loss of logits (B, T, V) and padded labels (B, U)."""
     inputs = {
@@ -68,9 +78,10 @@ def ctc_loss(
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
     }
-    return call("ctc_loss", inputs, {"blank": blank, "log_probs": log_probs, **options})[0]
+    return call("ctc_loss", inputs, locals())[0]
 
 
+@documented
 def joint_rnnt_loss(
     encoder: ArrayLike,
     predictor: ArrayLike,
@@ -84,7 +95,16 @@ def joint_rnnt_loss(
     seed: int | jax.Array | None = None,
     band_starts: ArrayLike | None = None,
     label_windows: ArrayLike | None = None,
-    **options: Unpack[JointOptions],
+    band_width: int = 0,
+    activation: Activation = "tanh",
+    dropout: float = 0.0,
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> jax.Array:
     """The fused joiner and RNN-T loss. Dropout needs a seed, which is an int or a PRNG key."""
     words: Any = None
@@ -107,4 +127,4 @@ def joint_rnnt_loss(
         "band_starts": band_starts,
         "label_windows": label_windows,
     }
-    return call("joint_rnnt_loss", inputs, {"blank": blank, **options})[0]
+    return call("joint_rnnt_loss", inputs, locals())[0]

@@ -2,40 +2,61 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from .._arrays import check_labels
-from .._options import TransducerOptions
+from .._options import Kernels, Lattice, documented
+from .._smoothed import smoothed_arcs
 from ._ops import is_on_host
 from .family import rnnt_lattice
 from .losses import fit_labels
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+
+class _Jax:
+    """The Framework of _smoothed.py."""
+
+    def is_within(self, lengths: jax.Array, padded: jax.Array) -> jax.Array:
+        return jnp.arange(padded.shape[1]) < lengths[:, None]
+
+    def where(self, condition: jax.Array, values: jax.Array, otherwise: float) -> jax.Array:
+        return jnp.where(condition, values, otherwise)
+
+    def prepare_rows(self, rows: jax.Array) -> jax.Array:
+        """Makes each row peak at 0, so that its exponentials cannot overflow."""
+        return rows - jax.lax.stop_gradient(rows.max(-1, keepdims=True))
+
+    def log_partition(self, encoder: jax.Array, predictor: jax.Array) -> jax.Array:
+        product = jnp.einsum("btv,buv->btu", jnp.exp(encoder), jnp.exp(predictor), precision="highest")
+        # Where rows peak far apart the product underflows, and the sums are taken a frame at a time.
+        of_frame = jax.checkpoint(lambda frame: jax.nn.logsumexp(frame[:, None] + predictor, -1))
+        partition: jax.Array = jax.lax.cond(
+            (product < 1e-25).any(),
+            lambda: jax.lax.map(of_frame, encoder.swapaxes(0, 1)).swapaxes(0, 1),
+            lambda: jnp.log(jnp.maximum(product, 1e-25)),
+        )
+        return partition
+
+    def log_softmax(self, rows: jax.Array) -> jax.Array:
+        return jnp.asarray(jax.nn.log_softmax(rows))
+
+    def has_finite_peak(self, rows: jax.Array) -> jax.Array:
+        return jnp.isfinite(rows).any(-1, keepdims=True) & (rows < jnp.inf).all(-1, keepdims=True)
+
+    def log_mean_softmax(self, rows: jax.Array) -> jax.Array:
+        return jnp.log(jax.nn.softmax(rows).mean((0, 1)) + 1e-30)
+
+    def pick_from_every_row(self, rows: jax.Array, classes: jax.Array) -> jax.Array:
+        return jnp.asarray(jax.vmap(lambda utterance, picks: utterance[:, picks])(rows, classes))
+
+    def pick_from_own_row(self, rows: jax.Array, classes: jax.Array) -> jax.Array:
+        return jnp.take_along_axis(rows, classes[..., None], 2)[..., 0]
 
 
-def _log_partition(frames: jax.Array, states: jax.Array) -> jax.Array:
-    """(B, T, U + 1): logsumexp(frames[t] + states[u]), for rows that peak at 0."""
-    product = jnp.einsum("btv,buv->btu", jnp.exp(frames), jnp.exp(states), precision="highest")
-    # Where rows peak far apart the product underflows, and the sums are taken a frame at a time.
-    of_frame = jax.checkpoint(lambda frame: jax.nn.logsumexp(frame[:, None] + states, -1))
-    partition: jax.Array = jax.lax.cond(
-        (product < 1e-25).any(),
-        lambda: jax.lax.map(of_frame, frames.swapaxes(0, 1)).swapaxes(0, 1),
-        lambda: jnp.log(jnp.maximum(product, 1e-25)),
-    )
-    return partition
-
-
-def _without_padding(rows: jax.Array, lengths: jax.Array) -> jax.Array:
-    kept = jnp.where((jnp.arange(rows.shape[1]) < lengths[:, None])[..., None], rows, 0)
-    return kept - jax.lax.stop_gradient(kept.max(-1, keepdims=True))
-
-
+@documented
 def simple_rnnt_loss(
     encoder_logits: ArrayLike,
     predictor_logits: ArrayLike,
@@ -47,12 +68,18 @@ def simple_rnnt_loss(
     lm_only_scale: float = 0.0,
     am_only_scale: float = 0.0,
     return_posteriors: bool = False,
-    **options: Unpack[TransducerOptions],
+    label_windows: ArrayLike | None = None,
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> Any:
     """The costs of the joiner encoder_logits[t] + predictor_logits[u], of (B, T, V) and (B, U + 1, V).
 
-    The scales mix in the scores of the predictor and of the encoder alone, as k2's smoothed loss does. With
-    return_posteriors the result is (costs, the posteriors that choose_bands takes).
+    The scales mix in the scores of the predictor and of the encoder alone, as k2's smoothed loss does.
     """
     dtype = jnp.promote_types(jnp.result_type(encoder_logits), jnp.float32)
     encoder, predictor = jnp.asarray(encoder_logits, dtype), jnp.asarray(predictor_logits, dtype)
@@ -66,36 +93,30 @@ def simple_rnnt_loss(
     fitted = fit_labels(labels, predictor, 1)
     if all(map(is_on_host, (fitted, label_lengths))):
         check_labels(fitted, [0] * len(fitted), label_lengths, 0, classes, blank)
-    counts = jnp.asarray(label_lengths, int)
-    given = jnp.pad(fitted, ((0, 0), (0, 1))).astype(int)
-    is_bad = (given < 0) | (given >= classes) | (given == blank % classes)
-    is_bad &= jnp.arange(given.shape[1]) < counts[:, None]
-    index = jnp.stack([jnp.full_like(given, blank % classes), given.clip(0, classes - 1)], -1)
-
-    def of_frames(x: jax.Array) -> jax.Array:
-        return jnp.asarray(jax.vmap(lambda rows, picks: rows[:, picks])(x, index))
-
-    def of_states(x: jax.Array) -> jax.Array:
-        return jnp.take_along_axis(x, index, 2)[:, None]
-
-    frames, states = (
-        _without_padding(encoder, jnp.asarray(input_lengths)),
-        _without_padding(predictor, counts + 1),
+    blank_arcs, label_arcs = smoothed_arcs(
+        _Jax(),
+        encoder,
+        predictor,
+        jnp.asarray(fitted).astype(int),
+        jnp.asarray(input_lengths),
+        jnp.asarray(label_lengths, int),
+        blank=blank % classes,
+        lm_only_scale=lm_only_scale,
+        am_only_scale=am_only_scale,
     )
-    joint = of_frames(frames) + of_states(states) - _log_partition(frames, states)[..., None]
-    arcs = (1 - lm_only_scale - am_only_scale) * joint
-    if lm_only_scale:
-        arcs += lm_only_scale * of_states(jax.nn.log_softmax(states))
-    if am_only_scale:
-        # As in k2, the prior is the mean over every row of the batch, padding included.
-        usable = jnp.where(
-            jnp.isfinite(predictor).any(-1, keepdims=True) & (predictor < jnp.inf).all(-1, keepdims=True),
-            predictor,
-            0,
-        )
-        prior = jax.nn.softmax(usable).mean((0, 1)) + 1e-30
-        arcs += am_only_scale * of_frames(jax.nn.log_softmax(frames + jnp.log(prior)))
+    # The top row has no label arc, but the lattice wants a place for one.
+    arcs = jnp.stack([blank_arcs, jnp.pad(label_arcs, ((0, 0), (0, 0), (0, 1)))], -1)
     found = rnnt_lattice(
-        jnp.where(is_bad[:, None, :, None], jnp.nan, arcs), input_lengths, label_lengths, **options
+        arcs,
+        input_lengths,
+        label_lengths,
+        label_windows=label_windows,
+        lattice=lattice,
+        delay_penalty=delay_penalty,
+        fastemit_lambda=fastemit_lambda,
+        occupancy_floor=occupancy_floor,
+        zero_infinity=zero_infinity,
+        clamp=clamp,
+        kernels=kernels,
     )
     return (found.costs, found.posteriors) if return_posteriors else found.costs

@@ -6,13 +6,8 @@ from .features import FeatureTransform
 from .joint import JointRNNTLoss, joint_rnnt_loss
 from .lattice import rnnt_lattice
 from .losses import CTCLoss, RNNTLoss, ctc_loss, rnnt_loss
-from .pruned import (
-    do_rnnt_pruning,
-    get_rnnt_prune_ranges,
-    rnnt_loss_pruned,
-    rnnt_loss_simple,
-    rnnt_loss_smoothed,
-)
+from .pruned import do_rnnt_pruning, get_rnnt_prune_ranges, rnnt_loss_pruned
+from .smoothed import rnnt_loss_simple, rnnt_loss_smoothed
 
 __all__ = [
     "CTCLoss",

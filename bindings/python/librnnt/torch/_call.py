@@ -20,21 +20,20 @@ _PYTHON_TYPES: dict[str, Any] = {
     "str": str,
     "int[]": (list, tuple),
 }
+_ATTRIBUTE_TYPES = {
+    name: {attribute.name: attribute.type for attribute in operator.attributes}
+    for name, operator in OPERATORS.items()
+}
 
 
 def _attributes(operator: Operator, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The table's attributes, from options that are spelled as torchaudio's."""
+    """The options, checked here because the dispatcher's messages are obscure."""
     attributes = dict(options)
-    if "log_probs" in attributes:
-        raise TypeError("the option log_probs is `not fused_log_softmax` in librnnt.torch")
-    if "fused_log_softmax" in attributes:
-        attributes["log_probs"] = not attributes.pop("fused_log_softmax")
-    operator.check_options(attributes)
-    for attribute in operator.attributes:
-        value = attributes.get(attribute.name, attribute.default)
-        if not isinstance(value, _PYTHON_TYPES[attribute.type]):
-            raise TypeError(f"{attribute.name} must be {attribute.type}, not {type(value).__name__}")
-    if "clamp" in attributes:
+    types = _ATTRIBUTE_TYPES[operator.name]
+    for name, value in options.items():
+        if not isinstance(value, _PYTHON_TYPES[types[name]]):
+            raise TypeError(f"{name} must be {types[name]}, not {type(value).__name__}")
+    if "clamp" in attributes:  # torchaudio spells "no clamp" as -1
         attributes["clamp"] = max(attributes["clamp"], 0.0)
     return attributes
 

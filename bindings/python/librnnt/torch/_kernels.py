@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import _op
+from .. import _op, _tensors
 from .._arrays import integers
 from .._table import Operator, Port
 
@@ -46,8 +46,8 @@ def _with_huge_pages(fresh: Tensor) -> Tensor:
     return fresh
 
 
-def _describe(tensors: Inputs) -> _op.Tensors:
-    return _op.Tensors(
+def _describe(tensors: Inputs) -> _tensors.Tensors:
+    return _tensors.Tensors(
         [
             None if x is None else (x.data_ptr(), _dtype_name(x.dtype), x.shape, x.stride(), x.get_device())
             for x in tensors
@@ -56,13 +56,15 @@ def _describe(tensors: Inputs) -> _op.Tensors:
 
 
 def is_readable(port: Port, tensor: Tensor) -> bool:
-    return tensor.is_contiguous() or (port.strided and _op.has_usable_strides(tensor.shape, tensor.stride()))
+    return tensor.is_contiguous() or (
+        port.strided and _tensors.has_usable_strides(tensor.shape, tensor.stride())
+    )
 
 
 def _convert(port: Port, tensor: Tensor, label_lengths: Tensor | None) -> Tensor:
     if dtype_name(tensor) == port.type:
         return tensor.contiguous()
-    _op.check_kind(port, dtype_name(tensor))
+    _tensors.check_kind(port, dtype_name(tensor))
     if port.is_float:
         return tensor if is_readable(port, tensor) else tensor.contiguous()
     if tensor.is_cpu and (label_lengths is None or label_lengths.is_cpu):

@@ -8,6 +8,7 @@ from torch import Tensor
 from .._library import Outcome
 from ..alignment import ctc_align
 from ._batches import require_tensor
+from ._kernels import dtype_name
 
 
 def forced_align(
@@ -22,6 +23,8 @@ def forced_align(
     Frames past an utterance's length hold the blank and 0. The search always runs on the CPU.
     """
     scores = require_tensor("log_probs", log_probs, 3).detach().cpu()
+    if not scores.is_floating_point():
+        raise TypeError(f"log_probs has type {dtype_name(scores)}; it must hold floats")
     batch, frames, classes = scores.shape
     labels = require_tensor("targets", targets, 2).cpu()
     found = ctc_align(

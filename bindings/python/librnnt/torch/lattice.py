@@ -1,21 +1,27 @@
 """The transducer's lattice alone, for losses whose arc scores are made in PyTorch."""
 
-from typing import Any
-
 from torch import Tensor
 
+from .._options import Kernels, Lattice, documented
 from ..family import LatticeResult
 from ._batches import Lengths, as_tensor
 from ._call import call
 
 
+@documented
 def rnnt_lattice(
     arc_scores: Tensor,
     input_lengths: Lengths,
     label_lengths: Lengths,
     *,
     label_windows: Tensor | None = None,
-    **options: Any,
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> LatticeResult:
     """Sums all paths over arc_scores (B, T, U + 1, 2): the log-scores of each cell's blank and label."""
     inputs = {
@@ -24,5 +30,14 @@ def rnnt_lattice(
         "label_lengths": as_tensor("label_lengths", label_lengths),
         "label_windows": label_windows,
     }
-    costs, outcomes, posteriors = call("rnnt_lattice", inputs, options)
+    attributes = {
+        "lattice": lattice,
+        "delay_penalty": delay_penalty,
+        "fastemit_lambda": fastemit_lambda,
+        "occupancy_floor": occupancy_floor,
+        "zero_infinity": zero_infinity,
+        "clamp": clamp,
+        "kernels": kernels,
+    }
+    costs, outcomes, posteriors = call("rnnt_lattice", inputs, attributes)
     return LatticeResult(costs, posteriors, outcomes)

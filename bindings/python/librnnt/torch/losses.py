@@ -5,6 +5,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._options import (
+    DEFAULT_FALSE,
+    DEFAULT_TRUE,
+    Kernels,
+    Lattice,
+    documented,
+    refuse_max_frames,
+    takes_log_probs,
+)
 from ._batches import (
     Lengths,
     as_tensor,
@@ -15,8 +24,10 @@ from ._batches import (
     whole_labels,
 )
 from ._call import call
+from ._modules import keeps_options
 
 
+@documented
 def rnnt_loss(
     logits: Tensor,
     targets: Tensor,
@@ -25,18 +36,20 @@ def rnnt_loss(
     blank: int = -1,
     clamp: float = -1,
     reduction: str = "mean",
-    fused_log_softmax: bool = True,
+    fused_log_softmax: bool = DEFAULT_TRUE,
     *,
+    log_probs: bool | None = None,
     label_windows: Tensor | None = None,
     inplace: bool = False,
-    **options: Any,
+    lattice: Lattice = "regular",
+    delay_penalty: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    kernels: Kernels = "best",
+    max_frames: int = 0,
 ) -> Tensor:
-    """torchaudio.functional.rnnt_loss, for logits (B, T, U + 1, V) or packed logits (N, V).
-
-    label_windows, (B, U, 2), gives the first and last frame at which each label may be emitted. With inplace,
-    backward writes the gradient over the logits, and can run only once. Other options are those of
-    librnnt.rnnt_loss.
-    """
+    """torchaudio.functional.rnnt_loss, for logits (B, T, U + 1, V) or packed logits (N, V)."""
     require_tensor("logits", logits, 4, 2)
     labels = require_tensor("targets", targets, 2)
     frames, counts = as_tensor("logit_lengths", logit_lengths), as_tensor("target_lengths", target_lengths)
@@ -47,19 +60,32 @@ def rnnt_loss(
         "label_lengths": counts,
         "label_windows": label_windows,
     }
+    attributes = {
+        "blank": blank,
+        "log_probs": takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax),
+        "lattice": lattice,
+        "delay_penalty": delay_penalty,
+        "fastemit_lambda": fastemit_lambda,
+        "occupancy_floor": occupancy_floor,
+        "zero_infinity": zero_infinity,
+        "clamp": clamp,
+        "kernels": kernels,
+    }
     if logits.dim() == 4:
+        refuse_max_frames(max_frames)
         inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
     else:
         rows = (
             frames.long() * (counts.to(frames.device).long() + 1) if frames.shape == counts.shape else frames
         )
         inputs["row_offsets"] = torch.nn.functional.pad(rows.flatten().cumsum(0), (1, 0))
-    attributes = {"blank": blank, "clamp": clamp, "fused_log_softmax": fused_log_softmax, **options}
+        attributes["max_frames"] = max_frames
     name = "rnnt_loss" if logits.dim() == 4 else "packed_rnnt_loss"
     names = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
     return reduce(call(name, inputs, attributes, inplace=inplace, names=names)[0], reduction)
 
 
+@documented
 def ctc_loss(
     log_probs: Tensor,
     targets: Tensor,
@@ -71,12 +97,14 @@ def ctc_loss(
     *,
     fused_log_softmax: bool = False,
     inplace: bool = False,
-    **options: Any,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
 ) -> Tensor:
     """torch.nn.functional.ctc_loss, for log_probs (T, B, V) or (T, V).
 
     The gradient is the true one, which equals torch's after a log_softmax, and is 0 where there is no path.
-    With fused_log_softmax, pass the logits themselves: that is faster. inplace is as in rnnt_loss.
+    With fused_log_softmax, pass the logits themselves: that is faster. "mean" first divides each cost by
+    its target's length.
     """
     unbatched = require_tensor("log_probs", log_probs, 3, 2).dim() == 2
     logits = log_probs[None] if unbatched else log_probs.transpose(0, 1)
@@ -90,9 +118,10 @@ def ctc_loss(
     inputs = {"logits": logits, "labels": labels, "input_lengths": frames, "label_lengths": kept}
     attributes = {
         "blank": blank,
+        "log_probs": not fused_log_softmax,
         "zero_infinity": zero_infinity,
-        "fused_log_softmax": fused_log_softmax,
-        **options,
+        "clamp": clamp,
+        "kernels": kernels,
     }
     names = {"logits": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}
     costs = call("ctc_loss", inputs, attributes, inplace=inplace, names=names)[0]
@@ -101,23 +130,36 @@ def ctc_loss(
     return reduce(costs[0] if unbatched else costs, reduction)
 
 
+@documented
 class RNNTLoss(torch.nn.Module):
     """torchaudio.transforms.RNNTLoss, with the further options of rnnt_loss."""
 
+    options: dict[str, Any]
+
+    @keeps_options(besides=("log_probs",))
     def __init__(
         self,
         blank: int = -1,
         clamp: float = -1.0,
         reduction: str = "mean",
-        fused_log_softmax: bool = True,
-        **options: Any,
+        fused_log_softmax: bool = DEFAULT_TRUE,
+        *,
+        log_probs: bool | None = None,
+        label_windows: Tensor | None = None,
+        inplace: bool = False,
+        lattice: Lattice = "regular",
+        delay_penalty: float = 0.0,
+        fastemit_lambda: float = 0.0,
+        occupancy_floor: float = 0.0,
+        zero_infinity: bool = False,
+        kernels: Kernels = "best",
+        max_frames: int = 0,
     ) -> None:
         super().__init__()
         self.blank = blank
         self.clamp = clamp
         self.reduction = reduction
-        self.fused_log_softmax = fused_log_softmax
-        self.options = options
+        self.fused_log_softmax = not takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax)
 
     def forward(
         self, logits: Tensor, targets: Tensor, logit_lengths: Lengths, target_lengths: Lengths
@@ -126,17 +168,29 @@ class RNNTLoss(torch.nn.Module):
         return rnnt_loss(logits, targets, logit_lengths, target_lengths, *settings, **self.options)
 
 
+@documented
 class CTCLoss(torch.nn.Module):
     """torch.nn.CTCLoss, with the further options of ctc_loss."""
 
+    options: dict[str, Any]
+
+    @keeps_options()
     def __init__(
-        self, blank: int = 0, reduction: str = "mean", zero_infinity: bool = False, **options: Any
+        self,
+        blank: int = 0,
+        reduction: str = "mean",
+        zero_infinity: bool = False,
+        *,
+        log_probs: bool | None = None,
+        fused_log_softmax: bool = DEFAULT_FALSE,
+        inplace: bool = False,
+        clamp: float = 0.0,
+        kernels: Kernels = "best",
     ) -> None:
         super().__init__()
         self.blank = blank
         self.reduction = reduction
         self.zero_infinity = zero_infinity
-        self.options = options
 
     def forward(
         self, log_probs: Tensor, targets: Tensor, input_lengths: Lengths, target_lengths: Lengths

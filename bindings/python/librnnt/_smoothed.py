@@ -1,0 +1,105 @@
+"""The arc scores of k2's simple and smoothed losses, for any framework that can differentiate them.
+
+The joiner is a sum, encoder[t] + predictor[u], so no (B, T, U + 1, V) tensor is needed: an arc's logit is one
+entry of each, and the normalisers of all cells are one matrix product. An arc's score then mixes three
+log-probabilities of its class:
+
+    joint      log_softmax(encoder[t] + predictor[u])     weight 1 - lm_only_scale - am_only_scale
+    lm only    log_softmax(predictor[u])                  weight lm_only_scale
+    am only    log_softmax(encoder[t] + log(prior))       weight am_only_scale
+"""
+
+# PyTorch 2.6 cannot compile the annotations of nested functions.
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+Array = Any
+"""A tensor or array of the framework. Indexing, arithmetic and .clip are alike in all."""
+
+
+class Framework(Protocol):
+    """The steps that each framework spells, or rounds, in its own way."""
+
+    def is_within(self, lengths: Array, padded: Array) -> Array:
+        """(B, N): which entries of `padded`, (B, N, ...), are not padding."""
+
+    def where(self, condition: Array, values: Array, otherwise: float) -> Array: ...
+
+    def prepare_rows(self, rows: Array) -> Array:
+        """The rows, each shifted by any constant that log_partition needs."""
+
+    def log_partition(self, encoder: Array, predictor: Array) -> Array:
+        """(B, T, U + 1): logsumexp(encoder[t] + predictor[u])."""
+
+    def log_softmax(self, rows: Array) -> Array: ...
+
+    def has_finite_peak(self, rows: Array) -> Array:
+        """(B, N, 1): which rows have a softmax."""
+
+    def log_mean_softmax(self, rows: Array) -> Array:
+        """(V,): the logarithm of the mean softmax of all rows, kept above -inf."""
+
+    def pick_from_every_row(self, rows: Array, classes: Array) -> Array:
+        """(B, T, U): rows[b, t, classes[b, u]]."""
+
+    def pick_from_own_row(self, rows: Array, classes: Array) -> Array:
+        """(B, U): rows[b, u, classes[b, u]]."""
+
+
+def _without_padding(framework: Framework, rows: Array, lengths: Array) -> Array:
+    """NaN in padding would reach the gradient of the other rows, through the matrix product."""
+    is_row = framework.is_within(lengths, rows)
+    return framework.prepare_rows(framework.where(is_row[..., None], rows, 0))
+
+
+def smoothed_arcs(
+    framework: Framework,
+    encoder: Array,
+    predictor: Array,
+    labels: Array,
+    input_lengths: Array,
+    label_lengths: Array,
+    *,
+    blank: int,
+    lm_only_scale: float,
+    am_only_scale: float,
+) -> tuple[Array, Array]:
+    """The scores of the blank arcs, (B, T, U + 1), and of the label arcs, (B, T, U).
+
+    encoder is (B, T, V), predictor (B, U + 1, V) and labels (B, U); the blank is in [0, V).
+    """
+    classes = encoder.shape[2]
+    safe_labels = labels.clip(0, classes - 1)
+
+    def arcs_of_frames(rows: Array) -> tuple[Array, Array]:
+        return rows[:, :, blank, None], framework.pick_from_every_row(rows, safe_labels)
+
+    def arcs_of_states(rows: Array) -> tuple[Array, Array]:
+        return rows[:, None, :, blank], framework.pick_from_own_row(rows[:, :-1], safe_labels)[:, None]
+
+    frames = _without_padding(framework, encoder, input_lengths)
+    states = _without_padding(framework, predictor, label_lengths + 1)
+    partition = framework.log_partition(frames, states)
+    frame_blanks, frame_labels = arcs_of_frames(frames)
+    state_blanks, state_labels = arcs_of_states(states)
+    joint_scale = 1 - lm_only_scale - am_only_scale
+    blank_arcs = joint_scale * (frame_blanks + state_blanks - partition)
+    label_arcs = joint_scale * (frame_labels + state_labels - partition[:, :, :-1])
+
+    if lm_only_scale:
+        lm_blanks, lm_labels = arcs_of_states(framework.log_softmax(states))
+        blank_arcs = blank_arcs + lm_only_scale * lm_blanks
+        label_arcs = label_arcs + lm_only_scale * lm_labels
+    if am_only_scale:
+        # As in k2, the prior is the mean over every row of the batch, padding included. Junk counts as 0.
+        usable = framework.where(framework.has_finite_peak(predictor), predictor, 0)
+        log_prior = framework.log_mean_softmax(usable)
+        am_blanks, am_labels = arcs_of_frames(framework.log_softmax(frames + log_prior))
+        blank_arcs = blank_arcs + am_only_scale * am_blanks
+        label_arcs = label_arcs + am_only_scale * am_labels
+
+    # Labels that were traced or on a GPU are unchecked. A bad one makes its utterance's cost NaN.
+    is_bad = (labels < 0) | (labels >= classes) | (labels == blank)
+    is_bad = is_bad & framework.is_within(label_lengths, labels)
+    return blank_arcs, framework.where(~is_bad[:, None], label_arcs, float("nan"))
