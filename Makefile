@@ -5,28 +5,37 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 DIST ?= dist
 VENV := .deps/venv
+CHECK_BUILD ?= build-check
+CHECK_VENV := .deps/venv-check
 
 # $(call build,CMake options,targets)
 build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: library demo test bench bench-python gpu-check dist clean
+.PHONY: library demo check test bench bench-python gpu-check dist clean
 
 library:
 	@scripts/need g++ cmake
 	$(call build,,rnnt)
 
+# Compiles only for this machine's GPUs. The touch makes the next build configure again, for all of them.
 demo:
 	@scripts/need g++ cmake
-	$(call build,,demo)
+	$(call build,-DRNNT_LOCAL_GPUS_ONCE=ON,demo); built=$$?; touch -c $(BUILD)/CMakeCache.txt; exit $$built
 	$(BUILD)/examples/demo
+
+# The everyday loop: no CUDA, PyTorch or JAX, and no slow tests.
+check: override BUILD = $(CHECK_BUILD)
+check: $(CHECK_VENV)/installed
+	@scripts/need g++ cmake catch2 locales pkg-config
+	$(call build,-DRNNT_TESTS=ON -DRNNT_CUDA=OFF,all)
+	JOBS=$(JOBS) scripts/run-tests $(BUILD) $(CHECK_VENV) --quick
 
 test: $(VENV)/installed
 	@scripts/need g++ cmake catch2 git locales pkg-config python3-dev
 	$(call build,-DRNNT_TESTS=ON -DRNNT_PYTHON=$(abspath $(VENV))/bin/python,all)
-	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
-	RNNT_BUILD=$(BUILD) $(VENV)/bin/pytest -q
+	JOBS=$(JOBS) scripts/run-tests $(BUILD) $(VENV)
 
 # WARPRNNT=path/to/libwarprnnt.so and WARPCTC=path/to/libwarpctc.so add those peers; ONLY="libri long" picks workloads.
 bench:
@@ -45,10 +54,12 @@ gpu-check:
 	scripts/gpu-check $(BUILD)
 
 $(VENV)/installed: requirements-test.txt
+$(CHECK_VENV)/installed: requirements-check.txt
+$(VENV)/installed $(CHECK_VENV)/installed:
 	@scripts/need python3-venv
-	@echo "Installing the Python packages of $< in $(VENV)"
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install -q -r $<
+	@echo "Installing the Python packages of $^ in $(@D)"
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install -q -r $^
 	touch $@
 
 dist:
@@ -56,4 +67,4 @@ dist:
 	git archive --prefix=librnnt/ -o $(DIST)/librnnt.tar.gz HEAD
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(CHECK_BUILD)

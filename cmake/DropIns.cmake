@@ -26,4 +26,4 @@ function(rnnt_add_drop_ins prefix gpu folder)
   endforeach()
 endfunction()
 
-rnnt_add_drop_ins(rnnt rnnt_gpu ${PROJECT_BINARY_DIR}/compat)
+rnnt_add_drop_ins(rnnt ${gpu_engine} ${PROJECT_BINARY_DIR}/compat)

@@ -2,6 +2,10 @@
 
 include(CMakePackageConfigHelpers)
 
+if(local_gpus_only)
+  install(CODE [[message(FATAL_ERROR "`make demo` built only part of librnnt here. Run `cmake --build` first.")]])
+endif()
+
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rnnt)
 install(TARGETS rnnt EXPORT rnnt)
 install(DIRECTORY include/ TYPE INCLUDE)

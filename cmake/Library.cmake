@@ -42,15 +42,20 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   rnnt_add_kernel_set(avx512bf16 ${avx512} -mavx512bf16)
 endif()
 
+set(gpu_engine rnnt_gpu)
+if(local_gpus_only)
+  # Another name, so that the full build's objects are kept.
+  set(gpu_engine rnnt_local_gpu)
+endif()
 if(RNNT_HAS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS src/gpu/*.cu)
-  rnnt_add_objects(rnnt_gpu ${cuda_sources})
+  rnnt_add_objects(${gpu_engine} ${cuda_sources})
   # Static, so that the library loads where there is no CUDA at all.
-  target_link_libraries(rnnt_gpu PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
-  target_compile_options(rnnt_gpu PRIVATE -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
+  target_link_libraries(${gpu_engine} PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
+  target_compile_options(${gpu_engine} PRIVATE -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
     "$<$<BOOL:${RNNT_WERROR}>:--Werror=all-warnings;-Xptxas=--warning-as-error>")
 else()
-  rnnt_add_objects(rnnt_gpu src/gpu/absent.cpp)
+  rnnt_add_objects(${gpu_engine} src/gpu/absent.cpp)
 endif()
 
 # A shared library of the entry points and the CPU engine, with `gpu` as its GPU engine. Further
@@ -64,7 +69,7 @@ function(rnnt_add_library name gpu exports)
   set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${exports})
 endfunction()
 
-rnnt_add_library(rnnt rnnt_gpu ${PROJECT_SOURCE_DIR}/cmake/rnnt.map $<TARGET_OBJECTS:rnnt_front_door>)
+rnnt_add_library(rnnt ${gpu_engine} ${PROJECT_SOURCE_DIR}/cmake/rnnt.map $<TARGET_OBJECTS:rnnt_front_door>)
 add_library(rnnt::rnnt ALIAS rnnt)
 target_include_directories(rnnt PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,44 @@ os.environ["RNNT_LIBRARY"] = str(BUILD / "librnnt.so")
 os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
+FRAMEWORK_IMPORT = re.compile(r"^(import|from) (librnnt\.)?(torch|jax)", re.MULTILINE)
+FILES_LEFT_OUT = pytest.StashKey[set]()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="leave out the files that import PyTorch or JAX, and the tests marked `frameworks` or `slow`",
+    )
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_test = collection_path.match("test_*.py")
+    if config.getoption("quick") and is_test and FRAMEWORK_IMPORT.search(collection_path.read_text()):
+        config.stash.setdefault(FILES_LEFT_OUT, set()).add(collection_path.name)
+        return True
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        left_out = [item for item in items if any(map(item.get_closest_marker, ("frameworks", "slow")))]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if files := config.stash.get(FILES_LEFT_OUT, None):
+        terminalreporter.line(f"Left out, as they import PyTorch or JAX: {', '.join(sorted(files))}")
+
+
+@pytest.fixture(autouse=True)
+def seed_torch():
+    """PyTorch seeds itself anew in each process, so a test could pass by luck."""
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)
+
 
 def run(*command, **options):
     """The output of a command that must succeed."""
@@ -28,11 +67,8 @@ def run(*command, **options):
 
 @pytest.fixture(scope="module")
 def speech():
-    """A trained model's tensors with peers' answers; too large to keep in the repository."""
-    path = Path(os.environ.get("RNNT_SPEECH_DATA", ROOT.parent / "shared" / "data" / "speech.npz"))
-    if not path.exists():
-        pytest.skip(f"{path} is absent; set RNNT_SPEECH_DATA")
-    with np.load(path) as file:
+    """A trained model's tensors with peers' answers; see tests/data/README.md."""
+    with np.load(ROOT / "tests" / "data" / "speech.npz") as file:
         arrays = dict(file)
     hidden = np.tanh(arrays["encoder"][:, :, None] + arrays["predictor"][:, None])
     return arrays | {"logits": hidden @ arrays["weight"].T + arrays["bias"]}

@@ -1,0 +1,27 @@
+# For `make demo`: -DRNNT_LOCAL_GPUS_ONCE=ON narrows the build to the GPUs of this machine, which may be none.
+# Sets `local_gpus_only`, and `local_gpus` to their architectures.
+
+set(local_gpus_only ${RNNT_LOCAL_GPUS_ONCE})
+# Forgotten at once, so that the next configuration is a full one again.
+unset(RNNT_LOCAL_GPUS_ONCE CACHE)
+
+set(local_gpus)
+if(local_gpus_only)
+  # CMake knows the architecture `native` only from 3.24 on, and fails if there is no GPU.
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+    OUTPUT_VARIABLE capabilities RESULT_VARIABLE failed ERROR_QUIET)
+  if(NOT failed)
+    string(REGEX MATCHALL "[0-9]+\\.[0-9]+" local_gpus "${capabilities}")
+    list(TRANSFORM local_gpus REPLACE "\\." "")
+    list(REMOVE_DUPLICATES local_gpus)
+  endif()
+endif()
+
+# Drops from `local_gpus` those that are too old or too new for the CUDA compiler.
+function(rnnt_keep_local_gpus_that_nvcc_knows)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE codes)
+  string(REGEX MATCHALL "[0-9]+" known "${codes}")
+  list(JOIN known "|" known)
+  list(FILTER local_gpus INCLUDE REGEX "^(${known})$")
+  set(local_gpus "${local_gpus}" PARENT_SCOPE)
+endfunction()
