@@ -97,7 +97,3 @@ func JointLoss[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T],
 	})
 	return loss, c.err
 }
-
-// Test files cannot import C, so the layout test finds the structs here.
-var structs = map[string]any{"rnnt_options": C.rnnt_options{}, "rnnt_shape": C.rnnt_shape{},
-	"rnnt_joiner": C.rnnt_joiner{}, "rnnt_search": C.rnnt_search{}}

@@ -1,28 +1,43 @@
-//! Has the C compiler check each struct's size, and each field's offset and size, against the header.
+//! Holds `sys.rs` to the installed headers: it must declare all that they do, and the C compiler must agree
+//! with each layout, value and signature.
+mod headers;
+
+use headers::{between, Headers};
 use librnnt::sys::*;
-use std::io::Write;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::{size_of, size_of_val, zeroed};
-use std::process::{Command, Stdio};
+
+const SYS: &str = include_str!("../src/sys.rs");
+
+#[derive(Default)]
+struct Mirrors {
+    fields: BTreeMap<&'static str, Vec<&'static str>>,
+    checks: Vec<String>,
+}
 
 macro_rules! layout {
-    ($checks:ident, $name:ident, $($field:ident),+) => {
+    ($mirrors:ident, $name:ident, $($field:ident),+) => {
         let value: $name = unsafe { zeroed() };
+        // Does not compile unless every field is listed.
+        let $name { $($field: _),+ } = value;
         let name = stringify!($name);
-        $checks.push(format!("sizeof({name}) == {}", size_of::<$name>()));
+        $mirrors.fields.insert(name, vec![$(stringify!($field)),+]);
+        $mirrors.checks.push(format!("sizeof({name}) == {}", size_of::<$name>()));
         $(
             let field = stringify!($field);
             let offset = &value.$field as *const _ as usize - &value as *const _ as usize;
-            $checks.push(format!("offsetof({name}, {field}) == {offset}"));
-            $checks.push(format!("sizeof((({name}*)0)->{field}) == {}", size_of_val(&value.$field)));
+            let size = size_of_val(&value.$field);
+            $mirrors.checks.push(format!("offsetof({name}, {field}) == {offset}"));
+            $mirrors.checks.push(format!("sizeof((({name}*)0)->{field}) == {size}"));
         )+
     };
 }
 
 #[test]
 fn structs_match_the_header() {
-    let mut checks = Vec::new();
+    let mut mirrors = Mirrors::default();
     layout!(
-        checks,
+        mirrors,
         rnnt_options,
         struct_size,
         loc,
@@ -43,7 +58,7 @@ fn structs_match_the_header() {
         sigma
     );
     layout!(
-        checks,
+        mirrors,
         rnnt_shape,
         struct_size,
         dtype,
@@ -57,9 +72,9 @@ fn structs_match_the_header() {
         total_labels,
         band_width
     );
-    layout!(checks, rnnt_joiner, struct_size, activation, width, dropout);
+    layout!(mirrors, rnnt_joiner, struct_size, activation, width, dropout);
     layout!(
-        checks,
+        mirrors,
         rnnt_capabilities,
         struct_size,
         kernels,
@@ -69,20 +84,65 @@ fn structs_match_the_header() {
         cuda_version,
         gpu_count
     );
-    layout!(checks, rnnt_language_model, struct_size, state_bytes, max_score, start, advance, finish);
-    layout!(checks, rnnt_search, struct_size, beam_width, nbest, max_classes, class_margin, score_margin);
-    let flags = Command::new("pkg-config").args(["--cflags", "rnnt"]).output().unwrap().stdout;
-    let mut compiler = Command::new("cc")
-        .args(String::from_utf8(flags).unwrap().split_whitespace())
-        .args(["-fsyntax-only", "-xc", "-"])
-        .stdin(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut source = compiler.stdin.take().unwrap();
-    writeln!(source, "#include <rnnt_decode.h>").unwrap();
-    for check in checks {
-        writeln!(source, "_Static_assert({check}, {check:?});").unwrap();
+    layout!(mirrors, rnnt_language_model, struct_size, state_bytes, max_score, start, advance, finish);
+    layout!(mirrors, rnnt_search, struct_size, beam_width, nbest, max_classes, class_margin, score_margin);
+    let headers = Headers::installed();
+    assert_eq!(mirrors.fields, headers.struct_fields());
+    headers.assert_all(&mirrors.checks);
+}
+
+#[test]
+fn every_struct_and_handle_is_declared() {
+    let mirrored: BTreeSet<_> = between(SYS, "pub struct ", " ").collect();
+    assert_eq!(mirrored, Headers::installed().struct_names());
+}
+
+#[test]
+fn constants_match_the_header() {
+    let values: BTreeMap<_, _> =
+        between(SYS, "pub const ", ";").map(|constant| constant.split_once(": i32 = ").unwrap()).collect();
+    let headers = Headers::installed();
+    assert_eq!(values.keys().copied().collect::<BTreeSet<_>>(), headers.constant_names());
+    headers.assert_all(&values.iter().map(|(name, value)| format!("{name} == {value}")).collect::<Vec<_>>());
+}
+
+#[test]
+fn functions_match_the_header() {
+    let mut mirrored = BTreeSet::new();
+    let mut checks = Vec::new();
+    for function in between(SYS, "pub fn ", ";") {
+        let (name, signature) = function.split_once('(').unwrap();
+        let (parameters, result) = signature.split_once(')').unwrap();
+        let types: Vec<_> = parameters
+            .split(',')
+            .filter_map(|parameter| parameter.split_once(':'))
+            .map(|(_, rust_type)| c_type(rust_type))
+            .collect();
+        // In C an empty list would match any parameters.
+        let parameters = if types.is_empty() { "void".to_string() } else { types.join(", ") };
+        let result = c_type(result.strip_prefix(" -> ").unwrap_or("c_void"));
+        checks.push(format!("__builtin_types_compatible_p(__typeof__({name}), {result}({parameters}))"));
+        mirrored.insert(name);
     }
-    drop(source);
-    assert!(compiler.wait().unwrap().success());
+    let headers = Headers::installed();
+    assert_eq!(mirrored, headers.function_names());
+    headers.assert_all(&checks);
+}
+
+fn c_type(rust_type: &str) -> String {
+    match rust_type.trim().split_once(' ') {
+        Some(("*const", pointee)) => format!("{} const*", c_type(pointee)),
+        Some(("*mut", pointee)) => format!("{}*", c_type(pointee)),
+        _ => match rust_type.trim() {
+            "i32" => "int32_t",
+            "i64" => "int64_t",
+            "u32" => "uint32_t",
+            "usize" => "size_t",
+            "f64" => "double",
+            "c_char" => "char",
+            "c_void" => "void",
+            same_in_c => same_in_c,
+        }
+        .to_string(),
+    }
 }
