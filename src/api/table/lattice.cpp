@@ -21,6 +21,13 @@ constexpr Port kLabelWindows = read_again(kWindows);
 constexpr Port kFoundPosteriors = posteriors_as(Array::kGradients);
 constexpr Port kGivenPosteriors = posteriors_as(Array::kPosteriors);
 
+// The choice of bands needs no workspace, and its output's shape is known before a width is.
+constexpr Behaviour choosing_bands() {
+  Behaviour behaviour = calling(api::band_choice);
+  behaviour.measure = [](Invocation& /*invocation*/, int /*pass*/) { return size_t{0}; };
+  return behaviour;
+}
+
 }  // namespace
 
 // The lattice is cheap beside whatever makes its scores, so backward runs it again rather than keep state.
@@ -34,6 +41,6 @@ const Definition kChooseBands =
     define<Attributes<kBandWidth, kLattice>, Ports<kGivenPosteriors, kInputLengths, kLabelLengths>,
            Ports<kBandStarts>>("choose_bands",
                                "For pruning: the band of each frame that holds the most of the posteriors.",
-                               calling(api::band_choice));
+                               choosing_bands());
 
 }  // namespace rnnt::table
