@@ -120,7 +120,7 @@ typedef struct rnnt_options {
   /* Add delay_penalty * ((frames - 1) / 2 - t) to the score of a label emitted at frame t. */
   double delay_penalty;
   int32_t lattice; /* an RNNT_LATTICE_ value */
-  /* For TDT and multi-blank, which take no band, windows, delay penalty, joiner or alignment. */
+  /* For TDT and multi-blank, which take no band, windows, delay penalty or alignment. */
   int32_t duration_count;
   int32_t durations[RNNT_MAX_DURATIONS]; /* all different, in any order */
   double sigma;                          /* subtracted from the log-score of every arc */
@@ -233,16 +233,31 @@ enum { RNNT_ACTIVATION_TANH = 0, RNNT_ACTIVATION_RELU = 1, RNNT_ACTIVATION_IDENT
 
 /* The logits of cell (t, u) are weight * dropout(activation(encoder[t] + predictor[u])) + bias. They
  * are never all in memory. Half types may round the hidden layer and the logits' gradient before a
- * product, as an unfused layer would; sums are float. */
+ * product, as an unfused layer would; sums are float. Any lattice works, and for TDT the last rows of
+ * the weight and the bias are those of the durations.
+ *
+ * Forward is bounded: it computes few rows in full, and the loss is still exact. A cell's arcs need all
+ * V classes only for the row's normaliser. Forward first takes the utterance's own labels, the blanks,
+ * and one class that stands for the n others, with their mean weights and their mean bias plus ln n. By
+ * Jensen's inequality that normaliser is at most the true one, so each arc score is an upper bound. It
+ * sweeps the lattice, computes in full the rows that paths are likely to visit, and repeats until every
+ * other cell is below the occupancy floor and all of them together have less than 2^-24 of the total.
+ * The remaining paths have their true weight, so the cost is within 2^-24 of that from every row, for
+ * any weights and any floor. Only the time depends on the data.
+ *
+ * Every row is computed with every_row, with no floor, in RNNT_FLOAT64, for an utterance whose few
+ * classes are more than a quarter of V, and wherever a logit might be NaN or +inf. The operator table's
+ * joiners report how many were, in their output full_rows. */
 typedef struct rnnt_joiner {
   uint32_t struct_size;
   int32_t activation; /* an RNNT_ACTIVATION_ value */
   int64_t width;      /* D */
   double dropout;     /* the probability of dropping a hidden unit, at most 0.999 */
+  int64_t every_row;  /* 1: forward computes every row in full, and uses no bounds */
 } rnnt_joiner;
 
 /* saved_bytes is that of rnnt_transducer_sizes. The scratch serves either pass; it grows with the
- * threads and with the arguments, but has no term in cells * V or cells * D. */
+ * threads and with the arguments, but has no term in cells * V, cells * D or threads * V. */
 rnnt_status rnnt_joint_sizes(const rnnt_joiner* joiner, const rnnt_shape* shape, const rnnt_options* options,
                              size_t* saved_bytes, size_t* scratch_bytes);
 

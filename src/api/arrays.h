@@ -33,6 +33,7 @@ namespace rnnt::api {
   ARRAY(kWeightGradient, "weight_gradient")       \
   ARRAY(kBiasGradient, "bias_gradient")           \
   ARRAY(kKeptCells, "kept_cells")                 \
+  ARRAY(kFullRows, "full_rows")                   \
   ARRAY(kScores, "scores")                        \
   ARRAY(kPaths, "paths")                          \
   ARRAY(kFrameScores, "frame_scores")             \

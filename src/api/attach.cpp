@@ -96,6 +96,7 @@ Transcripts attach_forward(Joint& problem, Arrays& arrays) {
   attach_joiner(problem, arrays);
   attach_costs(problem, arrays);
   problem.kept_cells = arrays.take<int32_t>(Array::kKeptCells, kOptional);
+  problem.full_rows = arrays.take<int32_t>(Array::kFullRows, kOptional);
   return attach_transcripts(problem, arrays);
 }
 

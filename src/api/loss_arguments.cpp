@@ -129,7 +129,7 @@ Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t
   loss.accumulate = options.gradient_mode == RNNT_ACCUMULATE;
   loss.wants_posteriors = true;
   loss.clamp = options.clamp;
-  const double default_floor = shape.dtype == RNNT_FLOAT64 ? 0 : 0x1p-30;
+  const double default_floor = shape.dtype == RNNT_FLOAT64 ? 0 : kDefaultFloor;
   loss.floor = options.occupancy_floor == 0 ? default_floor : std::max(options.occupancy_floor, 0.0);
   loss.logit_strides = read_strides("strides", shape.strides, batch);
   loss.gradient_strides = read_strides("gradient_strides", shape.gradient_strides, batch);

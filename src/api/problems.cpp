@@ -99,14 +99,15 @@ Problem joint_loss(const Request& request) {
   require_range("activation", joiner.activation, RNNT_ACTIVATION_TANH, RNNT_ACTIVATION_IDENTITY);
   require_range("width", joiner.width, 1, kMaxExtent);
   require_real_range("dropout", joiner.dropout, 0, 0.999);
+  require_range("every_row", joiner.every_row, 0, 1);
   require_plain_layout(shape, "the joiner's arrays");
-  require_feature(kind_of(request.options), kWithJoiner, "the joiner");
   if (request.options.input_kind != RNNT_LOGITS)
     fail(RNNT_UNSUPPORTED, "input_kind is %d, but a joiner makes logits", request.options.input_kind);
   Joint problem{};
   static_cast<Transducer&>(problem) = describe_transducer(request);
   problem.width = static_cast<int>(joiner.width);
   problem.activation = joiner.activation;
+  problem.every_row = joiner.every_row != 0;
   problem.drop_below = static_cast<uint32_t>(std::ldexp(joiner.dropout, 32));
   problem.keep_scale = 1 / (1 - joiner.dropout);
   problem.batch.stamp ^= stamp_of({joiner.width, joiner.activation, problem.drop_below}) << 1;

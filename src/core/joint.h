@@ -15,21 +15,39 @@ struct Joint : Transducer {
   uint32_t drop_below;  // a unit is dropped if its draw is
   double keep_scale;
   const uint32_t* seed;  // null without dropout
+  bool every_row;        // forward uses no bounds
 
   const void* inputs[kJointInputs];
   void* input_gradients[kJointInputs];  // any may be null
-  int32_t* kept_cells;
+  int32_t* kept_cells;                  // these two may be null too
+  int32_t* full_rows;
 
   RNNT_INLINE int64_t encoder_row(int b, int t) const { return (int64_t{b} * batch.max_frames + t) * width; }
   RNNT_INLINE int64_t predictor_row(int b, int u) const {
     return (int64_t{b} * (batch.max_labels + 1) + u) * width;
   }
 
-  // For a cell that is not padding, of an utterance whose outcome is OK.
+  // No hidden unit is larger than this, if no |encoder + predictor| is larger than `input`. NaN stays NaN.
+  RNNT_INLINE double largest_hidden(double input) const {
+    constexpr double kRounding = 1 + 0x1p-7;
+    return (activation == RNNT_ACTIVATION_TANH && input > 1 ? 1 : input) * keep_scale * kRounding;
+  }
+
+  // These two are for a cell that is not padding, of an utterance whose outcome is OK.
+  template <class Real>
+  RNNT_INLINE Real occupancy(int64_t cell) const {
+    const Arcs<Real> posterior = static_cast<const Arcs<Real>*>(arcs)[cell];
+    return posterior.blank + posterior.label;
+  }
+
   template <class Real>
   RNNT_INLINE bool is_kept(int64_t cell) const {
-    const Arcs<Real> posterior = static_cast<const Arcs<Real>*>(arcs)[cell];
-    return is_above_floor(posterior.blank + posterior.label, static_cast<Real>(floor));
+    return is_above_floor(occupancy<Real>(cell), static_cast<Real>(floor));
+  }
+
+  RNNT_INLINE void report_counts(int b, int64_t kept, int64_t full) const {
+    if (kept_cells != nullptr) kept_cells[b] = static_cast<int32_t>(lesser<int64_t>(kept, INT32_MAX));
+    if (full_rows != nullptr) full_rows[b] = static_cast<int32_t>(lesser<int64_t>(full, INT32_MAX));
   }
 };
 

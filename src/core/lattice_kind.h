@@ -12,8 +12,7 @@ enum LatticeFeature : unsigned {
   kWithWindows = 1U << 1,
   kWithDelayPenalty = 1U << 2,
   kWithArcScores = 1U << 3,
-  kWithJoiner = 1U << 4,
-  kWithAlignment = 1U << 5,
+  kWithAlignment = 1U << 4,
   kWithEverything = ~0U
 };
 

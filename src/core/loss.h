@@ -28,6 +28,9 @@ struct Placement {
   int max_kernels;
 };
 
+// Of occupancy, in every type but float64.
+constexpr double kDefaultFloor = 0x1p-30;
+
 // Past this a double no longer tells paths apart. Only a mask such as -1e30 gets there, and it
 // means what -inf means.
 constexpr double kLargestTotal = 1e12;

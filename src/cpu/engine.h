@@ -6,6 +6,7 @@ namespace rnnt::cpu {
 
 class Team;
 struct KernelSet;
+struct Utterances;
 
 class CpuEngine final : public Engine {
  public:
@@ -51,6 +52,7 @@ class CpuEngine final : public Engine {
 
 // The middle stage, for any source of arc scores. It takes the scratch that measure_lattice counts.
 void measure_lattice(const Transducer& problem, Carver& scratch);
-void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels);
+void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels,
+                 Utterances utterances);
 
 }  // namespace rnnt::cpu

@@ -23,9 +23,9 @@ void run_stages(const Team& team, const Problem& problem, RowKernel<Problem>* sc
   constexpr int64_t kCachedBytes = 4 << 20;
   const Batch& batch = problem.batch;
   const int64_t bytes_each = batch.cells / batch.size * batch.classes * storage_bytes(problem.dtype);
-  if (!sweeps.are_plenty_for(team) || bytes_each > kCachedBytes) {
+  if (!Sweeps::are_plenty(batch.size, team) || bytes_each > kCachedBytes) {
     for_each_row(team, problem, scores);
-    sweeps.run(team, problem, lattice);
+    sweeps.run(team, problem, lattice, {nullptr, batch.size});
     if (problem.gradients != nullptr) for_each_row(team, problem, gradients);
     return;
   }

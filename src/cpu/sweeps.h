@@ -14,6 +14,14 @@ struct SweepKernels {
   SweepKernel<Problem>* depart;
 };
 
+// Some utterances of a batch.
+struct Utterances {
+  const int32_t* listed;  // null for the first `count`
+  int count;
+
+  int operator[](int64_t index) const { return listed != nullptr ? listed[index] : static_cast<int>(index); }
+};
+
 class Sweeps {
  public:
   // A step has at most `lanes` lanes, and a cell of the batch at most `sums_per_cell` of them.
@@ -30,24 +38,27 @@ class Sweeps {
                                    checked_product(batch.size, spare_sums_))) {}
 
   // Whether there are enough utterances for each thread to take whole ones.
-  bool are_plenty_for(const Team& team) const { return team.size() == 1 || batch_.size >= 4 * team.size(); }
+  static bool are_plenty(int utterances, const Team& team) {
+    return team.size() == 1 || utterances >= 4 * team.size();
+  }
 
   // Runs `approach` on both sweeps of each utterance, then `depart` on both.
   template <class Problem>
-  void run(const Team& team, const Problem& problem, SweepKernels<Problem> kernels) const {
-    if (!are_plenty_for(team)) {
+  void run(const Team& team, const Problem& problem, SweepKernels<Problem> kernels,
+           Utterances utterances) const {
+    if (!are_plenty(utterances.count, team)) {
       const auto sweep = [&](int64_t index) {
-        const int b = static_cast<int>(index / 2);
+        const int b = utterances[index / 2];
         return task(b, b, index % 2 == 0);
       };
-      team.for_each(int64_t{2} * batch_.size,
+      team.for_each(int64_t{2} * utterances.count,
                     [&](int64_t index, int /*thread*/) { kernels.approach(problem, sweep(index)); });
-      team.for_each(int64_t{2} * batch_.size,
+      team.for_each(int64_t{2} * utterances.count,
                     [&](int64_t index, int /*thread*/) { kernels.depart(problem, sweep(index)); });
       return;
     }
-    team.for_each(batch_.size,
-                  [&](int64_t b, int thread) { run_one(problem, kernels, static_cast<int>(b), thread); });
+    team.for_each(utterances.count,
+                  [&](int64_t index, int thread) { run_one(problem, kernels, utterances[index], thread); });
   }
 
   template <class Problem>

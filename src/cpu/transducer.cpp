@@ -27,8 +27,9 @@ Team team_for(const Transducer& problem, const Placement& placement) {
 
 void measure_lattice(const Transducer& problem, Carver& scratch) { carve_sweeps(problem, scratch); }
 
-void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels) {
-  carve_sweeps(problem, scratch).run(team, problem, lattice_kernels(problem, kernels));
+void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels,
+                 Utterances utterances) {
+  carve_sweeps(problem, scratch).run(team, problem, lattice_kernels(problem, kernels), utterances);
 }
 
 void CpuEngine::measure(const Transducer& problem, Pass pass, Carver& scratch,

@@ -123,6 +123,8 @@ void run_backward(const Joint& problem, Layout layout, const Placement& placemen
 
 void CudaEngine::measure(const Joint& problem, Pass pass, Carver& scratch,
                          const Placement& /*placement*/) const {
+  if (problem.kind.has_durations())
+    fail(RNNT_UNSUPPORTED, "lattice is %s, which the joiner supports only on the CPU", problem.kind.name);
   const Layout layout(problem, pass == Pass::kBackward, scratch);
   if (pass == Pass::kForward) measure_lattice(problem, scratch);
 }
@@ -141,9 +143,9 @@ void CudaEngine::forward(const Joint& problem, const Transcripts& given, Carver 
              layout.chunk, teams);
     });
     run_lattice(problem, scratch, placement);
-    if (problem.kept_cells == nullptr) return;
+    if (problem.kept_cells == nullptr && problem.full_rows == nullptr) return;
     list_frames_of<Real>(problem, layout.kept, layout.kept.frame_starts, placement);
-    launch("counting kept cells", report_kept_cells, warp_rows(problem.batch.size), placement, problem,
+    launch("counting kept cells", report_counts, warp_rows(problem.batch.size), placement, problem,
            layout.kept.frame_starts);
   });
 }

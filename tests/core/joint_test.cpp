@@ -18,7 +18,7 @@ using Four = std::array<Values, 4>;  // encoder, predictor, weight, bias
 
 struct Model {
   Problem problem;
-  rnnt_joiner joiner{sizeof joiner, RNNT_ACTIVATION_TANH, 1, 0};
+  rnnt_joiner joiner{sizeof joiner, RNNT_ACTIVATION_TANH, 1, 0, 0};
   std::vector<uint32_t> seed{7, 9};
   Four inputs;
 

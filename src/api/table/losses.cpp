@@ -58,6 +58,17 @@ const Definition kMultiblankRnntLoss =
         calling(api::transducer_loss),
         "S = B*(24 + 8*((U + 1)//2)) + 2*r*B*T*(U + 1)*((len(big_blank_durations) + 5)//2)");
 
+const Definition kPackedTdtLoss =
+    define<TransducerAttributes<kDurations, kSigma, kMaxFrames>, Inputs<kPackedLogits, kRowOffsets>, Outputs>(
+        "packed_tdt_loss", "The token-and-duration loss of logits without padding.",
+        calling(api::transducer_loss), "S = B*(24 + 8*((U + 1)//2)) + 2*r*N*((len(durations) + 5)//2)");
+
+const Definition kPackedMultiblankRnntLoss =
+    define<TransducerAttributes<kBigBlanks, kSigma, kMaxFrames>, Inputs<kPackedLogits, kRowOffsets>, Outputs>(
+        "packed_multiblank_rnnt_loss", "The multi-blank loss of logits without padding.",
+        calling(api::transducer_loss),
+        "S = B*(24 + 8*((U + 1)//2)) + 2*r*N*((len(big_blank_durations) + 5)//2)");
+
 const Definition kCtcLoss =
     define<Attributes<kBlank, kLogProbs, kZeroInfinity, kClamp, kKernels>, Inputs<kFrameLogits>, Outputs>(
         "ctc_loss", "The CTC loss.", calling(api::ctc_loss),

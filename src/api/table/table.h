@@ -21,13 +21,35 @@ extern const Definition kAddShift;
 extern const Definition kRescale;
 extern const Definition kCtcAlign;
 extern const Definition kRnntAlign;
+extern const Definition kJointTransducerLoss;
+extern const Definition kJointTdtLoss;
+extern const Definition kJointMultiblankRnntLoss;
+extern const Definition kPackedTdtLoss;
+extern const Definition kPackedMultiblankRnntLoss;
 
 // Append only: hosts may remember an index.
 inline constexpr const Definition* kTable[] = {
-    &kRnntLoss,           &kPackedRnntLoss, &kCtcLoss,        &kJointRnntLoss,
-    &kRnntLattice,        &kChooseBands,    &kPrunedRnntLoss, &kTdtLoss,
-    &kMultiblankRnntLoss, &kSplice,         &kCopyColumns,    &kLengthNorm,
-    &kAddShift,           &kRescale,        &kCtcAlign,       &kRnntAlign,
+    &kRnntLoss,
+    &kPackedRnntLoss,
+    &kCtcLoss,
+    &kJointRnntLoss,
+    &kRnntLattice,
+    &kChooseBands,
+    &kPrunedRnntLoss,
+    &kTdtLoss,
+    &kMultiblankRnntLoss,
+    &kSplice,
+    &kCopyColumns,
+    &kLengthNorm,
+    &kAddShift,
+    &kRescale,
+    &kCtcAlign,
+    &kRnntAlign,
+    &kJointTransducerLoss,
+    &kJointTdtLoss,
+    &kJointMultiblankRnntLoss,
+    &kPackedTdtLoss,
+    &kPackedMultiblankRnntLoss,
 };
 
 }  // namespace rnnt::table

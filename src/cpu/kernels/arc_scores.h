@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/transducer.h"
-#include "cpu/kernels/simd_math.h"
-#include "cpu/kernels/simd_storage.h"
+#include "cpu/kernels/rows.h"
 
 namespace rnnt::cpu::RNNT_ISA {
 
@@ -27,6 +26,28 @@ RNNT_INLINE void normalise_arcs(const Normaliser<Real>* normalisers, Arcs<Real>*
   }
   if (const int rest = 2 * cells - i; rest > 0) {
     store_first(scores + i, normalised(load_first(scores + i, rest), load_first(from + i, rest)), rest);
+  }
+}
+
+// Turns the logits of the durations' classes into scores, for up to a vector of rows that are `stride` apart.
+// `of_tokens` are the rows' normalisers, and to(r) is where row r's scores go.
+template <class Storage, class Real, class To>
+void score_extras(const Transducer& problem, const Storage* logits, int64_t stride,
+                  const Normaliser<Real>* of_tokens, int count, To to) {
+  const int extras = problem.duration_count;
+  Normaliser<Real> own[kLanes<Real>];
+  const Normaliser<Real>* normalisers = of_tokens;
+  if (problem.from_logits && problem.kind.has_duration_softmax()) {
+    RowNormaliser<Storage>(extras, stride)(logits, count, own);
+    normalisers = own;
+  }
+  const Vec<Real> log_sums = problem.from_logits ? log_sums_of(normalisers, count) : Vec<Real>{};
+  for (int r = 0; r < count; ++r) {
+    const Real peak = problem.from_logits ? normalisers[r].peak : 0;
+    for (int i = 0; i < extras; i += kLanes<Real>) {
+      store_some(to(r) + i, (load_some(logits + r * stride + i, extras - i) - peak) - log_sums[r],
+                 extras - i);
+    }
   }
 }
 

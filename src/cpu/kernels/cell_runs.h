@@ -3,7 +3,7 @@
 
 #include "core/batch.h"
 
-namespace rnnt::cpu::RNNT_ISA {
+namespace rnnt::cpu {
 
 // Neighbouring rows of one frame.
 struct Run {
@@ -42,4 +42,4 @@ RNNT_INLINE void for_each_run(const Batch& batch, int64_t cell, int64_t end, Val
   }
 }
 
-}  // namespace rnnt::cpu::RNNT_ISA
+}  // namespace rnnt::cpu

@@ -14,47 +14,37 @@ RNNT_INLINE V tanh(V x) {
 }
 
 template <class Storage>
-struct Hidden {
+class Hidden {
+ public:
   using Real = RealOf<Storage>;
   using Units = UnitsOf<Storage>;
   using Unit = typename Units::Unit;
   static constexpr int kWidth = kLanes<Real>;
 
-  const Joint& problem;
-  const JointMemory& memory;
+  RNNT_INLINE explicit Hidden(const Joint& problem)
+      : pitch(joint_pitch(problem.width)), unit_pitch(pitch / Units::kDepth), problem_(problem) {}
 
-  // A cell's hidden units, zero past D; with `slopes`, also their derivatives.
-  template <bool WithSlopes>
-  RNNT_INLINE void compute(const JointCell& cell, Real* values, Real* slopes) const {
-    const Storage* encoder =
-        static_cast<const Storage*>(problem.inputs[kEncoder]) + problem.encoder_row(cell.b, cell.t);
-    const Storage* predictor =
-        static_cast<const Storage*>(problem.inputs[kPredictor]) + problem.predictor_row(cell.b, cell.u);
-    const int width = problem.width;
-    const int activation = problem.activation;
-    const bool drops = problem.seed != nullptr;
-    const CellNoise noise(problem.seed, cell.b, cell.t, cell.u);
-    int d = 0;
-    for (; d < width; d += kWidth) {
-      Vec<Real> value = load_some(encoder + d, width - d) + load_some(predictor + d, width - d);
-      Vec<Real> slope = splat(Real{1});
-      if (activation == RNNT_ACTIVATION_TANH) {
-        value = tanh(value);
-        slope = fma(-value, value, slope);
-      } else if (activation == RNNT_ACTIVATION_RELU) {
-        slope = value > 0 ? slope : Vec<Real>{};
-        value = max(Vec<Real>{}, value);
+  const int64_t pitch;       // between rows of D numbers
+  const int64_t unit_pitch;  // between rows of units along D
+
+  // A cell's hidden layer, in units along D.
+  RNNT_INLINE void compute_units(const JointCell& cell, Unit* to) const {
+    with_row(cell, [&](auto at) {
+      for (int d = 0; d < problem_.width; d += Units::kDepth * kWidth) {
+        store_as(to + d / Units::kDepth, Units::along([&](int part) { return at(d + part * kWidth).value; }));
       }
-      if (drops) {
-        const Vec<Real> factor = dropout_factor(noise, d);
-        value *= factor;
-        slope *= factor;
+    });
+  }
+
+  // The same as numbers, with their derivatives, up to a whole panel.
+  RNNT_INLINE void compute_with_slopes(const JointCell& cell, Real* values, Real* slopes) const {
+    with_row(cell, [&](auto at) {
+      for (int d = 0; d < whole_panels(problem_.width); d += kWidth) {
+        const Activated unit = at(d);
+        store(values + d, unit.value);
+        store(slopes + d, unit.slope);
       }
-      store(values + d, value);
-      if constexpr (WithSlopes) store(slopes + d, slope);
-    }
-    fill(values + d, memory.padded_width - d, Real{0});
-    if constexpr (WithSlopes) fill(slopes + d, memory.padded_width - d, Real{0});
+    });
   }
 
   // `count` numbers, a multiple of two vectors, into units along them.
@@ -72,22 +62,57 @@ struct Hidden {
     }
   }
 
-  // The logits of `rows` rows of units, for the panel of classes from `first`.
-  RNNT_INLINE void logits(const Unit* hidden, int64_t pitch, int rows, int first, Real* to,
-                          int64_t to_pitch) const {
-    const int64_t panel_steps = memory.padded_width / Units::kDepth;
-    const Unit* panel = static_cast<const Unit*>(memory.class_panels) + first * panel_steps;
-    const Real* bias = static_cast<const Real*>(memory.bias) + first;
-    Product<Units>{hidden, pitch, 1, panel, kPanel<Real>, bias, 0, to, to_pitch}.run(
-        rows, static_cast<int>(ceil_div(problem.width, Units::kDepth)));
+  // The logits of `rows` rows of units, for the panel from column `first`, but no vector past `columns`.
+  RNNT_INLINE void logits(const Unit* hidden, int rows, const JointPanels& panels, int first, int columns,
+                          Real* to, int64_t to_pitch) const {
+    const int64_t panel_steps = whole_panels(problem_.width) / Units::kDepth;
+    const Unit* panel = static_cast<const Unit*>(panels.weights) + first * panel_steps;
+    const Real* bias = static_cast<const Real*>(panels.bias) + first;
+    Product<Units>{hidden, unit_pitch, 1, panel, kPanel<Real>, bias, 0, to, to_pitch}.run(
+        rows, static_cast<int>(ceil_div(problem_.width, Units::kDepth)), vectors_for<Real>(columns - first));
   }
 
  private:
-  RNNT_INLINE Vec<Real> dropout_factor(const CellNoise& noise, int first) const {
-    const auto kept = noise.draw(iota<uint32_t>() + static_cast<uint32_t>(first)) >= problem.drop_below;
-    const auto scale = static_cast<Real>(problem.keep_scale);
-    return __builtin_convertvector((slice<0, kWidth>(kept, kept)), Vec<Real>) * -scale;
+  struct Activated {
+    Vec<Real> value;
+    Vec<Real> slope;
+  };
+
+  // Calls use(at), where at(d) is the vector of the cell's units from d. Their values are 0 past D.
+  template <class Use>
+  RNNT_INLINE void with_row(const JointCell& cell, Use use) const {
+    const Storage* encoder =
+        static_cast<const Storage*>(problem_.inputs[kEncoder]) + problem_.encoder_row(cell.b, cell.t);
+    const Storage* predictor =
+        static_cast<const Storage*>(problem_.inputs[kPredictor]) + problem_.predictor_row(cell.b, cell.u);
+    const int width = problem_.width;
+    const int activation = problem_.activation;
+    const bool drops = problem_.seed != nullptr;
+    const uint32_t drop_below = problem_.drop_below;
+    const auto keep_scale = static_cast<Real>(problem_.keep_scale);
+    const CellNoise noise(problem_.seed, cell.b, cell.t, cell.u);
+    use([=](int d) __attribute__((always_inline)) {
+      if (d >= width) return Activated{};
+      Activated unit =
+          activate(activation, load_some(encoder + d, width - d) + load_some(predictor + d, width - d));
+      if (!drops) return unit;
+      const auto kept = noise.draw(iota<uint32_t>() + static_cast<uint32_t>(d)) >= drop_below;
+      // A true comparison is -1.
+      const Vec<Real> factor =
+          __builtin_convertvector((slice<0, kWidth>(kept, kept)), Vec<Real>) * -keep_scale;
+      return Activated{unit.value * factor, unit.slope * factor};
+    });
   }
+
+  RNNT_INLINE static Activated activate(int activation, Vec<Real> input) {
+    const Vec<Real> one = splat(Real{1});
+    if (activation == RNNT_ACTIVATION_RELU) return {max(Vec<Real>{}, input), input > 0 ? one : Vec<Real>{}};
+    if (activation != RNNT_ACTIVATION_TANH) return {input, one};
+    const Vec<Real> value = tanh(input);
+    return {value, fma(-value, value, one)};
+  }
+
+  const Joint& problem_;
 };
 
 }  // namespace rnnt::cpu::RNNT_ISA

@@ -1,7 +1,10 @@
 // The memory and the tasks of the fused joiner's kernels.
+//
+// Arrays hold the arithmetic type, or units (see matrix.h) of the same size.
 #pragma once
 
 #include "core/joint.h"
+#include "cpu/kernels/sweep_task.h"
 
 namespace rnnt::cpu {
 
@@ -12,6 +15,13 @@ constexpr int kJointTile = 96;
 // D and V are padded to a multiple of this, which every kernel set's panel divides.
 constexpr int kJointColumns = 64;
 
+RNNT_INLINE int whole_panels(int count) {
+  return static_cast<int>(ceil_div(count, kJointColumns)) * kJointColumns;
+}
+
+// Between rows of `count` numbers. The extra line keeps a column out of a single cache set.
+RNNT_INLINE int64_t joint_pitch(int count) { return whole_panels(count) + kLaneSlack; }
+
 struct JointCell {
   int64_t cell;
   int b;
@@ -19,46 +29,87 @@ struct JointCell {
   int u;
 };
 
-// Arrays hold the arithmetic type, or units (see matrix.h) of the same size.
-struct JointMemory {
-  int padded_width;
-  int padded_classes;
-  // Of rows of that many numbers; the extra line keeps a column out of a single cache set.
-  int64_t width_pitch;
-  int64_t class_pitch;
+// Some classes of the output layer, laid out for the products. Both arrays have whole panels of classes.
+struct JointPanels {
+  void* weights;  // for logits = hidden * weight^T
+  void* bias;     // -inf past the last class
+};
 
-  void* class_panels;  // the weights, for logits = hidden * weight^T
-  void* width_panels;  // the weights, for d hidden = d logits * weight
-  void* bias;          // -inf past V
+// ---- Forward ----------------------------------------------------------------------------------------
 
-  void* weight_sums;  // (V, D), padded
-  void* bias_sums;
-  void* encoder_sums;    // one row: the current frame's
-  void* predictor_sums;  // U + 1 rows: the current utterance's
+// The columns that a cell's row is computed in: all V classes, or one utterance's bound.
+struct JointLayer {
+  JointPanels panels;
+  int columns;
+  int blank;
+  const int32_t* label_columns;  // of a bound: where each label of its utterance is
+
+  RNNT_INLINE bool is_bound() const { return label_columns != nullptr; }
+};
+
+// What the bounds need to know of some classes. The mean is over the tokens that are not masked.
+struct JointSurvey {
+  double* weight_sums;  // D of them, for the mean
+  double bias_sum;
+  int tokens;                // in those sums
+  double weight_magnitudes;  // of all the classes; these two are for logits_are_safe
+  double positive_biases;
 };
 
 // One thread's.
 struct JointRoom {
-  void* hidden;        // a tile of rows, in units along D
-  void* two_rows;      // of D numbers, on their way into units
-  void* logit_slopes;  // a tile of rows of V numbers
+  void* two_rows;  // of D numbers, on their way into units
+  void* tile;      // of rows: forward's hidden units, or backward's logits
 };
 
-// What backward keeps of one tile for the sums over cells.
+// ---- Backward ---------------------------------------------------------------------------------------
+
+// Backward takes the classes in slabs of this many, so that no buffer of a tile grows with V.
+constexpr int kJointSlab = 576;
+static_assert(kJointSlab % kJointColumns == 0 && kJointSlab % kJointTile == 0);
+
+struct JointSlab {
+  int first;  // class
+  int count;
+  int64_t pitch;  // of the rows of a tile's logits
+  JointPanels panels;
+  void* width_panels;  // the weights again, for d hidden = d logits * weight
+};
+
+// What backward keeps of one tile, from slab to slab and for the sums over cells.
 struct JointTile {
   const JointCell* cells;
   int count;
-  void* hidden;        // in units across cells
-  void* logit_slopes;  // likewise
-  void* input_slopes;  // of encoder + predictor: a row of D numbers for each cell
-  void* bias_slopes;   // the tile's sum
+  void* hidden;         // in units along D, and across cells
+  void* input_slopes;   // the activation's derivative; after the last slab, that of encoder + predictor
+  void* hidden_slopes;  // summed over the slabs so far
+  void* logit_slopes;   // of this slab, in units across cells
+  void* bias_slopes;    // their sum over the tile
 };
 
+struct JointSums {
+  void* weight;  // (V, D), padded
+  void* bias;
+  void* encoder;    // one row: the current frame's
+  void* predictor;  // U + 1 rows: the current utterance's
+};
+
+// The tiles that are in flight together.
 struct JointChunk {
   const JointTile* tiles;
   int count;
   JointCell previous;  // the last cell of the chunk before; b is -1 if there was none
   bool is_last;
+  JointSums sums;
+
+  RNNT_INLINE bool is_first() const { return previous.b < 0; }
+};
+
+// A part of a slab's weights: kJointTile classes from `first_class`, and some of their units.
+struct JointBlock {
+  int first_class;
+  int first_unit;
+  int end_unit;
 };
 
 }  // namespace rnnt::cpu

@@ -15,12 +15,22 @@ using RowKernel = void(const Problem& problem, int64_t begin_cell, int64_t end_c
 template <class Problem>
 using SweepKernel = void(const Problem& problem, const SweepTask& task);
 
-using JointPack = void(const Joint& problem, const JointMemory& memory, int first_class);
-using JointScores = void(const Joint& problem, const JointMemory& memory, const JointRoom& room,
-                         int64_t begin_cell, int64_t end_cell);
-using JointDifferentiate = void(const Joint& problem, const JointMemory& memory, const JointRoom& room,
+// kJointColumns classes of a slab, counted from its first.
+using JointPack = void(const Joint& problem, const JointSlab& slab, int first_column);
+// Of kJointColumns classes.
+using JointSurveyKernel = void(const Joint& problem, int first_class, JointSurvey& survey);
+// Fills the panels of utterance b's bound. False, with nothing filled, unless its logits are safe.
+using JointPackBound = bool(const Joint& problem, int b, const JointSurvey& survey, const int32_t* classes,
+                            const JointLayer& bound, const JointRoom& room);
+// At most a tile of cells.
+using JointScores = void(const Joint& problem, const JointLayer& layer, const JointRoom& room,
+                         const JointCell* cells, int count);
+using JointDifferentiate = void(const Joint& problem, const JointSlab& slab, const JointRoom& room,
                                 const JointTile& tile);
-using JointSum = void(const Joint& problem, const JointMemory& memory, const JointChunk& chunk, int first);
+using JointSumWeights = void(const Joint& problem, const JointSlab& slab, const JointChunk& chunk,
+                             const JointBlock& block);
+// Of kJointColumns units.
+using JointSumInputs = void(const Joint& problem, const JointChunk& chunk, int first_unit);
 
 // Lanes [begin, end); `choices`, if not null, gets a ViterbiChoice for each.
 using ViterbiKernel = void(const ViterbiFrame& frame, int begin, int end, uint8_t* choices);
@@ -41,10 +51,12 @@ RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 
   KERNEL(SweepKernel<Transducer>, duration_approach)   \
   KERNEL(SweepKernel<Transducer>, duration_depart)     \
   KERNEL(JointPack, joint_pack)                        \
+  KERNEL(JointSurveyKernel, joint_survey)              \
+  KERNEL(JointPackBound, joint_pack_bound)             \
   KERNEL(JointScores, joint_scores)                    \
   KERNEL(JointDifferentiate, joint_differentiate)      \
-  KERNEL(JointSum, joint_sum_weights)                  \
-  KERNEL(JointSum, joint_sum_inputs)                   \
+  KERNEL(JointSumWeights, joint_sum_weights)           \
+  KERNEL(JointSumInputs, joint_sum_inputs)             \
   KERNEL(RowKernel<Ctc>, ctc_scores)                   \
   KERNEL(SweepKernel<Ctc>, ctc_approach)               \
   KERNEL(SweepKernel<Ctc>, ctc_depart)                 \

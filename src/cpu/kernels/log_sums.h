@@ -97,6 +97,14 @@ RNNT_INLINE LogSums<Real> log_add(const LogSums<Real>& a, const LogSums<Real>& b
   return high + LogSums<Real>::widen(log1p(exp(max(gap.narrow(), splat(kFarApart)))));
 }
 
+// In doubles, whatever the vector's type.
+template <class V>
+RNNT_INLINE double exact_sum_of_lanes(V values) {
+  using Sums = LogSums<ElementOf<V>>;
+  const Sums wide = Sums::widen(values);
+  return sum_of_lanes(Sums::kParts == 1 ? wide.part[0] : wide.part[0] + wide.part[Sums::kParts - 1])[0];
+}
+
 // exp of a log-posterior, which rounding or huge scores can carry above 0.
 template <class Real>
 RNNT_INLINE Vec<Real> posterior(const LogSums<Real>& log_posterior) {

@@ -17,6 +17,12 @@ template <class Real>
 constexpr int kPanel = kPanelVectors* kLanes<Real>;
 static_assert(kJointColumns % kPanel<float> == 0);
 
+// The vectors of a panel that its first `columns` columns reach into.
+template <class Real>
+RNNT_INLINE int vectors_for(int columns) {
+  return lesser(kPanelVectors, static_cast<int>(ceil_div(columns, kLanes<Real>)));
+}
+
 // A unit is what one lane multiplies in one instruction: here a single number.
 template <class Number>
 struct Singles {
@@ -86,23 +92,29 @@ struct Product {
   Real* c;
   int64_t c_row;
 
-  // `rows` is rounded up to kJointMicroRows. A block of b stays in the first cache while all rows
-  // pass over it, and the next block is requested meanwhile.
-  void run(int rows, int steps) const {
+  // `rows` is rounded up to kJointMicroRows. Only the first `vectors` of the panel are computed.
+  template <int Vectors = kPanelVectors>
+  void run(int rows, int steps, int vectors = kPanelVectors) const {
+    if constexpr (Vectors > 1) {
+      if (vectors < Vectors) return run<Vectors - 1>(rows, steps, vectors);
+    }
+    // A block of b stays in the first cache while all rows pass over it, and the next block is requested
+    // meanwhile.
     constexpr int kBlockSteps = 96;
     for (int first = 0; first < steps; first += kBlockSteps) {
       const int count = lesser(kBlockSteps, steps - first);
       for (int r = 0; r < rows; r += kJointMicroRows) {
-        const int64_t ahead = kBlockSteps * b_step * int64_t{sizeof(Unit)} +
-                              r / kJointMicroRows % kPanelVectors * RNNT_VECTOR_BYTES;
+        const int64_t ahead =
+            kBlockSteps * b_step * int64_t{sizeof(Unit)} + r / kJointMicroRows % Vectors * RNNT_VECTOR_BYTES;
         const Real* from = first == 0 ? start + r * start_row : c + r * c_row;
-        add_block(a + r * a_row + first * a_step, b + first * b_step, count, from,
-                  first == 0 ? start_row : c_row, c + r * c_row, ahead);
+        add_block<Vectors>(a + r * a_row + first * a_step, b + first * b_step, count, from,
+                           first == 0 ? start_row : c_row, c + r * c_row, ahead);
       }
     }
   }
 
  private:
+  template <int Vectors>
   RNNT_INLINE void add_block(const Unit* left, const Unit* right, int steps, const Real* from,
                              int64_t from_row, Real* to, int64_t ahead) const {
     constexpr int kWidth = kLanes<Real>;
@@ -110,31 +122,28 @@ struct Product {
     const int64_t left_step = a_step;
     const int64_t right_step = b_step;
     const int64_t to_row = c_row;
-    Vec<Real> sums[kJointMicroRows][kPanelVectors];
+    Vec<Real> sums[kJointMicroRows][Vectors];
 #pragma GCC unroll 24
-    for (int i = 0; i < kJointMicroRows * kPanelVectors; ++i) {
-      sums[i / kPanelVectors][i % kPanelVectors] =
-          load(from + i / kPanelVectors * from_row + i % kPanelVectors * kWidth);
+    for (int i = 0; i < kJointMicroRows * Vectors; ++i) {
+      sums[i / Vectors][i % Vectors] = load(from + i / Vectors * from_row + i % Vectors * kWidth);
     }
     do {
-      Vec<Unit> columns[kPanelVectors];
+      Vec<Unit> columns[Vectors];
 #pragma GCC unroll 4
-      for (int j = 0; j < kPanelVectors; ++j) columns[j] = load_as<Vec<Unit>>(right + j * kWidth);
+      for (int j = 0; j < Vectors; ++j) columns[j] = load_as<Vec<Unit>>(right + j * kWidth);
       prefetch(right, ahead);
 #pragma GCC unroll 6
       for (int r = 0; r < kJointMicroRows; ++r) {
         const Vec<Unit> factor = splat(left[r * left_row]);
 #pragma GCC unroll 4
-        for (int j = 0; j < kPanelVectors; ++j)
-          sums[r][j] = Units::add_product(sums[r][j], factor, columns[j]);
+        for (int j = 0; j < Vectors; ++j) sums[r][j] = Units::add_product(sums[r][j], factor, columns[j]);
       }
       left += left_step;
       right += right_step;
     } while (--steps > 0);
 #pragma GCC unroll 24
-    for (int i = 0; i < kJointMicroRows * kPanelVectors; ++i) {
-      store(to + i / kPanelVectors * to_row + i % kPanelVectors * kWidth,
-            sums[i / kPanelVectors][i % kPanelVectors]);
+    for (int i = 0; i < kJointMicroRows * Vectors; ++i) {
+      store(to + i / Vectors * to_row + i % Vectors * kWidth, sums[i / Vectors][i % Vectors]);
     }
   }
 };

@@ -164,6 +164,24 @@ RNNT_INLINE V fold_each(const V* vectors, Fold fold) {
   }
 }
 
+// Turns a square of lanes about its diagonal. Each pass deals the lanes of neighbouring vectors apart.
+template <class V, int Count>
+RNNT_INLINE void transpose(V (&square)[Count]) {
+  static_assert(Count == kLanesOf<V>);
+  constexpr std::make_integer_sequence<int, Count> kEachLane{};
+#pragma GCC unroll 4
+  for (int pass = 1; pass < Count; pass *= 2) {
+    V dealt[Count];
+#pragma GCC unroll 8
+    for (int i = 0; i < Count / 2; ++i) {
+      dealt[i] = alternate_lanes<0>(square[2 * i], square[2 * i + 1], kEachLane);
+      dealt[Count / 2 + i] = alternate_lanes<1>(square[2 * i], square[2 * i + 1], kEachLane);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < Count; ++i) square[i] = dealt[i];
+  }
+}
+
 // Stores past the cache, which saves reading the line first. `to` is aligned to the vector.
 template <class V>
 RNNT_INLINE void stream_as(void* to, V vector) {

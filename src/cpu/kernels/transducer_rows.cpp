@@ -1,34 +1,12 @@
 // The first and last stages of the transducer: rows to arc scores, and posteriors to rows.
 #include "cpu/kernels/arc_scores.h"
 #include "cpu/kernels/cell_runs.h"
+#include "cpu/kernels/duration_slopes.h"
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/gradient_writer.h"
 
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
-
-// The scores of the durations' classes, for a group of rows whose tokens have been normalised.
-template <class Storage>
-void score_extras(const Transducer& problem, const Storage* rows, int64_t first_cell, int count) {
-  using Real = RealOf<Storage>;
-  const int64_t stride = problem.logit_strides.row;
-  const int extras = problem.duration_count;
-  rows += problem.first_extra_class();
-  Normaliser<Real> own[kLanes<Real>];
-  const auto* normalisers = static_cast<const Normaliser<Real>*>(problem.normalisers) + first_cell;
-  if (problem.from_logits && problem.kind.has_duration_softmax()) {
-    RowNormaliser<Storage>(extras, stride)(rows, count, own);
-    normalisers = own;
-  }
-  const Vec<Real> log_sums = problem.from_logits ? log_sums_of(normalisers, count) : Vec<Real>{};
-  for (int r = 0; r < count; ++r) {
-    const Real peak = problem.from_logits ? normalisers[r].peak : 0;
-    for (int i = 0; i < extras; i += kLanes<Real>) {
-      store_some(problem.extras_of<Real>(first_cell + r) + i,
-                 (load_some(rows + r * stride + i, extras - i) - peak) - log_sums[r], extras - i);
-    }
-  }
-}
 
 template <class Storage>
 void score_run(const Transducer& problem, const RowNormaliser<Storage> normalise, const Run run) {
@@ -53,8 +31,9 @@ void score_run(const Transducer& problem, const RowNormaliser<Storage> normalise
     const int end = lesser(first + kGroup, run.count);
     if (problem.from_logits) normalise(rows + first * stride, end - first, normalisers + first);
     for (int r = first; r < end; ++r) arcs[r] = read_arcs(r);
-    if (problem.duration_count > 0)
-      score_extras(problem, rows + first * stride, run.cell + first, end - first);
+    if (problem.duration_count == 0) continue;
+    score_extras(problem, rows + first * stride + problem.first_extra_class(), stride, normalisers + first,
+                 end - first, [&](int r) { return problem.extras_of<Real>(run.cell + first + r); });
   }
   if (problem.from_logits) normalise_arcs(normalisers, arcs, run.count);
 }
@@ -84,9 +63,6 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
   };
   const int blank = batch.blank;
   const int labelled = utterance.labels - run.u;
-  const int first_extra = problem.first_extra_class();
-  const int big_blanks = batch.big_blanks;
-  const int tokens = batch.tokens;
   const Real* extras = problem.extras_of<Real>(run.cell);
   const int64_t extra_pitch = Batch::even(problem.duration_count);
   // Kept cells form a band that drifts slowly, so those of the next frame lie at about the same
@@ -116,22 +92,17 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
         {to + kept * to_stride, to_stride, rows + kept * stride, stride, normalisers + kept, r - kept, scale,
          ahead},
         [=](int i) { return cell(i).total; },
-        [=](int i, Real* piece, int first, int count) {
+        [=, &batch](int i, Real* piece, int first, int count) {
           const CellGradient<Real> gradient = cell(i);
           const int label = label_of(i);
           if (is_within(blank, first, count)) piece[blank - first] -= gradient.blank;
           if (is_within(label, first, count)) piece[label - first] -= gradient.label;
-          if constexpr (HasDurations) {
-            for (int k = 0; k < big_blanks; ++k) {
-              const Real slope = early_scale * extras[(kept + i) * extra_pitch + k];
-              if (is_within(blank, first, count)) piece[blank - first] -= slope;
-              if (is_within(first_extra + k, first, count)) piece[first_extra + k - first] += slope;
-            }
-          }
+          if (HasDurations)
+            separate_big_blanks(batch, extras + (kept + i) * extra_pitch, early_scale, piece, first, count);
         },
-        [=](int i, Real* piece, int first, int count) {
-          for (int v = greater(first, tokens); HasDurations && v < first + count; ++v)
-            piece[v - first] = scale * extras[(kept + i) * extra_pitch + v - first_extra];
+        [=, &batch](int i, Real* piece, int first, int count) {
+          if (HasDurations)
+            write_duration_slopes(batch, extras + (kept + i) * extra_pitch, scale, piece, first, count);
         });
   }
 }

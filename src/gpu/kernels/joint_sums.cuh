@@ -64,13 +64,21 @@ static RNNT_KERNEL(kBlock, 3) accumulate_counts(int64_t* counts, int64_t count) 
   if (thread_index() == kBlock - 1) counts[count] = total;
 }
 
-static RNNT_KERNEL(kBlock, 3) report_kept_cells(Joint problem, const int64_t* counts) {
+// `counts` has the kept cells of each frame.
+static RNNT_KERNEL(kBlock, 3) report_counts(Joint problem, const int64_t* counts) {
   const Batch& batch = problem.batch;
-  for_each_warp_row(batch.size, [&](int64_t b, int lane) {
-    int64_t total = 0;
-    for (int t = lane; t < batch.max_frames; t += kWarp) total += counts[b * batch.max_frames + t];
-    total = sum_of_warp(total);
-    if (lane == 0) problem.kept_cells[b] = static_cast<int32_t>(lesser<int64_t>(total, INT32_MAX));
+  for_each_warp_row(batch.size, [&](int64_t job, int lane) {
+    const int b = static_cast<int>(job);
+    const Utterance utterance = batch.utterances[b];
+    int64_t kept = 0;
+    int64_t full = 0;
+    for (int t = lane; t < utterance.frames; t += kWarp) {
+      kept += counts[job * batch.max_frames + t];
+      full += lesser(batch.width, utterance.labels + 1 - (batch.pruned ? batch.starts_of(b)[t] : 0));
+    }
+    kept = sum_of_warp(kept);
+    full = sum_of_warp(full);
+    if (lane == 0) problem.report_counts(b, kept, full);
   });
 }
 

@@ -1,0 +1,122 @@
+// Sums the slopes of a chunk of tiles, in the order of their cells, into the joiner's four gradients.
+#include "cpu/kernels/entry_points.h"
+#include "cpu/kernels/matrix.h"
+
+namespace rnnt::cpu::RNNT_ISA {
+namespace {
+
+// Adds the sums to the caller's gradient, if there is one, and clears them.
+template <class Storage, class Real>
+RNNT_INLINE void hand_over(Real* sums, int count, void* gradient, int64_t offset) {
+  for (int i = 0; i < count; i += kLanes<Real>) {
+    if (gradient != nullptr) {
+      Storage* to = static_cast<Storage*>(gradient) + offset + i;
+      store_some(to, load_some(to, count - i) + load(sums + i), count - i);
+    }
+    store(sums + i, Vec<Real>{});
+  }
+}
+
+RNNT_INLINE int classes_of(const JointSlab& slab, const JointBlock& block) {
+  return lesser(kJointTile, slab.first + slab.count - block.first_class);
+}
+
+template <class Storage>
+void sum_bias(const Joint& problem, const JointSlab& slab, const JointChunk& chunk, const JointBlock& block) {
+  using Real = RealOf<Storage>;
+  const int classes = classes_of(slab, block);
+  Real* sums = static_cast<Real*>(chunk.sums.bias) + block.first_class;
+  for (const JointTile* tile = chunk.tiles; tile != chunk.tiles + chunk.count; ++tile) {
+    const Real* slopes = static_cast<const Real*>(tile->bias_slopes) + (block.first_class - slab.first);
+    for (int v = 0; v < classes; ++v) sums[v] += slopes[v];
+  }
+  if (chunk.is_last) hand_over<Storage>(sums, classes, problem.input_gradients[kBias], block.first_class);
+}
+
+// d weight += d logits^T * hidden.
+template <class Storage>
+void sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& chunk,
+                 const JointBlock& block) {
+  using Real = RealOf<Storage>;
+  using Units = UnitsOf<Storage>;
+  using Unit = typename Units::Unit;
+  const int classes = classes_of(slab, block);
+  const int64_t pitch = joint_pitch(problem.width);
+  const Real zeros[kPanel<Real>] = {};
+  Real* sums = static_cast<Real*>(chunk.sums.weight) + block.first_class * pitch;
+  for (const JointTile* tile = chunk.tiles; tile != chunk.tiles + chunk.count; ++tile) {
+    const bool begins = chunk.is_first() && tile == chunk.tiles;
+    const Unit* slopes = static_cast<const Unit*>(tile->logit_slopes) + (block.first_class - slab.first);
+    for (int d = block.first_unit; d < block.end_unit; d += kPanel<Real>) {
+      Product<Units>{slopes,
+                     1,
+                     slab.pitch,
+                     static_cast<const Unit*>(tile->hidden) + d,
+                     pitch,
+                     begins ? zeros : sums + d,
+                     begins ? 0 : pitch,
+                     sums + d,
+                     pitch}
+          .run(classes, static_cast<int>(ceil_div(tile->count, Units::kDepth)));
+    }
+  }
+  for (int64_t v = 0; chunk.is_last && v < classes; ++v) {
+    hand_over<Storage>(sums + v * pitch + block.first_unit, block.end_unit - block.first_unit,
+                       problem.input_gradients[kWeight],
+                       (block.first_class + v) * problem.width + block.first_unit);
+  }
+}
+
+// The units [first, first + kJointColumns). Cells come in order, so a frame's sum is whole when the
+// frame changes, and an utterance's when the utterance does.
+template <class Storage>
+void sum_inputs(const Joint& problem, const JointChunk& chunk, int first) {
+  using Real = RealOf<Storage>;
+  const int count = lesser(kJointColumns, problem.width - first);
+  const int64_t pitch = joint_pitch(problem.width);
+  Real* encoder = static_cast<Real*>(chunk.sums.encoder) + first;
+  Real* predictor = static_cast<Real*>(chunk.sums.predictor) + first;
+  JointCell last = chunk.previous;
+  const auto move_to = [&](const JointCell& cell) {
+    if (last.b >= 0 && (cell.b != last.b || cell.t != last.t)) {
+      hand_over<Storage>(encoder, count, problem.input_gradients[kEncoder],
+                         problem.encoder_row(last.b, last.t) + first);
+      for (int u = 0; cell.b != last.b && u <= problem.batch.utterances[last.b].labels; ++u) {
+        hand_over<Storage>(predictor + u * pitch, count, problem.input_gradients[kPredictor],
+                           problem.predictor_row(last.b, u) + first);
+      }
+    }
+    last = cell;
+  };
+  for (const JointTile* tile = chunk.tiles; tile != chunk.tiles + chunk.count; ++tile) {
+    for (int r = 0; r < tile->count; ++r) {
+      move_to(tile->cells[r]);
+      const Real* slopes = static_cast<const Real*>(tile->input_slopes) + r * pitch + first;
+      Real* of_label = predictor + last.u * pitch;
+      for (int d = 0; d < count; d += kLanes<Real>) {
+        prefetch(slopes + d, 8 * pitch * int64_t{sizeof(Real)});
+        store(encoder + d, load(encoder + d) + load(slopes + d));
+        store(of_label + d, load(of_label + d) + load(slopes + d));
+      }
+    }
+  }
+  if (chunk.is_last) move_to({0, -1, 0, 0});
+}
+
+}  // namespace
+
+void joint_sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& chunk,
+                       const JointBlock& block) {
+  with_storage(problem.dtype, [&](auto storage) {
+    if (block.first_unit == 0) sum_bias<decltype(storage)>(problem, slab, chunk, block);
+    if (problem.input_gradients[kWeight] != nullptr)
+      sum_weights<decltype(storage)>(problem, slab, chunk, block);
+  });
+}
+
+void joint_sum_inputs(const Joint& problem, const JointChunk& chunk, int first_unit) {
+  with_storage(problem.dtype,
+               [&](auto storage) { sum_inputs<decltype(storage)>(problem, chunk, first_unit); });
+}
+
+}  // namespace rnnt::cpu::RNNT_ISA
