@@ -28,9 +28,6 @@ constexpr int kMeanColumns = 2;
 // Any classes may be left out of the mean, and one with a lower bias than this would only drag it down.
 constexpr double kMaskingBias = -64;
 
-// The last round takes every row that is left.
-constexpr int kMostRounds = 12;
-
 // In place of a normaliser's sum, which is never negative, it marks a doubtful cell.
 constexpr float kDoubtful = -1;
 
@@ -54,8 +51,20 @@ RNNT_INLINE bool logits_are_safe(double largest_hidden, double weight_magnitudes
   return largest_hidden * weight_magnitudes + positive_biases < 1e37;
 }
 
+// The bias of the class that stands for `tokens` others. `slack`, which is taken off, is the most that the
+// rounding of its weights could add to its logit.
+RNNT_INLINE float mean_class_bias(double bias_sum, double tokens, double log_tokens, double slack) {
+  if (tokens == 0) return -kInfinity;
+  const double bias = bias_sum / tokens + log_tokens;
+  return static_cast<float>(bias - 0x1p-23 * greater(bias, -bias) - slack);
+}
+
 // The occupancies of one utterance's doubtful cells, after a sweep.
 struct Doubt {
+  // Thresholds that no cell passes, and that all do.
+  static constexpr double kNoCell = kInfinity;
+  static constexpr double kEveryCell = -1;
+
   double total = 0;
   double largest = 0;
 
@@ -64,21 +73,33 @@ struct Doubt {
     largest = greater(largest, occupancy);
   }
 
-  // Backward reads the normaliser of every cell above the floor, so none of those may be doubtful.
-  RNNT_INLINE bool is_settled(const Joint& problem) const {
-    return total < kCostTolerance && largest < floor_of(problem);
-  }
-
-  // Cells above this get their full rows next. A true score is lower than its bound, which shifts weight to
-  // the doubtful neighbours; the margin takes those along, and so saves rounds.
-  RNNT_INLINE double threshold(const Joint& problem) const {
+  // Decides, with is_wanted, which doubtful cells get their full rows next. `outcome` is the sweep's.
+  RNNT_INLINE double threshold(const Joint& problem, int outcome, bool is_last_round) const {
+    // If even the upper bounds leave no path, there is none.
+    if (outcome == RNNT_OUTCOME_NO_PATH) return kNoCell;
+    if (outcome != RNNT_OUTCOME_OK) return kEveryCell;
+    // A raised floor changes the gradient, but not the rows that are computed, nor so the cost.
+    const double floor = lesser(problem.floor, kDefaultFloor);
+    // Backward reads the normaliser of every cell above the floor, so none of those may be doubtful.
+    if (total < kCostTolerance && largest < floor) return kNoCell;
+    // A true score is lower than its bound, which shifts weight to the doubtful neighbours. The margin takes
+    // those along, and so saves rounds.
     constexpr double kMargin = 0x1p-4;
-    return kMargin * lesser(floor_of(problem), largest);
+    return is_last_round ? kEveryCell : kMargin * lesser(floor, largest);
   }
-
- private:
-  // A raised floor changes the gradient, but not the rows that are computed, nor so the cost.
-  RNNT_INLINE static double floor_of(const Joint& problem) { return lesser(problem.floor, kDefaultFloor); }
 };
+
+// A sweep whose outcome is not OK leaves no occupancies, and then the threshold is all that counts.
+RNNT_INLINE bool is_wanted(double occupancy, double threshold) {
+  return threshold == Doubt::kEveryCell || occupancy > threshold;
+}
+
+// Calls `use` with a value of the element type, unless that is float64, which is never bounded.
+template <class Use>
+void with_narrow_storage(int dtype, Use use) {
+  with_storage(dtype, [&](auto storage) {
+    if constexpr (sizeof storage < sizeof(double)) use(storage);
+  });
+}
 
 }  // namespace rnnt

@@ -12,6 +12,9 @@
 namespace rnnt::cpu {
 namespace {
 
+// The last round takes every row that is left.
+constexpr int kMostRounds = 12;
+
 // Collects cells into tiles, and scores each tile when it is full or its layer changes.
 class TileQueue {
  public:
@@ -131,21 +134,16 @@ class Forward {
   // Lists the cells of utterance b that get their full rows next, and returns how many. None settles it.
   int64_t choose_cells(int b, int round) const {
     const Utterance& utterance = batch_.utterances[b];
-    // If even the upper bounds leave no path, there is none.
-    if (bounds_.of(b) == nullptr || utterance.outcome == RNNT_OUTCOME_NO_PATH) return 0;
-    constexpr double kAll = -1;
-    double threshold = kAll;
-    if (utterance.outcome == RNNT_OUTCOME_OK) {
-      Doubt doubt;
-      for_each_cell(problem_, b, [&](const JointCell& cell) {
-        if (is_doubtful(cell)) doubt.add(problem_.occupancy<float>(cell.cell));
-      });
-      if (doubt.is_settled(problem_)) return 0;
-      if (round < kMostRounds) threshold = doubt.threshold(problem_);
-    }
+    if (bounds_.of(b) == nullptr) return 0;
+    Doubt doubt;
+    for_each_cell(problem_, b, [&](const JointCell& cell) {
+      if (is_doubtful(cell)) doubt.add(problem_.occupancy<float>(cell.cell));
+    });
+    const double threshold = doubt.threshold(problem_, utterance.outcome, round == kMostRounds);
+    if (threshold == Doubt::kNoCell) return 0;
     int64_t count = 0;
     for_each_cell(problem_, b, [&](const JointCell& cell) {
-      if (is_doubtful(cell) && (threshold == kAll || problem_.occupancy<float>(cell.cell) > threshold))
+      if (is_doubtful(cell) && is_wanted(problem_.occupancy<float>(cell.cell), threshold))
         wanted_[utterance.first_cell + count++] = cell.cell;
     });
     return count;

@@ -140,7 +140,7 @@ double largest_hidden(const Joint& problem, int b) {
 }
 
 // Writes the mean of the weights in `rest` as two rows, the second being what the first could not hold, and
-// returns the mean class's bias. What the rounding could add to its logit is taken off the bias.
+// returns the mean class's bias.
 template <class Storage>
 float make_mean(const Joint& problem, const JointSurvey& rest, double largest_hidden, Storage* high,
                 Storage* low) {
@@ -155,10 +155,8 @@ float make_mean(const Joint& problem, const JointSurvey& rest, double largest_hi
     store(low + d, after_high.narrow());
     residuals += magnitude((after_high + Sums::widen(-load(low + d))).narrow());
   }
-  if (rest.tokens == 0) return -kInfinity;
-  const double bias = rest.bias_sum * share + __builtin_log(rest.tokens);
-  return static_cast<float>(bias - 0x1p-23 * __builtin_fabs(bias) -
-                            largest_hidden * sum_of_lanes(residuals)[0]);
+  return mean_class_bias(rest.bias_sum, rest.tokens, __builtin_log(rest.tokens),
+                         largest_hidden * sum_of_lanes(residuals)[0]);
 }
 
 template <class Storage>
@@ -185,14 +183,6 @@ bool pack_bound(const Joint& problem, int b, const JointSurvey& whole, const int
                                   : ClassRow<Storage>{};
   });
   return true;
-}
-
-// Calls `use` with a value of the element type, unless that is float64, which is never bounded.
-template <class Use>
-RNNT_INLINE void with_narrow_storage(int dtype, Use use) {
-  with_storage(dtype, [&](auto storage) {
-    if constexpr (sizeof storage < sizeof(double)) use(storage);
-  });
 }
 
 }  // namespace
