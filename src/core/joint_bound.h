@@ -59,6 +59,11 @@ RNNT_INLINE float mean_class_bias(double bias_sum, double tokens, double log_tok
   return static_cast<float>(bias - 0x1p-23 * greater(bias, -bias) - slack);
 }
 
+RNNT_INLINE void copy_arc_scores(const Joint& from, const Joint& to, int64_t cell) {
+  static_cast<Arcs<float>*>(to.arcs)[cell] = static_cast<const Arcs<float>*>(from.arcs)[cell];
+  for (int i = 0; i < from.duration_count; ++i) to.extras_of<float>(cell)[i] = from.extras_of<float>(cell)[i];
+}
+
 // The occupancies of one utterance's doubtful cells, after a sweep.
 struct Doubt {
   // Thresholds that no cell passes, and that all do.

@@ -117,14 +117,9 @@ class Forward {
     }
   }
 
-  // The sweep replaces scores by posteriors, so it is given a copy.
+  // The sweep replaces scores by posteriors, so it is given a copy. Padding stays as the caller had it.
   void copy_scores(int b) const {
-    const int64_t first = batch_.utterances[b].first_cell;
-    const int64_t end = first + int64_t{batch_.utterances[b].frames} * batch_.width;
-    const auto* arcs = static_cast<const Arcs<float>*>(scores_.arcs);
-    std::copy(arcs + first, arcs + end, static_cast<Arcs<float>*>(problem_.arcs) + first);
-    std::copy(scores_.extras_of<float>(first), scores_.extras_of<float>(end),
-              problem_.extras_of<float>(first));
+    for_each_cell(problem_, b, [&](const JointCell& cell) { copy_arc_scores(scores_, problem_, cell.cell); });
   }
 
   bool is_doubtful(const JointCell& cell) const {
