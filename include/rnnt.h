@@ -253,7 +253,8 @@ typedef struct rnnt_joiner {
   int32_t activation; /* an RNNT_ACTIVATION_ value */
   int64_t width;      /* D */
   double dropout;     /* the probability of dropping a hidden unit, at most 0.999 */
-  int64_t every_row;  /* 1: forward computes every row in full, and uses no bounds */
+  int32_t every_row;  /* 1: forward computes every row in full, and uses no bounds */
+  int32_t allow_tf32; /* 1: on a GPU, products of RNNT_FLOAT32 may round their factors to TF32 */
 } rnnt_joiner;
 
 /* saved_bytes is that of rnnt_transducer_sizes. The scratch serves either pass; it grows with the

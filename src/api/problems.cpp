@@ -100,6 +100,7 @@ Problem joint_loss(const Request& request) {
   require_range("width", joiner.width, 1, kMaxExtent);
   require_real_range("dropout", joiner.dropout, 0, 0.999);
   require_range("every_row", joiner.every_row, 0, 1);
+  require_range("allow_tf32", joiner.allow_tf32, 0, 1);
   require_plain_layout(shape, "the joiner's arrays");
   if (request.options.input_kind != RNNT_LOGITS)
     fail(RNNT_UNSUPPORTED, "input_kind is %d, but a joiner makes logits", request.options.input_kind);
@@ -108,6 +109,7 @@ Problem joint_loss(const Request& request) {
   problem.width = static_cast<int>(joiner.width);
   problem.activation = joiner.activation;
   problem.every_row = joiner.every_row != 0;
+  problem.allow_tf32 = joiner.allow_tf32 != 0;
   problem.drop_below = static_cast<uint32_t>(std::ldexp(joiner.dropout, 32));
   problem.keep_scale = 1 / (1 - joiner.dropout);
   problem.batch.stamp ^= stamp_of({joiner.width, joiner.activation, problem.drop_below}) << 1;

@@ -16,6 +16,7 @@ struct Joint : Transducer {
   double keep_scale;
   const uint32_t* seed;  // null without dropout
   bool every_row;        // forward uses no bounds
+  bool allow_tf32;
 
   const void* inputs[kJointInputs];
   void* input_gradients[kJointInputs];  // any may be null

@@ -9,7 +9,8 @@ namespace rnnt::gpu {
 namespace {
 
 // From cublas_api.h, which a toolkit need not have. They are the same in versions 12 and 13.
-constexpr int kCompute32F = 68;  // float32 throughout: TF32 has values of its own
+constexpr int kCompute32F = 68;  // float32 throughout
+constexpr int kCompute32FFastTf32 = 77;
 constexpr int kCompute64F = 70;
 constexpr int kDefaultAlgorithm = -1;
 
@@ -20,6 +21,11 @@ struct Cublas {
   int (*gemm)(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,
               const void* a, cudaDataType a_type, int lda, const void* b, cudaDataType b_type, int ldb,
               const void* beta, void* c, cudaDataType c_type, int ldc, int compute_type, int algorithm);
+  // As gemm, but a, b and c are arrays of `count` pointers.
+  int (*gemm_batched)(void* handle, int transpose_a, int transpose_b, int m, int n, int k, const void* alpha,
+                      const void* a, cudaDataType a_type, int lda, const void* b, cudaDataType b_type,
+                      int ldb, const void* beta, void* const* c, cudaDataType c_type, int ldc, int count,
+                      int compute_type, int algorithm);
   const char* (*status_string)(int status);
 };
 
@@ -47,6 +53,7 @@ const Cublas& cublas() {
     find(found.set_stream, "cublasSetStream_v2");
     find(found.set_workspace, "cublasSetWorkspace_v2");
     find(found.gemm, "cublasGemmEx");
+    find(found.gemm_batched, "cublasGemmBatchedEx");
     find(found.status_string, "cublasGetStatusString");
     return found;
   }();
@@ -74,7 +81,10 @@ Handle& current_handle() {
 
 }  // namespace
 
-Blas::Blas(int dtype, void* workspace, const Placement& placement) : dtype_(dtype) {
+void require_blas() { cublas(); }
+
+Blas::Blas(int dtype, bool allow_tf32, void* workspace, const Placement& placement)
+    : dtype_(dtype), allow_tf32_(allow_tf32) {
   Handle& handle = current_handle();
   lock_ = std::unique_lock<std::mutex>(handle.mutex);
   if (handle.value == nullptr) check_blas(cublas().create(&handle.value), "starting cuBLAS");
@@ -90,21 +100,31 @@ Blas::Blas(int dtype, void* workspace, const Placement& placement) : dtype_(dtyp
 }
 
 // cuBLAS is column-major, so it sees each matrix transposed, and is asked for c^T = b^T * a^T.
-void Blas::multiply(const Matrix& a, const Matrix& b, void* c, bool add) const {
+template <class Gemm, class Result, class... Count>
+void Blas::call(Gemm gemm, const Matrix& a, const Matrix& b, Result c, bool add, Count... count) const {
   constexpr cudaDataType kTypes[] = {CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_16BF};
   const int m = b.transposed ? b.rows : b.columns;
   const int n = a.transposed ? a.columns : a.rows;
   const int k = a.transposed ? a.rows : a.columns;
   with_real(dtype_, [&](auto real) {
     const bool is_double = sizeof real == 8;
+    const bool uses_tf32 = allow_tf32_ && dtype_ == RNNT_FLOAT32;
+    const int compute_type = is_double ? kCompute64F : uses_tf32 ? kCompute32FFastTf32 : kCompute32F;
     const decltype(real) alpha = 1;
     const decltype(real) beta = add ? 1 : 0;
-    check_blas(cublas().gemm(handle_, b.transposed ? 1 : 0, a.transposed ? 1 : 0, m, n, k, &alpha, b.data,
-                             kTypes[dtype_], b.columns, a.data, kTypes[dtype_], a.columns, &beta, c,
-                             is_double ? CUDA_R_64F : CUDA_R_32F, m, is_double ? kCompute64F : kCompute32F,
-                             kDefaultAlgorithm),
+    check_blas(gemm(handle_, b.transposed ? 1 : 0, a.transposed ? 1 : 0, m, n, k, &alpha, b.data,
+                    kTypes[dtype_], b.columns, a.data, kTypes[dtype_], a.columns, &beta, c,
+                    is_double ? CUDA_R_64F : CUDA_R_32F, m, count..., compute_type, kDefaultAlgorithm),
                "multiplying by cuBLAS");
   });
+}
+
+void Blas::multiply(const Matrix& a, const Matrix& b, void* c, bool add) const {
+  call(cublas().gemm, a, b, c, add);
+}
+
+void Blas::multiply_each(const Matrix& a, const Matrix& b, void* const* c, int count) const {
+  call(cublas().gemm_batched, a, b, c, false, count);
 }
 
 }  // namespace rnnt::gpu

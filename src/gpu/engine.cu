@@ -5,10 +5,23 @@
 namespace rnnt::gpu {
 namespace {
 
-bool reads_pageable_memory(int device) {
-  int reads = 0;
-  check(cudaDeviceGetAttribute(&reads, cudaDevAttrPageableMemoryAccess, device), "querying the device");
-  return reads != 0;
+int attribute_of(int device, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, device), "querying the device");
+  return value;
+}
+
+bool reads_pageable_memory(int device) { return attribute_of(device, cudaDevAttrPageableMemoryAccess) != 0; }
+
+void require_recent_card(int device) {
+  constexpr int kBuiltFor[] = {__CUDA_ARCH_LIST__};  // in ascending order; 750 is compute capability 7.5
+  constexpr int kOldest = kBuiltFor[0] / 10;
+  const int major = attribute_of(device, cudaDevAttrComputeCapabilityMajor);
+  const int minor = attribute_of(device, cudaDevAttrComputeCapabilityMinor);
+  if (10 * major + minor >= kOldest) return;
+  fail(RNNT_GPU_UNAVAILABLE,
+       "GPU %d has compute capability %d.%d, but this build of librnnt needs %d.%d or later", device, major,
+       minor, kOldest / 10, kOldest % 10);
 }
 
 }  // namespace
@@ -19,10 +32,11 @@ void CudaEngine::require_available(const NamedArray* arrays, int count, const Pl
   if (const cudaError_t error = cudaGetDeviceCount(&devices); error != cudaSuccess) {
     fail(RNNT_GPU_UNAVAILABLE, "loc is RNNT_GPU, but there is no usable GPU: %s", cudaGetErrorString(error));
   }
-  // Memory that a graph allocates is not mapped until the graph runs.
-  if (is_capturing(placement)) return;
   int device = 0;
   check(cudaGetDevice(&device), "finding the current device");
+  require_recent_card(device);
+  // Memory that a graph allocates is not mapped until the graph runs.
+  if (is_capturing(placement)) return;
   for (int i = 0; i < count; ++i) {
     const NamedArray& array = arrays[i];
     if (array.data == nullptr) continue;

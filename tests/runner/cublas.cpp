@@ -1,6 +1,7 @@
 // A plain stand-in for the few calls of cuBLAS that the library makes, with their documented checks.
 #include <library_types.h>
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace {
 
 constexpr int kInvalidValue = 7;
 constexpr int kNotSupported = 15;
+constexpr int kCompute32F = 68;
+constexpr int kCompute64F = 70;
+constexpr int kCompute32FFastTf32 = 77;
 
 struct Handle {
   cudaStream_t stream = nullptr;
@@ -24,18 +28,87 @@ int dtype_of(cudaDataType type) {
                                : RNNT_FLOAT32;
 }
 
-// Column-major, as `lines` runs of `depth` numbers along the sum.
-std::vector<double> read_lines(const void* data, cudaDataType type, int64_t leading, bool along_columns,
-                               int lines, int depth) {
-  std::vector<double> values(static_cast<size_t>(lines) * depth);
-  for (int64_t line = 0; line < lines; ++line) {
-    for (int64_t k = 0; k < depth; ++k) {
-      values[line * depth + k] =
-          test::read_element(dtype_of(type), data, along_columns ? line * leading + k : k * leading + line);
-    }
-  }
-  return values;
+// To 10 bits of mantissa.
+double rounded_to_tf32(double value) {
+  int exponent = 0;
+  const double mantissa = std::frexp(value, &exponent);
+  return std::ldexp(std::round(std::ldexp(mantissa, 11)), exponent - 11);
 }
+
+// A column-major factor, seen as `lines` runs of numbers along the sum.
+struct Factor {
+  cudaDataType type;
+  bool along_columns;
+  int64_t leading;
+  int lines;
+
+  bool fits(int depth) const { return leading >= (along_columns ? depth : lines); }
+
+  std::vector<double> read(const void* data, int depth, bool as_tf32) const {
+    std::vector<double> values(static_cast<size_t>(lines) * depth);
+    for (int64_t line = 0; line < lines; ++line) {
+      for (int64_t k = 0; k < depth; ++k) {
+        const double value =
+            test::read_element(dtype_of(type), data, along_columns ? line * leading + k : k * leading + line);
+        values[line * depth + k] = as_tf32 ? rounded_to_tf32(value) : value;
+      }
+    }
+    return values;
+  }
+};
+
+class Product {
+ public:
+  Product(Factor a, Factor b, int depth, const void* alpha, const void* beta, cudaDataType c_type,
+          int64_t ldc, int compute_type)
+      : a_(a),
+        b_(b),
+        depth_(depth),
+        scale_(test::read_element(dtype_of(c_type), alpha, 0)),
+        keep_(test::read_element(dtype_of(c_type), beta, 0)),
+        c_type_(c_type),
+        ldc_(ldc),
+        compute_type_(compute_type) {}
+
+  int check(const Handle& handle) const {
+    const bool is_double = a_.type == CUDA_R_64F;
+    const bool may_compute = compute_type_ == (is_double ? kCompute64F : kCompute32F) ||
+                             (a_.type == CUDA_R_32F && compute_type_ == kCompute32FFastTf32);
+    if (a_.type != b_.type || c_type_ != (is_double ? CUDA_R_64F : CUDA_R_32F) || !may_compute)
+      return kNotSupported;
+    return handle.has_workspace && a_.fits(depth_) && b_.fits(depth_) && ldc_ >= a_.lines ? 0 : kInvalidValue;
+  }
+
+  // A batched product faults on a matrix that is not aligned, and a single one is slow.
+  bool run(const void* a, const void* b, void* c) const {
+    for (const void* matrix : {a, b, static_cast<const void*>(c)}) {
+      if (reinterpret_cast<uintptr_t>(matrix) % 16 != 0) return false;
+    }
+    const std::vector<double> rows = a_.read(a, depth_, compute_type_ == kCompute32FFastTf32);
+    const std::vector<double> columns = b_.read(b, depth_, compute_type_ == kCompute32FFastTf32);
+    const int real = dtype_of(c_type_);
+    for (int64_t j = 0; j < b_.lines; ++j) {
+      for (int64_t i = 0; i < a_.lines; ++i) {
+        double sum = 0;
+        for (int64_t step = 0; step < depth_; ++step)
+          sum += rows[i * depth_ + step] * columns[j * depth_ + step];
+        const double old = keep_ == 0 ? 0 : keep_ * test::read_element(real, c, j * ldc_ + i);
+        test::write_element(real, c, j * ldc_ + i, scale_ * sum + old);
+      }
+    }
+    return true;
+  }
+
+ private:
+  Factor a_;
+  Factor b_;
+  int depth_;
+  double scale_;
+  double keep_;
+  cudaDataType c_type_;
+  int64_t ldc_;
+  int compute_type_;
+};
 
 }  // namespace
 
@@ -63,28 +136,23 @@ int cublasGemmEx(Handle* handle, int transpose_a, int transpose_b, int m, int n,
                  const void* a, cudaDataType a_type, int lda, const void* b, cudaDataType b_type, int ldb,
                  const void* beta, void* c, cudaDataType c_type, int ldc, int compute_type,
                  int /*algorithm*/) {
-  const bool is_double = a_type == CUDA_R_64F;
-  if (a_type != b_type || c_type != (is_double ? CUDA_R_64F : CUDA_R_32F) ||
-      compute_type != (is_double ? 70 : 68)) {
-    return kNotSupported;
-  }
-  if (!handle->has_workspace || lda < (transpose_a != 0 ? k : m) || ldb < (transpose_b != 0 ? n : k) ||
-      ldc < m) {
-    return kInvalidValue;
-  }
-  const int real = dtype_of(c_type);
-  const double scale = test::read_element(real, alpha, 0);
-  const double keep = test::read_element(real, beta, 0);
+  const Product product({a_type, transpose_a != 0, lda, m}, {b_type, transpose_b == 0, ldb, n}, k, alpha,
+                        beta, c_type, ldc, compute_type);
+  if (const int status = product.check(*handle)) return status;
+  return runner::enqueue(handle->stream, [=] { return product.run(a, b, c); });
+}
+
+// The arrays of pointers are on the device, so they are read only when the work runs.
+int cublasGemmBatchedEx(Handle* handle, int transpose_a, int transpose_b, int m, int n, int k,
+                        const void* alpha, const void* const* a, cudaDataType a_type, int lda,
+                        const void* const* b, cudaDataType b_type, int ldb, const void* beta, void* const* c,
+                        cudaDataType c_type, int ldc, int count, int compute_type, int /*algorithm*/) {
+  const Product product({a_type, transpose_a != 0, lda, m}, {b_type, transpose_b == 0, ldb, n}, k, alpha,
+                        beta, c_type, ldc, compute_type);
+  if (const int status = product.check(*handle)) return status;
   return runner::enqueue(handle->stream, [=] {
-    const std::vector<double> rows = read_lines(a, a_type, lda, transpose_a != 0, m, k);
-    const std::vector<double> columns = read_lines(b, b_type, ldb, transpose_b == 0, n, k);
-    for (int64_t j = 0; j < n; ++j) {
-      for (int64_t i = 0; i < m; ++i) {
-        double sum = 0;
-        for (int64_t step = 0; step < k; ++step) sum += rows[i * k + step] * columns[j * k + step];
-        const double old = keep == 0 ? 0 : keep * test::read_element(real, c, j * ldc + i);
-        test::write_element(real, c, j * ldc + i, scale * sum + old);
-      }
+    for (int i = 0; i < count; ++i) {
+      if (!product.run(a[i], b[i], c[i])) return false;
     }
     return true;
   });

@@ -18,7 +18,7 @@
 #define __launch_bounds__(...)
 #undef __grid_constant__
 #define __grid_constant__
-#define __expf expf
+#define __CUDA_ARCH_LIST__ 750
 #define __popc __builtin_popcount
 static const uint3& threadIdx = runner::position.thread;
 static const uint3& blockIdx = runner::position.block;

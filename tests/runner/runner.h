@@ -17,6 +17,9 @@ namespace runner {
 enum class Order { kAscending, kDescending };
 extern Order order;
 
+// What the card claims to be; 90 is 9.0.
+extern int compute_capability;
+
 struct Position {
   uint3 thread;
   uint3 block;

@@ -40,6 +40,8 @@ bool is_on_device(const void* pointer) {
 
 }  // namespace
 
+int runner::compute_capability = 90;
+
 cudaError_t runner::enqueue(cudaStream_t stream, std::function<bool()> work) {
   stream = find(stream);
   if (stream == nullptr) return cudaErrorInvalidResourceHandle;
@@ -64,8 +66,13 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
-  *value = 0;
-  return attribute == cudaDevAttrPageableMemoryAccess ? cudaSuccess : cudaErrorInvalidValue;
+  switch (attribute) {
+    case cudaDevAttrPageableMemoryAccess: *value = 0; break;
+    case cudaDevAttrComputeCapabilityMajor: *value = runner::compute_capability / 10; break;
+    case cudaDevAttrComputeCapabilityMinor: *value = runner::compute_capability % 10; break;
+    default: return cudaErrorInvalidValue;
+  }
+  return cudaSuccess;
 }
 
 cudaError_t cudaMalloc(void** pointer, size_t bytes) {

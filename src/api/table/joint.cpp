@@ -22,6 +22,12 @@ constexpr Attribute kEveryRow("every_row", RNNT_ATTRIBUTE_BOOL, "false", 0, 1,
                                 settings.joiner.every_row = static_cast<int32_t>(value.number);
                               });
 
+constexpr Attribute kAllowTf32("allow_tf32", RNNT_ATTRIBUTE_BOOL, "false", 0, 1,
+                               "On a GPU, products of float32 may round their factors to TF32.",
+                               [](Settings& settings, const Value& value) {
+                                 settings.joiner.allow_tf32 = static_cast<int32_t>(value.number);
+                               });
+
 constexpr int kFlags = RNNT_PORT_DIFFERENTIABLE | RNNT_PORT_BACKWARD_READS;
 constexpr Port kEncoder("encoder", RNNT_PORT_FLOAT, "B,T,D", kFlags, "A row for each frame.", Array::kEncoder,
                         Array::kEncoderGradient);
@@ -49,7 +55,7 @@ using TwoArcAttributes =
     JoinerAttributes<kDelayPenalty, kLattice, kActivation, kDropout, kBandWidth, More...>;
 
 template <const Attribute& Durations>
-using DurationAttributes = JoinerAttributes<Durations, kSigma, kActivation, kDropout, kEveryRow>;
+using DurationAttributes = JoinerAttributes<Durations, kSigma, kActivation, kDropout, kEveryRow, kAllowTf32>;
 
 template <const Port&... More>
 using Inputs =
@@ -69,7 +75,7 @@ const Definition kJointRnntLoss =
         calling(api::joint_loss), kTwoArcFormula);
 
 const Definition kJointTransducerLoss =
-    define<TwoArcAttributes<kEveryRow>, Inputs<kStarts, kWindows>, Outputs>(
+    define<TwoArcAttributes<kEveryRow, kAllowTf32>, Inputs<kStarts, kWindows>, Outputs>(
         "joint_transducer_loss", "joint_rnnt_loss, which also counts the rows that it computes in full.",
         calling(api::joint_loss), kTwoArcFormula);
 

@@ -56,18 +56,17 @@ RNNT_DEVICE void for_each_warp_row(int64_t rows, Visit visit) {
 
 // Calls use(i, fetch(i)) for i = first, first + step, ... below `end`. Fetches go several at a time:
 // a store might alias the next load, so the compiler would wait for memory at each element.
-template <class Index, class Fetch, class Use>
+template <int Ahead = 4, class Index, class Fetch, class Use>
 RNNT_DEVICE void fetch_and_use(Index first, Index end, int step, Fetch fetch, Use use) {
-  constexpr int kAhead = 4;
-  for (; first < end; first += kAhead * step) {
-    decltype(fetch(first)) fetched[kAhead] = {};
+  for (; first < end; first += Ahead * step) {
+    decltype(fetch(first)) fetched[Ahead] = {};
 #pragma unroll
-    for (int k = 0; k < kAhead; ++k) {
-      if (first + k * step < end) fetched[k] = fetch(first + k * step);
+    for (int k = 0; k < Ahead; ++k) {
+      if (k == 0 || first + k * step < end) fetched[k] = fetch(first + k * step);
     }
 #pragma unroll
-    for (int k = 0; k < kAhead; ++k) {
-      if (first + k * step < end) use(first + k * step, fetched[k]);
+    for (int k = 0; k < Ahead; ++k) {
+      if (k == 0 || first + k * step < end) use(first + k * step, fetched[k]);
     }
   }
 }
@@ -88,8 +87,75 @@ RNNT_DEVICE T sum_of_warp(T value) {
   return fold_lanes(value, kWarp, [](T a, T b) { return a + b; });
 }
 
-// The hardware's exponential errs by about |x| ulps, as the subtraction that made x already did.
-RNNT_DEVICE float fast_exp(float x) { return __expf(x); }
+// For kernels that call what follows, with a block to each job. Every thread must make each such call.
+inline Grid whole_blocks(int64_t jobs) { return {jobs, kBlock, kBlock * sizeof(int64_t)}; }
+
+// In a fixed order. Every thread gets the result.
+template <class T, class Fold>
+RNNT_DEVICE T fold_block(T value, Fold fold) {
+  value = fold_lanes(value, kWarp, fold);
+  T* results = shared_memory<T>();
+  if (thread_index() % kWarp == 0) results[thread_index() / kWarp] = value;
+  __syncthreads();
+  value = results[0];
+  for (int warp = 1; warp < kWarps; ++warp) value = fold(value, results[warp]);
+  __syncthreads();
+  return value;
+}
+
+template <class T>
+RNNT_DEVICE T sum_of_block(T value) {
+  return fold_block(value, [](T a, T b) { return a + b; });
+}
+
+template <class T>
+RNNT_DEVICE T max_of_block(T value) {
+  return fold_block(value, [](T a, T b) { return greater(a, b); });
+}
+
+// Calls visit(i, start) for each i below `count`, where start is the sum of size(j) over all j < i, and
+// returns the whole sum. A visit may overwrite its own size.
+template <class Size, class Visit>
+RNNT_DEVICE int64_t for_each_with_start(int64_t count, Size size, Visit visit) {
+  const int64_t share = ceil_div(count, kBlock);
+  const int64_t begin = thread_index() * share;
+  const int64_t end = lesser(begin + share, count);
+  auto* totals = shared_memory<int64_t>();
+  int64_t own = 0;
+  for (int64_t i = begin; i < end; ++i) own += size(i);
+  totals[thread_index()] = own;
+  __syncthreads();
+  int64_t start = 0;
+  for (int i = 0; begin < end && i < thread_index(); ++i) start += totals[i];
+  for (int64_t i = begin; i < end; ++i) {
+    const int64_t next = start + size(i);
+    visit(i, start);
+    start = next;
+  }
+  __syncthreads();
+  return sum_of_block(own);
+}
+
+// The hardware's exponential errs by about |x| ulps, as the subtraction that made x already did. These two
+// flush denormals, as the CPU engine does; keeping them would take several more instructions.
+#ifdef __CUDA_ARCH__
+RNNT_DEVICE float fast_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+RNNT_DEVICE float fast_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+#else
+RNNT_DEVICE float fast_exp2(float x) { return exp2f(x); }
+RNNT_DEVICE float fast_reciprocal(float x) { return 1 / x; }
+#endif
+
+constexpr float kLog2OfE = 1.44269504F;
+
+RNNT_DEVICE float fast_exp(float x) { return fast_exp2(x * kLog2OfE); }
 RNNT_DEVICE double fast_exp(double x) { return exp(x); }
 
 }  // namespace rnnt::gpu

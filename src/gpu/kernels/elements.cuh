@@ -27,7 +27,17 @@ RNNT_DEVICE Storage encode(RealOf<Storage> value) {
   }
 }
 
-RNNT_DEVICE bool is_vector_aligned(const void* pointer) {
+// Two neighbouring elements of a half type.
+template <class Storage>
+RNNT_DEVICE uint32_t encode_pair(float first, float second) {
+  if constexpr (std::is_same_v<Storage, Float16>) {
+    return bit_cast<uint32_t>(static_cast<__half2_raw>(__floats2half2_rn(first, second)));
+  } else {
+    return bit_cast<uint32_t>(static_cast<__nv_bfloat162_raw>(__floats2bfloat162_rn(first, second)));
+  }
+}
+
+RNNT_INLINE bool is_vector_aligned(const void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer) % kVectorBytes == 0;
 }
 
@@ -48,10 +58,30 @@ struct alignas(kVectorBytes) Vector {
     return vector;
   }
 
-  RNNT_DEVICE void store(Storage* aligned) const {
-    *reinterpret_cast<uint4*>(aligned) = bit_cast<uint4>(*this);
+  // Spelled out, because the compiler splits some plain assignments into four stores.
+  RNNT_DEVICE static void store_bits(Storage* aligned, uint4 bits) {
+#ifdef __CUDA_ARCH__
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(aligned)),
+                 "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w)
+                 : "memory");
+#else
+    *reinterpret_cast<uint4*>(aligned) = bits;
+#endif
   }
+
+  RNNT_DEVICE void store(Storage* aligned) const { store_bits(aligned, bit_cast<uint4>(*this)); }
 };
+
+// Element i of a vector's raw bits. A bfloat16 takes one shift or mask of its word.
+template <class Storage>
+RNNT_DEVICE RealOf<Storage> element_of(const uint4& bits, int i) {
+  if constexpr (std::is_same_v<Storage, BFloat16>) {
+    const uint32_t word = bit_cast<Vector<uint32_t>>(bits).element[i / 2];
+    return bit_cast<float>(i % 2 == 0 ? word << 16 : word & 0xffff0000U);
+  } else {
+    return decode(bit_cast<Vector<Storage>>(bits).element[i]);
+  }
+}
 
 // A row as aligned vectors, with the few elements before and after them as its edge.
 template <class Storage>

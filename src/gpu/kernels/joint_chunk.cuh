@@ -1,27 +1,47 @@
-// The fused joiner's kernels around the products of one chunk of cells.
-//
-// Hidden rows end in a 1 and the weights in the bias, so the products add the bias and sum its
-// gradient too. Rows without a cell are zeros, which add nothing.
+// What the fused joiner's kernels work on: a chunk of listed cells, and the layer that they go through.
 #pragma once
 
 #include "core/joint.h"
-#include "gpu/kernels/transducer_rows.cuh"
+#include "gpu/kernels/cells.cuh"
+#include "gpu/kernels/elements.cuh"
 
 namespace rnnt::gpu {
 
-struct JointChunk {
-  int padded_width;
-  int padded_classes;
-  int64_t first;  // of the list
-  int rows;
-  const int64_t* list;  // of cells; null for all, in order
-  const int64_t* listed;
+// D and V are padded to a multiple of this, so that every row is whole, aligned vectors. Tensor cores
+// want that too.
+constexpr int kJointPadding = 8;
 
-  void* weights;       // (padded V, padded D)
-  void* hidden;        // (rows, padded D)
-  void* logits;        // (rows, padded V), of the arithmetic type
-  void* logit_slopes;  // (rows, padded V)
-  void* input_slopes;  // (rows, padded D), of the arithmetic type
+RNNT_INLINE int padded(int count) { return static_cast<int>(ceil_div(count, kJointPadding)) * kJointPadding; }
+
+// The inputs, in padded rows.
+struct JointOperands {
+  int width;
+  const void* encoder;
+  const void* predictor;
+};
+
+// The columns that rows are computed in: all V classes, or each utterance's bound (see core/joint_bound.h).
+// The arrays of the bounds have a first axis of utterances.
+struct JointLayer {
+  int columns;
+  const void* weights;  // (columns, width)
+  // These two are of the arithmetic type. The second is -inf for whatever is not a term of the tokens'
+  // softmax.
+  void* bias;
+  void* token_bias;
+  int32_t* column_of_class;  // null for all V
+
+  RNNT_INLINE bool is_bound() const { return column_of_class != nullptr; }
+};
+
+struct JointChunk {
+  const int64_t* list;    // of cells; null for all, in order
+  const int64_t* listed;  // how many; the host may have assumed more
+  int64_t first;          // of the list
+  int rows;
+
+  void* hidden;  // (rows, width); zeros in a row without a cell
+  void* logits;  // (rows, columns), of the arithmetic type, without the bias
 
   // Past the last cell if the row has none.
   RNNT_DEVICE int64_t cell(const Batch& batch, int64_t row) const {
@@ -31,131 +51,37 @@ struct JointChunk {
   }
 };
 
-template <class Real>
-struct Unit {
-  Real value;
-  Real slope;
-};
+// The numbers of the arithmetic type that go with one vector of Storage: two vectors for a half type.
+template <class Storage>
+struct Reals {
+  using Real = RealOf<Storage>;
+  static constexpr int kSize = Vector<Storage>::kSize;
+  static constexpr int kPart = Vector<Real>::kSize;
+  Vector<Real> parts[kSize / kPart];
 
-template <class Storage, class Real = RealOf<Storage>>
-struct HiddenRow {
-  const Storage* encoder;
-  const Storage* predictor;
-  CellNoise noise;
+  RNNT_DEVICE static Reals load(const Real* aligned) {
+    Reals loaded;
+#pragma unroll
+    for (int p = 0; p < kSize / kPart; ++p) loaded.parts[p] = Vector<Real>::load(aligned + p * kPart);
+    return loaded;
+  }
 
-  RNNT_DEVICE HiddenRow(const Joint& problem, const Place& place)
-      : encoder(static_cast<const Storage*>(problem.inputs[kEncoder]) +
-                problem.encoder_row(place.b, place.t)),
-        predictor(static_cast<const Storage*>(problem.inputs[kPredictor]) +
-                  problem.predictor_row(place.b, place.u)),
-        noise(problem.seed, place.b, place.t, place.u) {}
+  RNNT_DEVICE void store(Real* aligned) const {
+#pragma unroll
+    for (int p = 0; p < kSize / kPart; ++p) parts[p].store(aligned + p * kPart);
+  }
 
-  struct Inputs {
-    Storage of_encoder;
-    Storage of_predictor;
-  };
+  RNNT_DEVICE Real& operator[](int i) { return parts[i / kPart].element[i % kPart]; }
 
-  RNNT_DEVICE Inputs inputs(int d) const { return {encoder[d], predictor[d]}; }
-
-  RNNT_DEVICE Unit<Real> unit(const Joint& problem, int d, Inputs inputs) const {
-    Unit<Real> unit{decode(inputs.of_encoder) + decode(inputs.of_predictor), 1};
-    if (problem.activation == RNNT_ACTIVATION_TANH) {
-      unit.value = tanh(unit.value);
-      unit.slope = 1 - unit.value * unit.value;
-    } else if (problem.activation == RNNT_ACTIVATION_RELU && unit.value <= 0) {
-      unit = {0, 0};
+  // The hardware rounds two halves in one instruction.
+  RNNT_DEVICE void store_as_storage(Storage* aligned) {
+    if constexpr (kSize == kPart) {
+      store(aligned);
+    } else {
+      const auto pair = [&](int i) { return encode_pair<Storage>((*this)[i], (*this)[i + 1]); };
+      Vector<Storage>::store_bits(aligned, {pair(0), pair(2), pair(4), pair(6)});
     }
-    if (problem.seed == nullptr) return unit;
-    const Real factor = noise.draw(static_cast<uint32_t>(d)) >= problem.drop_below
-                            ? static_cast<Real>(problem.keep_scale)
-                            : 0;
-    return {unit.value * factor, unit.slope * factor};
   }
 };
-
-template <class Storage>
-RNNT_KERNEL(kBlock, 3)
-pad_weights(Joint problem, JointChunk chunk) {
-  const auto* weights = static_cast<const Storage*>(problem.inputs[kWeight]);
-  const auto* bias = static_cast<const Storage*>(problem.inputs[kBias]);
-  for_each_warp_row(chunk.padded_classes, [&](int64_t v, int lane) {
-    for (int d = lane; d < chunk.padded_width; d += kWarp) {
-      Storage value{};
-      if (v < problem.batch.classes && d < problem.width) value = weights[v * problem.width + d];
-      if (v < problem.batch.classes && d == problem.width && bias != nullptr) value = bias[v];
-      static_cast<Storage*>(chunk.weights)[v * chunk.padded_width + d] = value;
-    }
-  });
-}
-
-template <class Storage>
-RNNT_KERNEL(kBlock, 3)
-joint_hidden(Joint problem, JointChunk chunk) {
-  for_each_warp_row(chunk.rows, [&](int64_t row, int lane) {
-    const Place place = locate(problem.batch, chunk.cell(problem.batch, row));
-    const HiddenRow<Storage> hidden(problem, place);
-    Storage* units = static_cast<Storage*>(chunk.hidden) + row * chunk.padded_width;
-    const int width = place.is_padding ? 0 : problem.width;
-    fetch_and_use(
-        lane, width, kWarp, [&](int d) { return hidden.inputs(d); },
-        [&](int d, auto inputs) { units[d] = encode<Storage>(hidden.unit(problem, d, inputs).value); });
-    for (int d = width + lane; d < chunk.padded_width; d += kWarp)
-      units[d] = encode<Storage>(d == problem.width && !place.is_padding ? 1 : 0);
-  });
-}
-
-template <class Real>
-RNNT_KERNEL(kBlock, kResidentBlocks<Real>)
-joint_scores(Joint problem, JointChunk chunk, RowTeams team) {
-  team.for_each_row(chunk.rows, [&](int64_t row) {
-    const int64_t cell = chunk.cell(problem.batch, row);
-    const Place place = locate(problem.batch, cell);
-    score_cell(problem, cell, place,
-               static_cast<const Real*>(chunk.logits) + (place.is_padding ? 0 : row * chunk.padded_classes),
-               team);
-  });
-}
-
-template <class Storage>
-RNNT_KERNEL(kBlock, 3)
-joint_logit_slopes(Joint problem, JointChunk chunk) {
-  using Real = RealOf<Storage>;
-  for_each_warp_row(chunk.rows, [&](int64_t row, int lane) {
-    const int64_t cell = chunk.cell(problem.batch, row);
-    const Place place = locate(problem.batch, cell);
-    const Real* logits = static_cast<const Real*>(chunk.logits) + row * chunk.padded_classes;
-    Storage* slopes = static_cast<Storage*>(chunk.logit_slopes) + row * chunk.padded_classes;
-    if (!place.is_padding) {
-      const auto slope = cell_slopes<Real>(problem, cell, place);
-      fetch_and_use(
-          lane, problem.batch.classes, kWarp, [&](int v) { return logits[v]; },
-          [&](int v, Real logit) { slopes[v] = encode<Storage>(slope(logit, v)); });
-    }
-    for (int v = (place.is_padding ? 0 : problem.batch.classes) + lane; v < chunk.padded_classes; v += kWarp)
-      slopes[v] = Storage{};
-  });
-}
-
-// Takes the slopes from the hidden layer's output to its input.
-template <class Storage>
-RNNT_KERNEL(kBlock, 3)
-joint_input_slopes(Joint problem, JointChunk chunk) {
-  for_each_warp_row(chunk.rows, [&](int64_t row, int lane) {
-    const Place place = locate(problem.batch, chunk.cell(problem.batch, row));
-    if (place.is_padding) return;
-    const HiddenRow<Storage> hidden(problem, place);
-    auto* slopes = static_cast<RealOf<Storage>*>(chunk.input_slopes) + row * chunk.padded_width;
-    struct Fetched {
-      typename HiddenRow<Storage>::Inputs inputs;
-      RealOf<Storage> slope;
-    };
-    fetch_and_use(
-        lane, problem.width, kWarp,
-        [&](int d) {
-          return Fetched{hidden.inputs(d), slopes[d]};
-        },
-        [&](int d, Fetched own) { slopes[d] = own.slope * hidden.unit(problem, d, own.inputs).slope; });
-  });
-}
 
 }  // namespace rnnt::gpu

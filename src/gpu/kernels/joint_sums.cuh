@@ -1,126 +1,88 @@
-// Lists the fused joiner's kept cells, and sums their slopes into gradients in a fixed order.
+// Sums the slopes of the fused joiner's kept cells into gradients, in a fixed order.
 #pragma once
 
-#include "gpu/kernels/joint_chunk.cuh"
+#include "gpu/kernels/joint_lists.cuh"
+#include "gpu/kernels/joint_slopes.cuh"
 
 namespace rnnt::gpu {
 
-struct KeptCells {
-  int64_t* frame_starts;  // B * T + 1: where each frame's cells begin in the list
-  int64_t* list;
-  int64_t* ranks;  // for each cell, its place in the list or -1
-};
-
-// Of the arithmetic type; all but the weights' are shaped as their inputs.
+// Of the arithmetic type, in padded rows.
 struct JointSums {
+  int width;
   void* encoder;
   void* predictor;
-  void* weights;  // as JointChunk::weights
+  void* weights;
+  void* bias;  // (V, kJointPadding), with equal columns
 };
 
-template <class Real>
-RNNT_DEVICE bool is_kept_cell(const Joint& problem, int64_t cell) {
-  const Place place = locate(problem.batch, cell);
-  return !place.is_padding && place.outcome == RNNT_OUTCOME_OK && problem.is_kept<Real>(cell);
-}
+// The rows of the inputs that a chunk's cells use: a run of frames, and the predictor's rows of the
+// utterances that those belong to. Only the device knows which they are.
+struct RowsOfChunk {
+  int64_t first_frame = 0;  // counted through the batch
+  int64_t frames = 0;
+  int64_t first_utterance = 0;
+  int64_t predictor_rows = 0;
 
-// A warp to a frame. Counts its kept cells into `counts`, or else lists them.
-template <class Real>
-RNNT_KERNEL(kBlock, 3)
-list_frames(Joint problem, KeptCells kept, int64_t* counts) {
-  const Batch& batch = problem.batch;
-  for_each_warp_row(int64_t{batch.size} * batch.max_frames, [&](int64_t frame, int lane) {
-    int64_t next = counts != nullptr ? 0 : kept.frame_starts[frame];
-    for (int j = lane; j - lane < batch.width; j += kWarp) {
-      const int64_t cell = frame * batch.width + j;
-      const bool is_kept = j < batch.width && is_kept_cell<Real>(problem, cell);
-      const unsigned keepers = __ballot_sync(kAllLanes, is_kept ? 1 : 0);
-      const int64_t rank = next + __popc(keepers & ((1U << lane) - 1));
-      if (counts == nullptr && j < batch.width) kept.ranks[cell] = is_kept ? rank : -1;
-      if (counts == nullptr && is_kept) kept.list[rank] = cell;
-      next += __popc(keepers);
-    }
-    if (counts != nullptr && lane == 0) counts[frame] = next;
-  });
-}
-
-// Replaces `count` counts by their starts, and appends the total. One block.
-static RNNT_KERNEL(kBlock, 3) accumulate_counts(int64_t* counts, int64_t count) {
-  const int64_t share = ceil_div(count, kBlock);
-  const int64_t begin = thread_index() * share;
-  const int64_t end = lesser(begin + share, count);
-  auto* totals = shared_memory<int64_t>();
-  int64_t total = 0;
-  for (int64_t i = begin; i < end; ++i) total += counts[i];
-  totals[thread_index()] = total;
-  __syncthreads();
-  total = 0;
-  for (int i = 0; i < thread_index(); ++i) total += totals[i];
-  for (int64_t i = begin; i < end; ++i) {
-    const int64_t own = counts[i];
-    counts[i] = total;
-    total += own;
+  RNNT_DEVICE RowsOfChunk(const Batch& batch, const JointChunk& chunk) {
+    const int64_t end = lesser(chunk.first + chunk.rows, *chunk.listed);
+    if (end <= chunk.first) return;
+    first_frame = quotient(chunk.list[chunk.first], batch.width);
+    const int64_t last_frame = quotient(chunk.list[end - 1], batch.width);
+    frames = last_frame - first_frame + 1;
+    first_utterance = quotient(first_frame, batch.max_frames);
+    predictor_rows = (quotient(last_frame, batch.max_frames) - first_utterance + 1) * (batch.max_labels + 1);
   }
-  if (thread_index() == kBlock - 1) counts[count] = total;
-}
+};
 
-// `counts` has the kept cells of each frame.
-static RNNT_KERNEL(kBlock, 3) report_counts(Joint problem, const int64_t* counts) {
-  const Batch& batch = problem.batch;
-  for_each_warp_row(batch.size, [&](int64_t job, int lane) {
-    const int b = static_cast<int>(job);
-    const Utterance utterance = batch.utterances[b];
-    int64_t kept = 0;
-    int64_t full = 0;
-    for (int t = lane; t < utterance.frames; t += kWarp) {
-      kept += counts[job * batch.max_frames + t];
-      full += lesser(batch.width, utterance.labels + 1 - (batch.pruned ? batch.starts_of(b)[t] : 0));
-    }
-    kept = sum_of_warp(kept);
-    full = sum_of_warp(full);
-    if (lane == 0) problem.report_counts(b, kept, full);
-  });
-}
-
-// Each job is a row of the encoder or of the predictor, and adds the chunk's cells that used it.
+// Adds the chunk's `slopes` to the rows of the encoder and of the predictor that its cells used. A warp takes
+// a piece of one such row, a vector to a lane.
 template <class Real>
-RNNT_KERNEL(kBlock, 3)
-sum_input_slopes(Joint problem, JointChunk chunk, KeptCells kept, JointSums sums) {
-  const Batch& batch = problem.batch;
-  const int rows = batch.max_frames + batch.max_labels + 1;
+RNNT_KERNEL(kBlock, kResidentBlocks<Real>)
+sum_input_slopes(Batch batch, JointChunk chunk, const Real* slopes, CellList kept, JointSums sums) {
+  constexpr int kSize = Vector<Real>::kSize;
+  const RowsOfChunk rows(batch, chunk);
+  const int pieces = static_cast<int>(ceil_div(sums.width, int64_t{kWarp} * kSize));
   const int64_t chunk_end = chunk.first + chunk.rows;
-  for_each_job(int64_t{batch.size} * rows, [&](int64_t job) {
-    const int b = static_cast<int>(quotient(job, rows));
-    const int row = static_cast<int>(job - int64_t{b} * rows);
-    const int64_t* starts = kept.frame_starts + int64_t{b} * batch.max_frames;
-    const bool is_frame = row < batch.max_frames;
-    const int64_t begin = greater(starts[is_frame ? row : 0], chunk.first);
-    const int64_t end = lesser(starts[is_frame ? row + 1 : batch.max_frames], chunk_end);
-    if (begin >= end) return;
-    const int u = row - batch.max_frames;
-    const int first_frame =
-        is_frame ? 0 : first_where(batch.max_frames, [&](int t) { return starts[t + 1] > begin; });
-    const int end_frame =
-        is_frame ? 0 : first_where(batch.max_frames, [&](int t) { return starts[t] >= end; });
-    Real* total = is_frame ? static_cast<Real*>(sums.encoder) + problem.encoder_row(b, row)
-                           : static_cast<Real*>(sums.predictor) + problem.predictor_row(b, u);
-    for (int d = thread_index(); d < problem.width; d += kBlock) {
-      const auto slope = [&](int64_t rank) {
-        if (rank < begin || rank >= end) return Real{0};
-        return static_cast<const Real*>(chunk.input_slopes)[(rank - chunk.first) * chunk.padded_width + d];
-      };
-      Real sum = total[d];
-#pragma unroll 4
-      for (int64_t rank = begin; rank < (is_frame ? end : begin); ++rank) sum += slope(rank);
-      const auto rank_at = [&](int t) -> int64_t {
-        const int j = u - (batch.pruned ? batch.starts_of(b)[t] : 0);
-        return is_within(j, 0, batch.width)
-                   ? kept.ranks[(int64_t{b} * batch.max_frames + t) * batch.width + j]
-                   : -1;
-      };
-      fetch_and_use(first_frame, end_frame, 1, rank_at, [&](int /*t*/, int64_t rank) { sum += slope(rank); });
-      total[d] = sum;
+  // The predictor's rows take longest, so they start first.
+  for_each_warp_row((rows.predictor_rows + rows.frames) * pieces, [&](int64_t job, int lane) {
+    const int64_t row = quotient(job, pieces);
+    const int d = (static_cast<int>(job - row * pieces) * kWarp + lane) * kSize;
+    if (d >= sums.width) return;
+    const Real* own_slopes = slopes + d;
+    const auto slopes_of = [&](int64_t rank) {
+      return rank >= chunk.first && rank < chunk_end
+                 ? Vector<Real>::load(own_slopes + (rank - chunk.first) * sums.width)
+                 : Vector<Real>{};
+    };
+    const auto add_up = [&](void* totals, int64_t total_row, auto first, auto end, auto fetch) {
+      Real* total = static_cast<Real*>(totals) + total_row * sums.width + d;
+      auto sum = Vector<Real>::load(total);
+      fetch_and_use(first, end, 1, fetch, [&](auto /*index*/, const Vector<Real>& term) {
+#pragma unroll
+        for (int i = 0; i < kSize; ++i) sum.element[i] += term.element[i];
+      });
+      sum.store(total);
+    };
+
+    if (row >= rows.predictor_rows) {
+      const int64_t frame = rows.first_frame + row - rows.predictor_rows;
+      return add_up(sums.encoder, frame, kept.frame_starts[frame], kept.frame_starts[frame + 1], slopes_of);
     }
+    const int64_t predictor_row = rows.first_utterance * (batch.max_labels + 1) + row;
+    const int b = static_cast<int>(quotient(predictor_row, batch.max_labels + 1));
+    const int u = static_cast<int>(predictor_row - int64_t{b} * (batch.max_labels + 1));
+    const int64_t own_frames = int64_t{b} * batch.max_frames;
+    // An utterance without kept cells may have bad labels or no saved bands.
+    if (kept.frame_starts[own_frames] == kept.frame_starts[own_frames + batch.max_frames]) return;
+    const auto t_of = [&](int64_t frame) {
+      return static_cast<int>(clamped<int64_t>(frame - own_frames, 0, batch.utterances[b].frames));
+    };
+    add_up(sums.predictor, predictor_row, t_of(rows.first_frame), t_of(rows.first_frame + rows.frames),
+           [&](int t) {
+             const int j = u - (batch.pruned ? batch.starts_of(b)[t] : 0);
+             return slopes_of(is_within(j, 0, batch.width) ? kept.ranks[(own_frames + t) * batch.width + j]
+                                                           : -1);
+           });
   });
 }
 
@@ -128,42 +90,45 @@ sum_input_slopes(Joint problem, JointChunk chunk, KeptCells kept, JointSums sums
 // the encoder, of the predictor, then of the weights with their bias.
 template <class Storage>
 RNNT_KERNEL(kBlock, 3)
-hand_over_sums(Joint problem, JointSums sums, int padded_width) {
+hand_over_sums(Joint problem, JointSums sums, LogitSlopes slopes) {
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
   const int64_t frames = int64_t{batch.size} * batch.max_frames;
   const int64_t inputs = frames + int64_t{batch.size} * (batch.max_labels + 1);
+  const Real unboost = 1 / slopes.factor();
   const auto is_nan = [&](int64_t b, int position, bool is_frame) {
     const Utterance utterance = batch.utterances[b];
     if (utterance.stamp != batch.stamp || utterance.outcome == RNNT_OUTCOME_BAD_INPUT) return true;
     return utterance.outcome == RNNT_OUTCOME_NOT_FINITE &&
            position < (is_frame ? utterance.frames : utterance.labels + 1);
   };
-  const auto put = [&](void* gradient, int64_t index, Real sum, bool spoiled) {
+  // One row of `count`, from rows that are `pitch` apart.
+  const auto put = [&](void* gradient, const void* totals, int64_t row, int count, int pitch, bool spoiled) {
     if (gradient == nullptr) return;
-    Storage& to = static_cast<Storage*>(gradient)[index];
-    to = encode<Storage>(spoiled ? static_cast<Real>(kNaN) : problem.accumulate ? decode(to) + sum : sum);
+    Storage* to = static_cast<Storage*>(gradient) + row * count;
+    const Real* from = static_cast<const Real*>(totals) + row * pitch;
+    const Real factor = spoiled ? static_cast<Real>(kNaN) : unboost;
+    fetch_and_use(
+        thread_index() % kWarp, count, kWarp, [&](int d) { return from[d]; },
+        [&](int d, Real sum) {
+          to[d] = encode<Storage>(problem.accumulate ? decode(to[d]) + sum * factor : sum * factor);
+        });
   };
   for_each_warp_row(inputs + batch.classes, [&](int64_t row, int lane) {
     if (row < inputs) {
       const bool is_frame = row < frames;
       const int64_t own = is_frame ? row : row - frames;
       const int each = is_frame ? batch.max_frames : batch.max_labels + 1;
-      const bool spoiled = is_nan(own / each, static_cast<int>(own % each), is_frame);
-      void* gradient = is_frame ? problem.input_gradients[kEncoder] : problem.input_gradients[kPredictor];
-      for (int64_t i = own * problem.width + lane; i < (own + 1) * problem.width; i += kWarp) {
-        put(gradient, i, static_cast<const Real*>(is_frame ? sums.encoder : sums.predictor)[i], spoiled);
-      }
-      return;
+      const int64_t b = quotient(own, each);
+      return put(is_frame ? problem.input_gradients[kEncoder] : problem.input_gradients[kPredictor],
+                 is_frame ? sums.encoder : sums.predictor, own, problem.width, sums.width,
+                 is_nan(b, static_cast<int>(own - b * each), is_frame));
     }
     int spoilers = 0;
     for (int b = lane; b < batch.size; b += kWarp) spoilers += is_nan(b, 0, false) ? 1 : 0;
     const bool spoiled = sum_of_warp(spoilers) > 0;
-    const int64_t v = row - inputs;
-    const Real* from = static_cast<const Real*>(sums.weights) + v * padded_width;
-    for (int d = lane; d < problem.width; d += kWarp)
-      put(problem.input_gradients[kWeight], v * problem.width + d, from[d], spoiled);
-    if (lane == 0) put(problem.input_gradients[kBias], v, from[problem.width], spoiled);
+    put(problem.input_gradients[kWeight], sums.weights, row - inputs, problem.width, sums.width, spoiled);
+    put(problem.input_gradients[kBias], sums.bias, row - inputs, 1, kJointPadding, spoiled);
   });
 }
 

@@ -34,15 +34,7 @@ struct RowTeams {
 
   template <class Real, class Fold>
   RNNT_DEVICE Real fold(Real value, Fold combine) const {
-    value = fold_lanes(value, lesser(threads, kWarp), combine);
-    if (threads <= kWarp) return value;
-    Real* results = shared_memory<Real>();
-    if (thread_index() % kWarp == 0) results[thread_index() / kWarp] = value;
-    __syncthreads();
-    value = results[0];
-    for (int warp = 1; warp < kWarps; ++warp) value = combine(value, results[warp]);
-    __syncthreads();
-    return value;
+    return threads <= kWarp ? fold_lanes(value, threads, combine) : fold_block(value, combine);
   }
 };
 
@@ -73,9 +65,11 @@ RNNT_DEVICE Real log_sum_of(Normaliser<Real> normaliser) {
   return normaliser.sum == 0 ? 0 : log(normaliser.sum);
 }
 
-// One read of the row. The whole block must call; a team with no row passes 0 classes.
-template <class Storage, class Real = RealOf<Storage>>
-RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowTeams team) {
+// One read of the row. The whole block must call; a team with no row passes 0 classes. With a bias,
+// which is added to the row, both must be whole, aligned vectors of the arithmetic type.
+template <bool HasBias = false, class Storage, class Real = RealOf<Storage>>
+RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowTeams team,
+                                           const Storage* bias = nullptr) {
   const RowParts<Storage> parts(row, classes);
   RunningSum<Real> running;
   for (int first = team.member(); first < parts.vectors; first += kInFlight * team.threads) {
@@ -84,6 +78,16 @@ RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowT
     for (int k = 0; k < kInFlight; ++k) {
       const int vector = first + k * team.threads;
       if (vector < parts.vectors) loaded[k] = Vector<Storage>::load(row + parts.vector_start(vector));
+    }
+    if constexpr (HasBias) {
+#pragma unroll
+      for (int k = 0; k < kInFlight; ++k) {
+        const int vector = first + k * team.threads;
+        if (vector >= parts.vectors) continue;
+        const auto own = Vector<Storage>::load(bias + parts.vector_start(vector));
+#pragma unroll
+        for (int i = 0; i < parts.kSize; ++i) loaded[k].element[i] += own.element[i];
+      }
     }
     const auto for_each_value = [&](auto use) {
 #pragma unroll
@@ -101,7 +105,7 @@ RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowT
     for_each_value([&](Real value) { partial += fast_exp(value - shift); });
     running.sum += partial;
   }
-  for (int i = team.member(); i < parts.edge; i += team.threads) {
+  for (int i = team.member(); !HasBias && i < parts.edge; i += team.threads) {
     running.add(decode(row[parts.edge_element(i)]));
   }
   running.raise(team.fold(running.peak, [](Real a, Real b) { return fmax(a, b); }));

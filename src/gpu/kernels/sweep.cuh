@@ -57,21 +57,26 @@ inline Grid sweep_grid(const Batch& batch, int directions) {
   return {int64_t{batch.size} * directions, threads, Neighbours::bytes(threads)};
 }
 
-// Calls step(i, fetch(i)) for each i below `count`, with fetches running ahead so that the chain of
-// steps does not wait for memory. fetch must accept a few i past the end.
+// Calls step(i, fetch(i)) for each i below `count`. A group of steps is fetched while the group before it
+// runs, so that the chain of steps does not wait for memory. Refilling one slot at a time would not do: the
+// compiler moves each value between registers a step later, and waits for it there. fetch must accept a few i
+// past the end, and do no arithmetic on what it loads, except in branches that are seldom taken.
 template <class Fetch, class Step>
 RNNT_DEVICE void run_ahead(int count, Fetch fetch, Step step) {
-  constexpr int kAhead = sizeof(fetch(0)) > 24 ? 2 : 4;
-  decltype(fetch(0)) fetched[kAhead];
+  constexpr int kGroup = sizeof(fetch(0)) > 24 ? 2 : 4;
+  struct Group {
+    decltype(fetch(0)) inputs[kGroup];
+  };
+  Group next{};
+#pragma unroll 1
+  for (int first = -kGroup; first < count; first += kGroup) {
+    const Group current = next;
 #pragma unroll
-  for (int k = 0; k < kAhead; ++k) fetched[k] = fetch(k);
-  for (int first = 0; first < count; first += kAhead) {
+    for (int k = 0; k < kGroup; ++k) next.inputs[k] = fetch(first + kGroup + k);
+    if (first < 0) continue;
 #pragma unroll
-    for (int k = 0; k < kAhead; ++k) {
-      if (first + k >= count) break;
-      const auto current = fetched[k];
-      fetched[k] = fetch(first + k + kAhead);
-      step(first + k, current);
+    for (int k = 0; k < kGroup; ++k) {
+      if (first + k < count) step(first + k, current.inputs[k]);
     }
   }
 }

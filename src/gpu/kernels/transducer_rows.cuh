@@ -18,27 +18,41 @@ RNNT_DEVICE Arcs<Real> normalised(Arcs<Real> logits, Normaliser<Real> normaliser
   return {logits.blank - normaliser.peak - log_sum, logits.label - normaliser.peak - log_sum};
 }
 
-// The whole block must call.
-template <class Storage>
-RNNT_DEVICE void score_cell(const Transducer& problem, int64_t cell, const Place& place, const Storage* row,
-                            RowTeams team) {
-  using Real = RealOf<Storage>;
-  const Batch& batch = problem.batch;
-  Normaliser<Real> normaliser{0, 1};
-  if (problem.from_logits) normaliser = normalise_row(row, place.is_padding ? 0 : batch.tokens, team);
-  if (place.is_padding || team.member() != 0) return;
-  // Read after the row, so that they come from the cache and nothing waits for them.
-  const int label = label_at(batch, place);
+// These two save a cell's scores, given its tokens' normaliser and logit_of(class).
+template <class Real, class LogitOf>
+RNNT_DEVICE void score_arcs(const Transducer& problem, int64_t cell, const Place& place,
+                            Normaliser<Real> normaliser, LogitOf logit_of) {
+  const int label = label_at(problem.batch, place);
+  const Arcs<Real> logits{logit_of(problem.batch.blank),
+                          label < 0 ? static_cast<Real>(-kInfinity) : logit_of(label)};
   static_cast<Normaliser<Real>*>(problem.normalisers)[cell] = normaliser;
-  static_cast<Arcs<Real>*>(problem.arcs)[cell] = normalised(
-      Arcs<Real>{decode(row[batch.blank]), label < 0 ? static_cast<Real>(-kInfinity) : decode(row[label])},
-      normaliser);
+  static_cast<Arcs<Real>*>(problem.arcs)[cell] = normalised(logits, normaliser);
+}
+
+template <class Real, class LogitOf>
+RNNT_DEVICE void score_durations(const Transducer& problem, int64_t cell, Normaliser<Real> normaliser,
+                                 LogitOf logit_of) {
+  if (problem.duration_count == 0) return;
+  const int first = problem.first_extra_class();
+  if (problem.from_logits && problem.kind.has_duration_softmax()) {
+    RunningSum<Real> running;
+    for (int i = 0; i < problem.duration_count; ++i) running.add(logit_of(first + i));
+    normaliser = {running.shift(), running.sum};
+  }
+  const Real log_sum = log_sum_of(normaliser);
+  for (int i = 0; i < problem.duration_count; ++i)
+    problem.extras_of<Real>(cell)[i] = logit_of(first + i) - normaliser.peak - log_sum;
+}
+
+// Before the scale.
+template <class Real>
+RNNT_DEVICE CellGradient<Real> cell_gradient(const Transducer& problem, int64_t cell) {
+  return {static_cast<const Arcs<Real>*>(problem.arcs)[cell], static_cast<Real>(problem.label_weight), 1};
 }
 
 template <class Real>
 RNNT_DEVICE auto cell_slopes(const Transducer& problem, int64_t cell, const Place& place) {
-  const CellGradient<Real> gradient(static_cast<const Arcs<Real>*>(problem.arcs)[cell],
-                                    static_cast<Real>(problem.label_weight), 1);
+  const CellGradient<Real> gradient = cell_gradient<Real>(problem, cell);
   const int blank = problem.batch.blank;
   const int label = label_at(problem.batch, place);
   return row_slopes(problem, cell, place.b, gradient.total, [=](int v) {
@@ -55,7 +69,11 @@ transducer_scores(Transducer problem, RowTeams team) {
 
     const auto* row = static_cast<const Storage*>(problem.logits);
     if (!place.is_padding) row += problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
-    score_cell(problem, cell, place, row, team);
+    Normaliser<RealOf<Storage>> normaliser{0, 1};
+    if (problem.from_logits) normaliser = normalise_row(row, place.is_padding ? 0 : batch.tokens, team);
+    if (place.is_padding || team.member() != 0) return;
+    // Read after the row, so that they come from the cache and nothing waits for them.
+    score_arcs(problem, cell, place, normaliser, [&](int v) { return decode(row[v]); });
   });
 }
 
@@ -69,24 +87,15 @@ duration_scores(Transducer problem) {
     const Place place = locate(problem.batch, cell);
     if (place.is_padding) return;
     const Storage* row = static_cast<const Storage*>(problem.logits) +
-                         problem.offset(problem.logit_strides, place.b, place.t, place.row, cell) +
-                         problem.first_extra_class();
-    Normaliser<Real> normaliser = static_cast<const Normaliser<Real>*>(problem.normalisers)[cell];
-    if (problem.from_logits && problem.kind.has_duration_softmax()) {
-      RunningSum<Real> running;
-      for (int i = 0; i < problem.duration_count; ++i) running.add(decode(row[i]));
-      normaliser = {running.shift(), running.sum};
-    }
-    const Real log_sum = log_sum_of(normaliser);
-    for (int i = 0; i < problem.duration_count; ++i)
-      problem.extras_of<Real>(cell)[i] = decode(row[i]) - normaliser.peak - log_sum;
+                         problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
+    score_durations(problem, cell, static_cast<const Normaliser<Real>*>(problem.normalisers)[cell],
+                    [&](int v) { return decode(row[v]); });
   });
 }
 
 template <class Real>
 RNNT_DEVICE auto duration_slopes(const Transducer& problem, int64_t cell, const Place& place) {
-  const CellGradient<Real> gradient(static_cast<const Arcs<Real>*>(problem.arcs)[cell],
-                                    static_cast<Real>(problem.label_weight), 1);
+  const CellGradient<Real> gradient = cell_gradient<Real>(problem, cell);
   const Real* extras = problem.extras_of<Real>(cell);
   const int first = problem.first_extra_class();
   const int big_blanks = problem.batch.big_blanks;

@@ -1,0 +1,83 @@
+// Decides which cells get their full rows, and counts those that did (see core/joint_bound.h).
+#pragma once
+
+#include "core/joint_bound.h"
+#include "gpu/kernels/joint_lists.cuh"
+
+namespace rnnt::gpu {
+
+// Whether a cell's scores are still those of a bound.
+template <class Real>
+RNNT_DEVICE bool is_doubtful(const Joint& problem, int64_t cell) {
+  return static_cast<const Normaliser<Real>*>(problem.normalisers)[cell].sum == kDoubtful;
+}
+
+// Shares the cells of utterance b among the block, and calls visit(cell, place) for those that are not
+// padding.
+template <class Visit>
+RNNT_DEVICE void for_each_own_cell(const Batch& batch, int64_t b, Visit visit) {
+  const Utterance utterance = batch.utterances[b];
+  for (int64_t i = thread_index(); i < int64_t{utterance.frames} * batch.width; i += kBlock) {
+    const Place place = locate(batch, utterance.first_cell + i);
+    if (!place.is_padding) visit(utterance.first_cell + i, place);
+  }
+}
+
+// A thread to a cell. Padding stays as the caller had it.
+static RNNT_KERNEL(kBlock, 3) copy_scores(Joint from, Joint to) {
+  for_each_job(ceil_div(from.batch.cells, kBlock), [&](int64_t job) {
+    const int64_t cell = job * kBlock + thread_index();
+    if (!locate(from.batch, cell).is_padding) copy_arc_scores(from, to, cell);
+  });
+}
+
+// Before the first sweep.
+struct HasNoBound {
+  const int32_t* is_bounded;  // null if no utterance is
+
+  RNNT_DEVICE bool operator()(const Joint& /*problem*/, int64_t /*cell*/, const Place& place) const {
+    return is_bounded == nullptr || is_bounded[place.b] == 0;
+  }
+};
+
+// After each sweep, and choose_thresholds.
+struct IsWanted {
+  const double* thresholds;
+
+  RNNT_DEVICE bool operator()(const Joint& problem, int64_t cell, const Place& place) const {
+    return is_doubtful<float>(problem, cell) &&
+           is_wanted(problem.occupancy<float>(cell), thresholds[place.b]);
+  }
+};
+
+// A block to an utterance.
+static RNNT_KERNEL(kBlock, 3) choose_thresholds(Joint problem, bool is_last_round, double* thresholds) {
+  for_each_job(problem.batch.size, [&](int64_t b) {
+    Doubt own;
+    for_each_own_cell(problem.batch, b, [&](int64_t cell, const Place& /*place*/) {
+      if (is_doubtful<float>(problem, cell)) own.add(problem.occupancy<float>(cell));
+    });
+    const Doubt doubt{sum_of_block(own.total), max_of_block(own.largest)};
+    if (thread_index() == 0)
+      thresholds[b] = doubt.threshold(problem, problem.batch.utterances[b].outcome, is_last_round);
+  });
+}
+
+// A block to an utterance.
+template <class Real>
+RNNT_KERNEL(kBlock, 3)
+report_counts(Joint problem) {
+  for_each_job(problem.batch.size, [&](int64_t b) {
+    int64_t kept = 0;
+    int64_t full = 0;
+    for_each_own_cell(problem.batch, b, [&](int64_t cell, const Place& place) {
+      kept += IsKept<Real>{}(problem, cell, place) ? 1 : 0;
+      full += is_doubtful<Real>(problem, cell) ? 0 : 1;
+    });
+    kept = sum_of_block(kept);
+    full = sum_of_block(full);
+    if (thread_index() == 0) problem.report_counts(static_cast<int>(b), kept, full);
+  });
+}
+
+}  // namespace rnnt::gpu

@@ -1,0 +1,88 @@
+// The fused joiner's last stage, before the products: posteriors to the gradient of rows of logits.
+#pragma once
+
+#include "gpu/kernels/joint_chunk.cuh"
+#include "gpu/kernels/transducer_rows.cuh"
+
+namespace rnnt::gpu {
+
+struct LogitSlopes {
+  void* slopes;  // (rows, columns); zeros in a row without a cell
+  void* ones;    // (rows, kJointPadding): a product with these sums the slopes for the bias
+  // Null but in float16, whose range is too narrow for the caller's scales: a small one would flush the
+  // slopes and a large one overflow. So they are multiplied by this power of two, and their sums divided.
+  float* boost;
+
+  RNNT_DEVICE float factor() const { return boost != nullptr ? *boost : 1; }
+};
+
+// Brings the largest slope that any utterance can have to between 2^14 and 2^15. One warp.
+static RNNT_KERNEL(kWarp, 1) choose_boost(Joint problem, float* boost) {
+  float largest = 0;
+  for (int b = thread_index(); b < problem.batch.size; b += kWarp) {
+    const float scale = fabs(problem.scale<float>(b));
+    if (problem.batch.utterances[b].outcome == RNNT_OUTCOME_OK && scale < kInfinity)
+      largest = fmax(largest, scale);
+  }
+  largest = fold_lanes(largest, kWarp, [](float a, float b) { return fmax(a, b); });
+  const double heaviest = lesser(problem.label_weight, problem.clamp > 0 ? problem.clamp : kInfinity);
+  // TDT's durations are neither weighted nor clamped.
+  const double slope = largest * greater(heaviest, 1.0);
+  if (thread_index() == 0) *boost = slope > 0 ? ldexpf(1, clamped(14 - ilogb(slope), -100, 100)) : 1;
+}
+
+// A warp to a row. Nearly every slope is a multiple of the softmax, so all are first written as if they were.
+// Then a few lanes correct those of the label, the blank and the durations. `limit` is the clamp, or
+// infinity.
+template <class Storage>
+RNNT_KERNEL(kBlock, 2)
+joint_logit_slopes(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Storage> limit,
+                   LogitSlopes out) {
+  using Real = RealOf<Storage>;
+  constexpr int kSize = Vector<Storage>::kSize;
+  static_assert(RNNT_MAX_DURATIONS + 2 <= kWarp);
+  struct Fetched {
+    Reals<Storage> logits;
+    Reals<Storage> bias;
+  };
+  const Real boost = out.factor();
+  for_each_warp_row(chunk.rows, [&](int64_t row, int lane) {
+    const int64_t cell = chunk.cell(problem.batch, row);
+    const Place place = locate(problem.batch, cell);
+    const Real* logits = static_cast<const Real*>(chunk.logits) + row * layer.columns;
+    Storage* slopes = static_cast<Storage*>(out.slopes) + row * layer.columns;
+    if (lane < kJointPadding)
+      static_cast<Storage*>(out.ones)[row * kJointPadding + lane] = encode<Storage>(1);
+    if (place.is_padding) {
+      for (int v = lane * kSize; v < layer.columns; v += kWarp * kSize) Vector<Storage>{}.store(slopes + v);
+      return;
+    }
+
+    const auto normaliser = static_cast<const Normaliser<Real>*>(problem.normalisers)[cell];
+    const Real weight = cell_gradient<Real>(problem, cell).total / normaliser.sum;
+    const Real scale = problem.scale<Real>(place.b) * boost;
+    fetch_and_use<2>(
+        lane * kSize, layer.columns, kWarp * kSize,
+        [&](int v) {
+          return Fetched{Reals<Storage>::load(logits + v),
+                         Reals<Storage>::load(static_cast<const Real*>(layer.token_bias) + v)};
+        },
+        [&](int v, Fetched own) {
+#pragma unroll
+          for (int i = 0; i < kSize; ++i)
+            own.logits[i] =
+                fmin(weight * fast_exp(own.logits[i] + own.bias[i] - normaliser.peak), limit) * scale;
+          own.logits.store_as_storage(slopes + v);
+        });
+
+    __syncwarp();
+    const int v = lane == 0   ? label_at(problem.batch, place)
+                  : lane == 1 ? problem.batch.blank
+                              : problem.first_extra_class() + lane - 2;
+    if (v < 0 || lane >= 2 + problem.duration_count) return;
+    const Real logit = logits[v] + static_cast<const Real*>(layer.bias)[v];
+    slopes[v] = encode<Storage>(duration_slopes<Real>(problem, cell, place)(logit, v) * boost);
+  });
+}
+
+}  // namespace rnnt::gpu
