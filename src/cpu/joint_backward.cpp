@@ -69,6 +69,7 @@ class Backward {
     for (int i = 0; i < capacity_; ++i) {
       JointTile tile{};
       tile.hidden = take(kJointTile, problem.width);
+      tile.hidden_panels = take(kJointTile, problem.width);
       tile.input_slopes = take(kJointTile, problem.width);
       tile.hidden_slopes = take(classes > kJointSlab ? kJointTile : 0, problem.width);
       tile.logit_slopes = take(kJointTile, slab_columns_);

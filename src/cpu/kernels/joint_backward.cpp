@@ -36,8 +36,7 @@ class TileBackward {
         room_(room),
         tile_(tile),
         hidden_(problem),
-        // Single numbers need no packing, so their slopes are made where the sums will read them.
-        logits_(static_cast<Real*>(kDepth == 1 ? tile.logit_slopes : room.tile)) {}
+        logits_(static_cast<Real*>(room.tile)) {}
 
   void run() const {
     if (slab_.first == 0) compute_hidden();
@@ -56,55 +55,68 @@ class TileBackward {
   using Unit = typename Units::Unit;
   static constexpr int kDepth = Units::kDepth;
   static constexpr int kColumns = kPanel<Real>;
+  static constexpr int kWidth = kLanes<Real>;
+  static constexpr int64_t kSteps = kJointTile / kDepth;  // across the tile's cells
 
-  // The tile's units across cells come first. Pairs leave room after them for the units along D; of single
-  // numbers the two are the same.
-  Unit* hidden_along() const {
-    return static_cast<Unit*>(tile_.hidden) + (kDepth == 1 ? 0 : kJointTile / kDepth * hidden_.pitch);
-  }
+  Unit* hidden_along() const { return static_cast<Unit*>(tile_.hidden); }
 
   void compute_hidden() const {
     const int width = whole_panels(problem_.width);
     const int64_t pitch = hidden_.pitch;
-    auto* slopes = static_cast<Real*>(tile_.input_slopes);
-    for (int r = 0; r < tile_.count; r += kDepth) {
-      Unit* across = static_cast<Unit*>(tile_.hidden) + r / kDepth * pitch;
-      auto* rows = static_cast<Real*>(kDepth == 1 ? across : room_.two_rows);
-      for (int i = 0; i < kDepth; ++i) {
-        if (r + i < tile_.count) {
-          hidden_.compute_with_slopes(tile_.cells[r + i], rows + i * pitch, slopes + (r + i) * pitch);
+    auto* rows = static_cast<Real*>(room_.two_rows);
+    for (int first = 0; first < tile_.count; first += kDepth) {
+      for (int r = first; r < first + kDepth; ++r) {
+        Real* row = rows + (r - first) * pitch;
+        if (r < tile_.count) {
+          hidden_.compute_with_slopes(tile_.cells[r], row,
+                                      static_cast<Real*>(tile_.input_slopes) + r * pitch);
         } else {
-          fill(rows + i * pitch, width, Real{0});
+          fill(row, width, Real{0});
         }
-        if (kDepth > 1)
-          hidden_.pack_along(rows + i * pitch, width, hidden_along() + (r + i) * hidden_.unit_pitch);
+        hidden_.pack_along(row, width, hidden_along() + r * hidden_.unit_pitch);
       }
-      if (kDepth > 1) hidden_.pack_across(rows, pitch, width, across);
+      Unit* step = static_cast<Unit*>(tile_.hidden_panels) + int64_t{first / kDepth} * kColumns;
+      for (int d = 0; d < width; d += kWidth) {
+        store_as(step + (d - d % kColumns) * kSteps + d % kColumns,
+                 Units::across([&](int i) { return load(rows + i * pitch + d); }));
+      }
     }
   }
 
   // Leaves the slopes in logits_ as units along the classes, and in the tile as units across the cells.
   void differentiate_logits() const {
-    const int computed = static_cast<int>(ceil_div(slab_.count, kLanes<Real>)) * kLanes<Real>;
+    constexpr int kRowsTogether = kWidth * kDepth;
+    const int computed = static_cast<int>(ceil_div(slab_.count, kWidth)) * kWidth;
     const int columns = static_cast<int>(ceil_div(slab_.count, kColumns)) * kColumns;
     auto* bias_slopes = static_cast<Real*>(tile_.bias_slopes);
     fill(bias_slopes, computed, Real{0});
-    for (int r = 0; r < tile_.count; r += kDepth) {
-      Real* rows = logits_ + r * slab_.pitch;
-      for (int i = 0; i < kDepth; ++i) {
-        Real* row = rows + i * slab_.pitch;
-        const int used = r + i < tile_.count ? computed : 0;
-        if (used > 0) differentiate_row(problem_, tile_.cells[r + i], slab_.first, used, row);
+    for (int first = 0; first < tile_.count; first += kRowsTogether) {
+      for (int r = first; r < first + kRowsTogether; ++r) {
+        Real* row = logits_ + r * slab_.pitch;
+        const int used = r < tile_.count ? computed : 0;
+        if (used > 0) differentiate_row(problem_, tile_.cells[r], slab_.first, used, row);
         fill(row + used, columns - used, Real{0});
-        for (int v = 0; v < used; v += kLanes<Real>)
-          store(bias_slopes + v, load(bias_slopes + v) + load(row + v));
+        for (int v = 0; v < used; v += kWidth) store(bias_slopes + v, load(bias_slopes + v) + load(row + v));
       }
-      if (kDepth == 1) continue;
-      hidden_.pack_across(rows, slab_.pitch, columns,
-                          static_cast<Unit*>(tile_.logit_slopes) + r / kDepth * slab_.pitch);
-      for (int i = 0; i < kDepth; ++i) {
-        hidden_.pack_along(rows + i * slab_.pitch, columns, reinterpret_cast<Unit*>(rows + i * slab_.pitch));
-      }
+      if (problem_.input_gradients[kWeight] != nullptr) keep_by_class(first, computed);
+      for (int r = first; kDepth > 1 && r < first + kRowsTogether; ++r)
+        hidden_.pack_along(logits_ + r * slab_.pitch, columns,
+                           reinterpret_cast<Unit*>(logits_ + r * slab_.pitch));
+    }
+  }
+
+  // Turns a vector's worth of rows about, so that the weights' sums read each class's slopes in order.
+  RNNT_INLINE void keep_by_class(int first_row, int columns) const {
+    const Real* from = logits_ + first_row * slab_.pitch;
+    Unit* to = static_cast<Unit*>(tile_.logit_slopes) + first_row / kDepth;
+    for (int v = 0; v < columns; v += kWidth) {
+      Vec<Unit> square[kWidth];
+#pragma GCC unroll 16
+      for (int i = 0; i < kWidth; ++i)
+        square[i] = Units::across([&](int row) { return load(from + (i * kDepth + row) * slab_.pitch + v); });
+      transpose(square);
+#pragma GCC unroll 16
+      for (int i = 0; i < kWidth; ++i) store_as(to + (v + i) * kSteps, square[i]);
     }
   }
 
@@ -121,9 +133,7 @@ class TileBackward {
       const Unit* panel = static_cast<const Unit*>(slab_.width_panels) + first * panel_steps;
       Product<Units>{reinterpret_cast<const Unit*>(logits_),
                      slab_.pitch,
-                     1,
                      panel,
-                     kColumns,
                      is_first ? zeros : so_far,
                      is_first ? 0 : pitch,
                      is_last ? totals[0] : so_far,

@@ -55,20 +55,13 @@ class Hidden {
     }
   }
 
-  // Rows `pitch` apart into one row of units across them.
-  RNNT_INLINE static void pack_across(const Real* from, int64_t pitch, int count, Unit* to) {
-    for (int i = 0; i < count; i += kWidth) {
-      store_as(to + i, Units::across([&](int row) { return load(from + row * pitch + i); }));
-    }
-  }
-
   // The logits of `rows` rows of units, for the panel from column `first`, but no vector past `columns`.
   RNNT_INLINE void logits(const Unit* hidden, int rows, const JointPanels& panels, int first, int columns,
                           Real* to, int64_t to_pitch) const {
     const int64_t panel_steps = whole_panels(problem_.width) / Units::kDepth;
     const Unit* panel = static_cast<const Unit*>(panels.weights) + first * panel_steps;
     const Real* bias = static_cast<const Real*>(panels.bias) + first;
-    Product<Units>{hidden, unit_pitch, 1, panel, kPanel<Real>, bias, 0, to, to_pitch}.run(
+    Product<Units>{hidden, unit_pitch, panel, bias, 0, to, to_pitch}.run(
         rows, static_cast<int>(ceil_div(problem_.width, Units::kDepth)), vectors_for<Real>(columns - first));
   }
 

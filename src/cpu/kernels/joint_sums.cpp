@@ -40,23 +40,18 @@ void sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& 
   using Real = RealOf<Storage>;
   using Units = UnitsOf<Storage>;
   using Unit = typename Units::Unit;
+  constexpr int64_t kSteps = kJointTile / Units::kDepth;
   const int classes = classes_of(slab, block);
   const int64_t pitch = joint_pitch(problem.width);
   const Real zeros[kPanel<Real>] = {};
   Real* sums = static_cast<Real*>(chunk.sums.weight) + block.first_class * pitch;
   for (const JointTile* tile = chunk.tiles; tile != chunk.tiles + chunk.count; ++tile) {
     const bool begins = chunk.is_first() && tile == chunk.tiles;
-    const Unit* slopes = static_cast<const Unit*>(tile->logit_slopes) + (block.first_class - slab.first);
+    const Unit* slopes =
+        static_cast<const Unit*>(tile->logit_slopes) + (block.first_class - slab.first) * kSteps;
     for (int d = block.first_unit; d < block.end_unit; d += kPanel<Real>) {
-      Product<Units>{slopes,
-                     1,
-                     slab.pitch,
-                     static_cast<const Unit*>(tile->hidden) + d,
-                     pitch,
-                     begins ? zeros : sums + d,
-                     begins ? 0 : pitch,
-                     sums + d,
-                     pitch}
+      const Unit* panel = static_cast<const Unit*>(tile->hidden_panels) + d * kSteps;
+      Product<Units>{slopes, kSteps, panel, begins ? zeros : sums + d, begins ? 0 : pitch, sums + d, pitch}
           .run(classes, static_cast<int>(ceil_div(tile->count, Units::kDepth)));
     }
   }

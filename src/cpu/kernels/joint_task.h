@@ -80,10 +80,11 @@ struct JointSlab {
 struct JointTile {
   const JointCell* cells;
   int count;
-  void* hidden;         // in units along D, and across cells
+  void* hidden;         // in units along D
+  void* hidden_panels;  // the same in units across cells, a panel of D at a time
   void* input_slopes;   // the activation's derivative; after the last slab, that of encoder + predictor
   void* hidden_slopes;  // summed over the slabs so far
-  void* logit_slopes;   // of this slab, in units across cells
+  void* logit_slopes;   // of this slab: a row for each class, of units across cells
   void* bias_slopes;    // their sum over the tile
 };
 

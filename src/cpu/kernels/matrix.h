@@ -76,7 +76,8 @@ template <class Storage>
 using UnitsOf = Singles<RealOf<Storage>>;
 #endif
 
-// c[r][j] = start[r][j] + sum over k of a[r][k] * b[k][j], for j in one panel. Strides are in units.
+// c[r][j] = start[r][j] + sum over k of a[r][k] * b[k][j], for j in one panel. The rows of b are a panel
+// apart, and the others as far as their `_row` says.
 template <class Units>
 struct Product {
   using Real = typename Units::Real;
@@ -84,9 +85,7 @@ struct Product {
 
   const Unit* a;
   int64_t a_row;
-  int64_t a_step;
   const Unit* b;
-  int64_t b_step;
   const Real* start;
   int64_t start_row;
   Real* c;
@@ -98,16 +97,16 @@ struct Product {
     if constexpr (Vectors > 1) {
       if (vectors < Vectors) return run<Vectors - 1>(rows, steps, vectors);
     }
-    // A block of b stays in the first cache while all rows pass over it, and the next block is requested
-    // meanwhile.
+    // A block of b stays in the first cache while all rows pass over it. Meanwhile each pass requests its
+    // share of what follows, but only into the second cache: the first has no room for two blocks.
     constexpr int kBlockSteps = 96;
+    constexpr int64_t kStepBytes = kPanel<Real> * sizeof(Unit);
     for (int first = 0; first < steps; first += kBlockSteps) {
       const int count = lesser(kBlockSteps, steps - first);
       for (int r = 0; r < rows; r += kJointMicroRows) {
-        const int64_t ahead =
-            kBlockSteps * b_step * int64_t{sizeof(Unit)} + r / kJointMicroRows % Vectors * RNNT_VECTOR_BYTES;
+        const int64_t ahead = count * kStepBytes + r * kStepBytes / kJointTile;
         const Real* from = first == 0 ? start + r * start_row : c + r * c_row;
-        add_block<Vectors>(a + r * a_row + first * a_step, b + first * b_step, count, from,
+        add_block<Vectors>(a + r * a_row + first, b + int64_t{first} * kPanel<Real>, count, from,
                            first == 0 ? start_row : c_row, c + r * c_row, ahead);
       }
     }
@@ -119,8 +118,6 @@ struct Product {
                              int64_t from_row, Real* to, int64_t ahead) const {
     constexpr int kWidth = kLanes<Real>;
     const int64_t left_row = a_row;
-    const int64_t left_step = a_step;
-    const int64_t right_step = b_step;
     const int64_t to_row = c_row;
     Vec<Real> sums[kJointMicroRows][Vectors];
 #pragma GCC unroll 24
@@ -131,15 +128,15 @@ struct Product {
       Vec<Unit> columns[Vectors];
 #pragma GCC unroll 4
       for (int j = 0; j < Vectors; ++j) columns[j] = load_as<Vec<Unit>>(right + j * kWidth);
-      prefetch(right, ahead);
+      prefetch<Cache::kSecond>(right, ahead);
 #pragma GCC unroll 6
       for (int r = 0; r < kJointMicroRows; ++r) {
         const Vec<Unit> factor = splat(left[r * left_row]);
 #pragma GCC unroll 4
         for (int j = 0; j < Vectors; ++j) sums[r][j] = Units::add_product(sums[r][j], factor, columns[j]);
       }
-      left += left_step;
-      right += right_step;
+      ++left;
+      right += kPanel<Real>;
     } while (--steps > 0);
 #pragma GCC unroll 24
     for (int i = 0; i < kJointMicroRows * Vectors; ++i) {

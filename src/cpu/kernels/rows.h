@@ -10,10 +10,15 @@ namespace rnnt::cpu::RNNT_ISA {
 // How far ahead of the arithmetic rows are requested from memory.
 constexpr int kPrefetchBytes = 8192;
 
+// As __builtin_prefetch numbers them.
+enum class Cache { kSecond = 2, kFirst = 3 };
+
 // A prefetch never faults, so it may point past the array; a pointer may not.
+template <Cache Into = Cache::kFirst>
 RNNT_INLINE void prefetch(const void* near, int64_t bytes_ahead) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(near) + bytes_ahead));
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(near) + bytes_ahead), 0,
+                     static_cast<int>(Into));
 }
 
 // The distance to the row that is worth requesting now.
