@@ -1,10 +1,9 @@
-"""The fused joiner in each framework."""
+"""The fused RNN-T joiner in PyTorch and JAX, with too few classes for the bound."""
 
 import jax
-import numpy as np
 import pytest
 import torch
-from conftest import random_batch
+from joiners import arrays
 from numpy.testing import assert_allclose
 from test_torch_integration import opcheck
 from torch.testing import assert_close
@@ -14,31 +13,11 @@ import librnnt.jax
 import librnnt.torch as ours
 
 
-def arrays(seed=0, batch=3, frames=9, labels=4, dtype="float32"):
-    random = np.random.default_rng(seed)
-    shapes = (batch, frames, 10), (batch, labels + 1, 10), (6, 10), (6,)
-    return [random.standard_normal(shape).astype(dtype) for shape in shapes], random_batch(
-        seed, batch, frames, labels
-    )[1:]
-
-
 def tensors(device, *arguments, **options):
     inputs, transcripts = arrays(*arguments, **options)
     return [torch.tensor(x, device=device, requires_grad=True) for x in inputs], [
         torch.tensor(x, device=device) for x in transcripts
     ]
-
-
-def test_trained_model(speech):
-    names = "encoder", "predictor", "weight", "bias"
-    result = librnnt.joint_rnnt_loss(
-        *(speech[name] for name in (*names, "labels", "input_lengths", "label_lengths"))
-    )
-    assert_allclose(result.costs, speech["rnnt_costs"], rtol=1e-6)
-    for name, gradient in zip(names, result.gradients, strict=True):
-        expected = speech[f"{name}_grad"]
-        assert_allclose(gradient, expected, atol=1e-5 * np.abs(expected).max())
-    assert 0.04 < result.kept_cells.sum() / (speech["input_lengths"] @ (speech["label_lengths"] + 1)) < 0.08
 
 
 @pytest.mark.parametrize("activation", ["tanh", "relu", "identity"])
@@ -87,7 +66,7 @@ def test_autocast_and_a_frozen_encoder(device):
 
 def test_opcheck_and_compile(device):
     inputs, transcripts = tensors(device)
-    opcheck("joint_rnnt_loss", [*inputs, *transcripts])
+    opcheck("joint_rnnt_loss", [*inputs, *transcripts])  # the operator of 1.0
     compiled = torch.compile(ours.joint_rnnt_loss, fullgraph=True, dynamic=True, backend="aot_eager")
     for seed in range(4):
         inputs, transcripts = tensors(device, seed, 2 + seed, 17 + seed, 7 + 5 * seed)
@@ -120,23 +99,6 @@ def test_jax_equals_numpy_also_with_a_shared_layer_under_shard_map():
         sharded = jax.shard_map(librnnt.jax.joint_rnnt_loss, mesh=mesh, in_specs=specs, out_specs=split)
         for actual, wanted in zip(total(sharded), total(librnnt.jax.joint_rnnt_loss), strict=True):
             assert_allclose(actual, wanted, atol=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("position", "spoil", "text"),
-    [
-        (1, lambda x: x[..., :9], "predictor must be .* has size 9 and encoder makes D 10"),
-        (1, lambda x: x[:2], "predictor must be .* has size 2 and encoder makes B 3"),
-        (2, lambda x: x.T, "weight must be .* has size 6 and encoder makes D 10"),
-        (3, lambda x: x[:5], "bias must be .* has size 5 and weight makes V 6"),
-        (2, lambda x: x.astype("float64"), "weight has type float64; it must be float32"),
-    ],
-)
-def test_mismatched_dimensions_are_named(position, spoil, text):
-    inputs, transcripts = arrays()
-    inputs[position] = spoil(inputs[position])
-    with pytest.raises(ValueError, match=text):
-        librnnt.joint_rnnt_loss(*inputs, *transcripts)
 
 
 def test_jit_changes_neither_a_seed_nor_lists():

@@ -70,6 +70,7 @@ VALUES = {
     "durations": [0, 1],
     "big_blank_durations": [2],
     "sigma": 0.0625,
+    "every_row": True,
 }
 
 
@@ -87,12 +88,24 @@ def torch_ctc_loss(log_probs, **options):
     )
 
 
+DURATION_JOINERS = "joint_tdt_loss", "joint_multiblank_rnnt_loss"
+
+
+def packed_calls(package, arrays):
+    names = "rnnt_loss", "tdt_loss", "multiblank_rnnt_loss"
+    return [(f"packed_{name}", partial(getattr(package, name), *arrays)) for name in names]
+
+
 def array_calls(package):
     joint = partial(package.joint_rnnt_loss, *JOINER, *TRANSCRIPTS, seed=1, band_starts=STARTS)
     return [
         ("rnnt_loss", partial(package.rnnt_loss, LOGITS, *TRANSCRIPTS)),
         ("ctc_loss", partial(package.ctc_loss, CTC, *TRANSCRIPTS)),
-        ("joint_rnnt_loss", joint),
+        ("joint_transducer_loss", joint),
+        *[
+            (name, partial(getattr(package, name), *JOINER, *TRANSCRIPTS, seed=1))
+            for name in DURATION_JOINERS
+        ],
         ("rnnt_lattice", partial(package.rnnt_lattice, ARCS, FRAMES, COUNTS)),
         ("choose_bands", partial(package.choose_bands, abs(ARCS), FRAMES, COUNTS)),
         ("pruned_rnnt_loss", partial(package.pruned_rnnt_loss, LOGITS, *TRANSCRIPTS, STARTS)),
@@ -103,14 +116,18 @@ def array_calls(package):
 
 JOINT_INPUTS = *JOINER[:2], *TRANSCRIPTS
 CALLS = {
-    "numpy": [*array_calls(librnnt), ("packed_rnnt_loss", partial(librnnt.rnnt_loss, PACKED, *TRANSCRIPTS))],
+    "numpy": [*array_calls(librnnt), *packed_calls(librnnt, (PACKED, *TRANSCRIPTS))],
     "jax": array_calls(librnnt.jax),
     "jax-simple": [("rnnt_lattice", partial(librnnt.jax.simple_rnnt_loss, *JOINT_INPUTS))],
     "torch": [
         ("rnnt_loss", partial(ours.rnnt_loss, *tensors(LOGITS, *TRANSCRIPTS))),
-        ("packed_rnnt_loss", partial(ours.rnnt_loss, *tensors(PACKED, *TRANSCRIPTS))),
+        *packed_calls(ours, tensors(PACKED, *TRANSCRIPTS)),
+        *[(name, partial(getattr(ours, name), *tensors(*JOINER, *TRANSCRIPTS))) for name in DURATION_JOINERS],
         ("ctc_loss", torch_ctc_loss),
-        ("joint_rnnt_loss", partial(ours.joint_rnnt_loss, *tensors(*JOINER, *TRANSCRIPTS), ranges=RANGES)),
+        (
+            "joint_transducer_loss",
+            partial(ours.joint_rnnt_loss, *tensors(*JOINER, *TRANSCRIPTS), ranges=RANGES),
+        ),
         ("rnnt_lattice", partial(ours.rnnt_lattice, *tensors(ARCS, FRAMES, COUNTS))),
         ("pruned_rnnt_loss", partial(ours.rnnt_loss_pruned, *tensors(LOGITS, TRANSCRIPTS[0]), RANGES, 0)),
         ("tdt_loss", partial(ours.tdt_loss, *tensors(LOGITS, *TRANSCRIPTS))),
@@ -121,10 +138,19 @@ CALLS = {
         ("packed_rnnt_loss", through_module(ours.RNNTLoss, PACKED, *TRANSCRIPTS)),
         ("ctc_loss", through_module(ours.CTCLoss, CTC.swapaxes(0, 1), *TRANSCRIPTS)),
         ("tdt_loss", through_module(ours.TDTLoss, LOGITS, *TRANSCRIPTS)),
-        ("joint_rnnt_loss", through_module(partial(ours.JointRNNTLoss, 8, 8, ranges=RANGES), *JOINT_INPUTS)),
+        ("packed_tdt_loss", through_module(ours.TDTLoss, PACKED, *TRANSCRIPTS)),
+        ("joint_tdt_loss", through_module(partial(ours.JointTDTLoss, 8, 8), *JOINT_INPUTS)),
+        (
+            "joint_multiblank_rnnt_loss",
+            through_module(partial(ours.JointMultiblankRNNTLoss, 8, 8), *JOINT_INPUTS),
+        ),
+        (
+            "joint_transducer_loss",
+            through_module(partial(ours.JointRNNTLoss, 8, 8, ranges=RANGES), *JOINT_INPUTS),
+        ),
     ],
     "forward": [
-        ("joint_rnnt_loss", partial(ours.JointRNNTLoss(8, 8), *tensors(*JOINT_INPUTS), ranges=RANGES))
+        ("joint_transducer_loss", partial(ours.JointRNNTLoss(8, 8), *tensors(*JOINT_INPUTS), ranges=RANGES))
     ],
 }
 
@@ -161,7 +187,8 @@ def test_defaults_are_left_to_the_library(operators_made):
 
 
 def test_max_frames_needs_packed_logits():
-    for loss in (librnnt.rnnt_loss, ours.rnnt_loss):
+    tdt = [partial(package.tdt_loss, blank=0, durations=[0, 1]) for package in (librnnt, ours)]
+    for loss in (librnnt.rnnt_loss, ours.rnnt_loss, *tdt):
         with pytest.raises(TypeError, match="max_frames"):
             loss(*tensors(LOGITS, *TRANSCRIPTS), max_frames=9)
 
@@ -235,7 +262,7 @@ def test_a_modules_options_are_those_given_and_may_be_changed(operators_made):
 def test_forward_overrides_the_module_even_with_a_default(operators_made):
     module = ours.JointRNNTLoss(8, 8, ranges=RANGES, delay_penalty=0.5)
     module(*tensors(*JOINT_INPUTS), ranges=None, delay_penalty=0.0)
-    assert operators_made == [("joint_rnnt_loss", {})]
+    assert operators_made == [("joint_transducer_loss", {})]
 
 
 def test_modules_with_options_compile():

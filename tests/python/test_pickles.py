@@ -41,6 +41,13 @@ def test_a_pickled_module_runs(name):
     assert scores.grad.isfinite().all() and scores.grad.any()
 
 
+def test_a_pickled_joiner_takes_the_newer_options():
+    module, _, arguments, expected = saved("JointRNNTLoss")
+    loss, full_rows = module(*arguments, every_row=True, return_full_rows=True)
+    assert_close(loss, expected)
+    assert full_rows.tolist() == [5 * 3, 4 * 2]
+
+
 @pytest.mark.parametrize("name", REMADE)
 def test_a_new_module_takes_the_state_dict_and_pickles(name):
     old, state, arguments, expected = saved(name)

@@ -36,7 +36,9 @@ def test_published_formulas_equal_inferred_shapes(operator, dtype):
 @pytest.mark.parametrize("name", ["ctc_align", "rnnt_align"])
 def test_alignment_through_the_table_equals_the_typed_functions(name, dtype):
     logits, *transcripts = random_batch(0, ctc=name == "ctc_align", dtype=dtype)
-    inputs = dict(zip(("logits", "labels", "input_lengths", "label_lengths"), (logits, *transcripts), strict=True))
+    inputs = dict(
+        zip(("logits", "labels", "input_lengths", "label_lengths"), (logits, *transcripts), strict=True)
+    )
     outputs = Run(name, inputs, {}, for_backward=False, threads=0).outputs
     options = {"normalize": True} if name == "ctc_align" else {}
     typed = vars(getattr(librnnt, name)(logits, *transcripts, **options))

@@ -11,6 +11,8 @@ from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_gr
 from .family import (
     LatticeResult,
     choose_bands,
+    joint_multiblank_rnnt_loss,
+    joint_tdt_loss,
     multiblank_rnnt_loss,
     pruned_rnnt_loss,
     rnnt_lattice,
@@ -41,7 +43,9 @@ __all__ = [
     "ctc_beam_search",
     "ctc_greedy_search",
     "ctc_loss",
+    "joint_multiblank_rnnt_loss",
     "joint_rnnt_loss",
+    "joint_tdt_loss",
     "multiblank_rnnt_loss",
     "pruned_rnnt_loss",
     "rnnt_align",

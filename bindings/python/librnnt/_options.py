@@ -40,6 +40,9 @@ _HELP = {
     "activation": 'Applied to encoder + predictor: "tanh", "relu" or "identity".',
     "dropout": "The probability that a hidden unit is dropped, after the activation.",
     "seed": "Decides which units dropout drops.",
+    "every_row": "Forward computes every row in full. That gives the same cost, and takes longer.",
+    "return_full_rows": "Ends the result, now a tuple, with the rows of each utterance that forward computed "
+    "in full.",
     "band_starts": "(B, T): the first cell of each frame's band, from choose_bands. Others have no arcs.",
     "band_width": "The cells in each frame's band; ranges, in PyTorch, carry their own.",
     # The smoothed loss

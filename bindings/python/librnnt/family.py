@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, fit_labels, floats
+from ._arrays import Array
 from ._numpy_ops import Run
-from ._options import Kernels, Lattice, documented
-from .losses import Loss, run_loss
+from ._options import Activation, Kernels, Lattice, documented
+from .losses import JointLoss, Loss, padded_or_packed, run_joiner, run_loss
 
 
 class LatticeResult(NamedTuple):
@@ -103,14 +103,6 @@ def pruned_rnnt_loss(
     return run_loss("pruned_rnnt_loss", inputs, locals(), gradients, num_threads)
 
 
-def _inputs(
-    logits: ArrayLike, labels: ArrayLike, input_lengths: ArrayLike, label_lengths: ArrayLike
-) -> dict[str, Any]:
-    rows = floats("logits", logits)
-    fitted = fit_labels(labels, rows.shape[2] - 1 if rows.ndim == 4 else -1)
-    return {"logits": rows, "labels": fitted, "input_lengths": input_lengths, "label_lengths": label_lengths}
-
-
 @documented
 def tdt_loss(
     logits: ArrayLike,
@@ -129,13 +121,14 @@ def tdt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
+    max_frames: int = 0,
 ) -> Loss[Array]:
-    """The token-and-duration loss.
+    """The token-and-duration loss, of padded or packed logits as in rnnt_loss.
 
     Each row of the logits holds the tokens, then one entry for each duration.
     """
-    inputs = _inputs(logits, labels, input_lengths, label_lengths)
-    return run_loss("tdt_loss", inputs, locals(), gradients, num_threads)
+    name, inputs = padded_or_packed("tdt_loss", logits, labels, input_lengths, label_lengths, max_frames)
+    return run_loss(name, inputs, locals(), gradients, num_threads)
 
 
 @documented
@@ -156,7 +149,77 @@ def multiblank_rnnt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
+    max_frames: int = 0,
 ) -> Loss[Array]:
-    """The multi-blank loss. Class blank - 1 - i is a blank that advances big_blank_durations[i] frames."""
-    inputs = _inputs(logits, labels, input_lengths, label_lengths)
-    return run_loss("multiblank_rnnt_loss", inputs, locals(), gradients, num_threads)
+    """The multi-blank loss, of padded or packed logits as in rnnt_loss.
+
+    Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
+    """
+    name, inputs = padded_or_packed(
+        "multiblank_rnnt_loss", logits, labels, input_lengths, label_lengths, max_frames
+    )
+    return run_loss(name, inputs, locals(), gradients, num_threads)
+
+
+@documented
+def joint_tdt_loss(
+    encoder: ArrayLike,
+    predictor: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int,
+    durations: Sequence[int],
+    sigma: float = 0.0,
+    num_threads: int = 0,
+    gradients: bool = True,
+    seed: int | None = None,
+    activation: Activation = "tanh",
+    dropout: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
+    every_row: bool = False,
+) -> JointLoss:
+    """tdt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
+
+    The last rows of the weight and the bias are those of the durations.
+    """
+    return run_joiner("joint_tdt_loss", locals())
+
+
+@documented
+def joint_multiblank_rnnt_loss(
+    encoder: ArrayLike,
+    predictor: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int,
+    big_blank_durations: Sequence[int],
+    sigma: float = 0.0,
+    num_threads: int = 0,
+    gradients: bool = True,
+    seed: int | None = None,
+    activation: Activation = "tanh",
+    dropout: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
+    every_row: bool = False,
+) -> JointLoss:
+    """multiblank_rnnt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
+
+    Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
+    """
+    return run_joiner("joint_multiblank_rnnt_loss", locals())

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,6 +43,30 @@ def run_loss(
     )
 
 
+def padded_or_packed(
+    name: str,
+    logits: ArrayLike,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    max_frames: int,
+) -> tuple[str, dict[str, Any]]:
+    """The operator of a transducer loss that suits these logits, and its inputs."""
+    rows = floats("logits", logits)
+    inputs = {
+        "logits": rows,
+        "labels": labels,
+        "input_lengths": input_lengths,
+        "label_lengths": label_lengths,
+    }
+    if rows.ndim == 2:
+        return f"packed_{name}", {**inputs, "row_offsets": packed_offsets(input_lengths, label_lengths)}
+    if rows.ndim == 4:
+        refuse_max_frames(max_frames)
+        inputs["labels"] = fit_labels(labels, rows.shape[2] - 1)
+    return name, inputs
+
+
 @documented
 def rnnt_loss(
     logits: ArrayLike,
@@ -68,20 +92,8 @@ def rnnt_loss(
 
     Logits may instead be packed, (N, V): each utterance's T * (U + 1) rows, one utterance after another.
     """
-    logits = floats("logits", logits)
-    inputs = {
-        "logits": logits,
-        "labels": labels,
-        "input_lengths": input_lengths,
-        "label_lengths": label_lengths,
-        "label_windows": label_windows,
-    }
-    if logits.ndim == 2:
-        inputs["row_offsets"] = packed_offsets(input_lengths, label_lengths)
-    elif logits.ndim == 4:
-        refuse_max_frames(max_frames)
-        inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
-    name = "packed_rnnt_loss" if logits.ndim == 2 else "rnnt_loss"
+    name, inputs = padded_or_packed("rnnt_loss", logits, labels, input_lengths, label_lengths, max_frames)
+    inputs["label_windows"] = label_windows
     return run_loss(name, inputs, locals(), gradients, num_threads)
 
 
@@ -121,6 +133,27 @@ class JointGradients(NamedTuple):
 class JointLoss(Loss[JointGradients]):
     kept_cells: Array
     """(B,): the cells above the occupancy floor, which are all that backward visits."""
+    # Not a field, so that the constructor and dataclasses.astuple() keep their four.
+    full_rows = cast("Array | None", None)
+    """(B,): the rows that forward computed in full; the others needed only a bound."""
+
+
+def run_joiner(name: str, arguments: Mapping[str, Any]) -> JointLoss:
+    """`arguments` are those of a joiner's function, which have the names of the operator's inputs."""
+    predictor, seed = floats("predictor", arguments["predictor"]), arguments["seed"]
+    inputs = {
+        **arguments,
+        "predictor": predictor,
+        "labels": fit_labels(arguments["labels"], predictor.shape[1] - 1 if predictor.ndim == 3 else -1),
+        "seed": None if seed is None else seed_words(seed),
+    }
+    for_backward = arguments["gradients"]
+    run = Run(name, inputs, arguments, for_backward=for_backward, threads=arguments["num_threads"])
+    costs = run.outputs["costs"]
+    gradients = JointGradients(**run.backward(np.ones_like(costs))) if for_backward else None
+    result = JointLoss(costs, gradients, run.outputs["outcomes"], run.outputs["kept_cells"])
+    object.__setattr__(result, "full_rows", run.outputs["full_rows"])
+    return result
 
 
 @documented
@@ -149,24 +182,10 @@ def joint_rnnt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
+    every_row: bool = False,
 ) -> JointLoss:
     """The RNN-T loss of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias, never stored.
 
     encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Dropout needs a seed.
     """
-    predictor = floats("predictor", predictor)
-    inputs = {
-        "encoder": encoder,
-        "predictor": predictor,
-        "weight": weight,
-        "bias": bias,
-        "labels": fit_labels(labels, predictor.shape[1] - 1 if predictor.ndim == 3 else -1),
-        "input_lengths": input_lengths,
-        "label_lengths": label_lengths,
-        "seed": None if seed is None else seed_words(seed),
-        "band_starts": band_starts,
-        "label_windows": label_windows,
-    }
-    run = Run("joint_rnnt_loss", inputs, locals(), for_backward=gradients, threads=num_threads)
-    found = JointGradients(**run.backward(np.ones_like(run.outputs["costs"]))) if gradients else None
-    return JointLoss(run.outputs["costs"], found, run.outputs["outcomes"], run.outputs["kept_cells"])
+    return run_joiner("joint_transducer_loss", locals())

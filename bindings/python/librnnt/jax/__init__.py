@@ -2,6 +2,8 @@
 
 from .family import (
     choose_bands,
+    joint_multiblank_rnnt_loss,
+    joint_tdt_loss,
     multiblank_rnnt_loss,
     pruned_rnnt_loss,
     rnnt_lattice,
@@ -13,7 +15,9 @@ from .simple import simple_rnnt_loss
 __all__ = [
     "choose_bands",
     "ctc_loss",
+    "joint_multiblank_rnnt_loss",
     "joint_rnnt_loss",
+    "joint_tdt_loss",
     "multiblank_rnnt_loss",
     "pruned_rnnt_loss",
     "rnnt_lattice",

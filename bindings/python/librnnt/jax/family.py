@@ -11,10 +11,10 @@ from typing import Any
 import jax
 from jax.typing import ArrayLike
 
-from .._options import Kernels, Lattice, documented
+from .._options import Activation, Kernels, Lattice, documented
 from ..family import LatticeResult
 from ._ops import call
-from .losses import fit_labels
+from .losses import fit_labels, run_joiner
 
 
 @documented
@@ -139,3 +139,65 @@ def multiblank_rnnt_loss(
 ) -> jax.Array:
     """The multi-blank loss."""
     return call("multiblank_rnnt_loss", _inputs(logits, labels, input_lengths, label_lengths), locals())[0]
+
+
+@documented
+def joint_tdt_loss(
+    encoder: ArrayLike,
+    predictor: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int,
+    durations: Sequence[int],
+    sigma: float = 0.0,
+    seed: int | jax.Array | None = None,
+    return_full_rows: bool = False,
+    activation: Activation = "tanh",
+    dropout: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
+    every_row: bool = False,
+) -> Any:
+    """tdt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
+
+    The last rows of the weight and the bias are those of the durations.
+    """
+    return run_joiner("joint_tdt_loss", locals())
+
+
+@documented
+def joint_multiblank_rnnt_loss(
+    encoder: ArrayLike,
+    predictor: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None,
+    labels: ArrayLike,
+    input_lengths: ArrayLike,
+    label_lengths: ArrayLike,
+    *,
+    blank: int,
+    big_blank_durations: Sequence[int],
+    sigma: float = 0.0,
+    seed: int | jax.Array | None = None,
+    return_full_rows: bool = False,
+    activation: Activation = "tanh",
+    dropout: float = 0.0,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
+    every_row: bool = False,
+) -> Any:
+    """multiblank_rnnt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
+
+    Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
+    """
+    return run_joiner("joint_multiblank_rnnt_loss", locals())

@@ -5,6 +5,7 @@ Options have the names of the table's attributes, so each function hands on its 
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -81,6 +82,26 @@ def ctc_loss(
     return call("ctc_loss", inputs, locals())[0]
 
 
+def _seed_words(seed: int | jax.Array | None) -> Any:
+    if not isinstance(seed, jax.Array):
+        return None if seed is None else _arrays.seed_words(seed)
+    if seed.ndim == 0 and jnp.issubdtype(seed.dtype, jnp.integer):
+        # An int that jit has traced gives the words that it would have given.
+        return jnp.stack([seed, seed >> 16 >> 16]).astype(jnp.int32)
+    return jax.random.bits(seed, (2,), jnp.uint32).view(jnp.int32)
+
+
+def run_joiner(name: str, arguments: Mapping[str, Any]) -> Any:
+    """`arguments` are those of a joiner's function, which have the names of the operator's inputs."""
+    inputs = {
+        **arguments,
+        "labels": fit_labels(arguments["labels"], arguments["predictor"], 1),
+        "seed": _seed_words(arguments["seed"]),
+    }
+    costs, _, _, full_rows = call(name, inputs, arguments)
+    return (costs, full_rows) if arguments["return_full_rows"] else costs
+
+
 @documented
 def joint_rnnt_loss(
     encoder: ArrayLike,
@@ -105,26 +126,8 @@ def joint_rnnt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
-) -> jax.Array:
+    every_row: bool = False,
+    return_full_rows: bool = False,
+) -> Any:
     """The fused joiner and RNN-T loss. Dropout needs a seed, which is an int or a PRNG key."""
-    words: Any = None
-    if isinstance(seed, jax.Array) and seed.ndim == 0 and jnp.issubdtype(seed.dtype, jnp.integer):
-        # An int that jit has traced gives the words that it would have given.
-        words = jnp.stack([seed, seed >> 16 >> 16]).astype(jnp.int32)
-    elif isinstance(seed, jax.Array):
-        words = jax.random.bits(seed, (2,), jnp.uint32).view(jnp.int32)
-    elif seed is not None:
-        words = _arrays.seed_words(seed)
-    inputs = {
-        "encoder": encoder,
-        "predictor": predictor,
-        "weight": weight,
-        "bias": bias,
-        "labels": fit_labels(labels, predictor, 1),
-        "input_lengths": input_lengths,
-        "label_lengths": label_lengths,
-        "seed": words,
-        "band_starts": band_starts,
-        "label_windows": label_windows,
-    }
-    return call("joint_rnnt_loss", inputs, locals())[0]
+    return run_joiner("joint_transducer_loss", locals())

@@ -4,6 +4,8 @@ from .alignment import TokenSpan, forced_align, merge_tokens
 from .durations import TDTLoss, multiblank_rnnt_loss, tdt_loss
 from .features import FeatureTransform
 from .joint import JointRNNTLoss, joint_rnnt_loss
+from .joint_durations import joint_multiblank_rnnt_loss, joint_tdt_loss
+from .joint_modules import JointMultiblankRNNTLoss, JointTDTLoss
 from .lattice import rnnt_lattice
 from .losses import CTCLoss, RNNTLoss, ctc_loss, rnnt_loss
 from .pruned import do_rnnt_pruning, get_rnnt_prune_ranges, rnnt_loss_pruned
@@ -12,7 +14,9 @@ from .smoothed import rnnt_loss_simple, rnnt_loss_smoothed
 __all__ = [
     "CTCLoss",
     "FeatureTransform",
+    "JointMultiblankRNNTLoss",
     "JointRNNTLoss",
+    "JointTDTLoss",
     "RNNTLoss",
     "TDTLoss",
     "TokenSpan",
@@ -20,7 +24,9 @@ __all__ = [
     "do_rnnt_pruning",
     "forced_align",
     "get_rnnt_prune_ranges",
+    "joint_multiblank_rnnt_loss",
     "joint_rnnt_loss",
+    "joint_tdt_loss",
     "merge_tokens",
     "multiblank_rnnt_loss",
     "rnnt_lattice",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from .._options import refuse_max_frames
 from ._kernels import is_capturing
 
 Lengths = Tensor | Sequence[int] | int
@@ -32,6 +33,19 @@ def fit_labels(labels: Tensor, width: int) -> Tensor:
         return labels
     signed = labels if labels.dtype.is_signed or labels.dtype == torch.bool else labels.long()
     return torch.nn.functional.pad(signed, (0, width - labels.shape[1]), value=-1)
+
+
+def padded_or_packed(
+    name: str, logits: Tensor, labels: Tensor, frames: Tensor, counts: Tensor, max_frames: int
+) -> tuple[str, dict[str, Tensor | None], dict[str, int]]:
+    """The operator of a transducer loss that suits these logits, its inputs, and its further attributes."""
+    inputs: dict[str, Tensor | None] = {"logits": logits, "input_lengths": frames, "label_lengths": counts}
+    if logits.dim() == 4:
+        refuse_max_frames(max_frames)
+        return name, {**inputs, "labels": fit_labels(labels, logits.shape[2] - 1)}, {}
+    rows = frames.long() * (counts.to(frames.device).long() + 1) if frames.shape == counts.shape else frames
+    offsets = torch.nn.functional.pad(rows.flatten().cumsum(0), (1, 0))
+    return f"packed_{name}", {**inputs, "labels": labels, "row_offsets": offsets}, {"max_frames": max_frames}
 
 
 def whole_labels(labels: Tensor) -> Tensor:

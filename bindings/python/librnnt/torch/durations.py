@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._options import DEFAULT_TRUE, Kernels, documented, takes_log_probs
-from ._batches import Lengths, as_tensor, fit_labels, reduce, require_tensor
+from ._batches import Lengths, as_tensor, padded_or_packed, reduce, require_tensor
 from ._call import call
 from ._modules import keeps_options
 from .losses import rnnt_loss
@@ -21,15 +21,18 @@ def _loss(
     label_lengths: Lengths,
     reduction: str,
     inplace: bool,
+    max_frames: int,
     attributes: dict[str, Any],
 ) -> Tensor:
-    inputs = {
-        "logits": require_tensor("logits", logits, 4),
-        "labels": fit_labels(require_tensor("labels", labels, 2), logits.shape[2] - 1),
-        "input_lengths": as_tensor("input_lengths", input_lengths),
-        "label_lengths": as_tensor("label_lengths", label_lengths),
-    }
-    return reduce(call(name, inputs, attributes, inplace=inplace)[0], reduction)
+    name, inputs, of_layout = padded_or_packed(
+        name,
+        require_tensor("logits", logits, 4, 2),
+        require_tensor("labels", labels, 2),
+        as_tensor("input_lengths", input_lengths),
+        as_tensor("label_lengths", label_lengths),
+        max_frames,
+    )
+    return reduce(call(name, inputs, {**attributes, **of_layout}, inplace=inplace)[0], reduction)
 
 
 @documented
@@ -51,10 +54,11 @@ def tdt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
+    max_frames: int = 0,
 ) -> Tensor:
     """Each row of logits (B, T, U + 1, V) holds the tokens, then one entry for each duration.
 
-    A negative blank counts from the end of the tokens.
+    Logits may be packed, (N, V), as in rnnt_loss. A negative blank counts from the end of the tokens.
     """
     attributes = {
         "blank": blank,
@@ -67,7 +71,9 @@ def tdt_loss(
         "clamp": clamp,
         "kernels": kernels,
     }
-    return _loss("tdt_loss", logits, labels, input_lengths, label_lengths, reduction, inplace, attributes)
+    return _loss(
+        "tdt_loss", logits, labels, input_lengths, label_lengths, reduction, inplace, max_frames, attributes
+    )
 
 
 @documented
@@ -89,8 +95,9 @@ def multiblank_rnnt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
+    max_frames: int = 0,
 ) -> Tensor:
-    """Class blank - 1 - i is a blank that advances big_blank_durations[i] frames."""
+    """Class blank - 1 - i is a blank that advances big_blank_durations[i] frames. Logits may be packed."""
     attributes = {
         "blank": blank,
         "big_blank_durations": list(big_blank_durations),
@@ -103,8 +110,27 @@ def multiblank_rnnt_loss(
         "kernels": kernels,
     }
     return _loss(
-        "multiblank_rnnt_loss", logits, labels, input_lengths, label_lengths, reduction, inplace, attributes
+        "multiblank_rnnt_loss",
+        logits,
+        labels,
+        input_lengths,
+        label_lengths,
+        reduction,
+        inplace,
+        max_frames,
+        attributes,
     )
+
+
+def checked_omega(omega: float) -> float:
+    if not 0 <= omega <= 1:
+        raise ValueError(f"omega is {omega}; it must be in [0, 1]")
+    return omega
+
+
+def draws_plain_loss(omega: float) -> bool:
+    """True with probability omega. At 0 it draws nothing, and so keeps a compiled graph whole."""
+    return omega > 0 and bool(torch.rand((), device="cpu") < omega)
 
 
 @documented
@@ -130,14 +156,13 @@ class TDTLoss(torch.nn.Module):
         zero_infinity: bool = False,
         clamp: float = 0.0,
         kernels: Kernels = "best",
+        max_frames: int = 0,
     ) -> None:
         super().__init__()
-        if not 0 <= omega <= 1:
-            raise ValueError(f"omega is {omega}; it must be in [0, 1]")
         self.blank = blank
         self.durations = list(durations)
         self.sigma = sigma
-        self.omega = omega
+        self.omega = checked_omega(omega)
         self.reduction = reduction
 
     def forward(
@@ -145,6 +170,6 @@ class TDTLoss(torch.nn.Module):
     ) -> Tensor:
         transcripts = labels, input_lengths, label_lengths
         options = {"blank": self.blank, "reduction": self.reduction, **self.options}
-        if self.training and self.omega > 0 and torch.rand((), device="cpu") < self.omega:
+        if self.training and draws_plain_loss(self.omega):
             return rnnt_loss(logits[..., : -len(self.durations)], *transcripts, **options)
         return tdt_loss(logits, *transcripts, durations=self.durations, sigma=self.sigma, **options)

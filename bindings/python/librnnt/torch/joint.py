@@ -5,20 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._arrays import seed_words
-from .._library import choice
 from .._options import Kernels, Lattice, documented
-from ._batches import Lengths, as_tensor, fit_labels, reduce, require_tensor
+from ._batches import Lengths, require_tensor
 from ._call import call
+from ._joiner import OF_THE_MODULE, JoinerModule, joiner_inputs, joiner_result
 from ._modules import INHERIT, Inherit, keeps_options
-
-
-def _autocast(tensor: Tensor | None) -> Tensor | None:
-    """What autocast does to the operands of a linear layer."""
-    if not isinstance(tensor, Tensor) or not tensor.is_floating_point() or tensor.dtype == torch.float64:
-        return tensor
-    device = tensor.device.type
-    return tensor.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else tensor
 
 
 @documented
@@ -47,29 +38,18 @@ def joint_rnnt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     band_width: int = 0,
+    every_row: bool = False,
+    return_full_rows: bool = False,
 ) -> Any:
     """The exact RNN-T loss of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias.
 
     encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Without a seed, dropout draws from
     torch's generator.
     """
-    device = require_tensor("encoder", encoder, 3).device
-    inputs = {
-        "encoder": _autocast(encoder),
-        "predictor": _autocast(require_tensor("predictor", predictor, 3)),
-        "weight": _autocast(weight),
-        "bias": _autocast(bias),
-        "labels": fit_labels(require_tensor("labels", labels, 2), predictor.shape[1] - 1),
-        "input_lengths": as_tensor("input_lengths", input_lengths),
-        "label_lengths": as_tensor("label_lengths", label_lengths),
-        "label_windows": label_windows,
-    }
-    if dropout and seed is None:
-        inputs["seed"] = torch.randint(-(2**31), 2**31 - 1, (2,), dtype=torch.int32, device=device)
-    elif dropout and seed is not None:
-        inputs["seed"] = torch.stack(
-            [torch.full((), word, dtype=torch.int32, device=device) for word in seed_words(seed)]
-        )
+    inputs = joiner_inputs(
+        encoder, predictor, weight, bias, labels, input_lengths, label_lengths, dropout, seed
+    )
+    inputs["label_windows"] = label_windows
     if ranges is not None:
         inputs["band_starts"] = require_tensor("ranges", ranges, 3)[:, :, 0]
         band_width = ranges.shape[2]
@@ -85,18 +65,17 @@ def joint_rnnt_loss(
         "clamp": clamp,
         "kernels": kernels,
         "band_width": band_width,
+        "every_row": every_row,
     }
-    costs, _, kept_cells, _ = call("joint_rnnt_loss", inputs, attributes, names={"band_starts": "ranges"})
-    return (reduce(costs, reduction), kept_cells) if return_kept_cells else reduce(costs, reduction)
+    outputs = call("joint_transducer_loss", inputs, attributes, names={"band_starts": "ranges"})
+    return joiner_result(outputs, reduction, return_kept_cells, return_full_rows)
 
 
 @documented
-class JointRNNTLoss(torch.nn.Module):
+class JointRNNTLoss(JoinerModule):
     """A joiner's output layer together with its loss. Dropout applies only in training."""
 
-    options: dict[str, Any]
-
-    @keeps_options(besides=("bias", "blank", "activation", "reduction", "dropout", "device", "dtype"))
+    @keeps_options(besides=OF_THE_MODULE)
     def __init__(
         self,
         width: int,
@@ -121,14 +100,11 @@ class JointRNNTLoss(torch.nn.Module):
         clamp: float = 0.0,
         kernels: Kernels = "best",
         band_width: int = 0,
+        every_row: bool = False,
+        return_full_rows: bool = False,
     ) -> None:
-        super().__init__()
-        choice("activation", activation, ("tanh", "relu", "identity"))
-        self.output = torch.nn.Linear(width, classes, bias, device, dtype)
-        self.blank = blank
-        self.reduction = reduction
-        self.activation = activation
-        self.dropout = dropout
+        output = torch.nn.Linear(width, classes, bias, device, dtype)
+        super().__init__(output, blank, activation, reduction, dropout)
 
     @documented
     def forward(
@@ -155,6 +131,8 @@ class JointRNNTLoss(torch.nn.Module):
         clamp: float | Inherit = INHERIT,
         kernels: Kernels | Inherit = INHERIT,
         band_width: int | Inherit = INHERIT,
+        every_row: bool | Inherit = INHERIT,
+        return_full_rows: bool | Inherit = INHERIT,
     ) -> Any:
         """The loss. An option given here overrides the module's for this call."""
         given = {
@@ -174,14 +152,8 @@ class JointRNNTLoss(torch.nn.Module):
             "clamp": clamp,
             "kernels": kernels,
             "band_width": band_width,
-        }
-        settings: dict[str, Any] = {
-            "blank": self.blank,
-            "reduction": self.reduction,
-            "activation": self.activation,
-            "dropout": self.dropout if self.training else 0.0,
-            **self.options,
-            **{name: value for name, value in given.items() if value is not INHERIT},
+            "every_row": every_row,
+            "return_full_rows": return_full_rows,
         }
         return joint_rnnt_loss(
             encoder,
@@ -191,13 +163,5 @@ class JointRNNTLoss(torch.nn.Module):
             labels,
             input_lengths,
             label_lengths,
-            **settings,
+            **self._settings(given),
         )
-
-    def logits(self, encoder: Tensor, predictor: Tensor) -> Tensor:
-        """For decoding: the logits of any rows that broadcast together, without dropout."""
-        hidden = encoder + predictor
-        logits: Tensor = self.output(
-            hidden if self.activation == "identity" else getattr(torch, self.activation)(hidden)
-        )
-        return logits

@@ -11,14 +11,13 @@ from .._options import (
     Kernels,
     Lattice,
     documented,
-    refuse_max_frames,
     takes_log_probs,
 )
 from ._batches import (
     Lengths,
     as_tensor,
-    fit_labels,
     pad_concatenated,
+    padded_or_packed,
     reduce,
     require_tensor,
     whole_labels,
@@ -53,13 +52,8 @@ def rnnt_loss(
     require_tensor("logits", logits, 4, 2)
     labels = require_tensor("targets", targets, 2)
     frames, counts = as_tensor("logit_lengths", logit_lengths), as_tensor("target_lengths", target_lengths)
-    inputs = {
-        "logits": logits,
-        "labels": labels,
-        "input_lengths": frames,
-        "label_lengths": counts,
-        "label_windows": label_windows,
-    }
+    name, inputs, of_layout = padded_or_packed("rnnt_loss", logits, labels, frames, counts, max_frames)
+    inputs["label_windows"] = label_windows
     attributes = {
         "blank": blank,
         "log_probs": takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax),
@@ -70,17 +64,8 @@ def rnnt_loss(
         "zero_infinity": zero_infinity,
         "clamp": clamp,
         "kernels": kernels,
+        **of_layout,
     }
-    if logits.dim() == 4:
-        refuse_max_frames(max_frames)
-        inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
-    else:
-        rows = (
-            frames.long() * (counts.to(frames.device).long() + 1) if frames.shape == counts.shape else frames
-        )
-        inputs["row_offsets"] = torch.nn.functional.pad(rows.flatten().cumsum(0), (1, 0))
-        attributes["max_frames"] = max_frames
-    name = "rnnt_loss" if logits.dim() == 4 else "packed_rnnt_loss"
     names = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
     return reduce(call(name, inputs, attributes, inplace=inplace, names=names)[0], reduction)
 

@@ -1,0 +1,111 @@
+"""The fused joiner with the token-and-duration (TDT) and multi-blank losses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor
+
+from .._options import Kernels, documented
+from ._batches import Lengths
+from ._call import call
+from ._joiner import joiner_inputs, joiner_result
+
+
+@documented
+def joint_tdt_loss(
+    encoder: Tensor,
+    predictor: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    labels: Tensor,
+    input_lengths: Lengths,
+    label_lengths: Lengths,
+    *,
+    blank: int,
+    durations: Sequence[int],
+    sigma: float = 0.0,
+    activation: str = "tanh",
+    reduction: str = "mean",
+    dropout: float = 0.0,
+    seed: int | None = None,
+    return_kept_cells: bool = False,
+    return_full_rows: bool = False,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
+    every_row: bool = False,
+) -> Any:
+    """tdt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
+
+    The last rows of the weight and the bias are those of the durations.
+    """
+    inputs = joiner_inputs(
+        encoder, predictor, weight, bias, labels, input_lengths, label_lengths, dropout, seed
+    )
+    attributes = {
+        "blank": blank,
+        "durations": list(durations),
+        "sigma": sigma,
+        "activation": activation,
+        "dropout": dropout,
+        "fastemit_lambda": fastemit_lambda,
+        "occupancy_floor": occupancy_floor,
+        "zero_infinity": zero_infinity,
+        "clamp": clamp,
+        "kernels": kernels,
+        "every_row": every_row,
+    }
+    outputs = call("joint_tdt_loss", inputs, attributes)
+    return joiner_result(outputs, reduction, return_kept_cells, return_full_rows)
+
+
+@documented
+def joint_multiblank_rnnt_loss(
+    encoder: Tensor,
+    predictor: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    labels: Tensor,
+    input_lengths: Lengths,
+    label_lengths: Lengths,
+    *,
+    blank: int,
+    big_blank_durations: Sequence[int],
+    sigma: float = 0.0,
+    activation: str = "tanh",
+    reduction: str = "mean",
+    dropout: float = 0.0,
+    seed: int | None = None,
+    return_kept_cells: bool = False,
+    return_full_rows: bool = False,
+    fastemit_lambda: float = 0.0,
+    occupancy_floor: float = 0.0,
+    zero_infinity: bool = False,
+    clamp: float = 0.0,
+    kernels: Kernels = "best",
+    every_row: bool = False,
+) -> Any:
+    """multiblank_rnnt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
+
+    Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
+    """
+    inputs = joiner_inputs(
+        encoder, predictor, weight, bias, labels, input_lengths, label_lengths, dropout, seed
+    )
+    attributes = {
+        "blank": blank,
+        "big_blank_durations": list(big_blank_durations),
+        "sigma": sigma,
+        "activation": activation,
+        "dropout": dropout,
+        "fastemit_lambda": fastemit_lambda,
+        "occupancy_floor": occupancy_floor,
+        "zero_infinity": zero_infinity,
+        "clamp": clamp,
+        "kernels": kernels,
+        "every_row": every_row,
+    }
+    outputs = call("joint_multiblank_rnnt_loss", inputs, attributes)
+    return joiner_result(outputs, reduction, return_kept_cells, return_full_rows)
