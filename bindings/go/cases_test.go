@@ -48,6 +48,22 @@ func TestLosses(t *testing.T) {
 	near(t, must(TransducerLoss(zero, nil, nil, b, Options{Lattice: TDT, Durations: []int32{0, 1, 2}, Sigma: 0.05})).Costs[0], 4.155739)
 }
 
+func TestJoinersOfTheDurationLattices(t *testing.T) {
+	// Enough classes for the bound. Every hidden unit is 0, so each cell's logits are the bias.
+	b, zero, logits := basics, make([]float32, 100), make([]float32, 4*100)
+	b.Shape.Classes = 100
+	for i := range logits {
+		logits[i] = float32(i%100%7) / 4
+	}
+	in := JoinerArrays[float32]{zero[:2], zero[:2], zero, logits[:100]}
+	for lattice, durations := range map[Lattice][]int32{TDT: {0, 1, 2}, MultiBlank: {2}} {
+		options := Options{Lattice: lattice, Durations: durations, Blank: 9, Sigma: 0.05}
+		unfused := float64(must(TransducerLoss(logits, nil, nil, b, options)).Costs[0])
+		near(t, must(JointLoss(Joiner{Width: 1}, in, nil, nil, b, options)).Costs[0], unfused)
+		near(t, must(JointLossEveryRow(Joiner{Width: 1}, in, nil, nil, b, options)).Costs[0], unfused)
+	}
+}
+
 func TestDecodingAndAlignment(t *testing.T) {
 	logits := []float64{math.Log(0.1), math.Log(0.4), math.Log(0.5), 0, -99, -99}
 	equal(t, must(GreedySearch(logits, []int32{2}, basics.Shape, Options{}))[0].Hypotheses[0].Tokens, []int32{2})

@@ -64,7 +64,17 @@ type Joiner struct {
 type JoinerArrays[T Real] struct{ Encoder, Predictor, Weight, Bias []T }
 
 // JointLoss fuses the joiner and the transducer loss. Gradients, and each array in them, are optional.
+// It takes any lattice. Forward computes only the rows that matter in full, and the loss is still exact.
 func JointLoss[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []T, b Batch, options Options) (Loss[T], error) {
+	return runJoiner(j, in, gradients, scales, b, options, 0)
+}
+
+// JointLossEveryRow is JointLoss with every_row: forward computes every row in full, and uses no bounds.
+func JointLossEveryRow[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []T, b Batch, options Options) (Loss[T], error) {
+	return runJoiner(j, in, gradients, scales, b, options, 1)
+}
+
+func runJoiner[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []T, b Batch, options Options, everyRow C.int64_t) (Loss[T], error) {
 	s, c := b.Shape, batchCall[T](b, options)
 	c.expect("Encoder", len(in.Encoder), s.Batch, s.MaxFrames, j.Width)
 	c.expect("Predictor", len(in.Predictor), s.Batch, s.MaxLabels+1, j.Width)
@@ -78,7 +88,7 @@ func JointLoss[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T],
 	}
 	loss, seed := newLoss(c, scales, b), (*C.uint32_t)(data(j.Seed[:]))
 	joiner := &C.rnnt_joiner{struct_size: C.sizeof_rnnt_joiner, activation: C.int32_t(j.Activation),
-		width: C.int64_t(j.Width), dropout: C.double(j.Dropout)}
+		width: C.int64_t(j.Width), dropout: C.double(j.Dropout), every_row: everyRow}
 	var savedBytes, scratchBytes C.size_t
 	c.run(func() C.rnnt_status {
 		return C.rnnt_joint_sizes(joiner, c.shape, c.options, &savedBytes, &scratchBytes)

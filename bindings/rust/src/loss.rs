@@ -120,12 +120,35 @@ pub struct JoinerGradients<'a, T> {
 }
 
 /// The joiner and the transducer loss, fused, so that the logits are never all in memory.
+/// It takes any lattice. Forward computes only the rows that matter in full, and the loss is still exact.
 pub fn joint_loss<T: Real>(
     joiner: &Joiner<T>,
     gradients: Option<JoinerGradients<T>>,
     scales: Option<&[T]>,
     batch: &Batch,
     options: &Options,
+) -> Result<Loss<T>> {
+    run_joiner(joiner, gradients, scales, batch, options, false)
+}
+
+/// [`joint_loss`] with `every_row`: forward computes every row in full, and uses no bounds.
+pub fn joint_loss_every_row<T: Real>(
+    joiner: &Joiner<T>,
+    gradients: Option<JoinerGradients<T>>,
+    scales: Option<&[T]>,
+    batch: &Batch,
+    options: &Options,
+) -> Result<Loss<T>> {
+    run_joiner(joiner, gradients, scales, batch, options, true)
+}
+
+fn run_joiner<T: Real>(
+    joiner: &Joiner<T>,
+    gradients: Option<JoinerGradients<T>>,
+    scales: Option<&[T]>,
+    batch: &Batch,
+    options: &Options,
+    every_row: bool,
 ) -> Result<Loss<T>> {
     let (shape, options) = (batch.raw::<T>()?, options.raw()?);
     let Shape { batch: count, max_frames, max_labels, classes } = batch.shape;
@@ -146,6 +169,7 @@ pub fn joint_loss<T: Real>(
         activation: joiner.activation as i32,
         width: extent("width", width)?,
         dropout: joiner.dropout,
+        every_row: every_row.into(),
     };
     let (mut costs, mut outcomes) = (zeros::<T>(&[count])?, zeros(&[count])?);
     let (mut saved_bytes, mut scratch_bytes) = (0, 0);

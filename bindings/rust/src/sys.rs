@@ -94,6 +94,7 @@ pub struct rnnt_joiner {
     pub activation: i32,
     pub width: i64,
     pub dropout: f64,
+    pub every_row: i64,
 }
 
 #[repr(C)]

@@ -47,6 +47,22 @@ fn losses() -> Result<()> {
 }
 
 #[test]
+fn joiners_of_the_duration_lattices() -> Result<()> {
+    // Enough classes for the bound. Every hidden unit is 0, so each cell's logits are the bias.
+    let bias: Vec<f32> = (0..100).map(|class| (class % 7) as f32 / 4.).collect();
+    let (encoder, predictor, weight) = (&[0.; 2], &[0.; 2], &[1.; 100]);
+    let joiner = Joiner { encoder, predictor, weight, bias: Some(&bias), width: 1, ..Default::default() };
+    let batch = Batch { shape: Shape { classes: 100, ..SHAPE }, ..BASICS };
+    for (lattice, durations) in [(Lattice::Tdt, vec![0, 1, 2]), (Lattice::MultiBlank, vec![2])] {
+        let options = Options { lattice, durations, blank: 9, sigma: 0.05, ..Default::default() };
+        let unfused = transducer_loss(&bias.repeat(4), None, None, &batch, &options)?.costs[0].into();
+        near(joint_loss(&joiner, None, None, &batch, &options)?.costs[0], unfused);
+        near(joint_loss_every_row(&joiner, None, None, &batch, &options)?.costs[0], unfused);
+    }
+    Ok(())
+}
+
+#[test]
 fn decoding_and_alignment() -> Result<()> {
     let (options, logits) = (Options::default(), [0.1, 0.4, 0.5, 1., 0., 0.].map(f64::ln));
     assert_eq!(greedy_search(&logits, &[2], SHAPE, &options)?[0].hypotheses[0].tokens, [2]);

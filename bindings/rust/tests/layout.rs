@@ -72,7 +72,7 @@ fn structs_match_the_header() {
         total_labels,
         band_width
     );
-    layout!(mirrors, rnnt_joiner, struct_size, activation, width, dropout);
+    layout!(mirrors, rnnt_joiner, struct_size, activation, width, dropout, every_row);
     layout!(
         mirrors,
         rnnt_capabilities,
