@@ -7,13 +7,14 @@ DIST ?= dist
 VENV := .deps/venv
 CHECK_BUILD ?= build-check
 CHECK_VENV := .deps/venv-check
+RUN_BENCHMARKS = RNNT_LIBRARY=$(BUILD)/librnnt.so PYTHONPATH=bindings/python $(VENV)/bin/python bench/python/run.py
 
 # $(call build,CMake options,targets)
 build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: library demo check test bench bench-python gpu-check dist clean
+.PHONY: library demo check test test-models bench bench-python bench-models gpu-check dist clean
 
 library:
 	@scripts/need g++ cmake
@@ -37,6 +38,10 @@ test: $(VENV)/installed
 	$(call build,-DRNNT_TESTS=ON -DRNNT_PYTHON=$(abspath $(VENV))/bin/python,all)
 	JOBS=$(JOBS) scripts/run-tests $(BUILD) $(VENV)
 
+# Downloads a released model, 2.5 GB, into Hugging Face's cache.
+test-models: library $(VENV)/installed-models
+	RNNT_BUILD=$(BUILD) $(VENV)/bin/python -m pytest -q tests/python/models
+
 # WARPRNNT=path/to/libwarprnnt.so and WARPCTC=path/to/libwarpctc.so add those peers; ONLY="libri long" picks workloads.
 bench:
 	@scripts/need g++ cmake libbenchmark-dev
@@ -45,7 +50,11 @@ bench:
 
 # Beside the peers that are installed in $(VENV); see bench/python/run.py.
 bench-python: library $(VENV)/installed
-	RNNT_LIBRARY=$(BUILD)/librnnt.so PYTHONPATH=bindings/python $(VENV)/bin/python bench/python/run.py $(ONLY)
+	$(RUN_BENCHMARKS) $(ONLY)
+
+# The workloads that need the download of test-models.
+bench-models: library $(VENV)/installed-models
+	$(RUN_BENCHMARKS) --models $(ONLY)
 
 # Needs no network, given the CUDA Toolkit, Google Benchmark and Catch2 (installed, or in .deps/include).
 gpu-check: BUILD = build-gpu
@@ -60,6 +69,10 @@ $(VENV)/installed $(CHECK_VENV)/installed:
 	@echo "Installing the Python packages of $^ in $(@D)"
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install -q -r $^
+	touch $@
+
+$(VENV)/installed-models: requirements-models.txt $(VENV)/installed
+	$(VENV)/bin/pip install -q -r $<
 	touch $@
 
 dist:

@@ -5,10 +5,11 @@ from typing import Any
 
 import torch
 from race import LIBRISPEECH, optional
-from steps import boundary_of, has_warp_transducer, race_steps, transcripts, warp_transducer
+from steps import Loss, boundary_of, has_warp_transducer, race_steps, transcripts, warp_transducer
 from torch import Tensor
 
 import librnnt.torch
+from librnnt import _op, _tensors
 
 
 def plant_alignment(
@@ -24,19 +25,47 @@ def plant_alignment(
     weight[0, 0] = 13
 
 
-def k2_pruned(k2: Any, inputs: Sequence[Tensor], labels: Tensor, boundary: Tensor) -> Tensor:
+def k2_pruned(
+    k2: Any,
+    inputs: Sequence[Tensor],
+    labels: Tensor,
+    boundary: Tensor,
+    blank: int = 0,
+    activation: Callable[[Tensor], Tensor] = torch.tanh,
+) -> Tensor:
     """icefall's step at width 5. The output layer stands in for the two projections of its simple loss."""
     encoder, predictor, weight, bias = inputs
     am, lm = (torch.nn.functional.linear(x, weight, bias).float() for x in (encoder, predictor))
     simple, posteriors = k2.rnnt_loss_smoothed(
-        lm, am, labels, 0, 0.25, 0.0, boundary, reduction="sum", return_grad=True
+        lm, am, labels, blank, 0.25, 0.0, boundary, reduction="sum", return_grad=True
     )
     ranges = k2.get_rnnt_prune_ranges(*posteriors, boundary, 5)
     logits = torch.nn.functional.linear(
-        torch.add(*k2.do_rnnt_pruning(encoder, predictor, ranges)).tanh(), weight, bias
+        activation(torch.add(*k2.do_rnnt_pruning(encoder, predictor, ranges))), weight, bias
     )
-    loss: Tensor = simple + k2.rnnt_loss_pruned(logits.float(), labels, ranges, 0, boundary, reduction="sum")
+    loss: Tensor = simple + k2.rnnt_loss_pruned(
+        logits.float(), labels, ranges, blank, boundary, reduction="sum"
+    )
     return loss
+
+
+def print_shares(name: str, fused: Callable[..., Any], cells: int) -> None:
+    _, kept_cells, full_rows = fused(return_kept_cells=True, return_full_rows=True)
+    full, kept = (int(counts.sum()) / cells for counts in (full_rows, kept_cells))
+    print(
+        f"{name}: of {cells} valid cells, {full:.1%} are computed in full and {kept:.1%} are above the floor"
+    )
+
+
+def yardsticks(fused: Callable[[], Any], weight: Tensor, cells: int) -> dict[str, Callable[[], Any]]:
+    """Our forward pass, and the product of every valid cell by the output layer, once."""
+    rows = torch.randn(4096, weight.shape[1], device=weight.device).to(weight.dtype)
+
+    def product() -> None:
+        for first in range(0, cells, len(rows)):
+            torch.mm(rows[: cells - first], weight.detach().T)
+
+    return {"forward alone": torch.no_grad()(fused), "one product by torch.mm": product}
 
 
 def joint(
@@ -72,24 +101,37 @@ def joint(
         return torch.nn.functional.linear((encoder[:, :, None] + predictor[:, None]).tanh(), weight, bias)
 
     cells = int((frames * (counts + 1)).sum())
-    kept = int(fused(return_kept_cells=True)[1].sum())
-    print(f"{name}: {kept / cells:.1%} of the valid cells are above the floor")
-    losses: dict[str, Callable[[], Tensor]] = {"librnnt": fused}
+    print_shares(name, fused, cells)
+    losses: dict[str, Loss] = {"librnnt": fused}
     others: dict[str, Callable[[], Any]] = {}
     if kind in ("random", "peaked"):
+        losses["librnnt, every row"] = lambda: fused(every_row=True)
         losses["librnnt, no floor"] = lambda: fused(occupancy_floor=-1)
-        rows = torch.randn(4096, width, device=device).to(dtype)
-        others["forward alone"] = torch.no_grad()(fused)
-        others["one product by torch.mm"] = lambda: [
-            rows[: cells - i] @ weight.detach().T is None for i in range(0, cells, 4096)
-        ]
+        others = yardsticks(fused, weight, cells)
+        pruning = inputs, labels.long(), boundary_of(frames, counts)
+        losses["pruned, librnnt"] = lambda: k2_pruned(librnnt.torch, *pruning)
         if k2 := optional("fast_rnnt"):
-            losses["k2 pruned"] = lambda: k2_pruned(k2, inputs, labels.long(), boundary_of(frames, counts))
+            losses["k2 pruned"] = lambda: k2_pruned(k2, *pruning)
     if kind == "random":
         losses["unfused, librnnt"] = lambda: librnnt.torch.rnnt_loss(logits(), *given, 0, reduction="sum")
         if has_warp_transducer(device):
             losses["unfused, warp-transducer"] = lambda: warp_transducer(logits(), *given)
-    race_steps(name, losses, inputs, others=others, unchecked=["k2 pruned"], memory=True)
+    race_steps(name, losses, inputs, others=others, unchecked=["pruned, librnnt", "k2 pruned"], memory=True)
+
+
+def scratch(name: str, device: str, width: int, classes: int, threads: int) -> None:
+    """What the joiner would ask for on a large machine. Sizes depend on shapes alone, so nothing is run."""
+    batch, (frames, count) = len(LIBRISPEECH), map(max, zip(*LIBRISPEECH, strict=True))
+    floats = (batch, frames, width), (batch, count + 1, width), (classes, width), (classes,)
+    op = _op.create("joint_transducer_loss", {})
+    for dtype in ("float32", "bfloat16"):
+        given = [(dtype, x) for x in floats] + [("int32", x) for x in ((batch, count), (batch,), (batch,))]
+        described = [
+            (0, kind, shape, torch.empty(shape, device="meta").stride(), -1) for kind, shape in given
+        ]
+        inputs = _tensors.Tensors([*described, *[None] * (len(op.operator.inputs) - len(given))])
+        size = max(op.workspace_size(which, inputs, threads) for which in (_op.FORWARD, _op.BACKWARD))
+        print(f"{name}: {size / 2**20:.0f} MiB at V = {classes} on {threads} threads, in {dtype}")
 
 
 WORKLOADS = {
@@ -98,6 +140,7 @@ WORKLOADS = {
     "peaked": (joint, LIBRISPEECH[:8], 512, 500, torch.float32, "peaked"),
     "peaked-bf16": (joint, LIBRISPEECH[:8], 512, 500, torch.bfloat16, "peaked"),
     "joint-4096": (joint, LIBRISPEECH, 512, 4096, torch.bfloat16, "alone"),
+    "joint-scratch": (scratch, 512, 4096, 128),
 }
 
 GPU_WORKLOADS = {

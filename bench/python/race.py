@@ -1,6 +1,7 @@
 """Times several ways of doing one job in one interleaved run, and prints their medians."""
 
 import ctypes
+import fnmatch
 import importlib
 import random
 import re
@@ -8,7 +9,7 @@ import statistics
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,22 @@ LIBRISPEECH = [(int(t), int(u)) for t, u in re.findall(r"\{(\d+), (\d+)\}", _HEA
 
 MEDIANS: dict[str, dict[str, float]] = {}
 """In seconds, by workload and contender."""
+
+PATTERNS: list[str] = []
+"""The contenders to run, as names that may hold wildcards; all if it is empty."""
+
+SLOW_SECONDS = 10
+"""A contender that takes longer than this runs only once."""
+
+_Contender = TypeVar("_Contender")
+
+
+def chosen(contenders: Mapping[str, _Contender]) -> dict[str, _Contender]:
+    return {
+        name: contender
+        for name, contender in contenders.items()
+        if not PATTERNS or any(fnmatch.fnmatchcase(name, pattern) for pattern in PATTERNS)
+    }
 
 
 def optional(module: str) -> Any:
@@ -31,8 +48,8 @@ def optional(module: str) -> Any:
 
 def require_agreement(results: Mapping[str, Any], tolerance: float) -> None:
     """A wrong answer must not be timed."""
-    first = next(iter(results.values()))
     for name, result in results.items():
+        first = next(iter(results.values()))
         np.testing.assert_allclose(result, first, rtol=tolerance, err_msg=name)
 
 
@@ -50,18 +67,28 @@ def peak_host_mib(run: Callable[[], Any]) -> float:
 
 
 def race(
-    workload: str, contenders: Contenders, notes: Mapping[str, str] | None = None, seconds: float = 3
+    workload: str,
+    contenders: Contenders,
+    notes: Mapping[str, str] | None = None,
+    seconds: float = 3,
+    timed: Mapping[str, float] | None = None,
 ) -> None:
-    """Each contender gets between 3 and 41 turns, in about `seconds`. Ratios are to the first."""
-    times: dict[str, list[float]] = {name: [] for name in contenders}
+    """Each contender gets between 3 and 41 turns, in about `seconds`, and a slow one gets one.
+
+    `timed` holds the seconds of the slow ones that have had their turn. Ratios are to the first contender.
+    """
+    contenders = chosen(contenders)
+    times = {name: [timed[name]] if timed and name in timed else [] for name in contenders}
     for turn in range(41):
         for name in random.sample(list(contenders), len(contenders)):
-            if turn < 3 or sum(times[name]) < seconds:
+            is_slow = min(times[name], default=0) > SLOW_SECONDS
+            if not is_slow and (turn < 3 or sum(times[name]) < seconds):
                 start = time.perf_counter()
                 contenders[name]()
                 times[name].append(time.perf_counter() - start)
     medians = MEDIANS[workload] = {name: statistics.median(values) for name, values in times.items()}
     for name, median in medians.items():
         ratio = median / next(iter(medians.values()))
-        note = (notes or {}).get(name, "")
+        remarks = (notes or {}).get(name), "one turn" if len(times[name]) == 1 else None
+        note = ", ".join(filter(None, remarks))
         print(f"| {workload:14} | {name:32} | {1e3 * median:10.2f} | {ratio:7.2f} | {note} |", flush=True)

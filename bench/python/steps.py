@@ -2,13 +2,17 @@
 
 import ctypes
 import os
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import c_bool, c_int, c_size_t, c_void_p
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-from race import peak_host_mib, race, require_agreement
+from race import SLOW_SECONDS, chosen, peak_host_mib, race, require_agreement
 from torch import Tensor
+
+Loss = Callable[[], Tensor | Iterable[Tensor]]
+"""Gives a loss, or yields its parts, each of which is differentiated before the next is made."""
 
 
 def transcripts(
@@ -20,41 +24,72 @@ def transcripts(
     return labels, frames, counts
 
 
+def _step_of(loss: Loss, parameters: Sequence[Tensor]) -> Callable[[], float]:
+    def step() -> float:
+        result = loss()
+        if isinstance(result, Tensor):
+            torch.autograd.grad(result, parameters, allow_unused=True)
+            return result.item()  # waits for the GPU's backward too
+        total = 0.0
+        for part in result:
+            torch.autograd.backward(part, inputs=parameters)
+            total += part.item()
+        for parameter in parameters:
+            parameter.grad = None
+        return total
+
+    return step
+
+
+class _Trial(NamedTuple):
+    value: Any
+    seconds: float
+    peak_mib: float
+
+
+def _trial(run: Callable[[], Any], on_gpu: bool) -> _Trial:
+    """All that is wanted of a contender, from one run, since a slow one gets no other."""
+    found: list[tuple[Any, float]] = []
+
+    def timed() -> None:
+        start = time.perf_counter()
+        found.append((run(), time.perf_counter() - start))
+
+    if on_gpu:
+        torch.cuda.reset_peak_memory_stats()
+        timed()
+        peak = (torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()) / 2**20
+    else:
+        peak = peak_host_mib(timed)
+    return _Trial(*found[0], peak)
+
+
 def race_steps(
     workload: str,
-    losses: Mapping[str, Callable[[], Tensor]],
+    losses: Mapping[str, Loss],
     parameters: Sequence[Tensor],
     *,
     others: Mapping[str, Callable[[], Any]] | None = None,
     unchecked: Sequence[str] = (),
     memory: bool = False,
+    expected: float | None = None,
+    tolerance: float = 1e-3,
 ) -> None:
     """Forward and backward. Losses in `unchecked` have other values on purpose; `others` are only timed."""
     on_gpu = parameters[0].is_cuda
-
-    def step_of(loss: Callable[[], Tensor]) -> Callable[[], float]:
-        def step() -> float:
-            value = loss()
-            torch.autograd.grad(value, parameters, allow_unused=True)
-            return value.item()  # waits for the GPU's backward too
-
-        return step
-
-    def peak(step: Callable[[], float]) -> float:
-        if not on_gpu:
-            return peak_host_mib(step)
-        torch.cuda.reset_peak_memory_stats()
-        step()
-        return (torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()) / 2**20
-
-    steps = {name: step_of(loss) for name, loss in losses.items()}
-    values = {name: step() for name, step in steps.items()}
-    require_agreement({name: value for name, value in values.items() if name not in unchecked}, 1e-3)
-    race(
-        workload,
-        {**steps, **(others or {})},
-        {name: f"+{peak(step):.0f} MiB" for name, step in steps.items() if memory},
+    contenders = chosen(
+        {name: _step_of(loss, parameters) for name, loss in losses.items()} | dict(others or {})
     )
+    trials = {name: _trial(run, on_gpu) for name, run in contenders.items()}
+    values = {name: trial.value for name, trial in trials.items() if name in losses and name not in unchecked}
+    require_agreement(values if expected is None else {"expected": expected, **values}, tolerance)
+    slow = {name: trial.seconds for name, trial in trials.items() if trial.seconds > SLOW_SECONDS}
+    notes = {}
+    if memory:
+        # A first run also pays for whatever is set up once.
+        trials |= {name: _trial(run, on_gpu) for name, run in contenders.items() if name not in slow}
+        notes = {name: f"+{trial.peak_mib:.0f} MiB" for name, trial in trials.items()}
+    race(workload, contenders, notes, timed=slow)
 
 
 class _WarpOptions(ctypes.Structure):

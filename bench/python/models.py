@@ -1,0 +1,73 @@
+"""The joiner and the TDT loss of a released model: the loss and all gradients, with peak memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import parakeet
+import torch
+from joint import k2_pruned, print_shares, yardsticks
+from steps import Loss, boundary_of, race_steps
+from torch import Tensor
+
+import librnnt.torch
+
+TDT: dict[str, Any] = {"blank": parakeet.BLANK, "durations": parakeet.DURATIONS, "reduction": "sum"}
+
+
+def parakeet_step(name: str, device: str, dtype: torch.dtype, fresh_layer: bool) -> None:
+    batch = parakeet.load()
+    labels, frames, counts = batch.transcripts
+    encoder, predictor, weight, bias = batch.inputs
+    if fresh_layer:  # as when a model is fine-tuned with another vocabulary
+        torch.manual_seed(0)
+        weight, bias = torch.nn.Linear(weight.shape[1], len(weight)).parameters()
+    inputs = encoder, predictor, weight, bias = [
+        x.detach().to(dtype).requires_grad_() for x in (encoder, predictor, weight, bias)
+    ]
+
+    def fused(**options: Any) -> Any:
+        return librnnt.torch.joint_tdt_loss(
+            encoder, predictor, weight, bias, labels, frames, counts, activation="relu", **TDT, **options
+        )
+
+    def unfused() -> Iterator[Tensor]:
+        """The padded batch's logits and their gradient would take 15 GB in float32."""
+        for b, (length, count) in enumerate(zip(frames.tolist(), counts.tolist(), strict=True)):
+            hidden = (encoder[b, None, :length, None] + predictor[b, : count + 1]).relu()
+            yield librnnt.torch.tdt_loss(
+                torch.nn.functional.linear(hidden, weight, bias), labels[b, None], [length], [count], **TDT
+            )
+
+    def pruned() -> Tensor:
+        """An approximation, and of the plain loss of the tokens, since TDT has no pruned form."""
+        tokens = parakeet.BLANK + 1
+        arrays = encoder, predictor, weight[:tokens], bias[:tokens]
+        boundary = boundary_of(frames, counts)
+        return k2_pruned(librnnt.torch, arrays, labels.long(), boundary, parakeet.BLANK, torch.relu)
+
+    cells = int((frames * (counts + 1)).sum())
+    print_shares(name, fused, cells)
+    losses: dict[str, Loss] = {
+        "librnnt": fused,
+        "librnnt, every row": lambda: fused(every_row=True),
+        "unfused, an utterance at a time": unfused,
+        "pruned, librnnt": pruned,
+    }
+    race_steps(
+        name,
+        losses,
+        inputs,
+        others=yardsticks(fused, weight, cells),
+        unchecked=["pruned, librnnt"],
+        memory=True,
+        expected=None if fresh_layer else float(batch.costs.sum()),
+        # The unfused step also rounds its logits.
+        tolerance=2**-6 if dtype == torch.bfloat16 else 1e-5,
+    )
+
+
+WORKLOADS = {
+    "parakeet": (parakeet_step, torch.float32, False),
+    "parakeet-bf16": (parakeet_step, torch.bfloat16, False),
+    "parakeet-fresh": (parakeet_step, torch.float32, True),
+}

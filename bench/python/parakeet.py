@@ -1,0 +1,58 @@
+"""The joiner of NVIDIA's Parakeet TDT on eight real utterances, for benchmarks and tests.
+
+The encoder's output is in tests/data/. The predictor and the output layer come from the released model, which
+is downloaded once: 2.5 GB.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import linear, pad
+
+MODEL = "nvidia/parakeet-tdt-0.6b-v3"
+BLANK, DURATIONS = 8192, (0, 1, 2, 3, 4)
+_UTTERANCES = Path(__file__).parents[2] / "tests" / "data" / "parakeet.npz"
+
+
+class Batch(NamedTuple):
+    inputs: tuple[Tensor, Tensor, Tensor, Tensor]
+    """The encoder, predictor, weight and bias, in float32. The activation is ReLU."""
+    transcripts: tuple[Tensor, Tensor, Tensor]
+    """The labels and both lengths."""
+    costs: Tensor
+    """Of the dense TDT loss in float64."""
+
+
+def _download_weights() -> dict[str, Tensor]:
+    """All but the encoder's."""
+    # Imported here, so that the benchmarks can be listed without them.
+    from huggingface_hub import hf_hub_download
+    from safetensors import safe_open
+
+    with safe_open(hf_hub_download(MODEL, "model.safetensors"), "pt") as file:
+        names = [name for name in file.keys() if name.startswith(("decoder.", "joint."))]  # noqa: SIM118
+        return {name: file.get_tensor(name) for name in names}
+
+
+@torch.no_grad()
+def _predict(weights: dict[str, Tensor], labels: Tensor) -> Tensor:
+    """(B, U + 1, D): the predictor's output after each number of labels. The blank starts a transcript."""
+    embedding = weights["decoder.embedding.weight"]
+    lstm = torch.nn.LSTM(embedding.shape[1], embedding.shape[1], num_layers=2, batch_first=True)
+    lstm.load_state_dict({name: weights[f"decoder.lstm.{name}"] for name in lstm.state_dict()})
+    states, _ = lstm(embedding[pad(labels.long(), (1, 0), value=BLANK)])
+    return linear(
+        states, weights["decoder.decoder_projector.weight"], weights["decoder.decoder_projector.bias"]
+    )
+
+
+def load() -> Batch:
+    with np.load(_UTTERANCES) as file:
+        names = "encoder", "labels", "input_lengths", "label_lengths", "tdt_costs"
+        encoder, labels, frames, counts, costs = (torch.from_numpy(file[name]) for name in names)
+    weights = _download_weights()
+    layer = weights["joint.head.weight"], weights["joint.head.bias"]
+    return Batch((encoder.float(), _predict(weights, labels), *layer), (labels, frames, counts), costs)
