@@ -97,8 +97,8 @@ class JointTDTLoss(_DurationJoiner):
         weight, bias = self.output.weight, self.output.bias
         if self.training and draws_plain_loss(self.omega):
             tokens = len(weight) - len(self.durations)
-            token_layer = weight[:tokens], None if bias is None else bias[:tokens]
-            return joint_rnnt_loss(encoder, predictor, *token_layer, *transcripts, **settings)
+            token_bias = None if bias is None else bias[:tokens]
+            return joint_rnnt_loss(encoder, predictor, weight[:tokens], token_bias, *transcripts, **settings)
         settings = {"durations": self.durations, "sigma": self.sigma, **settings}
         return joint_tdt_loss(encoder, predictor, weight, bias, *transcripts, **settings)
 
@@ -143,6 +143,6 @@ class JointMultiblankRNNTLoss(_DurationJoiner):
     def _loss(
         self, encoder: Tensor, predictor: Tensor, transcripts: _Transcripts, settings: dict[str, Any]
     ) -> Any:
-        layer = self.output.weight, self.output.bias
+        weight, bias = self.output.weight, self.output.bias
         settings = {"big_blank_durations": self.big_blank_durations, "sigma": self.sigma, **settings}
-        return joint_multiblank_rnnt_loss(encoder, predictor, *layer, *transcripts, **settings)
+        return joint_multiblank_rnnt_loss(encoder, predictor, weight, bias, *transcripts, **settings)
