@@ -94,6 +94,46 @@ class GradientWriter {
     zeros_until(loss_.batch.classes);
   }
 
+  // Whether softmax_row is the faster way.
+  RNNT_INLINE bool streams_long_rows() const {
+    return streams_ && loss_.from_logits && loss_.clamp == 0 && loss_.batch.classes >= kLongRow;
+  }
+
+  // `total` times the softmax, plus two entries, unclamped. Only their lines and the row's ends pass through
+  // the buffer. The others leave as they are computed, so that the arithmetic hides the time of the stores.
+  RNNT_INLINE void softmax_row(Storage* row, const Storage* logits, Normaliser<Real> normaliser, Real total,
+                               Entry a, Entry b, int64_t bytes_ahead) {
+    const Real weight = total / normaliser.sum;
+    const int classes = loss_.batch.classes;
+    const int head = to_line_end(row);
+    const int lines_end = head + (classes - head) / kLine * kLine;
+    const auto through_buffer = [&](int first, int count) {
+      Real* piece = claim(row + first, count);
+      weighted_exp(logits + first, count, normaliser.peak, weight, piece, bytes_ahead);
+      for (const Entry& entry : {a, b}) {
+        if (is_within(entry.index, first, count)) piece[entry.index - first] += entry.value;
+      }
+    };
+    through_buffer(0, head);
+    for (int first = head; first < lines_end;) {
+      int end = lines_end;
+      for (const Entry& entry : {a, b}) {
+        if (entry.index >= first) end = lesser(end, first + (entry.index - first) / kLine * kLine);
+      }
+      flush_all();
+      for (; first < end; first += kLine) {
+        prefetch<Cache::kSecond>(logits + first, bytes_ahead);
+        for (int v = 0; v < kLine; v += kWidth)
+          stream_as(row + first + v,
+                    encode<Storage>(exp(load(logits + first + v) - normaliser.peak) * weight));
+      }
+      if (first == lines_end) break;
+      through_buffer(first, kLine);
+      first += kLine;
+    }
+    through_buffer(lines_end, classes - lines_end);
+  }
+
   // `rows` rows, `stride` apart, of 0 or NaN.
   RNNT_INLINE void constant_rows(Storage* to, int64_t stride, int64_t rows, Real value) {
     if (rows == 0 || (loss_.accumulate && value == 0)) return;
@@ -106,6 +146,7 @@ class GradientWriter {
   static constexpr int kWidth = kLanes<Real>;
   static constexpr int kLine = kLineBytes / sizeof(Storage);
   static constexpr int kPiece = 512;
+  static constexpr int kLongRow = 2048;
   static constexpr int kCapacity = kPiece + kLine;
   // A smaller gradient is better left in the cache for whoever reads it next.
   static constexpr int64_t kCachedBytes = 16 << 20;

@@ -118,16 +118,18 @@ class RowNormaliser {
       // Short partial sums keep small terms from vanishing beside the peak's 1.
       const int end = lesser(body, v + 64 * kWidth);
       V partial{};
+      V other{};
       for (; v + 4 * kWidth <= end; v += 4 * kWidth) {
         for (int line = 0; line < 4 * kWidth * kBytes; line += kLineBytes) prefetch(row + v, ahead_ + line);
-        partial += (exp(load(row + v) - peak) + exp(load(row + v + kWidth) - peak)) +
-                   (exp(load(row + v + 2 * kWidth) - peak) + exp(load(row + v + 3 * kWidth) - peak));
+        const auto shifted = [&](int i) { return load(row + v + i * kWidth) - peak; };
+        partial = add_exp(add_exp(partial, shifted(0)), shifted(1));
+        other = add_exp(add_exp(other, shifted(2)), shifted(3));
       }
-      total += partial;
+      total += partial + other;
     }
     for (; v < body; v += kWidth) {
       prefetch(row + v, ahead_);
-      total += exp(load(row + v) - peak);
+      total = add_exp(total, load(row + v) - peak);
     }
     return total;
   }

@@ -150,6 +150,20 @@ RNNT_INLINE V alternate_lanes(V a, V b, std::integer_sequence<int, I...> /*lanes
   return __builtin_shufflevector(a, b, (2 * I + Parity)...);
 }
 
+// As alternate_lanes, but in one instruction of any set: with Within, inside each 16-byte block, and
+// otherwise of whole blocks.
+template <int Parity, bool Within, class V, int... I>
+RNNT_INLINE V alternate_by_block(V a, V b, std::integer_sequence<int, I...> /*lanes*/) {
+  constexpr int kBlock = 16 / sizeof(ElementOf<V>);
+  if constexpr (Within) {
+    return __builtin_shufflevector(
+        a, b,
+        ((I % kBlock < kBlock / 2 ? 0 : kLanesOf<V>)+I / kBlock * kBlock + (2 * I + Parity) % kBlock)...);
+  } else {
+    return __builtin_shufflevector(a, b, ((I / kBlock * 2 + Parity) * kBlock + I % kBlock)...);
+  }
+}
+
 // Lane i of the result folds all lanes of vectors[i], in the same order for each i. That takes
 // three operations a vector, where folding each alone takes eight.
 template <class V, class Fold, int Count = kLanesOf<V>>
@@ -158,9 +172,11 @@ RNNT_INLINE V fold_each(const V* vectors, Fold fold) {
     return vectors[0];
   } else {
     constexpr std::make_integer_sequence<int, kLanesOf<V>> kEachLane{};
+    constexpr bool kWithin = Count * sizeof(ElementOf<V>) <= 16;
     const V low = fold_each<V, Fold, Count / 2>(vectors, fold);
     const V high = fold_each<V, Fold, Count / 2>(vectors + Count / 2, fold);
-    return fold(alternate_lanes<0>(low, high, kEachLane), alternate_lanes<1>(low, high, kEachLane));
+    return fold(alternate_by_block<0, kWithin>(low, high, kEachLane),
+                alternate_by_block<1, kWithin>(low, high, kEachLane));
   }
 }
 

@@ -19,26 +19,46 @@ RNNT_INLINE V polynomial(V x, ElementOf<V> constant, Rest... rest) {
 
 // For x <= 80. exp(0) is exactly 1 and exp(-inf) exactly 0. Rounding x * log2(e) costs a relative
 // error of |x| ulps, as the subtraction that made x already did; the minimax fit adds 1e-7.
-RNNT_INLINE Floats exp(Floats x) {
-  constexpr auto kScale = static_cast<float>(kLog2OfE);
 #if RNNT_VECTOR_BYTES == 64
+RNNT_INLINE Floats exp(Floats x) {
   // scalef rounds its exponent down, so a fraction in [0, 1) saves a subtraction.
-  const Floats power = x * kScale;
+  const Floats power = x * static_cast<float>(kLog2OfE);
   const Floats fraction = _mm512_reduce_ps(power, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
   return _mm512_scalef_ps(
       polynomial(fraction, 1.0F, 0.693151295F, 0.240164444F, 0.0557999127F, 0.00901702978F, 0.00186713017F),
       power);
-#else
-  // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits as a biased exponent.
-  constexpr float kRounder = 0x1.8p23F + 127;
-  const Floats bounded = max(splat(-127 / kScale), x);
-  const Floats rounded = fma(bounded, splat(kScale), splat(kRounder));
-  const Floats fraction = fma(bounded, splat(kScale), kRounder - rounded);
-  return polynomial(fraction, 1.0F, 0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F,
-                    0.00132694072F) *
-         bit_cast<Floats>(bit_cast<Words>(rounded) << 23);
-#endif
 }
+
+RNNT_INLINE Floats add_exp(Floats sum, Floats x) { return sum + exp(x); }
+#else
+struct ExpFactors {
+  Floats mantissa;
+  Floats power_of_two;
+
+  RNNT_INLINE explicit ExpFactors(Floats x) {
+    constexpr auto kScale = static_cast<float>(kLog2OfE);
+    // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits as a biased exponent.
+    constexpr float kRounder = 0x1.8p23F + 127;
+    const Floats bounded = max(splat(-127 / kScale), x);
+    const Floats rounded = fma(bounded, splat(kScale), splat(kRounder));
+    const Floats fraction = fma(bounded, splat(kScale), kRounder - rounded);
+    mantissa =
+        polynomial(fraction, 1.0F, 0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F, 0.00132694072F);
+    power_of_two = bit_cast<Floats>(bit_cast<Words>(rounded) << 23);
+  }
+};
+
+RNNT_INLINE Floats exp(Floats x) {
+  const ExpFactors factors(x);
+  return factors.mantissa * factors.power_of_two;
+}
+
+// sum + exp(x), with the addition for free.
+RNNT_INLINE Floats add_exp(Floats sum, Floats x) {
+  const ExpFactors factors(x);
+  return fma(factors.mantissa, factors.power_of_two, sum);
+}
+#endif
 
 // For x <= 700.
 RNNT_INLINE Doubles exp(Doubles x) {
@@ -54,6 +74,8 @@ RNNT_INLINE Doubles exp(Doubles x) {
                  1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800);
   return mantissa * bit_cast<Doubles>(bit_cast<Vec<uint64_t>>(rounded) << 52);
 }
+
+RNNT_INLINE Doubles add_exp(Doubles sum, Doubles x) { return sum + exp(x); }
 
 // For x in [0, 1]. Even and odd terms are summed apart: the lattice waits on this chain.
 RNNT_INLINE Floats log1p(Floats x) {

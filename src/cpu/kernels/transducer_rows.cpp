@@ -88,6 +88,13 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
       }
       continue;
     }
+    if (!HasDurations && writer.streams_long_rows()) {
+      for (int i = 0; i < r - kept; ++i) {
+        writer.softmax_row(to + (kept + i) * to_stride, rows + (kept + i) * stride, normalisers[kept + i],
+                           cell(i).total, {blank, -cell(i).blank}, {label_of(i), -cell(i).label}, ahead);
+      }
+      continue;
+    }
     writer.write(
         {to + kept * to_stride, to_stride, rows + kept * stride, stride, normalisers + kept, r - kept, scale,
          ahead},
