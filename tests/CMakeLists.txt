@@ -23,7 +23,8 @@ list(FILTER suite_sources EXCLUDE REGEX "(main|_target)\\.cpp$")
 add_library(suite OBJECT ${suite_sources})
 target_link_libraries(suite PUBLIC test_main)
 target_compile_options(suite PRIVATE -O1)
-set_source_files_properties(core/joint_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
+set_source_files_properties(core/joint_test.cpp support/joint_reference.cpp
+  PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 # It calls through declarations of its own, on purpose.
 set_source_files_properties(compat/drop_in_test.cpp PROPERTIES COMPILE_OPTIONS
   $<$<BOOL:${RNNT_SANITIZE}>:-fno-sanitize=function>)

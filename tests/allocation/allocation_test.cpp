@@ -183,6 +183,48 @@ TEST_CASE("Without memory, the table fails") {
   });
 }
 
+TEST_CASE("The bounded joiner needs no memory but the caller's") {
+  constexpr int kFrames = 40;
+  constexpr int kClasses = 600;
+  // One unit, which makes the blank all but certain until the last frame, and then the label.
+  std::vector<float> inputs[] = {
+      std::vector<float>(kFrames, 1), {0, 2}, std::vector<float>(kClasses), std::vector<float>(kClasses)};
+  inputs[0].back() = -1;
+  inputs[2][0] = inputs[3][0] = 100;
+  inputs[3][1] = 50;
+  std::vector<float> gradients[] = {inputs[0], inputs[1], inputs[2], inputs[3]};
+  const int32_t frames = kFrames;
+  const int32_t one = 1;  // the label, and how many there are
+  float cost = -1;
+  int32_t kept_cells = 0;
+  auto joiner = sized<rnnt_joiner>();
+  auto shape = sized<rnnt_shape>();
+  auto options = sized<rnnt_options>();
+  joiner.width = 1;
+  shape.batch = 1, shape.max_frames = kFrames, shape.max_labels = 1, shape.classes = kClasses;
+  options.num_threads = 2;
+  size_t saved_bytes = 0;
+  size_t bytes = 0;
+  REQUIRE(rnnt_joint_sizes(&joiner, &shape, &options, &saved_bytes, &bytes) == RNNT_SUCCESS);
+  std::vector<uint64_t> saved(saved_bytes / 8);
+  std::vector<char> scratch(bytes);
+
+  Calls calls;
+  const auto run_pass = [&](auto function, auto... arrays) {
+    calls(function, inputs[0].data(), inputs[1].data(), inputs[2].data(), inputs[3].data(), nullptr,
+          arrays..., saved.data(), saved_bytes, scratch.data(), bytes, &joiner, &shape, &options);
+  };
+  allowance = 0;
+  run_pass(rnnt_joint_forward, &one, &frames, &one, nullptr, nullptr, nullptr, &cost, nullptr, &kept_cells);
+  run_pass(rnnt_joint_backward, gradients[0].data(), gradients[1].data(), gradients[2].data(),
+           gradients[3].data(), nullptr);
+  const int64_t attempts = -allowance.exchange(kPlenty);
+  CHECK(calls.status == RNNT_SUCCESS);
+  CHECK(attempts == 0);
+  CHECK((cost >= 0 && cost < 1e-4));
+  CHECK(kept_cells == kFrames + 1);
+}
+
 TEST_CASE("Without memory, a transform cannot be read, written or run") {
   const auto options = sized<rnnt_options>();
   std::vector<char> bytes(1 << 20);

@@ -1,43 +1,18 @@
 // The operator table's own checks and modes. Its values are tested through the Python adapters.
-#include <memory>
-
-#include "rnnt_ops.h"
+#include "support/table.h"
 #include "support/catch.h"
 #include "support/compare.h"
-#include "support/generate.h"
+#include "support/joint_model.h"
 #include "support/reference.h"
 
 using namespace test;
 
 namespace {
 
-using Op = std::unique_ptr<rnnt_op, decltype(&rnnt_op_destroy)>;
-
-Op create(const char* name, const std::vector<const char*>& keys = {},
-          const std::vector<const char*>& values = {}) {
-  rnnt_op* op = nullptr;
-  rnnt_op_create(name, keys.data(), values.data(), static_cast<int32_t>(keys.size()), &op);
-  return {op, rnnt_op_destroy};
-}
-
-struct Tensor : rnnt_tensor {
-  int64_t extents[RNNT_MAX_RANK] = {};
-
-  Tensor(void* data, uint8_t code, const std::vector<int64_t>& sizes)
-      : rnnt_tensor{data,    on_gpu() ? RNNT_DEVICE_CUDA : RNNT_DEVICE_CPU,
-                    0,       static_cast<int32_t>(sizes.size()),
-                    code,    32,
-                    1,       extents,
-                    nullptr, 0} {
-    std::copy(sizes.begin(), sizes.end(), extents);
-  }
-  Tensor(const Tensor&) = delete;
-};
-
 struct Host {
   Problem problem = normal_transducer({{4, 2}, {3, 1}}, 5);
   Call call{problem, {Style::kDense, Style::kAccumulate}};
-  Op op = create("rnnt_loss");
+  Op op = create_op("rnnt_loss");
   Array<uint64_t> memory{4096};
   Array<float> upstream{std::vector<float>{1, 1}};
   Tensor logits{call.logits.data(), RNNT_CODE_FLOAT, {2, 4, 3, 5}};
@@ -113,6 +88,43 @@ TEST_CASE("Table: a byte offset moves the data") {
   check_cost(host.call.costs[0], reference(host.problem).costs[0]);
 }
 
+TEST_CASE("Table: TDT and multi-blank take packed rows") {
+  for (const bool is_tdt : {true, false}) {
+    CAPTURE(is_tdt);
+    Problem problem = with_lattice(zero_transducer({{7, {1, 3, 2}}, {4, {4}}}, 5),
+                                   is_tdt ? RNNT_LATTICE_TDT : RNNT_LATTICE_MULTI_BLANK);
+    problem.logits = Random(0).normals(problem.size(), problem.dtype);
+    problem.scales = {1, -2};
+    const Op op = is_tdt ? create_op("packed_tdt_loss", {"durations", "sigma"}, {"0,1,2", "0.05"})
+                         : create_op("packed_multiblank_rnnt_loss", {"big_blank_durations", "sigma", "blank"},
+                                     {"2,3", "0.05", "2"});
+    const Call call(problem, {Style::kPacked});
+    const Array<uint64_t> memory(4096);
+    const Array<char> workspace(1 << 16);
+    const Tensor logits{call.logits.data(), RNNT_CODE_FLOAT, {call.shape.total_rows, problem.classes}};
+    const Tensor gradient{call.gradients.data(), RNNT_CODE_FLOAT, {call.shape.total_rows, problem.classes}};
+    const Tensor labels{call.labels.data(), RNNT_CODE_INT, {2, 3}};
+    const Tensor input_lengths{call.input_lengths.data(), RNNT_CODE_INT, {2}};
+    const Tensor label_lengths{call.label_lengths.data(), RNNT_CODE_INT, {2}};
+    const Tensor row_offsets{call.row_offsets.data(), RNNT_CODE_INT, {3}, 64};
+    const Tensor scales{call.scales.data(), RNNT_CODE_FLOAT, {2}};
+    Tensor costs{call.costs.data(), 0, {}};
+    Tensor outcomes{call.outcomes.data(), 0, {}};
+    Tensor saved{memory.data(), 0, {}};
+    const rnnt_tensor* inputs[] = {&logits, &labels, &input_lengths, &label_lengths, &row_offsets};
+    rnnt_tensor* outputs[] = {&costs, &outcomes, &saved};
+    const rnnt_tensor* of_inputs[5] = {&gradient};
+    const rnnt_tensor* of_outputs[3] = {&scales};
+    REQUIRE(rnnt_op_infer(op.get(), inputs, 5, outputs, 3) == RNNT_SUCCESS);
+    REQUIRE(rnnt_op_forward(op.get(), inputs, 5, outputs, 3, workspace.data(), workspace.size(),
+                            target::stream(), 0) == RNNT_SUCCESS);
+    REQUIRE(rnnt_op_backward(op.get(), inputs, of_inputs, nullptr, 5, outputs, of_outputs, 3, nullptr, 0,
+                             target::stream(), 0) == RNNT_SUCCESS);
+    target::finish();
+    check_close(problem, call.result(), reference(problem));
+  }
+}
+
 TEST_CASE("Table: tensors that do not fit their ports") {
   int64_t strides[] = {60, 15, 1, 3};
   check_refused([](Host& host) { host.logits.ndim = 3; }, "logits has 3 axes; it must be (B,T,U+1,V)");
@@ -133,18 +145,18 @@ TEST_CASE("Table: tensors that do not fit their ports") {
 }
 
 TEST_CASE("Table: bad names and attributes list the choices", "[cpu]") {
-  CHECK(create("rnnt_loss", {"blank", "log_probs", "clamp"}, {" -1 ", "True", "1e-2"}) != nullptr);
-  CHECK(create("rnn") == nullptr);
+  CHECK(create_op("rnnt_loss", {"blank", "log_probs", "clamp"}, {" -1 ", "True", "1e-2"}) != nullptr);
+  CHECK(create_op("rnn") == nullptr);
   check_message("there is no operator 'rnn'; there are rnnt_loss|");
-  CHECK(create("ctc_loss", {"lattice"}, {"regular"}) == nullptr);
+  CHECK(create_op("ctc_loss", {"lattice"}, {"regular"}) == nullptr);
   check_message("ctc_loss: there is no attribute 'lattice'; there are blank|");
-  CHECK(create("ctc_loss", {"log_probs"}, {"yes"}) == nullptr);
+  CHECK(create_op("ctc_loss", {"log_probs"}, {"yes"}) == nullptr);
   check_message("ctc_loss: log_probs is 'yes'; it must be one of false|true");
-  CHECK(create("ctc_loss", {"clamp"}, {"0,5"}) == nullptr);
+  CHECK(create_op("ctc_loss", {"clamp"}, {"0,5"}) == nullptr);
   check_message("clamp is '0,5'; it must be a number in [0, inf]");
-  CHECK(create("ctc_loss", {"blank", "blank"}, {"1", "2"}) == nullptr);
+  CHECK(create_op("ctc_loss", {"blank", "blank"}, {"1", "2"}) == nullptr);
   check_message("blank is given twice");
-  CHECK(create("ctc_loss", {"blank"}, {nullptr}) == nullptr);
-  CHECK(create(nullptr) == nullptr);
+  CHECK(create_op("ctc_loss", {"blank"}, {nullptr}) == nullptr);
+  CHECK(create_op(nullptr) == nullptr);
   CHECK(rnnt_op_describe(-1) == nullptr);
 }

@@ -1,174 +1,21 @@
-// The fused joiner and loss, against the reference on logits made here in float64.
-#include <array>
+// The fused joiner and loss, against the reference on logits made in float64.
 #include <cmath>
-#include <memory>
 
 #include "core/dropout.h"
 #include "support/catch.h"
 #include "support/compare.h"
-#include "support/generate.h"
-#include "support/reference.h"
+#include "support/joint_compare.h"
 
 using namespace test;
 
 namespace {
 
-using Values = std::vector<double>;
-using Four = std::array<Values, 4>;  // encoder, predictor, weight, bias
-
-struct Model {
-  Problem problem;
-  rnnt_joiner joiner{sizeof joiner, RNNT_ACTIVATION_TANH, 1, 0, 0};
-  std::vector<uint32_t> seed{7, 9};
-  Four inputs;
-
-  Model(Problem given, int width, Random& random) : problem(std::move(given)) {
-    problem.options.input_kind = RNNT_LOGITS;
-    joiner.width = width;
-    const int64_t rows[] = {problem.batch() * problem.max_frames, problem.batch() * (problem.max_labels + 1),
-                            problem.classes};
-    for (int i = 0; i < 3; ++i)
-      inputs[i] = random.normals(rows[i] * width, problem.dtype, i == 2 ? 1 / std::sqrt(width) : 1);
-    inputs[3] = random.normals(problem.classes, problem.dtype);
-    for (int b = 0; b < problem.batch(); ++b) {
-      const Sample& sample = problem.samples[b];
-      std::fill(inputs[0].begin() + encoder(b, sample.frames), inputs[0].begin() + encoder(b + 1, 0), NAN);
-      const int used = static_cast<int>(sample.labels.size()) + 1;
-      std::fill(inputs[1].begin() + predictor(b, used), inputs[1].begin() + predictor(b + 1, 0), HUGE_VAL);
-    }
-  }
-
-  int64_t encoder(int b, int t) const { return (b * problem.max_frames + t) * joiner.width; }
-  int64_t predictor(int b, int u) const { return (b * (problem.max_labels + 1) + u) * joiner.width; }
-
-  // Calls visit(row of the logits, encoder index, predictor index, d, value, slope) for each hidden unit.
-  template <class Visit>
-  void for_each_unit(Visit visit) const {
-    for (int64_t row = 0; row < problem.row(problem.batch(), 0, 0); ++row) {
-      if (problem.is_padding(row)) continue;
-      const int b = static_cast<int>(row / problem.row(1, 0, 0));
-      const int t = static_cast<int>(row / problem.width() % problem.max_frames);
-      const int u = static_cast<int>(row % problem.width()) +
-                    (problem.band_width > 0 ? problem.samples[b].band_starts[t] : 0);
-      for (uint32_t d = 0; d < joiner.width; ++d) {
-        const double x = inputs[0][encoder(b, t) + d] + inputs[1][predictor(b, u) + d];
-        const double values[] = {std::tanh(x), std::max(x, 0.0), x};
-        const double slopes[] = {1 - values[0] * values[0], x > 0 ? 1.0 : 0.0, 1};
-        const bool kept =
-            rnnt::CellNoise(seed.data(), b, t, u).draw(d) >= std::floor(std::ldexp(joiner.dropout, 32));
-        const double factor = kept ? 1 / (1 - joiner.dropout) : 0;
-        visit(row * problem.classes, encoder(b, t) + d, predictor(b, u) + d, d,
-              factor * values[joiner.activation], factor * slopes[joiner.activation]);
-      }
-    }
-  }
-};
-
-struct Answer {
-  Values costs;
-  Labels outcomes;
-  Labels kept_cells;
-  Four gradients;
-};
-
-Answer unfused(const Model& model) {
-  Problem problem = model.problem;
-  const Values& weight = model.inputs[2];
-  const int64_t width = model.joiner.width;
-  for (int64_t i = 0; i < problem.size(); ++i)
-    problem.logits[i] = model.inputs[3].empty() ? 0 : model.inputs[3][i % problem.classes];
-  model.for_each_unit([&](int64_t row, int64_t, int64_t, int64_t d, double value, double) {
-    for (int v = 0; v < problem.classes; ++v) problem.logits[row + v] += weight[v * width + d] * value;
-  });
-  const Result result = reference(problem);
-  Answer answer{result.costs, result.outcomes, {}, {}};
-  for (int i = 0; i < 4; ++i) answer.gradients[i].resize(model.inputs[i].size());
-  model.for_each_unit(
-      [&](int64_t row, int64_t encoder, int64_t predictor, int64_t d, double value, double slope) {
-        for (int v = 0; v < problem.classes; ++v) {
-          const double of_logit = result.gradients[row + v];
-          answer.gradients[0][encoder] += of_logit * weight[v * width + d] * slope;
-          answer.gradients[1][predictor] += of_logit * weight[v * width + d] * slope;
-          answer.gradients[2][v * width + d] += of_logit * value;
-          if (d == 0 && !model.inputs[3].empty()) answer.gradients[3][v] += of_logit;
-        }
-      });
-  return answer;
-}
-
-struct Fused {
-  const Model& model;
-  Call call{model.problem, {Style::kDense, Style::kNone}};
-  rnnt_joiner joiner = model.joiner;
-  std::vector<std::unique_ptr<Elements>> inputs{};
-  std::vector<std::unique_ptr<Elements>> gradients{};
-  Array<uint32_t> seed{model.seed};
-  Array<int32_t> kept_cells{model.problem.samples.size()};
-
-  explicit Fused(const Model& model) : model(model) {
-    for (const Values& values : model.inputs) {
-      inputs.push_back(std::make_unique<Elements>(model.problem.dtype, values, call.guard_start));
-      gradients.push_back(std::make_unique<Elements>(model.problem.dtype, values.size()));
-    }
-  }
-
-  // Bit i of `wanted` asks for gradient i.
-  rnnt_status invoke(int wanted = 15) {
-    size_t saved_bytes = 0;
-    size_t bytes = 0;
-    if (const rnnt_status status =
-            rnnt_joint_sizes(&joiner, &call.shape, &call.options, &saved_bytes, &bytes))
-      return status;
-    const Array<uint64_t> saved(saved_bytes / 8);
-    const Array<char> scratch(bytes);
-    const auto gradient = [&](int i) { return (wanted >> i & 1) != 0 ? gradients[i]->data() : nullptr; };
-    rnnt_status status =
-        rnnt_joint_forward(inputs[0]->data(), inputs[1]->data(), inputs[2]->data(), inputs[3]->data(),
-                           seed.data(), call.labels.data(), call.input_lengths.data(),
-                           call.label_lengths.data(), nullptr, call.band_starts.data(), call.windows.data(),
-                           call.costs.data(), call.outcomes.data(), kept_cells.data(), saved.data(),
-                           saved_bytes, scratch.data(), bytes, &joiner, &call.shape, &call.options);
-    if (status != RNNT_SUCCESS) return status;
-    status = rnnt_joint_backward(inputs[0]->data(), inputs[1]->data(), inputs[2]->data(), inputs[3]->data(),
-                                 seed.data(), gradient(0), gradient(1), gradient(2), gradient(3),
-                                 call.scales.data(), saved.data(), saved_bytes, scratch.data(), bytes,
-                                 &joiner, &call.shape, &call.options);
-    target::finish();
-    return status;
-  }
-
-  Answer answer(int wanted = 15) {
-    const rnnt_status status = invoke(wanted);
-    INFO(rnnt_last_error());
-    REQUIRE(status == RNNT_SUCCESS);
-    return {call.costs.values(),
-            call.outcomes.values(),
-            kept_cells.values(),
-            {gradients[0]->values(), gradients[1]->values(), gradients[2]->values(), gradients[3]->values()}};
-  }
-};
-
-// Errors are relative to the array's largest element. Half types may round the hidden layer and the
-// logits' gradient before multiplying, as an unfused layer of that type does.
-void check_answer(const Model& model, const Answer& actual, const Answer& expected) {
-  const int dtype = model.problem.dtype;
-  const double tolerance = dtype == RNNT_FLOAT64 ? 1e-11 : dtype == RNNT_FLOAT32 ? 1e-5 : 4 * epsilon(dtype);
-  const auto check = [&](const Values& a, const Values& b) {
-    double largest = 1;
-    for (const double value : b) largest = std::max(largest, std::isfinite(value) ? std::abs(value) : 0);
-    CHECK(largest_difference(a, b) <= tolerance * largest);
-  };
-  CHECK(actual.outcomes == expected.outcomes);
-  check(actual.costs, expected.costs);
-  for (int i = 0; i < 4; ++i) {
-    CAPTURE(i);
-    check(actual.gradients[i], expected.gradients[i]);
-    int nonzero_padding = 0;
-    for (size_t j = 0; i < 2 && j < model.inputs[i].size(); ++j) {
-      nonzero_padding += !std::isfinite(model.inputs[i][j]) && actual.gradients[i][j] != 0 ? 1 : 0;
-    }
-    CHECK(nonzero_padding == 0);
-  }
+void check_any_joiner(Random& random, const Problem& problem, int widest) {
+  Model model(problem, random.between(1, widest), random);
+  vary_joiner(random, model);
+  model.joiner.every_row = random.one_in(4) ? 1 : 0;
+  model.problem.options.gradient_mode = random.one_in(4) ? RNNT_ACCUMULATE : RNNT_OVERWRITE;
+  check_against_unfused(model);
 }
 
 void check_random(int trials, const Limits& limits, int widest) {
@@ -176,37 +23,88 @@ void check_random(int trials, const Limits& limits, int widest) {
     CAPTURE(seed);
     Random random(seed);
     Problem problem = random_transducer(random, limits);
-    if (seed % 2 == 1) vary_lattice(random, problem);
-    Model model(problem, random.between(1, widest), random);
-    model.joiner.activation = random.between(RNNT_ACTIVATION_TANH, RNNT_ACTIVATION_IDENTITY);
-    model.joiner.dropout = random.pick<double>({0, 0, 0.25});
-    if (random.one_in(4)) model.inputs[3].clear();
-    check_answer(model, Fused(model).answer(), unfused(model));
+    choose_any_lattice(random, problem);
+    check_any_joiner(random, problem, widest);
   }
 }
 
-Model plain_model(const std::vector<std::pair<int, int>>& lengths, int classes, int width,
-                  int dtype = RNNT_FLOAT32) {
-  Random random(0);
-  return {normal_transducer(lengths, classes, dtype), width, random};
+struct Sizes {
+  size_t saved;
+  size_t scratch;
+};
+
+Sizes sizes_of(const rnnt_joiner& joiner, const rnnt_shape& shape, const rnnt_options& options) {
+  Sizes sizes{};
+  REQUIRE(rnnt_joint_sizes(&joiner, &shape, &options, &sizes.saved, &sizes.scratch) == RNNT_SUCCESS);
+  return sizes;
 }
+
+// The CPU's backward pass takes this many classes at a time.
+constexpr int kSlab = 576;
 
 }  // namespace
 
 TEST_CASE("Joint: small shapes, with any type, activation, lattice and options") {
-  check_random(120, {4, 8, 5, 9}, 20);
+  check_random(200, {4, 8, 5, 9}, 20);
 }
 
 TEST_CASE("Joint: D and V around several panels, and several tiles of cells") {
   check_random(24, {3, 24, 10, 210}, 210);
 }
 
+TEST_CASE("Joint: durations and big blanks on both sides of the edge of a panel or a slab") {
+  for (int seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    Problem problem = random_transducer(random, {2, 6, 2, 5});
+    add_durations(random, problem);
+    const rnnt_options& options = problem.options;
+    // The edge comes just before these classes, among them, or just after them.
+    const int first =
+        options.lattice == RNNT_LATTICE_TDT ? problem.tokens() : options.blank - options.duration_count;
+    const int edge = std::array{32, 64, kSlab, kSlab, 2 * kSlab}[seed % 5];
+    insert_classes(problem, 0, edge - first - random.between(0, options.duration_count + 1));
+    check_any_joiner(random, problem, 5);
+  }
+}
+
+TEST_CASE("Joint: V around one slab and two, with any lattice") {
+  for (const int classes :
+       {kSlab - 1, kSlab, kSlab + 1, 2 * kSlab - 1, 2 * kSlab, 2 * kSlab + 1, 2 * kSlab + 97}) {
+    for (int seed = classes * 3; seed < classes * 3 + 3; ++seed) {
+      CAPTURE(classes, seed);
+      Random random(seed);
+      Problem problem = random_transducer(random, {2, 5, 3, 6});
+      choose_any_lattice(random, problem);
+      // Labels after the blank go to the last slab, and the others stay in the first.
+      insert_classes(problem, problem.options.blank + 1, classes - problem.classes);
+      check_any_joiner(random, problem, 5);
+    }
+  }
+}
+
+TEST_CASE("Joint: several slabs, chunks and panels of units at once", "[large]") {
+  for (const int lattice : {RNNT_LATTICE_TDT, RNNT_LATTICE_MULTI_BLANK}) {
+    Random random(lattice);
+    const int dtype = lattice == RNNT_LATTICE_TDT ? RNNT_FLOAT32 : RNNT_BFLOAT16;
+    Model model(
+        with_lattice(zero_transducer({{50, {1, 600, 5, 1160, 9, 9, 2}}, {45, {575, 576, 3, 8, 1151, 1152}}},
+                                     2 * kSlab + 9, dtype),
+                     lattice),
+        67, random);
+    model.problem.options.num_threads = 1;  // whose chunk has 576 cells
+    model.problem.options.occupancy_floor = RNNT_NO_FLOOR;
+    const Labels kept = check_against_unfused(model).kept_cells;
+    CHECK(kept[0] + kept[1] > 576);
+  }
+}
+
 TEST_CASE("Joint: more cells than one chunk, with and without the floor", "[large]") {
   Model model = plain_model({{350, 60}, {330, 50}}, 5, 3);
-  const Answer expected = unfused(model);
+  const Expected expected = unfused(model);
   for (const double floor : {0, -1}) {
     model.problem.options.occupancy_floor = floor;
-    check_answer(model, Fused(model).answer(), expected);
+    check_answer(model, JointCall(model).answer(), expected);
   }
 }
 
@@ -214,10 +112,10 @@ TEST_CASE("Joint: equal bits at any thread count", "[small]") {
   for (const int dtype : {RNNT_FLOAT32, RNNT_BFLOAT16}) {
     Model model = plain_model({{60, 20}, {41, 25}, {3, 0}}, 101, 70, dtype);
     model.problem.options.num_threads = 1;
-    const Answer expected = Fused(model).answer();
+    const Answer expected = JointCall(model).answer();
     for (const int threads : {2, 5}) {
       model.problem.options.num_threads = threads;
-      const Answer actual = Fused(model).answer();
+      const Answer actual = JointCall(model).answer();
       CHECK((actual.costs == expected.costs && actual.gradients == expected.gradients));
     }
   }
@@ -226,22 +124,22 @@ TEST_CASE("Joint: equal bits at any thread count", "[small]") {
 TEST_CASE("Joint: the floor keeps the cells that it reports, and drops no more than it promises") {
   Model model = plain_model({{40, 15}}, 6, 9);
   model.problem.options.occupancy_floor = RNNT_NO_FLOOR;
-  const Answer full = Fused(model).answer();
+  const Answer full = JointCall(model).answer();
   model.problem.options.occupancy_floor = 1e-4;
-  const Answer floored = Fused(model).answer();
+  const Answer floored = JointCall(model).answer();
   CHECK(floored.costs == full.costs);
   CHECK(full.kept_cells[0] == 40 * 16);
   CHECK((floored.kept_cells[0] >= 55 && floored.kept_cells[0] < 40 * 12));
   double dropped = 0;
-  for (int v = 0; v < 6; ++v) dropped += std::abs(floored.gradients[3][v] - full.gradients[3][v]);
+  for (int v = 0; v < 6; ++v) dropped += std::abs(floored.gradients[kBias][v] - full.gradients[kBias][v]);
   CHECK((dropped > 0 && dropped <= 2e-4 * (full.kept_cells[0] - floored.kept_cells[0])));
 }
 
 TEST_CASE("Joint: each gradient can be left out or added to") {
   const Model model = plain_model({{6, 3}, {4, 2}}, 7, 5);
-  const Answer expected = Fused(model).answer();
+  const Answer expected = JointCall(model).answer();
   for (int i = 0; i < 4; ++i) {
-    Fused fused(model);
+    JointCall fused(model);
     CHECK(fused.answer(1 << i).gradients[i] == expected.gradients[i]);
     CHECK(fused.gradients[(i + 1) % 4]->untouched());
     fused.call.options.gradient_mode = RNNT_ACCUMULATE;
@@ -254,46 +152,97 @@ TEST_CASE("Joint: each gradient can be left out or added to") {
 TEST_CASE("Joint: NaN reaches its own utterance and the shared layer; a masked class and no batch are fine") {
   Model model = plain_model({{6, 3}, {4, 2}}, 7, 5);
   model.problem.samples = {{6, {1, 2, 3}}, {4, {4, 5}}};
-  model.inputs[3][6] = -HUGE_VAL;
-  const Answer clean = Fused(model).answer();
-  check_answer(model, clean, unfused(model));
-  model.inputs[0][model.encoder(1, 2)] = NAN;
-  const Answer spoiled = Fused(model).answer();
+  model.inputs[kBias][6] = -HUGE_VAL;
+  const Answer clean = check_against_unfused(model);
+  model.inputs[kEncoder][model.encoder(1, 2)] = NAN;
+  const Answer spoiled = JointCall(model).answer();
   CHECK(spoiled.outcomes == Labels{RNNT_OUTCOME_OK, RNNT_OUTCOME_NOT_FINITE});
   // cuBLAS may sum in another order when it is given fewer cells.
-  CHECK(std::equal(&clean.gradients[0][0], &clean.gradients[0][model.encoder(1, 0)],
-                   spoiled.gradients[0].begin(),
+  CHECK(std::equal(&clean.gradients[kEncoder][0], &clean.gradients[kEncoder][model.encoder(1, 0)],
+                   spoiled.gradients[kEncoder].begin(),
                    [](double a, double b) { return std::abs(a - b) <= (on_gpu() ? 1e-6 : 0); }));
-  CHECK(std::isnan(spoiled.gradients[0][model.encoder(1, 0)]));
-  CHECK(spoiled.gradients[0].back() == 0);
-  CHECK(std::isnan(spoiled.gradients[2][0]));
+  CHECK(std::isnan(spoiled.gradients[kEncoder][model.encoder(1, 0)]));
+  CHECK(spoiled.gradients[kEncoder].back() == 0);
+  CHECK(std::isnan(spoiled.gradients[kWeight][0]));
   const Model empty = plain_model({}, 3, 2);
-  CHECK(Fused(empty).answer().gradients[2] == Values(6));
+  CHECK(JointCall(empty).answer().gradients[kWeight] == Values(6));
+}
+
+TEST_CASE("Joint: the struct of release 1.0, which ends before every_row, still works") {
+  const Model model = taught_model({{8, {1, 2}}}, RNNT_LATTICE_REGULAR, RNNT_FLOAT32);
+  const Answer expected = JointCall(model).answer();
+  JointCall older(model);
+  older.joiner.struct_size = offsetof(rnnt_joiner, every_row);
+  older.joiner.every_row = -1;  // whatever follows the struct
+  const Answer actual = older.answer();
+  CHECK((actual.costs == expected.costs && actual.gradients == expected.gradients));
+}
+
+TEST_CASE("Joint: saved state is the plain loss's, and sizes ignore what the arrays hold") {
+  for (int lattice = RNNT_LATTICE_REGULAR; lattice <= RNNT_LATTICE_MULTI_BLANK; ++lattice) {
+    CAPTURE(lattice);
+    // The fewest full rows, and the most. Each call runs in exactly the memory that it asks for.
+    const Model peaked = taught_model({{8, {1, 2}}, {2, {}}}, lattice, RNNT_FLOAT32);
+    const Model flat = taught_model({{8, {1, 2}}, {8, {2, 1}}}, lattice, RNNT_FLOAT32, 0);
+    const Sizes sizes = sizes_of(peaked.joiner, peaked.problem.shape(), peaked.problem.options);
+    const rnnt_shape shape = flat.problem.shape();
+    const Sizes of_flat = sizes_of(flat.joiner, shape, flat.problem.options);
+    CHECK((sizes.saved == of_flat.saved && sizes.scratch == of_flat.scratch));
+    for (const Model& model : {peaked, flat}) check_against_unfused(model);
+
+    Sizes plain{};
+    REQUIRE(rnnt_transducer_sizes(&shape, &flat.problem.options, &plain.saved, &plain.scratch) ==
+            RNNT_SUCCESS);
+    CHECK(sizes.saved == plain.saved);
+  }
+}
+
+TEST_CASE("Joint: scratch does not grow with the threads times the classes", "[cpu]") {
+  for (const int lattice : {RNNT_LATTICE_REGULAR, RNNT_LATTICE_TDT}) {
+    // A batch of LibriSpeech.
+    Problem problem = with_lattice(zero_transducer({}, 2), lattice);
+    problem.samples.resize(30, {0, {}});
+    problem.max_frames = 440;
+    problem.max_labels = 100;
+    const auto scratch = [&](int classes, int threads) {
+      problem.classes = classes;
+      problem.options.num_threads = threads;
+      const rnnt_joiner joiner{sizeof joiner, RNNT_ACTIVATION_TANH, 512, 0, 0};
+      return sizes_of(joiner, problem.shape(), problem.options).scratch;
+    };
+    CHECK(scratch(4096, 128) <= 200U << 20);
+    // With this many classes, backward needs more than forward at either thread count.
+    CHECK(scratch(1 << 18, 128) - scratch(1 << 18, 64) <= 100U << 20);
+  }
 }
 
 TEST_CASE("Joint: bad input") {
   const Model model = plain_model({{6, 3}, {4, 2}}, 7, 5);
   const auto check_refused = [&](auto spoil, const std::string& text) {
-    Fused fused(model);
+    JointCall fused(model);
     spoil(fused);
     CHECK(fused.invoke() != RNNT_SUCCESS);
     CAPTURE(rnnt_last_error());
     CHECK(last_error_has(text));
     CHECK(fused.call.wrote_nothing());
   };
-  check_refused([](Fused& fused) { fused.joiner.width = 0; }, "width is 0");
-  check_refused([](Fused& fused) { fused.joiner.activation = 3; }, "activation is 3");
-  check_refused([](Fused& fused) { fused.joiner.dropout = 1; }, "dropout is 1");
-  check_refused([](Fused& fused) { fused.call.options.input_kind = RNNT_LOG_PROBS; },
+  check_refused([](JointCall& fused) { fused.joiner.width = 0; }, "width is 0");
+  check_refused([](JointCall& fused) { fused.joiner.activation = 3; }, "activation is 3");
+  check_refused([](JointCall& fused) { fused.joiner.dropout = 1; }, "dropout is 1");
+  check_refused([](JointCall& fused) { fused.joiner.every_row = 2; }, "every_row is 2");
+  check_refused([](JointCall& fused) { fused.joiner.every_row = -1; }, "every_row is -1");
+  check_refused([](JointCall& fused) { fused.joiner.every_row = int64_t{1} << 32; },
+                "every_row is 4294967296");
+  check_refused([](JointCall& fused) { fused.call.options.input_kind = RNNT_LOG_PROBS; },
                 "a joiner makes logits");
-  check_refused([](Fused& fused) { fused.inputs[2] = std::make_unique<Elements>(RNNT_FLOAT32, 0); },
+  check_refused([](JointCall& fused) { fused.inputs[kWeight] = std::make_unique<Elements>(RNNT_FLOAT32, 0); },
                 "weight is NULL");
   if (!on_gpu())
-    return check_refused([](Fused& fused) { fused.call.labels[0] = 7; }, "utterance 0, position 0 is 7");
-  Fused fused(model);
+    return check_refused([](JointCall& fused) { fused.call.labels[0] = 7; }, "utterance 0, position 0 is 7");
+  JointCall fused(model);
   fused.call.labels[0] = 7;
   CHECK(fused.answer().outcomes == Labels{RNNT_OUTCOME_BAD_INPUT, RNNT_OUTCOME_OK});
-  CHECK(std::isnan((*fused.gradients[2])[0]));
+  CHECK(std::isnan((*fused.gradients[kWeight])[0]));
 }
 
 TEST_CASE("Joint: dropout's draws are uniform, and unrelated between neighbours and seeds", "[cpu]") {

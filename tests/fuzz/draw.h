@@ -157,6 +157,9 @@ class Draw {
     return drawn;
   }
 
+  // Enough for the joiner to use its bound, and now and then for backward to take several slabs.
+  int64_t many_classes() { return 64 + below(256) * among({1, 1, 5}); }
+
   rnnt_shape shape() {
     auto drawn = sized<rnnt_shape>();
     drawn.dtype = integer(RNNT_FLOAT32, RNNT_BFLOAT16);

@@ -11,7 +11,7 @@ struct Case {
   Draw& draw;
   const int kind = draw.below(kKinds);
   const bool is_ctc = kind == kCtc || kind == kCtcAlign;
-  rnnt_shape shape = draw.shape();
+  rnnt_shape shape = draw_shape();
   rnnt_options options = draw.options(shape.classes);
   // The extents as far as arrays can be made for them.
   const int64_t batch = elements({shape.batch});
@@ -23,6 +23,12 @@ struct Case {
   Buffer costs, outcomes, scales;
 
   explicit Case(Draw& source) : draw(source) {}
+
+  rnnt_shape draw_shape() {
+    rnnt_shape drawn = draw.shape();
+    if (kind == kJoint && draw.one_in(2)) drawn.classes = draw.many_classes();
+    return drawn;
+  }
 
   void draw_options() {
     options.gradient_mode = draw.integer(RNNT_OVERWRITE, RNNT_ACCUMULATE);
@@ -36,6 +42,7 @@ struct Case {
     if (options.lattice >= RNNT_LATTICE_TDT) {
       options.duration_count = draw.integer(1, RNNT_MAX_DURATIONS);
       options.sigma = draw.real();
+      if (!draw.one_in(16)) options.delay_penalty = 0;
       for (int i = 0; i < std::min<int>(options.duration_count, RNNT_MAX_DURATIONS); ++i)
         options.durations[i] = draw.integer(2 * i, 2 * i + 3);
     }
@@ -250,7 +257,8 @@ struct Case {
     size_t saved = 0;
     size_t scratch = 0;
     if (kind == kJoint) {
-      joiner = {joiner.struct_size, draw.integer(0, 2), draw.integer<int64_t>(1, 70), draw.real()};
+      joiner = {joiner.struct_size, draw.integer(0, 2), draw.integer<int64_t>(1, 70), draw.real(),
+                draw.one_in(4) ? draw.integer<int64_t>(0, 1) : 0};
       succeeded(rnnt_joint_sizes(&joiner, &shape, &options, &saved, &scratch));
     } else if (kind >= kTransducerAlign) {
       succeeded((is_ctc ? rnnt_ctc_align_workspace_size : rnnt_transducer_align_workspace_size)(

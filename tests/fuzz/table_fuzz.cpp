@@ -103,8 +103,11 @@ class Host {
 
  private:
   int64_t extent(char letter) {
-    if (letters_.count(letter) == 0) letters_[letter] = draw_.integer<int64_t>(0, letter == 'N' ? 60 : 12);
-    return letters_[letter];
+    if (letters_.count(letter) > 0) return letters_[letter];
+    // Only a joiner has D before V.
+    if (letter == 'V' && letters_.count('D') > 0 && draw_.one_in(2))
+      return letters_[letter] = draw_.many_classes();
+    return letters_[letter] = draw_.integer<int64_t>(0, letter == 'N' ? 60 : 12);
   }
 
   rnnt_tensor* draw_input(const rnnt_port_info& port) {
