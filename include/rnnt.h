@@ -21,7 +21,9 @@
  * same kernel set and any thread count; on the CPU, also at any alignment and position in the batch.
  *
  * GPU. With loc = RNNT_GPU every array, lengths and costs too, is in the memory of the current
- * device. The call only enqueues on options.stream, so a CUDA graph can capture it. */
+ * device, which needs compute capability 7.5 (Turing) or later. Work is enqueued on options.stream,
+ * and a CUDA graph can capture it. A call does not wait for the stream, except that the fused
+ * joiner's do outside a capture, as they describe. */
 #ifndef RNNT_H_
 #define RNNT_H_
 
@@ -112,8 +114,8 @@ typedef struct rnnt_options {
   /* The rest is for transducers. */
   /* A cell that paths visit with less than this probability gets a zero gradient, and its row is
    * not read again. That drops at most 2 * floor * (1 + fastemit_lambda) * |scale| from the L1 norm
-   * of the row; the cost stays exact. 0 means 2^-30, or no floor for RNNT_FLOAT64; RNNT_NO_FLOOR
-   * means none. */
+   * of the row's tokens, and 2 * floor * |scale| from TDT's durations; the cost stays exact. 0 means
+   * 2^-30, or no floor for RNNT_FLOAT64; RNNT_NO_FLOOR means none. */
   double occupancy_floor;
   /* FastEmit: weigh the gradient of label arcs by 1 + fastemit_lambda. The cost is unchanged. */
   double fastemit_lambda;
@@ -246,8 +248,8 @@ enum { RNNT_ACTIVATION_TANH = 0, RNNT_ACTIVATION_RELU = 1, RNNT_ACTIVATION_IDENT
  * any weights and any floor. Only the time depends on the data.
  *
  * Every row is computed with every_row, with no floor, in RNNT_FLOAT64, for an utterance whose few
- * classes are more than a quarter of V, and wherever a logit might be NaN or +inf. The operator table's
- * joiners report how many were, in their output full_rows. */
+ * classes are more than a quarter of V, wherever a logit might be NaN or +inf, and during the capture
+ * of a CUDA graph. The operator table's joiners report how many were, in their output full_rows. */
 typedef struct rnnt_joiner {
   uint32_t struct_size;
   int32_t activation; /* an RNNT_ACTIVATION_ value */
@@ -272,7 +274,10 @@ rnnt_status rnnt_joint_sizes(const rnnt_joiner* joiner, const rnnt_shape* shape,
  *   kept_cells  (B): how many cells lie above the occupancy floor, at most 2^31 - 1. Optional.
  *
  * On a GPU the first call loads cuBLAS 12 or 13, preferring a copy that is already in the process,
- * and the first on each device allocates its handle; make it before capturing a graph. */
+ * and the first on each device allocates its handle; make it before capturing a graph. The call
+ * synchronises the stream to learn how many rows to multiply: once, and then once in each of at most
+ * five rounds. With every_row, with no floor, or during capture, it never does, and multiplies padding
+ * too. */
 rnnt_status rnnt_joint_forward(const void* encoder, const void* predictor, const void* weight,
                                const void* bias, const uint32_t* seed, const int32_t* labels,
                                const int32_t* input_lengths, const int32_t* label_lengths,
@@ -283,7 +288,8 @@ rnnt_status rnnt_joint_forward(const void* encoder, const void* predictor, const
                                const rnnt_options* options);
 
 /* Computes again only the cells above the floor. Each gradient is optional. Those of the weight and
- * the bias sum over the batch, so they are NaN if any utterance's is.
+ * the bias sum over the batch, so they are NaN if any utterance's is. A lower floor than forward's
+ * adds no cell whose row forward left out.
  *
  * On a GPU it synchronises the stream once, to learn how many cells there are. With no floor, or
  * during capture, it does not, and multiplies as if all cells were kept, which may round otherwise. */

@@ -45,23 +45,62 @@ RNNT_INLINE bool may_bound(const Joint& problem) {
          greater(bound_columns(problem, 0), 16) <= most_bound_columns(problem);
 }
 
-// Whether no logit can be NaN or +inf, given bounds on the hidden units and on the layer, which are NaN
-// if any of their terms is. Otherwise only the full rows can tell what the outcome is.
-RNNT_INLINE bool logits_are_safe(double largest_hidden, double weight_magnitudes, double positive_biases) {
-  return largest_hidden * weight_magnitudes + positive_biases < 1e37;
-}
+// What the bounds need to know of some classes, besides the sum of their weights.
+struct LayerSurvey {
+  // Of the tokens that are not masked, which make up the mean.
+  double bias_sum = 0;
+  double tokens = 0;
+  // Of all the classes. They are NaN if any term is.
+  double weight_magnitudes = 0;
+  double positive_biases = 0;
 
-// The bias of the class that stands for `tokens` others. `slack`, which is taken off, is the most that the
-// rounding of its weights could add to its logit.
-RNNT_INLINE float mean_class_bias(double bias_sum, double tokens, double log_tokens, double slack) {
-  if (tokens == 0) return -kInfinity;
-  const double bias = bias_sum / tokens + log_tokens;
-  return static_cast<float>(bias - 0x1p-23 * greater(bias, -bias) - slack);
-}
+  RNNT_INLINE void add(const LayerSurvey& other) {
+    bias_sum += other.bias_sum;
+    tokens += other.tokens;
+    weight_magnitudes += other.weight_magnitudes;
+    positive_biases += other.positive_biases;
+  }
+
+  // Whether no logit can be NaN or +inf. Otherwise only the full rows can tell what the outcome is.
+  RNNT_INLINE bool logits_are_safe(double largest_hidden) const {
+    return sum_of_logits(largest_hidden) < 1e37;
+  }
+
+  // `weight_error` is the sum of what rounding changed in the mean's weights. The most that any rounding
+  // could add to the mean's logit is taken off its bias.
+  RNNT_INLINE float mean_bias(int classes, double log_tokens, double largest_hidden,
+                              double weight_error) const {
+    if (tokens == 0) return -kInfinity;
+    const double bias = bias_sum / tokens + log_tokens;
+    // The few classes were added to the sums and taken out again. A huge one takes digits of the others
+    // along.
+    const double lost_in_sums = 0x1p-52 * classes * sum_of_logits(largest_hidden) / tokens;
+    return static_cast<float>(bias - 0x1p-23 * greater(bias, -bias) - lost_in_sums -
+                              largest_hidden * weight_error);
+  }
+
+ private:
+  // An upper bound.
+  RNNT_INLINE double sum_of_logits(double largest_hidden) const {
+    return largest_hidden * weight_magnitudes + positive_biases;
+  }
+};
 
 RNNT_INLINE void copy_arc_scores(const Joint& from, const Joint& to, int64_t cell) {
   static_cast<Arcs<float>*>(to.arcs)[cell] = static_cast<const Arcs<float>*>(from.arcs)[cell];
   for (int i = 0; i < from.duration_count; ++i) to.extras_of<float>(cell)[i] = from.extras_of<float>(cell)[i];
+}
+
+// Whether a cell's scores are still those of a bound.
+template <class Real = float>
+RNNT_INLINE bool is_doubtful(const Joint& problem, int64_t cell) {
+  return static_cast<const Normaliser<Real>*>(problem.normalisers)[cell].sum == kDoubtful;
+}
+
+// After the last sweep. Such a cell has no true normaliser, so backward must not visit it, whatever its
+// floor.
+RNNT_INLINE void drop_if_doubtful(const Joint& problem, int64_t cell) {
+  if (is_doubtful(problem, cell)) static_cast<Arcs<float>*>(problem.arcs)[cell] = {0, 0};
 }
 
 // The occupancies of one utterance's doubtful cells, after a sweep.

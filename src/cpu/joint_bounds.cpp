@@ -50,10 +50,7 @@ JointSurvey JointBounds::total_survey() const {
   JointSurvey total = surveys_[0];
   for (const JointSurvey* block = surveys_ + 1; block != surveys_ + blocks_; ++block) {
     for (int d = 0; d < problem_.width; ++d) total.weight_sums[d] += block->weight_sums[d];
-    total.bias_sum += block->bias_sum;
-    total.tokens += block->tokens;
-    total.weight_magnitudes += block->weight_magnitudes;
-    total.positive_biases += block->positive_biases;
+    total.add(*block);
   }
   return total;
 }

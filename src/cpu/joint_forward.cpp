@@ -122,23 +122,22 @@ class Forward {
     for_each_cell(problem_, b, [&](const JointCell& cell) { copy_arc_scores(scores_, problem_, cell.cell); });
   }
 
-  bool is_doubtful(const JointCell& cell) const {
-    return static_cast<const Normaliser<float>*>(problem_.normalisers)[cell.cell].sum == kDoubtful;
-  }
-
   // Lists the cells of utterance b that get their full rows next, and returns how many. None settles it.
   int64_t choose_cells(int b, int round) const {
     const Utterance& utterance = batch_.utterances[b];
     if (bounds_.of(b) == nullptr) return 0;
     Doubt doubt;
     for_each_cell(problem_, b, [&](const JointCell& cell) {
-      if (is_doubtful(cell)) doubt.add(problem_.occupancy<float>(cell.cell));
+      if (is_doubtful(problem_, cell.cell)) doubt.add(problem_.occupancy<float>(cell.cell));
     });
     const double threshold = doubt.threshold(problem_, utterance.outcome, round == kMostRounds);
-    if (threshold == Doubt::kNoCell) return 0;
+    if (threshold == Doubt::kNoCell) {
+      for_each_cell(problem_, b, [&](const JointCell& cell) { drop_if_doubtful(problem_, cell.cell); });
+      return 0;
+    }
     int64_t count = 0;
     for_each_cell(problem_, b, [&](const JointCell& cell) {
-      if (is_doubtful(cell) && is_wanted(problem_.occupancy<float>(cell.cell), threshold))
+      if (is_doubtful(problem_, cell.cell) && is_wanted(problem_.occupancy<float>(cell.cell), threshold))
         wanted_[utterance.first_cell + count++] = cell.cell;
     });
     return count;
@@ -180,8 +179,9 @@ class Forward {
     int64_t full = 0;
     for_each_kept_cell(problem_, b, [&](const JointCell& /*cell*/) { ++kept; });
     const bool is_bounded = bounds_.of(b) != nullptr;
-    for_each_cell(problem_, b,
-                  [&](const JointCell& cell) { full += is_bounded && is_doubtful(cell) ? 0 : 1; });
+    for_each_cell(problem_, b, [&](const JointCell& cell) {
+      full += is_bounded && is_doubtful(problem_, cell.cell) ? 0 : 1;
+    });
     problem_.report_counts(b, kept, full);
   }
 

@@ -53,6 +53,8 @@ class Forward {
   int64_t hidden_bytes() const { return int64_t{joiner_.operands().width} * storage_bytes(problem_.dtype); }
   int64_t row_bytes(int64_t columns) const { return hidden_bytes() + columns * real_bytes(problem_.dtype); }
 
+  Grid each_cell() const { return {ceil_div(batch_.cells, kBlock), kBlock}; }
+
   JointChunk chunk_of(int capacity, const int64_t* list, Count count) const {
     return {list, counts_ + count, 0, 0, chunk_memory_, chunk_memory_ + capacity * hidden_bytes()};
   }
@@ -65,7 +67,7 @@ class Forward {
                      scratch.take<float>(all_columns),
                      scratch.take<int32_t>(int64_t{batch_.size} * batch_.classes)};
     bounds_.survey_count = static_cast<int>(ceil_div(batch_.classes, kSurveyClasses));
-    bounds_.surveys = scratch.take<Survey>(bounds_.survey_count);
+    bounds_.surveys = scratch.take<LayerSurvey>(bounds_.survey_count);
     bounds_.weight_sums = scratch.take<double>(int64_t{bounds_.survey_count} * joiner_.operands().width);
     bounds_.class_of_column = scratch.take<int32_t>(all_columns);
     bounds_.is_bounded = scratch.take<int32_t>(batch_.size);
@@ -96,6 +98,7 @@ class Forward {
     sweep_scores();
     for (int round = 1; round <= kMostDeviceRounds && refine(round == kMostDeviceRounds); ++round)
       sweep_scores();
+    launch("dropping doubtful cells", drop_doubtful_cells, each_cell(), placement_, problem_);
   }
 
   void build_each_bound() const {
@@ -143,8 +146,7 @@ class Forward {
 
   // The sweep replaces scores by posteriors, so it is given a copy. A settled utterance repeats its result.
   void sweep_scores() const {
-    launch("copying arc scores", copy_scores, {ceil_div(batch_.cells, kBlock), kBlock}, placement_, scores_,
-           problem_);
+    launch("copying arc scores", copy_scores, each_cell(), placement_, scores_, problem_);
     run_lattice(problem_, lattice_scratch_, placement_);
   }
 

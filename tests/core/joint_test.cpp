@@ -207,7 +207,7 @@ TEST_CASE("Joint: scratch does not grow with the threads times the classes", "[c
     const auto scratch = [&](int classes, int threads) {
       problem.classes = classes;
       problem.options.num_threads = threads;
-      const rnnt_joiner joiner{sizeof joiner, RNNT_ACTIVATION_TANH, 512, 0, 0};
+      const rnnt_joiner joiner{sizeof joiner, RNNT_ACTIVATION_TANH, 512, 0, 0, 0};
       return sizes_of(joiner, problem.shape(), problem.options).scratch;
     };
     CHECK(scratch(4096, 128) <= 200U << 20);
@@ -231,8 +231,7 @@ TEST_CASE("Joint: bad input") {
   check_refused([](JointCall& fused) { fused.joiner.dropout = 1; }, "dropout is 1");
   check_refused([](JointCall& fused) { fused.joiner.every_row = 2; }, "every_row is 2");
   check_refused([](JointCall& fused) { fused.joiner.every_row = -1; }, "every_row is -1");
-  check_refused([](JointCall& fused) { fused.joiner.every_row = int64_t{1} << 32; },
-                "every_row is 4294967296");
+  check_refused([](JointCall& fused) { fused.joiner.allow_tf32 = 2; }, "allow_tf32 is 2");
   check_refused([](JointCall& fused) { fused.call.options.input_kind = RNNT_LOG_PROBS; },
                 "a joiner makes logits");
   check_refused([](JointCall& fused) { fused.inputs[kWeight] = std::make_unique<Elements>(RNNT_FLOAT32, 0); },

@@ -19,7 +19,7 @@ struct Model {
   using OfPosition = std::function<double(int b, int position)>;
 
   Problem problem;  // without logits
-  rnnt_joiner joiner{sizeof joiner, RNNT_ACTIVATION_TANH, 0, 0, 0};
+  rnnt_joiner joiner{sizeof joiner, RNNT_ACTIVATION_TANH, 0, 0, 0, 0};
   std::vector<uint32_t> seed{7, 9};
   Four inputs;  // already rounded to the dtype; padding is not finite
 

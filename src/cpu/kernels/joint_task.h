@@ -3,7 +3,7 @@
 // Arrays hold the arithmetic type, or units (see matrix.h) of the same size.
 #pragma once
 
-#include "core/joint.h"
+#include "core/joint_bound.h"
 #include "cpu/kernels/sweep_task.h"
 
 namespace rnnt::cpu {
@@ -47,13 +47,8 @@ struct JointLayer {
   RNNT_INLINE bool is_bound() const { return label_columns != nullptr; }
 };
 
-// What the bounds need to know of some classes. The mean is over the tokens that are not masked.
-struct JointSurvey {
+struct JointSurvey : LayerSurvey {
   double* weight_sums;  // D of them, for the mean
-  double bias_sum;
-  int tokens;                // in those sums
-  double weight_magnitudes;  // of all the classes; these two are for logits_are_safe
-  double positive_biases;
 };
 
 // One thread's.

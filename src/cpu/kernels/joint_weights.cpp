@@ -102,7 +102,7 @@ RNNT_INLINE void add_to_mean(const Joint& problem, const ClassRow<Storage>& row,
 template <class Storage>
 void survey_classes(const Joint& problem, int first, JointSurvey& survey) {
   fill(survey.weight_sums, whole_panels(problem.width), 0.0);
-  survey = {survey.weight_sums, 0, 0, 0, 0};
+  survey = {{}, survey.weight_sums};
   for (int v = first; v < lesser(first + kJointColumns, problem.batch.classes); ++v) {
     const auto row = ClassRow<Storage>::of(problem, v);
     if (is_in_mean(problem, v, row)) add_to_mean(problem, row, 1, survey);
@@ -145,7 +145,7 @@ template <class Storage>
 float make_mean(const Joint& problem, const JointSurvey& rest, double largest_hidden, Storage* high,
                 Storage* low) {
   using Sums = LogSums<float>;
-  const double share = 1.0 / greater(rest.tokens, 1);
+  const double share = 1.0 / greater(rest.tokens, 1.0);
   Floats residuals{};
   for (int d = 0; d < problem.width; d += kLanes<float>) {
     const Sums sums = Sums::load(rest.weight_sums + d);
@@ -155,15 +155,15 @@ float make_mean(const Joint& problem, const JointSurvey& rest, double largest_hi
     store(low + d, after_high.narrow());
     residuals += magnitude((after_high + Sums::widen(-load(low + d))).narrow());
   }
-  return mean_class_bias(rest.bias_sum, rest.tokens, __builtin_log(rest.tokens),
-                         largest_hidden * sum_of_lanes(residuals)[0]);
+  return rest.mean_bias(problem.batch.classes, __builtin_log(rest.tokens), largest_hidden,
+                        sum_of_lanes(residuals)[0]);
 }
 
 template <class Storage>
 bool pack_bound(const Joint& problem, int b, const JointSurvey& whole, const int32_t* classes,
                 const JointLayer& bound, const JointRoom& room) {
   const double hidden = largest_hidden<Storage>(problem, b);
-  if (!logits_are_safe(hidden, whole.weight_magnitudes, whole.positive_biases)) return false;
+  if (!whole.logits_are_safe(hidden)) return false;
 
   JointSurvey rest = whole;
   rest.weight_sums = static_cast<double*>(room.tile);

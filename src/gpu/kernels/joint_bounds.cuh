@@ -11,18 +11,10 @@ constexpr int kSurveyClasses = 64;
 // The rows that one product multiplies by one utterance's bound.
 constexpr int kBoundTile = 128;
 
-// What the bounds need to know of some classes. The mean is over the tokens that are not masked.
-struct Survey {
-  double bias_sum;
-  double tokens;
-  double weight_magnitudes;  // of all the classes; these two are for logits_are_safe
-  double positive_biases;
-};
-
 struct Bounds {
   JointLayer layer;
   int survey_count;
-  Survey* surveys;
+  LayerSurvey* surveys;
   double* weight_sums;       // (surveys, width), for the mean
   int32_t* class_of_column;  // (B, columns)
   int32_t* is_bounded;       // (B)
@@ -58,8 +50,8 @@ survey_classes(Joint problem, int width, JointLayer full, Bounds bounds) {
     const int v = first + thread_index();
     const double bias = v < end ? static_cast<const float*>(full.bias)[v] : 0;
     const bool counts = v < end && is_in_mean(full, v);
-    const Survey survey{sum_of_block(counts ? bias : 0), sum_of_block(counts ? 1.0 : 0),
-                        sum_of_block(double{magnitudes}), sum_of_block(bias <= 0 ? 0 : bias)};
+    const LayerSurvey survey{sum_of_block(counts ? bias : 0), sum_of_block(counts ? 1.0 : 0),
+                             sum_of_block(double{magnitudes}), sum_of_block(bias <= 0 ? 0 : bias)};
     if (thread_index() == 0) bounds.surveys[job] = survey;
   });
 }
@@ -85,11 +77,14 @@ class BoundBuilder {
   RNNT_DEVICE bool build() const {
     const int columns = choose_classes();
     if (columns > most_bound_columns(problem_)) return false;
-    const Survey rest = survey_the_rest(columns);
+    const LayerSurvey rest = survey_the_rest(columns);
     const double hidden = largest_hidden();
-    if (!logits_are_safe(hidden, rest.weight_magnitudes, rest.positive_biases)) return false;
-    const double residual = write_mean_weights(columns, rest);
-    write_classes(columns, mean_class_bias(rest.bias_sum, rest.tokens, log(rest.tokens), hidden * residual));
+    // This engine rounds the hidden layer to the dtype, in which it could overflow.
+    constexpr double kLargestFloat16 = 65504;
+    if (!rest.logits_are_safe(hidden) || (std::is_same_v<Storage, Float16> && hidden > kLargestFloat16))
+      return false;
+    const double weight_error = write_mean_weights(columns, rest);
+    write_classes(columns, rest.mean_bias(problem_.batch.classes, log(rest.tokens), hidden, weight_error));
     return true;
   }
 
@@ -119,13 +114,9 @@ class BoundBuilder {
   }
 
   // The whole layer's survey, with the chosen classes taken out of the mean.
-  RNNT_DEVICE Survey survey_the_rest(int columns) const {
-    Survey own{};
-    for (int i = thread_index(); i < bounds_.survey_count; i += kBlock) {
-      const Survey part = bounds_.surveys[i];
-      own = {own.bias_sum + part.bias_sum, own.tokens + part.tokens,
-             own.weight_magnitudes + part.weight_magnitudes, own.positive_biases + part.positive_biases};
-    }
+  RNNT_DEVICE LayerSurvey survey_the_rest(int columns) const {
+    LayerSurvey own{};
+    for (int i = thread_index(); i < bounds_.survey_count; i += kBlock) own.add(bounds_.surveys[i]);
     for (int column = kMeanColumns + thread_index(); column < columns; column += kBlock) {
       if (!is_in_mean(full_, classes_[column])) continue;
       own.bias_sum -= static_cast<const float*>(full_.bias)[classes_[column]];
@@ -163,7 +154,7 @@ class BoundBuilder {
   }
 
   // The second column holds what the first could not. Returns the sum of what neither could.
-  RNNT_DEVICE double write_mean_weights(int columns, const Survey& rest) const {
+  RNNT_DEVICE double write_mean_weights(int columns, const LayerSurvey& rest) const {
     const int width = operands_.width;
     double residual = 0;
     for (int d = thread_index(); d < width; d += kBlock) {

@@ -6,12 +6,6 @@
 
 namespace rnnt::gpu {
 
-// Whether a cell's scores are still those of a bound.
-template <class Real>
-RNNT_DEVICE bool is_doubtful(const Joint& problem, int64_t cell) {
-  return static_cast<const Normaliser<Real>*>(problem.normalisers)[cell].sum == kDoubtful;
-}
-
 // Shares the cells of utterance b among the block, and calls visit(cell, place) for those that are not
 // padding.
 template <class Visit>
@@ -23,12 +17,21 @@ RNNT_DEVICE void for_each_own_cell(const Batch& batch, int64_t b, Visit visit) {
   }
 }
 
-// A thread to a cell. Padding stays as the caller had it.
-static RNNT_KERNEL(kBlock, 3) copy_scores(Joint from, Joint to) {
-  for_each_job(ceil_div(from.batch.cells, kBlock), [&](int64_t job) {
+// A thread to each cell that is not padding, which so stays as the caller had it.
+template <class Visit>
+RNNT_DEVICE void for_each_cell(const Batch& batch, Visit visit) {
+  for_each_job(ceil_div(batch.cells, kBlock), [&](int64_t job) {
     const int64_t cell = job * kBlock + thread_index();
-    if (!locate(from.batch, cell).is_padding) copy_arc_scores(from, to, cell);
+    if (!locate(batch, cell).is_padding) visit(cell);
   });
+}
+
+static RNNT_KERNEL(kBlock, 3) copy_scores(Joint from, Joint to) {
+  for_each_cell(from.batch, [&](int64_t cell) { copy_arc_scores(from, to, cell); });
+}
+
+static RNNT_KERNEL(kBlock, 3) drop_doubtful_cells(Joint problem) {
+  for_each_cell(problem.batch, [&](int64_t cell) { drop_if_doubtful(problem, cell); });
 }
 
 // Before the first sweep.
@@ -45,8 +48,7 @@ struct IsWanted {
   const double* thresholds;
 
   RNNT_DEVICE bool operator()(const Joint& problem, int64_t cell, const Place& place) const {
-    return is_doubtful<float>(problem, cell) &&
-           is_wanted(problem.occupancy<float>(cell), thresholds[place.b]);
+    return is_doubtful(problem, cell) && is_wanted(problem.occupancy<float>(cell), thresholds[place.b]);
   }
 };
 
@@ -55,7 +57,7 @@ static RNNT_KERNEL(kBlock, 3) choose_thresholds(Joint problem, bool is_last_roun
   for_each_job(problem.batch.size, [&](int64_t b) {
     Doubt own;
     for_each_own_cell(problem.batch, b, [&](int64_t cell, const Place& /*place*/) {
-      if (is_doubtful<float>(problem, cell)) own.add(problem.occupancy<float>(cell));
+      if (is_doubtful(problem, cell)) own.add(problem.occupancy<float>(cell));
     });
     const Doubt doubt{sum_of_block(own.total), max_of_block(own.largest)};
     if (thread_index() == 0)
