@@ -21,7 +21,7 @@ var knownStructs = map[string]struct {
 		"max_kernels clamp occupancy_floor fastemit_lambda delay_penalty lattice duration_count durations sigma"},
 	"rnnt_shape": {112, "struct_size dtype batch max_frames max_labels classes strides gradient_strides " +
 		"total_rows total_labels band_width"},
-	"rnnt_joiner":         {32, "struct_size activation width dropout every_row"},
+	"rnnt_joiner":         {32, "struct_size activation width dropout every_row allow_tf32"},
 	"rnnt_capabilities":   {32, "struct_size kernels kernels_name threads has_openmp cuda_version gpu_count"},
 	"rnnt_language_model": {40, "struct_size state_bytes max_score start advance finish"},
 	"rnnt_search":         {32, "struct_size beam_width nbest max_classes class_margin score_margin"},

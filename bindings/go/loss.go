@@ -74,7 +74,7 @@ func JointLossEveryRow[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerAr
 	return runJoiner(j, in, gradients, scales, b, options, 1)
 }
 
-func runJoiner[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []T, b Batch, options Options, everyRow C.int64_t) (Loss[T], error) {
+func runJoiner[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []T, b Batch, options Options, everyRow C.int32_t) (Loss[T], error) {
 	s, c := b.Shape, batchCall[T](b, options)
 	c.expect("Encoder", len(in.Encoder), s.Batch, s.MaxFrames, j.Width)
 	c.expect("Predictor", len(in.Predictor), s.Batch, s.MaxLabels+1, j.Width)

@@ -164,16 +164,17 @@ fn run_joiner<T: Real>(
         expect(&format!("the gradient of {name}"), gradient.as_deref(), extents)?;
     }
     expect("scales", scales, &[count])?;
-    let raw = rnnt_joiner {
-        struct_size: size_of::<rnnt_joiner>() as u32,
+    let first = rnnt_joiner {
+        struct_size: size_of::<rnnt_joiner_1_1>() as u32,
         activation: joiner.activation as i32,
         width: extent("width", width)?,
         dropout: joiner.dropout,
-        every_row: every_row.into(),
     };
+    let whole = rnnt_joiner_1_1 { first, every_row: every_row.into(), allow_tf32: 0 };
+    let raw = (&whole as *const rnnt_joiner_1_1).cast();
     let (mut costs, mut outcomes) = (zeros::<T>(&[count])?, zeros(&[count])?);
     let (mut saved_bytes, mut scratch_bytes) = (0, 0);
-    check(unsafe { rnnt_joint_sizes(&raw, &shape, &options, &mut saved_bytes, &mut scratch_bytes) })?;
+    check(unsafe { rnnt_joint_sizes(raw, &shape, &options, &mut saved_bytes, &mut scratch_bytes) })?;
     let (mut saved, mut scratch) =
         (reserve::<u64>(&[saved_bytes / 8 + 1])?, reserve::<u8>(&[scratch_bytes])?);
     let [encoder, predictor, weight] =
@@ -199,7 +200,7 @@ fn run_joiner<T: Real>(
             saved_bytes,
             scratch.as_mut_ptr().cast(),
             scratch_bytes,
-            &raw,
+            raw,
             &shape,
             &options,
         )
@@ -221,7 +222,7 @@ fn run_joiner<T: Real>(
                 saved_bytes,
                 scratch.as_mut_ptr().cast(),
                 scratch_bytes,
-                &raw,
+                raw,
                 &shape,
                 &options,
             )

@@ -94,7 +94,16 @@ pub struct rnnt_joiner {
     pub activation: i32,
     pub width: i64,
     pub dropout: f64,
-    pub every_row: i64,
+}
+
+/// All of the header's `rnnt_joiner`. Rust code may write every field of a struct, so one that has been released
+/// never gains any. Set `first.struct_size` to the size of this one, and cast a pointer to it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct rnnt_joiner_1_1 {
+    pub first: rnnt_joiner,
+    pub every_row: i32,
+    pub allow_tf32: i32,
 }
 
 #[repr(C)]

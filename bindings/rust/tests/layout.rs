@@ -5,28 +5,38 @@ mod headers;
 use headers::{between, Headers};
 use librnnt::sys::*;
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem::{size_of, size_of_val, zeroed};
+use std::mem::{size_of_val, zeroed};
 
 const SYS: &str = include_str!("../src/sys.rs");
 
 #[derive(Default)]
 struct Mirrors {
     fields: BTreeMap<&'static str, Vec<&'static str>>,
+    sizes: BTreeMap<&'static str, usize>,
     checks: Vec<String>,
 }
 
+// `extended` is a mirror of the C struct `name`, whose field `first` is the mirror that was released before it.
 macro_rules! layout {
     ($mirrors:ident, $name:ident, $($field:ident),+) => {
         let value: $name = unsafe { zeroed() };
         // Does not compile unless every field is listed.
         let $name { $($field: _),+ } = value;
+        layout!(@fields $mirrors, $name, value, $($field),+);
+    };
+    ($mirrors:ident, $extended:ident extends $name:ident, $($field:ident),+) => {
+        let value: $extended = unsafe { zeroed() };
+        let $extended { first: _, $($field: _),+ } = value;
+        layout!(@fields $mirrors, $name, value, $($field),+);
+    };
+    (@fields $mirrors:ident, $name:ident, $value:ident, $($field:ident),+) => {
         let name = stringify!($name);
-        $mirrors.fields.insert(name, vec![$(stringify!($field)),+]);
-        $mirrors.checks.push(format!("sizeof({name}) == {}", size_of::<$name>()));
+        $mirrors.fields.entry(name).or_default().extend([$(stringify!($field)),+]);
+        $mirrors.sizes.insert(name, size_of_val(&$value));
         $(
             let field = stringify!($field);
-            let offset = &value.$field as *const _ as usize - &value as *const _ as usize;
-            let size = size_of_val(&value.$field);
+            let offset = &$value.$field as *const _ as usize - &$value as *const _ as usize;
+            let size = size_of_val(&$value.$field);
             $mirrors.checks.push(format!("offsetof({name}, {field}) == {offset}"));
             $mirrors.checks.push(format!("sizeof((({name}*)0)->{field}) == {size}"));
         )+
@@ -72,7 +82,8 @@ fn structs_match_the_header() {
         total_labels,
         band_width
     );
-    layout!(mirrors, rnnt_joiner, struct_size, activation, width, dropout, every_row);
+    layout!(mirrors, rnnt_joiner, struct_size, activation, width, dropout);
+    layout!(mirrors, rnnt_joiner_1_1 extends rnnt_joiner, every_row, allow_tf32);
     layout!(
         mirrors,
         rnnt_capabilities,
@@ -88,12 +99,13 @@ fn structs_match_the_header() {
     layout!(mirrors, rnnt_search, struct_size, beam_width, nbest, max_classes, class_margin, score_margin);
     let headers = Headers::installed();
     assert_eq!(mirrors.fields, headers.struct_fields());
+    mirrors.checks.extend(mirrors.sizes.iter().map(|(name, size)| format!("sizeof({name}) == {size}")));
     headers.assert_all(&mirrors.checks);
 }
 
 #[test]
 fn every_struct_and_handle_is_declared() {
-    let mirrored: BTreeSet<_> = between(SYS, "pub struct ", " ").collect();
+    let mirrored: BTreeSet<_> = between(SYS, "pub struct ", " ").map(|name| name.trim_end_matches("_1_1")).collect();
     assert_eq!(mirrored, Headers::installed().struct_names());
 }
 
