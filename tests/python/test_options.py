@@ -4,6 +4,7 @@ import inspect
 import re
 from functools import partial
 
+import jax
 import numpy as np
 import pytest
 import torch
@@ -71,6 +72,7 @@ VALUES = {
     "big_blank_durations": [2],
     "sigma": 0.0625,
     "every_row": True,
+    "allow_tf32": True,
 }
 
 
@@ -174,9 +176,33 @@ def operators_made(monkeypatch):
 )
 def test_every_attribute_of_the_table_is_an_option(name, call, operators_made):
     options = {attribute.name: VALUES[attribute.name] for attribute in OPERATORS[name].attributes}
-    call(**options)
+    options.pop("allow_tf32", None)  # the framework's setting decides
+    with jax.default_matmul_precision("highest"):
+        call(**options)
     texts = {key: re.sub(r"[][ ]", "", str(value)) for key, value in options.items()}
     assert operators_made == [(name, texts)]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_the_torch_joiner_follows_the_tf32_setting(compiled, operators_made):
+    def loss(*arrays):
+        return ours.joint_rnnt_loss(*arrays)
+
+    call = torch.compile(loss, fullgraph=True, backend="eager") if compiled else loss
+    try:
+        for precision, expected in ("high", {"allow_tf32": "True"}), ("highest", {}):
+            torch.set_float32_matmul_precision(precision)
+            call(*tensors(*JOINER, *TRANSCRIPTS))
+            assert operators_made[-1] == ("joint_transducer_loss", expected)
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+def test_the_jax_joiner_follows_the_matmul_precision(operators_made):
+    for precision, allowed in (None, True), ("tensorfloat32", True), ("float32", False), ("highest", False):
+        with jax.default_matmul_precision(precision):
+            librnnt.jax.joint_rnnt_loss(*JOINER, *TRANSCRIPTS)
+        assert operators_made[-1] == ("joint_transducer_loss", {"allow_tf32": "True"} if allowed else {})
 
 
 def test_defaults_are_left_to_the_library(operators_made):

@@ -91,6 +91,12 @@ def _seed_words(seed: int | jax.Array | None) -> Any:
     return jax.random.bits(seed, (2,), jnp.uint32).view(jnp.int32)
 
 
+def _allows_tf32() -> bool:
+    """Whether JAX's own float32 products on a GPU use TF32, as they do by default."""
+    precision = jax.config.values["jax_default_matmul_precision"]
+    return precision in (None, "default", "bfloat16", "high", "tensorfloat32", "TF32_TF32_F32")
+
+
 def run_joiner(name: str, arguments: Mapping[str, Any]) -> Any:
     """`arguments` are those of a joiner's function, which have the names of the operator's inputs."""
     inputs = {
@@ -98,7 +104,7 @@ def run_joiner(name: str, arguments: Mapping[str, Any]) -> Any:
         "labels": fit_labels(arguments["labels"], arguments["predictor"], 1),
         "seed": _seed_words(arguments["seed"]),
     }
-    costs, _, _, full_rows = call(name, inputs, arguments)
+    costs, _, _, full_rows = call(name, inputs, {**arguments, "allow_tf32": _allows_tf32()})
     return (costs, full_rows) if arguments["return_full_rows"] else costs
 
 

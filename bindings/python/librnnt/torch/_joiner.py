@@ -11,6 +11,8 @@ from .._library import choice
 from ._batches import Lengths, as_tensor, fit_labels, reduce, require_tensor
 from ._modules import INHERIT
 
+_HAS_FP32_PRECISION = hasattr(torch.backends, "fp32_precision")
+
 
 def _autocast(tensor: Tensor | None) -> Tensor | None:
     """What autocast does to the operands of a linear layer."""
@@ -48,6 +50,13 @@ def joiner_inputs(
             [torch.full((), word, dtype=torch.int32, device=device) for word in seed_words(seed)]
         )
     return inputs
+
+
+def allows_tf32() -> bool:
+    """Whether PyTorch's own float32 products on a GPU may use TF32."""
+    matmul = torch.backends.cuda.matmul
+    # From PyTorch 2.9 the older setting raises once the newer has been used.
+    return bool(matmul.fp32_precision == "tf32" if _HAS_FP32_PRECISION else matmul.allow_tf32)
 
 
 def joiner_result(

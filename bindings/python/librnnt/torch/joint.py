@@ -8,7 +8,7 @@ from torch import Tensor
 from .._options import Kernels, Lattice, documented
 from ._batches import Lengths, require_tensor
 from ._call import call
-from ._joiner import OF_THE_MODULE, JoinerModule, joiner_inputs, joiner_result
+from ._joiner import OF_THE_MODULE, JoinerModule, allows_tf32, joiner_inputs, joiner_result
 from ._modules import INHERIT, Inherit, keeps_options
 
 
@@ -66,6 +66,7 @@ def joint_rnnt_loss(
         "kernels": kernels,
         "band_width": band_width,
         "every_row": every_row,
+        "allow_tf32": allows_tf32(),
     }
     outputs = call("joint_transducer_loss", inputs, attributes, names={"band_starts": "ranges"})
     return joiner_result(outputs, reduction, return_kept_cells, return_full_rows)

@@ -8,7 +8,7 @@ from torch import Tensor
 from .._options import Kernels, documented
 from ._batches import Lengths
 from ._call import call
-from ._joiner import joiner_inputs, joiner_result
+from ._joiner import allows_tf32, joiner_inputs, joiner_result
 
 
 @documented
@@ -56,6 +56,7 @@ def joint_tdt_loss(
         "clamp": clamp,
         "kernels": kernels,
         "every_row": every_row,
+        "allow_tf32": allows_tf32(),
     }
     outputs = call("joint_tdt_loss", inputs, attributes)
     return joiner_result(outputs, reduction, return_kept_cells, return_full_rows)
@@ -106,6 +107,7 @@ def joint_multiblank_rnnt_loss(
         "clamp": clamp,
         "kernels": kernels,
         "every_row": every_row,
+        "allow_tf32": allows_tf32(),
     }
     outputs = call("joint_multiblank_rnnt_loss", inputs, attributes)
     return joiner_result(outputs, reduction, return_kept_cells, return_full_rows)
