@@ -79,7 +79,7 @@ void check_front_door(const std::function<void(FrontDoor&)>& spoil, const std::s
 
 TEST_CASE("Bad labels are named by utterance, position and value") {
   for (const int32_t label : {3, -1, INT32_MAX, INT32_MIN, 0}) {
-    check_bad_data([&](Call& call) { call.labels[3] = label; },
+    check_bad_data([&](Call& call) { call.labels.set(3, label); },
                    "utterance 1, position 1 is " + std::to_string(label));
   }
 }
@@ -87,18 +87,18 @@ TEST_CASE("Bad labels are named by utterance, position and value") {
 TEST_CASE("Bad lengths") {
   for (const int32_t length : {-1, 5, INT32_MAX, INT32_MIN}) {
     const std::string value = "_lengths[1] is " + std::to_string(length);
-    check_bad_data([&](Call& call) { call.input_lengths[1] = length; }, "input" + value);
-    check_bad_data([&](Call& call) { call.label_lengths[1] = length; }, "label" + value);
+    check_bad_data([&](Call& call) { call.input_lengths.set(1, length); }, "input" + value);
+    check_bad_data([&](Call& call) { call.label_lengths.set(1, length); }, "label" + value);
   }
 }
 
 TEST_CASE("Each utterance is checked against its own span") {
   Style packed;
   packed.layout = Style::kPacked;
-  check_bad_data([](Call& call) { call.input_lengths[1] = 4; }, "row_offsets gives utterance 1", packed);
+  check_bad_data([](Call& call) { call.input_lengths.set(1, 4); }, "row_offsets gives utterance 1", packed);
   Style concatenated;
   concatenated.concatenated = true;
-  check_bad_data([](Call& call) { call.label_lengths[1] = 1; }, "label_offsets gives utterance 1",
+  check_bad_data([](Call& call) { call.label_lengths.set(1, 1); }, "label_offsets gives utterance 1",
                  concatenated);
 }
 
@@ -108,7 +108,7 @@ TEST_CASE("Wild offsets cause no stray access") {
     for (int at = 1; at < 8; ++at) {
       CAPTURE(offset, at);
       Call call(problem, {Style::kPacked, Style::kOverwrite, true});
-      (at < 4 ? call.row_offsets : call.label_offsets)[at % 4] = at == 4 && offset == 0 ? 1 : offset;
+      (at < 4 ? call.row_offsets : call.label_offsets).set(at % 4, at == 4 && offset == 0 ? 1 : offset);
       REQUIRE(call.invoke() == (on_gpu() ? RNNT_SUCCESS : RNNT_INVALID_ARGUMENT));
       if (on_gpu()) CHECK(call.outcomes[std::max(0, at % 4 - 1)] == RNNT_OUTCOME_BAD_INPUT);
     }
@@ -120,13 +120,12 @@ TEST_CASE("Bad bands and windows") {
       zero_transducer({{2, {1}, {0, 0}, {0, 1}}, {2, {1}, {0, 1}, {0, 1}}, {1, {}, {0}, {}}}, 3);
   problem.band_width = 2;
   problem.restricted = true;
-  check_bad_data([](Call& call) { call.band_starts[3] = 2; }, "band_starts: utterance 1, frame 1 is 2", {},
+  check_bad_data([](Call& call) { call.band_starts.set(3, 2); }, "band_starts: utterance 1, frame 1 is 2", {},
                  problem);
-  check_bad_data([](Call& call) { call.band_starts[2] = -1; }, "band_starts: utterance 1, frame 0 is -1", {},
-                 problem);
-  check_bad_data([](Call& call) { std::swap(call.band_starts[2], call.band_starts[3]); }, "frame 1 is 0", {},
-                 problem);
-  check_bad_data([](Call& call) { call.windows[2] = 2; }, "label_windows: utterance 1, position 0", {},
+  check_bad_data([](Call& call) { call.band_starts.set(2, -1); }, "band_starts: utterance 1, frame 0 is -1",
+                 {}, problem);
+  check_bad_data([](Call& call) { call.band_starts.write(2, {1, 0}); }, "frame 1 is 0", {}, problem);
+  check_bad_data([](Call& call) { call.windows.set(2, 2); }, "label_windows: utterance 1, position 0", {},
                  problem);
   check_refused([](Call& call) { call.shape.band_width = 0; }, "band_width is 0", RNNT_INVALID_ARGUMENT, {},
                 problem);
@@ -137,10 +136,10 @@ TEST_CASE("Bad bands and windows") {
 
 TEST_CASE("CTC checks its integers alike, and refuses what is for transducers") {
   const Problem ctc = normal_ctc({{4, 2}, {3, 2}, {4, 1}}, 3);
-  check_bad_data([](Call& call) { call.labels[3] = 3; }, "utterance 1, position 1 is 3", {}, ctc);
-  check_bad_data([](Call& call) { call.labels[2] = 0; }, "utterance 1, position 0 is 0", {}, ctc);
-  check_bad_data([](Call& call) { call.input_lengths[1] = 5; }, "input_lengths[1] is 5", {}, ctc);
-  check_bad_data([](Call& call) { call.label_lengths[1] = -1; }, "label_lengths[1] is -1", {}, ctc);
+  check_bad_data([](Call& call) { call.labels.set(3, 3); }, "utterance 1, position 1 is 3", {}, ctc);
+  check_bad_data([](Call& call) { call.labels.set(2, 0); }, "utterance 1, position 0 is 0", {}, ctc);
+  check_bad_data([](Call& call) { call.input_lengths.set(1, 5); }, "input_lengths[1] is 5", {}, ctc);
+  check_bad_data([](Call& call) { call.label_lengths.set(1, -1); }, "label_lengths[1] is -1", {}, ctc);
   check_refused([](Call& call) { call.options.fastemit_lambda = 0.5; }, "fastemit_lambda is 0.5",
                 RNNT_UNSUPPORTED, {}, ctc);
   check_refused([](Call& call) { call.shape.band_width = 2; }, "band_width is 2", RNNT_UNSUPPORTED, {}, ctc);

@@ -31,7 +31,7 @@ struct Host {
 
   rnnt_status forward() {
     const rnnt_status status =
-        rnnt_op_forward(op.get(), inputs, 4, outputs, 3, &memory[1024], 3072 * 8, target::stream(), 0);
+        rnnt_op_forward(op.get(), inputs, 4, outputs, 3, memory.data() + 1024, 3072 * 8, target::stream(), 0);
     target::finish();
     return status;
   }

@@ -71,8 +71,8 @@ int call_loss(Loss<Options>* loss, const Problem& problem, bool batch_first, con
   std::vector<double> costs(problem.batch());
   const int status = loss(activations.data(), gradients.data(), labels, label_lengths, input_lengths,
                           problem.classes, problem.batch(), costs.data(), workspace.data(), options);
-  result.gradients = batch_first ? gradients.values() : move_batch(problem, gradients.values(), false);
   for (int b = 0; b < problem.batch(); ++b) result.costs[b] = read_element(problem.dtype, costs.data(), b);
+  result.gradients = batch_first ? gradients.values() : move_batch(problem, gradients.values(), false);
   return status;
 }
 
@@ -103,7 +103,7 @@ void check_transducer(const std::string& folder, const char* size_name, Options 
       REQUIRE(run_loss() == 0);
       check_close(problem, result, expected);
     }
-    call.labels[0] = 6;
+    call.labels.set(0, 6);
     CHECK(run_loss() == 2);
     CHECK(std::isnan(result.costs[0]));
   }

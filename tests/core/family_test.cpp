@@ -61,7 +61,8 @@ Problem choose_bands(const Problem& posteriors, int width) {
   pruned.band_width = width;
   pruned.logits.assign(pruned.size(), 0);
   for (int b = 0; b < pruned.batch(); ++b) {
-    const int32_t* first = &starts[b * pruned.max_frames];
+    const Labels of_frames = starts.read(b * pruned.max_frames, pruned.max_frames);
+    const int32_t* first = of_frames.data();
     pruned.samples[b].band_starts.assign(first, first + pruned.samples[b].frames);
   }
   return pruned;

@@ -135,6 +135,23 @@ TEST_CASE("Joint: the floor keeps the cells that it reports, and drops no more t
   CHECK((dropped > 0 && dropped <= 2e-4 * (full.kept_cells[0] - floored.kept_cells[0])));
 }
 
+TEST_CASE("Joint: in float16 a small scale flushes no slope, and a large one overflows none", "[small]") {
+  Model model = plain_model({{30, 8}}, 40, 8, RNNT_FLOAT16);
+  // Small weights keep the inputs' gradients finite at a scale that is itself past float16's range.
+  for (double& weight : model.inputs[kWeight]) weight = round_to(RNNT_FLOAT16, weight / 64);
+  const Answer unscaled = JointCall(model).answer();
+  for (const auto& [scale, input] : {std::pair{0x1p-16, kBias}, {0x1p17, kEncoder}}) {
+    model.problem.scales = {scale};
+    const Values scaled = JointCall(model).answer().gradients[input];
+    for (size_t i = 0; i < scaled.size(); ++i) {
+      CAPTURE(scale, i);
+      const double expected = scale * unscaled.gradients[input][i];
+      // One rounding of each side, which may be subnormal.
+      CHECK(std::abs(scaled[i] - expected) <= 0x1p-10 * std::abs(expected) + 0x1p-25 * (1 + scale));
+    }
+  }
+}
+
 TEST_CASE("Joint: each gradient can be left out or added to") {
   const Model model = plain_model({{6, 3}, {4, 2}}, 7, 5);
   const Answer expected = JointCall(model).answer();
@@ -237,9 +254,10 @@ TEST_CASE("Joint: bad input") {
   check_refused([](JointCall& fused) { fused.inputs[kWeight] = std::make_unique<Elements>(RNNT_FLOAT32, 0); },
                 "weight is NULL");
   if (!on_gpu())
-    return check_refused([](JointCall& fused) { fused.call.labels[0] = 7; }, "utterance 0, position 0 is 7");
+    return check_refused([](JointCall& fused) { fused.call.labels.set(0, 7); },
+                         "utterance 0, position 0 is 7");
   JointCall fused(model);
-  fused.call.labels[0] = 7;
+  fused.call.labels.set(0, 7);
   CHECK(fused.answer().outcomes == Labels{RNNT_OUTCOME_BAD_INPUT, RNNT_OUTCOME_OK});
   CHECK(std::isnan((*fused.gradients[kWeight])[0]));
 }

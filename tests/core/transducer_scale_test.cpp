@@ -40,7 +40,7 @@ TEST_CASE("Transducer: past 2^31 elements, in place", "[slow]") {
   const rnnt_options options = default_options();
   const rnnt_shape shape{sizeof shape, RNNT_FLOAT16, kBatch, 256, 63, 4096, {}, {}, 0, 0, 0};
   const Array<uint16_t> logits(kBatch * kEach);
-  std::memset(logits.data(), 0, logits.bytes());
+  target::fill(logits.data(), 0, logits.bytes());
   const Array<int32_t> labels(Labels(size_t{kBatch} * 63, 7));
   const Array<int32_t> input_lengths(Labels(kBatch, 256));
   const Array<int32_t> label_lengths(Labels(kBatch, 63));
@@ -51,9 +51,9 @@ TEST_CASE("Transducer: past 2^31 elements, in place", "[slow]") {
                             &shape, &options) == RNNT_SUCCESS);
   target::finish();
   for (const float cost : costs.values()) check_cost(cost, 2497.956259);
-  CHECK(std::equal(&logits[0], &logits[kEach], &logits[(kBatch - 1) * kEach]));
-  CHECK(read_element(RNNT_FLOAT16, logits.data(), kBatch * kEach - 4096) ==
-        round_to(RNNT_FLOAT16, 1.0 / 4096 - 1));
+  const std::vector<uint16_t> last = logits.read((kBatch - 1) * kEach, kEach);
+  CHECK((logits.read(0, kEach) == last));
+  CHECK(read_element(RNNT_FLOAT16, last.data(), kEach - 4096) == round_to(RNNT_FLOAT16, 1.0 / 4096 - 1));
 }
 
 TEST_CASE("Transducer: the workspace is at most 32 bytes a cell, plus lower-order terms") {

@@ -54,7 +54,7 @@ void check_ctc(const Problem& problem, const CtcAligned& aligned, int b) {
   Labels path(problem.max_frames, -1);
   if (has_path) std::fill_n(path.begin(), sample.frames, problem.options.blank);
   for (int u = 0, free_frame = 0; u < problem.max_labels; ++u) {
-    const int32_t* span = &aligned.spans[2 * (b * problem.max_labels + u)];
+    const int32_t* span = aligned.spans.data() + 2 * (b * problem.max_labels + u);
     if (!has_path || u >= static_cast<int>(sample.labels.size())) {
       CHECK((span[0] == -1 && span[1] == -1));
       continue;
@@ -69,7 +69,7 @@ void check_ctc(const Problem& problem, const CtcAligned& aligned, int b) {
     }
     check_score(aligned.confidences[b * problem.max_labels + u], probabilities / (span[1] - span[0]));
   }
-  CHECK(std::equal(path.begin(), path.end(), &aligned.paths[b * problem.max_frames]));
+  CHECK(std::equal(path.begin(), path.end(), aligned.paths.data() + b * problem.max_frames));
   double total = 0;
   for (int t = 0; has_path && t < sample.frames; ++t) {
     const double score = log_probs[t * problem.classes + path[t]];
@@ -166,7 +166,7 @@ TEST_CASE("Alignment: bad input", "[cpu]") {
   CHECK(std::isnan(aligned.scores[0]));
   CHECK(aligned.paths[0] == -1);
   check_ctc(problem, aligned, 1);
-  call.labels[0] = 4;
+  call.labels.set(0, 4);
   CHECK(CtcAligned(call).paths.untouched());
   CHECK(last_error_has("utterance 0, position 0 is 4"));
   call.options.loc = RNNT_GPU;

@@ -69,8 +69,8 @@ TEST_CASE("A search names the bad argument and writes nothing", "[cpu][decode]")
   refuses("dtype is 4", [](auto& call) { call.shape.dtype = 4; });
   refuses("strides is", [](auto& call) { call.shape.strides[1] = INT64_MIN; });
   refuses("logits is NULL", [](auto& call) { call.origin = nullptr; });
-  refuses("input_lengths[0] is 3", [](auto& call) { call.input_lengths[0] = 3; });
-  refuses("input_lengths[0] is -1", [](auto& call) { call.input_lengths[0] = -1; });
+  refuses("input_lengths[0] is 3", [](auto& call) { call.input_lengths.set(0, 3); });
+  refuses("input_lengths[0] is -1", [](auto& call) { call.input_lengths.set(0, -1); });
   refuses("hotword_tokens[1] is 3", [](auto& call) {
     call.scorer = make_scorer({{{1, 3}, 1}}, nullptr, nullptr);
   });
@@ -90,7 +90,7 @@ TEST_CASE("A search names the bad argument and writes nothing", "[cpu][decode]")
   check_refused(bare(nullptr, call.out.counts.data()), "lengths is NULL");
   check_refused(bare(call.out.lengths.data(), nullptr), "counts is NULL");
   CHECK(bare(call.out.lengths.data(), call.out.counts.data()) == RNNT_SUCCESS);
-  call.input_lengths[0] = 3;
+  call.input_lengths.set(0, 3);
   check_refused(call.greedy(), "input_lengths[0] is 3");
 }
 

@@ -142,7 +142,10 @@ struct Case {
     }
     target::finish();
     std::vector<Values> all;
-    for (const Array<float>& result : results) all.emplace_back(result.data(), result.data() + result.size());
+    for (const Array<float>& result : results) {
+      const std::vector<float> values = result.values();
+      all.emplace_back(values.begin(), values.end());
+    }
     return all;
   }
 };

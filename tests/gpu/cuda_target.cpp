@@ -36,11 +36,21 @@ void* stream() {
 void* allocate(size_t bytes, bool /*guard_start*/) {
   stream();
   void* array = nullptr;
-  check(cudaMallocManaged(&array, bytes, cudaMemAttachGlobal));
+  check(cudaMalloc(&array, bytes));
   return array;
 }
 
 void release(void* array, size_t /*bytes*/) { cudaFree(array); }
+
+void copy(void* to, const void* from, size_t bytes) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, static_cast<cudaStream_t>(stream())));
+  finish();
+}
+
+void fill(void* array, int byte, size_t bytes) {
+  check(cudaMemsetAsync(array, byte, bytes, static_cast<cudaStream_t>(stream())));
+  finish();
+}
 
 void finish() { check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream()))); }
 

@@ -2,7 +2,7 @@
 //
 // Blocks run one at a time and their threads are fibers. To expose a missing barrier, each warp
 // runs as far ahead as it can before the next one starts. Work waits in a queue until the host
-// synchronises, and memory lies against guard pages.
+// synchronises, and memory lies against guard pages and faults if the host touches it.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -19,6 +19,13 @@ extern Order order;
 
 // What the card claims to be; 90 is 9.0.
 extern int compute_capability;
+
+// Since the start of the process. A call of cuBLAS counts as one launch.
+struct Counts {
+  int64_t launches = 0;
+  int64_t synchronisations = 0;
+};
+extern Counts counts;
 
 struct Position {
   uint3 thread;

@@ -2,11 +2,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
+#include <utility>
 
 #include "gpu/kernels/elements.cuh"
 #include "support/call.h"
 #include "support/catch.h"
+#include "support/joint_call.h"
+#include "support/joint_compare.h"
 
 using namespace rnnt::gpu;
 
@@ -102,6 +106,70 @@ TEST_CASE("The runner catches a misaligned vector", "[runner]") {
   int status = 0;
   waitpid(child, &status, 0);
   CHECK(WEXITSTATUS(status) == 77);
+}
+
+TEST_CASE("The runner catches the host reading device memory", "[runner]") {
+  const test::Array<float> array(std::vector<float>{1, 2, 3, 4});
+  REQUIRE(run_kernel(copy_vector, 1, 32, 0, array.data(), 0) == cudaSuccess);
+  CHECK(array[1] == 2);
+  const pid_t child = fork();
+  if (child == 0) {
+    std::signal(SIGSEGV, [](int /*signal*/) { _exit(77); });
+    _exit(static_cast<int>(array.data()[1]));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK(WEXITSTATUS(status) == 77);
+}
+
+TEST_CASE("A card that is too old is named", "[runner]") {
+  const test::Problem problem = test::zero_transducer({{2, {1}}}, 3);
+  test::Call call(problem);
+  const int original = std::exchange(runner::compute_capability, 61);
+  const rnnt_status status = call.invoke();
+  runner::compute_capability = original;
+  CHECK(status == RNNT_GPU_UNAVAILABLE);
+  CHECK(test::last_error_has("compute capability 6.1, but this build of librnnt needs 7.5"));
+  CHECK(call.wrote_nothing());
+}
+
+TEST_CASE("Only the joiner synchronises, and no more than the header says", "[runner]") {
+  using namespace test;
+  // The test's own copies synchronise too, so these count one call of the library alone.
+  const auto synchronisations = [](const std::function<rnnt_status()>& enqueue) {
+    const int64_t before = runner::counts.synchronisations;
+    REQUIRE(enqueue() == RNNT_SUCCESS);
+    const int64_t made = runner::counts.synchronisations - before;
+    target::finish();
+    return made;
+  };
+  const Problem problem = normal_transducer({{20, 6}}, 13);
+  Call plain(problem);
+  const Array<char> workspace(1 << 16);
+  CHECK(synchronisations([&] { return plain.enqueue(workspace.data(), workspace.size()); }) == 0);
+
+  for (const double sharpness : {0, 2, 32}) {
+    const Model model = taught_model({{20, cycling_labels(9, 4)}}, RNNT_LATTICE_TDT, RNNT_FLOAT32, sharpness);
+    JointCall call(model);
+    const JointCall::Memory memory(call);
+    const auto forward = [&] { return call.enqueue_forward(memory); };
+    const int64_t bounded = synchronisations(forward);
+    CHECK((bounded >= 2 && bounded <= 6));
+    CHECK(synchronisations([&] { return call.enqueue_backward(memory); }) == 1);
+    call.joiner.every_row = 1;
+    CHECK(synchronisations(forward) == 0);
+  }
+}
+
+TEST_CASE("The joiner uses TF32 only when it is allowed to", "[runner]") {
+  using namespace test;
+  Model model = plain_model({{9, 4}}, 12, 24);
+  const Answer exact = check_against_unfused(model);
+  model.joiner.allow_tf32 = 1;
+  const Answer rounded = JointCall(model).answer();
+  const double error = std::abs(rounded.costs[0] / exact.costs[0] - 1);
+  CHECK((error > 1e-7 && error < 0x1p-10));
+  for (int i = 0; i < 4; ++i) CHECK(rounded.gradients[i] != exact.gradients[i]);
 }
 
 TEST_CASE("A CUDA error becomes a status with its message", "[runner]") {

@@ -22,7 +22,23 @@ namespace {
 
 CUstream_st default_stream;
 std::set<cudaStream_t> streams{&default_stream};
-std::map<const char*, size_t, std::greater<>> allocations;
+
+// Device memory is closed, so that the host faults on it, except while work that may use it runs.
+struct Allocation {
+  char* start;
+  size_t bytes;
+  bool is_open = true;
+
+  void set_open(bool open) {
+    if (is_open != open) test::allow_access(start, bytes, open);
+    is_open = open;
+  }
+};
+std::map<const char*, Allocation, std::greater<>> allocations;
+
+void set_all_open(bool open) {
+  for (auto& [start, allocation] : allocations) allocation.set_open(open);
+}
 
 cudaStream_t find(cudaStream_t stream) {
   if (stream == nullptr) return &default_stream;
@@ -33,20 +49,37 @@ bool run_all(const Queue& queue) {
   return std::all_of(queue.begin(), queue.end(), [](const auto& work) { return work(); });
 }
 
-bool is_on_device(const void* pointer) {
+Allocation* allocation_of(const void* pointer) {
   const auto found = allocations.lower_bound(static_cast<const char*>(pointer));
-  return found != allocations.end() && pointer <= found->first + found->second;
+  return found != allocations.end() && pointer <= found->first + found->second.bytes ? &found->second
+                                                                                     : nullptr;
+}
+
+bool is_on_device(const void* pointer) { return allocation_of(pointer) != nullptr; }
+
+void open_if_on_device(const void* pointer) {
+  if (Allocation* allocation = allocation_of(pointer)) allocation->set_open(true);
+}
+
+// For work that opens what it uses.
+cudaError_t append(cudaStream_t stream, std::function<bool()> work) {
+  stream = find(stream);
+  if (stream == nullptr) return cudaErrorInvalidResourceHandle;
+  (stream->capture != nullptr ? *stream->capture : stream->waiting).push_back(std::move(work));
+  return cudaSuccess;
 }
 
 }  // namespace
 
 int runner::compute_capability = 90;
+runner::Counts runner::counts;
 
 cudaError_t runner::enqueue(cudaStream_t stream, std::function<bool()> work) {
-  stream = find(stream);
-  if (stream == nullptr) return cudaErrorInvalidResourceHandle;
-  (stream->capture != nullptr ? *stream->capture : stream->waiting).push_back(std::move(work));
-  return cudaSuccess;
+  ++counts.launches;
+  return append(stream, [work = std::move(work)] {
+    set_all_open(true);
+    return work();
+  });
 }
 
 const char* cudaGetErrorName(cudaError_t error) { return error == cudaSuccess ? "cudaSuccess" : "cudaError"; }
@@ -79,18 +112,15 @@ cudaError_t cudaMalloc(void** pointer, size_t bytes) {
   // An array of whole vectors is aligned at either guard; others are less aligned than on a GPU.
   // The choice follows the size, so that the same call has the same alignment each time.
   *pointer = test::allocate_guarded(bytes, bytes % 7 < 2);
-  allocations[static_cast<char*>(*pointer)] = bytes;
+  char* start = static_cast<char*>(*pointer);
+  allocations.emplace(start, Allocation{start, bytes}).first->second.set_open(false);
   return cudaSuccess;
-}
-
-cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned /*flags*/) {
-  return cudaMalloc(pointer, bytes);
 }
 
 cudaError_t cudaFree(void* pointer) {
   const auto found = allocations.find(static_cast<char*>(pointer));
   if (found == allocations.end()) return pointer == nullptr ? cudaSuccess : cudaErrorInvalidValue;
-  test::release_guarded(pointer, found->second);
+  test::release_guarded(pointer, found->second.bytes);
   allocations.erase(found);
   return cudaSuccess;
 }
@@ -109,14 +139,17 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   // Pageable host memory has been read by the time that the real call returns.
   const auto* first = static_cast<const char*>(from);
   std::vector<char> staged(first, is_on_device(from) ? first : first + bytes);
-  return runner::enqueue(stream, [=, staged = std::move(staged)] {
+  return append(stream, [=, staged = std::move(staged)] {
+    open_if_on_device(to);
+    open_if_on_device(from);
     std::memcpy(to, staged.empty() ? from : staged.data(), bytes);
     return true;
   });
 }
 
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
-  return runner::enqueue(stream, [=] {
+  return append(stream, [=] {
+    open_if_on_device(to);
     std::memset(to, value, bytes);
     return true;
   });
@@ -140,7 +173,10 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   if (stream->capture != nullptr) return cudaErrorStreamCaptureUnsupported;
   Queue waiting;
   waiting.swap(stream->waiting);
-  return run_all(waiting) ? cudaSuccess : cudaErrorLaunchFailure;
+  ++runner::counts.synchronisations;
+  const bool succeeded = run_all(waiting);
+  set_all_open(false);
+  return succeeded ? cudaSuccess : cudaErrorLaunchFailure;
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {

@@ -102,16 +102,18 @@ Call::Call(const Problem& problem, const Style& style)
   if (style.layout == Style::kPacked) shape.total_rows = logit_rows.elements / problem.classes;
   if (style.concatenated) shape.total_labels = static_cast<int64_t>(labels.size());
   const std::vector<double> junk{NAN, HUGE_VAL, -HUGE_VAL, 1e30};
+  std::vector<double> laid_out(logits.size(), NAN);
   for (int64_t row = 0; row < static_cast<int64_t>(logit_rows.offsets.size()); ++row) {
     const bool is_padding = problem.is_padding(row);
     for (int v = 0; logit_rows.offsets[row] >= 0 && v < problem.classes; ++v) {
-      logits.set(logit_rows.offsets[row] + v,
-                 is_padding ? random.pick(junk) : problem.logits[row * problem.classes + v]);
+      laid_out[logit_rows.offsets[row] + v] =
+          is_padding ? random.pick(junk) : problem.logits[row * problem.classes + v];
     }
   }
+  logits.write(0, laid_out);
   if (style.gradient == Style::kAccumulate) {
     options.gradient_mode = RNNT_ACCUMULATE;
-    for (int64_t i = 0; i < gradients.size(); ++i) gradients.set(i, kPrior);
+    gradients.write(0, std::vector<double>(gradients.size(), kPrior));
   }
 }
 
@@ -179,7 +181,7 @@ rnnt_status Call::enqueue(void* workspace, size_t bytes) {
 Result Call::result() const {
   Result result{costs.values(), outcomes.values(), {}};
   if (style.gradient == Style::kNone) return result;
-  const Elements& written = style.gradient == Style::kInPlace ? logits : gradients;
+  const std::vector<double> written = (style.gradient == Style::kInPlace ? logits : gradients).values();
   const double prior = style.gradient == Style::kAccumulate ? kPrior : 0;
   std::vector<bool> in_a_row(written.size());
   result.gradients.reserve(problem.size());
@@ -192,7 +194,7 @@ Result Call::result() const {
   // Spare packed rows are padding; gaps between strided rows are not the library's.
   const bool keeps_poison = style.layout != Style::kPacked && style.gradient != Style::kAccumulate;
   int64_t strays = 0;
-  for (int64_t i = 0; i < written.size(); ++i) {
+  for (size_t i = 0; i < written.size(); ++i) {
     if (!in_a_row[i] && !(keeps_poison ? std::isnan(written[i]) : written[i] == prior)) ++strays;
   }
   CHECK(strays == 0);

@@ -170,7 +170,7 @@ Texts DecodeOutputs::texts(int utterance) const {
       padded &= std::all_of(begin + lengths[row], begin + max_tokens, [](int value) { return value == -1; });
       return Tokens(begin, begin + lengths[row]);
     };
-    const double* part = &parts[row * RNNT_PARTS];
+    const double* part = parts.data() + row * RNNT_PARTS;
     const Text text{cut(tokens),
                     cut(frames),
                     scores[row],
@@ -217,7 +217,7 @@ DecodeCall::DecodeCall(const Decoding& decoding, Layout layout)
     shape.strides[1] = frame_stride;
   }
   for (int b = 0; b < shape.batch; ++b) {
-    input_lengths[b] = static_cast<int32_t>(decoding.utterances[b].size());
+    input_lengths.set(b, static_cast<int32_t>(decoding.utterances[b].size()));
     for (int t = 0; t < input_lengths[b]; ++t) {
       for (int v = 0; v < shape.classes; ++v) {
         logits.set(first + b * utterance_stride + t * frame_stride + v, decoding.utterances[b][t][v]);

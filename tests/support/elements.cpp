@@ -67,15 +67,18 @@ void write_element(int dtype, void* array, int64_t index, double value) {
   }
 }
 
-Elements::Elements(int dtype, const std::vector<double>& values, bool guard_start)
-    : Elements(dtype, values.size(), guard_start) {
-  for (int64_t i = 0; i < size(); ++i) set(i, values[i]);
+std::vector<double> Elements::read(int64_t first, int64_t count) const {
+  const std::vector<char> raw = bytes_.read(first * element_bytes(dtype_), count * element_bytes(dtype_));
+  std::vector<double> values(count);
+  for (int64_t i = 0; i < count; ++i) values[i] = read_element(dtype_, raw.data(), i);
+  return values;
 }
 
-std::vector<double> Elements::values() const {
-  std::vector<double> all(size());
-  for (int64_t i = 0; i < size(); ++i) all[i] = (*this)[i];
-  return all;
+void Elements::write(int64_t first, const std::vector<double>& values) const {
+  std::vector<char> raw(values.size() * element_bytes(dtype_));
+  for (size_t i = 0; i < values.size(); ++i)
+    write_element(dtype_, raw.data(), static_cast<int64_t>(i), values[i]);
+  bytes_.write(first * element_bytes(dtype_), raw);
 }
 
 }  // namespace test

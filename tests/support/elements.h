@@ -26,14 +26,19 @@ class Elements {
  public:
   Elements(int dtype, size_t count, bool guard_start = false)
       : dtype_(dtype), bytes_(count * element_bytes(dtype), guard_start) {}
-  Elements(int dtype, const std::vector<double>& values, bool guard_start = false);
+  Elements(int dtype, const std::vector<double>& values, bool guard_start = false)
+      : Elements(dtype, values.size(), guard_start) {
+    write(0, values);
+  }
 
   char* data(int64_t index = 0) const { return bytes_.data() + index * element_bytes(dtype_); }
   int64_t size() const { return static_cast<int64_t>(bytes_.size() / element_bytes(dtype_)); }
   bool untouched() const { return bytes_.untouched(); }
-  std::vector<double> values() const;
-  double operator[](int64_t index) const { return read_element(dtype_, data(), index); }
-  void set(int64_t index, double value) const { write_element(dtype_, data(), index, value); }
+  std::vector<double> values() const { return read(0, size()); }
+  double operator[](int64_t index) const { return read(index, 1)[0]; }
+  void set(int64_t index, double value) const { write(index, {value}); }
+  std::vector<double> read(int64_t first, int64_t count) const;
+  void write(int64_t first, const std::vector<double>& values) const;
 
  private:
   int dtype_;

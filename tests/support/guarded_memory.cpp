@@ -11,6 +11,9 @@ namespace {
 
 size_t page() { return sysconf(_SC_PAGESIZE); }
 size_t whole_pages(size_t bytes) { return (bytes + page() - 1) / page() * page(); }
+char* first_page(void* array) {
+  return static_cast<char*>(array) - reinterpret_cast<uintptr_t>(array) % page();
+}
 
 }  // namespace
 
@@ -24,9 +27,12 @@ void* allocate_guarded(size_t bytes, bool guard_start) {
   return guard_start ? start : start + usable - bytes;
 }
 
+void allow_access(void* array, size_t bytes, bool allowed) {
+  mprotect(first_page(array), whole_pages(bytes), allowed ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
 void release_guarded(void* array, size_t bytes) {
-  char* start = static_cast<char*>(array) - reinterpret_cast<uintptr_t>(array) % page();
-  munmap(start - page(), whole_pages(bytes) + 2 * page());
+  munmap(first_page(array) - page(), whole_pages(bytes) + 2 * page());
 }
 
 }  // namespace test

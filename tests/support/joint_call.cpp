@@ -20,6 +20,19 @@ void require_success(rnnt_status status) {
   REQUIRE(status == RNNT_SUCCESS);
 }
 
+struct Sizes {
+  rnnt_status status = RNNT_SUCCESS;
+  size_t saved = 0;
+  size_t scratch = 0;
+};
+
+Sizes sizes_of(const JointCall& joint) {
+  Sizes sizes;
+  sizes.status =
+      rnnt_joint_sizes(&joint.joiner, &joint.call.shape, &joint.call.options, &sizes.saved, &sizes.scratch);
+  return sizes;
+}
+
 template <class Number>
 std::string text_of(Number number) {
   std::ostringstream text;
@@ -83,36 +96,48 @@ JointCall::JointCall(const Model& model)
   }
 }
 
-rnnt_status JointCall::invoke(int wanted) {
-  size_t saved_bytes = 0;
-  size_t bytes = 0;
-  if (const rnnt_status status = rnnt_joint_sizes(&joiner, &call.shape, &call.options, &saved_bytes, &bytes))
-    return status;
-  const Array<uint64_t> saved(saved_bytes / 8);
-  // Each pass gets fresh scratch, so that backward cannot rely on what forward left there.
-  const auto run_pass = [&](auto function, const rnnt_options& options, auto... arrays) {
-    const Array<char> scratch(bytes);
-    const rnnt_status status =
-        function(inputs[kEncoder]->data(), inputs[kPredictor]->data(), inputs[kWeight]->data(),
-                 inputs[kBias]->data(), seed.data(), arrays..., saved.data(), saved_bytes, scratch.data(),
-                 bytes, &joiner, &call.shape, &options);
-    target::finish();
-    return status;
-  };
-  if (const rnnt_status status =
-          run_pass(rnnt_joint_forward, call.options, call.labels.data(), call.input_lengths.data(),
-                   call.label_lengths.data(), nullptr, call.band_starts.data(), call.windows.data(),
-                   call.costs.data(), call.outcomes.data(), kept_cells.data()))
-    return status;
+JointCall::Memory::Memory(const JointCall& call)
+    : saved(sizes_of(call).saved / 8), scratch(sizes_of(call).scratch) {}
+
+rnnt_status JointCall::enqueue_forward(const Memory& memory) {
+  return rnnt_joint_forward(inputs[kEncoder]->data(), inputs[kPredictor]->data(), inputs[kWeight]->data(),
+                            inputs[kBias]->data(), seed.data(), call.labels.data(), call.input_lengths.data(),
+                            call.label_lengths.data(), nullptr, call.band_starts.data(), call.windows.data(),
+                            call.costs.data(), call.outcomes.data(), kept_cells.data(), memory.saved.data(),
+                            memory.saved.bytes(), memory.scratch.data(), memory.scratch.bytes(), &joiner,
+                            &call.shape, &call.options);
+}
+
+rnnt_status JointCall::enqueue_backward(const Memory& memory, int wanted) {
   rnnt_options options = call.options;
   options.occupancy_floor = backward_floor;
   const auto gradient = [&](int i) { return (wanted >> i & 1) != 0 ? gradients[i]->data() : nullptr; };
-  return run_pass(rnnt_joint_backward, options, gradient(kEncoder), gradient(kPredictor), gradient(kWeight),
-                  gradient(kBias), call.scales.data());
+  return rnnt_joint_backward(inputs[kEncoder]->data(), inputs[kPredictor]->data(), inputs[kWeight]->data(),
+                             inputs[kBias]->data(), seed.data(), gradient(kEncoder), gradient(kPredictor),
+                             gradient(kWeight), gradient(kBias), call.scales.data(), memory.saved.data(),
+                             memory.saved.bytes(), memory.scratch.data(), memory.scratch.bytes(), &joiner,
+                             &call.shape, &options);
+}
+
+rnnt_status JointCall::invoke(int wanted) {
+  if (const rnnt_status status = sizes_of(*this).status) return status;
+  const Memory memory(*this);
+  rnnt_status status = enqueue_forward(memory);
+  if (status == RNNT_SUCCESS) {
+    // Backward must not rely on what forward left in the scratch.
+    if (memory.scratch.size() > 0) target::fill(memory.scratch.data(), 0xff, memory.scratch.bytes());
+    status = enqueue_backward(memory, wanted);
+  }
+  target::finish();
+  return status;
 }
 
 Answer JointCall::answer(int wanted) {
   require_success(invoke(wanted));
+  return written();
+}
+
+Answer JointCall::written() const {
   Answer answer{call.costs.values(), call.outcomes.values(), kept_cells.values(), {}, {}};
   for (int i = 0; i < 4; ++i) answer.gradients[i] = gradients[i]->values();
   return answer;

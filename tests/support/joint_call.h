@@ -24,8 +24,22 @@ class JointCall {
 
   explicit JointCall(const Model& model);
 
+  // The saved state and the scratch of a call whose sizes are accepted.
+  struct Memory {
+    explicit Memory(const JointCall& call);
+
+    Array<uint64_t> saved;
+    Array<char> scratch;
+  };
+
+  // These do not wait for the work.
+  rnnt_status enqueue_forward(const Memory& memory);
+  rnnt_status enqueue_backward(const Memory& memory, int wanted = kAllGradients);
+
   // Bit i of `wanted` asks for gradient i.
   rnnt_status invoke(int wanted = kAllGradients);
+
+  Answer written() const;
 
   // These require success. If the model accumulates, gradients include Call::kPrior.
   Answer answer(int wanted = kAllGradients);
