@@ -1,6 +1,8 @@
 // The drop-ins, all in one process, called through the originals' layouts rather than our headers.
 #include <dlfcn.h>
 
+#include <cstring>
+
 #include <cmath>
 
 #include "support/catch.h"
