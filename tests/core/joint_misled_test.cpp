@@ -160,7 +160,8 @@ TEST_CASE("Misled bound: a label's huge weight does not swallow the others' mean
 }
 
 TEST_CASE("Misled bound: one decoy after another, until the last round takes every row") {
-  const Model few = ladder_of_decoys(4);
+  // Each decoy takes a round, and a GPU has fewer, as each one synchronises.
+  const Model few = ladder_of_decoys(on_gpu() ? 2 : 4);
   CHECK(check_bounded(few).full_rows[0] < few.cells(0));
   const Model many = ladder_of_decoys(40);
   CHECK(check_bounded(many).full_rows[0] == many.cells(0));
