@@ -1,12 +1,12 @@
-# For `make demo`: -DRNNT_LOCAL_GPUS_ONCE=ON narrows the build to the GPUs of this machine, which may be none.
-# Sets `local_gpus_only`, and `local_gpus` to their architectures.
+# The GPUs of this machine. For `make demo`, -DRNNT_LOCAL_GPUS_ONCE=ON narrows the build to them, and they may be none.
+# Sets `local_gpus_only`, and if so `local_gpus` to their architectures.
 
 set(local_gpus_only ${RNNT_LOCAL_GPUS_ONCE})
 # Forgotten at once, so that the next configuration is a full one again.
 unset(RNNT_LOCAL_GPUS_ONCE CACHE)
 
-set(local_gpus)
-if(local_gpus_only)
+function(rnnt_find_local_gpus)
+  set(local_gpus)
   # CMake knows the architecture `native` only from 3.24 on, and fails if there is no GPU.
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
     OUTPUT_VARIABLE capabilities RESULT_VARIABLE failed ERROR_QUIET)
@@ -15,6 +15,11 @@ if(local_gpus_only)
     list(TRANSFORM local_gpus REPLACE "\\." "")
     list(REMOVE_DUPLICATES local_gpus)
   endif()
+  set(local_gpus "${local_gpus}" PARENT_SCOPE)
+endfunction()
+
+if(local_gpus_only)
+  rnnt_find_local_gpus()
 endif()
 
 # Drops from `local_gpus` those that are too old or too new for the CUDA compiler.
