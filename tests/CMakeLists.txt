@@ -1,5 +1,9 @@
-find_path(CATCH2_INCLUDE_DIR NAMES catch2/catch.hpp catch2/catch_test_macros.hpp
-  PATHS ${PROJECT_SOURCE_DIR}/.deps/include REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+# Version 3 first, as in support/catch.h.
+find_path(CATCH2_INCLUDE_DIR NAMES catch2/catch_test_macros.hpp catch2/catch.hpp
+  PATHS ${PROJECT_SOURCE_DIR}/.deps/include ${PROJECT_SOURCE_DIR}/.deps/gpu-inputs/include NO_CMAKE_FIND_ROOT_PATH)
+if(NOT CATCH2_INCLUDE_DIR)
+  message(FATAL_ERROR "The tests need Catch2. Install it, or bring the folder that `make gpu-inputs` makes.")
+endif()
 
 # Before the next line, as their own branches guide the fuzzers too.
 add_subdirectory(fuzz)
@@ -69,6 +73,13 @@ if(RNNT_HAS_CUDA)
   use_drop_ins(test_gpu rnnt ${PROJECT_BINARY_DIR}/compat)
   add_test(NAME gpu COMMAND test_gpu "~[cpu]~[reference]")
   set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 LABELS cuda)
+
+  # One target, because make builds several one after another.
+  add_custom_target(gpu_check)
+  add_dependencies(gpu_check test_gpu stream)
+  if(TARGET bench_gpu)
+    add_dependencies(gpu_check bench_gpu)
+  endif()
 
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_subdirectory(runner)

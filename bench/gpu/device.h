@@ -14,6 +14,14 @@ inline void check(cudaError_t error) { require(error == cudaSuccess, cudaGetErro
 
 inline void finish() { check(cudaStreamSynchronize(nullptr)); }
 
+// Less a margin for workspaces and for the kernels' code.
+inline size_t usable_device_bytes() {
+  size_t free = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&free, &total));
+  return free / 10 * 9;
+}
+
 class DeviceArray {
  public:
   explicit DeviceArray(size_t bytes) : bytes_(bytes) { check(cudaMalloc(&data_, bytes)); }

@@ -13,7 +13,7 @@ endforeach()
 
 # Further arguments are flags for both compiling and linking.
 function(add_runner name)
-  add_library(${name} SHARED fiber.cpp runtime.cpp scheduler.cpp ../support/guarded_memory.cpp)
+  add_library(${name} SHARED fiber.cpp measuring.cpp runtime.cpp scheduler.cpp ../support/guarded_memory.cpp)
   target_include_directories(${name} PRIVATE ..)
   target_include_directories(${name} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_options(${name} PUBLIC ${ARGN})
@@ -51,6 +51,15 @@ target_include_directories(stream_on_runner PRIVATE ${PROJECT_SOURCE_DIR}/includ
 target_link_libraries(stream_on_runner PRIVATE rnnt_on_runner runner)
 add_test(NAME runner_example COMMAND stream_on_runner)
 set_tests_properties(runner_example PROPERTIES PASS_REGULAR_EXPRESSION "cost 2.60269")
+
+# What the rehearsal of `make gpu-check` runs.
+add_custom_target(gpu_check_on_runner)
+add_dependencies(gpu_check_on_runner test_runner stream_on_runner)
+if(TARGET bench_gpu)
+  add_executable(bench_gpu_on_runner)
+  target_link_libraries(bench_gpu_on_runner PRIVATE bench_gpu_objects rnnt_on_runner runner)
+  add_dependencies(gpu_check_on_runner bench_gpu_on_runner)
+endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_runner(runner_asan -fsanitize=address -O1)
