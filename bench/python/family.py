@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import card
 import torch
 from race import LIBRISPEECH, optional
 from steps import boundary_of, race_steps, transcripts
@@ -11,10 +12,13 @@ import librnnt.torch
 
 
 def pruned(name: str, device: str) -> None:
-    labels, frames, counts = transcripts(LIBRISPEECH[:8], 500, device)
+    name, lengths = card.fit(name, device, LIBRISPEECH[:8], bytes_per_cell=64, bytes_per_frame=4 * 20 * 500)
+    labels, frames, counts = transcripts(lengths, 500, device)
+    max_frames, rows = card.padded(lengths)
     symbols, boundary = labels.long(), boundary_of(frames, counts)
     am, lm, logits = (
-        torch.randn(8, *axes, 500, device=device, requires_grad=True) for axes in ([433], [102], [433, 5])
+        torch.randn(len(lengths), *axes, 500, device=device, requires_grad=True)
+        for axes in ([max_frames], [rows], [max_frames, 5])
     )
 
     def three_calls(k2: Any) -> Tensor:
@@ -32,8 +36,9 @@ def pruned(name: str, device: str) -> None:
 
 
 def durations(name: str, device: str) -> None:
-    given = transcripts(LIBRISPEECH[:8], 490, device)
-    logits = torch.randn(8, 433, 102, 500, device=device, requires_grad=True)
+    name, lengths = card.fit(name, device, LIBRISPEECH[:8], bytes_per_cell=3 * 4 * 500)
+    given = transcripts(lengths, 490, device)
+    logits = torch.randn(len(lengths), *card.padded(lengths), 500, device=device, requires_grad=True)
     losses = {
         "plain": lambda: librnnt.torch.rnnt_loss(logits, *given),
         "TDT, 5 durations": lambda: librnnt.torch.tdt_loss(logits, *given, blank=-1, durations=range(5)),

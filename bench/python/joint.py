@@ -59,7 +59,10 @@ def print_shares(name: str, fused: Callable[..., Any], cells: int) -> None:
 
 def yardsticks(fused: Callable[[], Any], weight: Tensor, cells: int) -> dict[str, Callable[[], Any]]:
     """Our forward pass, and the product of every valid cell by the output layer, once."""
-    rows = torch.randn(4096, weight.shape[1], device=weight.device).to(weight.dtype)
+    # A GPU would finish a small product sooner than Python can launch the next.
+    rows = torch.randn(32768 if weight.is_cuda else 4096, weight.shape[1], device=weight.device).to(
+        weight.dtype
+    )
 
     def product() -> None:
         for first in range(0, cells, len(rows)):
@@ -92,9 +95,8 @@ def joint(
     ]
 
     def fused(**options: Any) -> Any:
-        dropout = 0.1 if kind == "dropout" else 0.0
         return librnnt.torch.joint_rnnt_loss(
-            encoder, predictor, weight, bias, *given, reduction="sum", dropout=dropout, **options
+            encoder, predictor, weight, bias, *given, reduction="sum", **options
         )
 
     def logits() -> Tensor:
@@ -141,15 +143,4 @@ WORKLOADS = {
     "peaked-bf16": (joint, LIBRISPEECH[:8], 512, 500, torch.bfloat16, "peaked"),
     "joint-4096": (joint, LIBRISPEECH, 512, 4096, torch.bfloat16, "alone"),
     "joint-scratch": (scratch, 512, 4096, 128),
-}
-
-GPU_WORKLOADS = {
-    "joint": (
-        joint,
-        [(227 + i * 7 % 18, 40 + i * 23 % 57) for i in range(128)],
-        640,
-        1024,
-        torch.float16,
-        "dropout",
-    ),
 }

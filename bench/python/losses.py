@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import card
 import torch
 from race import LIBRISPEECH, optional, peak_host_mib, race, require_agreement
 from steps import boundary_of, has_warp_transducer, race_steps, transcripts, warp_transducer
@@ -12,6 +13,8 @@ Lengths = Sequence[tuple[int, int]]
 
 
 def rnnt(name: str, device: str, lengths: Lengths, classes: int) -> None:
+    # The logits, and up to three more such tensors in a peer's step.
+    name, lengths = card.fit(name, device, lengths, bytes_per_cell=4 * 4 * classes)
     given = labels, frames, counts = transcripts(lengths, classes, device)
     logits = torch.randn(
         len(lengths), int(frames.max()), labels.shape[1] + 1, classes, device=device, requires_grad=True
@@ -30,6 +33,8 @@ def rnnt(name: str, device: str, lengths: Lengths, classes: int) -> None:
 
 
 def ctc(name: str, device: str, lengths: Lengths, classes: int) -> None:
+    # PyTorch's two lattices have two float32 states a label.
+    name, lengths = card.fit(name, device, lengths, bytes_per_cell=16, bytes_per_frame=4 * 4 * classes)
     given = labels, frames, counts = transcripts(lengths, classes, device)
     logits = torch.randn(int(frames.max()), len(lengths), classes, device=device, requires_grad=True)
     torch_loss = torch.nn.functional.ctc_loss

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import card
 import parakeet
 import torch
 from joint import k2_pruned, print_shares, yardsticks
@@ -14,8 +15,11 @@ import librnnt.torch
 TDT: dict[str, Any] = {"blank": parakeet.BLANK, "durations": parakeet.DURATIONS, "reduction": "sum"}
 
 
-def parakeet_step(name: str, device: str, dtype: torch.dtype, fresh_layer: bool) -> None:
-    batch = parakeet.load()
+def parakeet_step(name: str, _device: str, dtype: torch.dtype, fresh_layer: bool) -> None:
+    race_parakeet(name, parakeet.load(), dtype, fresh_layer)
+
+
+def race_parakeet(name: str, batch: parakeet.Batch, dtype: torch.dtype, fresh_layer: bool = False) -> None:
     labels, frames, counts = batch.transcripts
     encoder, predictor, weight, bias = batch.inputs
     if fresh_layer:  # as when a model is fine-tuned with another vocabulary
@@ -60,7 +64,7 @@ def parakeet_step(name: str, device: str, dtype: torch.dtype, fresh_layer: bool)
         others=yardsticks(fused, weight, cells),
         unchecked=["pruned, librnnt"],
         memory=True,
-        expected=None if fresh_layer else float(batch.costs.sum()),
+        expected=None if fresh_layer or card.tiny else float(batch.costs.sum()),
         # The unfused step also rounds its logits.
         tolerance=2**-6 if dtype == torch.bfloat16 else 1e-5,
     )

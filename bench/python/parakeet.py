@@ -4,6 +4,7 @@ The encoder's output is in tests/data/. The predictor and the output layer come 
 is downloaded once: 2.5 GB.
 """
 
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,10 +50,27 @@ def _predict(weights: dict[str, Tensor], labels: Tensor) -> Tensor:
     )
 
 
-def load() -> Batch:
+def load(excerpt: Path | None = None) -> Batch:
+    """With a file of `save_excerpt`, nothing is downloaded."""
     with np.load(_UTTERANCES) as file:
         names = "encoder", "labels", "input_lengths", "label_lengths", "tdt_costs"
         encoder, labels, frames, counts, costs = (torch.from_numpy(file[name]) for name in names)
-    weights = _download_weights()
-    layer = weights["joint.head.weight"], weights["joint.head.bias"]
-    return Batch((encoder.float(), _predict(weights, labels), *layer), (labels, frames, counts), costs)
+    if excerpt:
+        predictor, weight, bias = (x.float() for x in torch.load(excerpt))
+    else:
+        weights = _download_weights()
+        predictor, weight, bias = (
+            _predict(weights, labels),
+            weights["joint.head.weight"],
+            weights["joint.head.bias"],
+        )
+    return Batch((encoder.float(), predictor, weight, bias), (labels, frames, counts), costs)
+
+
+def save_excerpt(path: Path) -> None:
+    """All that a batch takes from the model, in bfloat16, for a machine that has no network."""
+    torch.save([x.bfloat16() for x in load().inputs[1:]], path)
+
+
+if __name__ == "__main__":
+    save_excerpt(Path(sys.argv[1]))

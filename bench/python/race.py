@@ -30,6 +30,10 @@ SLOW_SECONDS = 10
 _Contender = TypeVar("_Contender")
 
 
+class Skip(Exception):
+    """Why a workload cannot run on this machine."""
+
+
 def chosen(contenders: Mapping[str, _Contender]) -> dict[str, _Contender]:
     return {
         name: contender
@@ -66,12 +70,19 @@ def peak_host_mib(run: Callable[[], Any]) -> float:
     return _resident_mib("VmHWM") - before
 
 
+def seconds_on_host(run: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
+
+
 def race(
     workload: str,
     contenders: Contenders,
     notes: Mapping[str, str] | None = None,
     seconds: float = 3,
     timed: Mapping[str, float] | None = None,
+    stopwatch: Callable[[Callable[[], Any]], float] = seconds_on_host,
 ) -> None:
     """Each contender gets between 3 and 41 turns, in about `seconds`, and a slow one gets one.
 
@@ -83,12 +94,10 @@ def race(
         for name in random.sample(list(contenders), len(contenders)):
             is_slow = min(times[name], default=0) > SLOW_SECONDS
             if not is_slow and (turn < 3 or sum(times[name]) < seconds):
-                start = time.perf_counter()
-                contenders[name]()
-                times[name].append(time.perf_counter() - start)
+                times[name].append(stopwatch(contenders[name]))
     medians = MEDIANS[workload] = {name: statistics.median(values) for name, values in times.items()}
     for name, median in medians.items():
         ratio = median / next(iter(medians.values()))
         remarks = (notes or {}).get(name), "one turn" if len(times[name]) == 1 else None
         note = ", ".join(filter(None, remarks))
-        print(f"| {workload:14} | {name:32} | {1e3 * median:10.2f} | {ratio:7.2f} | {note} |", flush=True)
+        print(f"| {workload:14} | {name:32} | {1e3 * median:10.3f} | {ratio:7.2f} | {note} |", flush=True)

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import c_bool, c_int, c_size_t, c_void_p
 from typing import Any, NamedTuple
 
+import card
 import torch
-from race import SLOW_SECONDS, chosen, peak_host_mib, race, require_agreement
+from race import SLOW_SECONDS, chosen, peak_host_mib, race, require_agreement, seconds_on_host
 from torch import Tensor
 
 Loss = Callable[[], Tensor | Iterable[Tensor]]
@@ -89,7 +90,8 @@ def race_steps(
         # A first run also pays for whatever is set up once.
         trials |= {name: _trial(run, on_gpu) for name, run in contenders.items() if name not in slow}
         notes = {name: f"+{trial.peak_mib:.0f} MiB" for name, trial in trials.items()}
-    race(workload, contenders, notes, timed=slow)
+    stopwatch = card.seconds_on_card if on_gpu else seconds_on_host
+    race(workload, contenders, notes, 0 if card.tiny else 3, slow, stopwatch)
 
 
 class _WarpOptions(ctypes.Structure):
