@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from absent import standing_in_for
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RNNT_BUILD", ROOT / "build")).resolve()
@@ -32,6 +33,19 @@ def pytest_addoption(parser):
         action="store_true",
         help="leave out the files that import PyTorch or JAX, and the tests marked `frameworks` or `slow`",
     )
+    parser.addoption(
+        "--without",
+        action="append",
+        default=[],
+        choices=("jax", "torchaudio"),
+        help="skip the tests that call this package, and still run the others in their files",
+    )
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection(session):
+    with standing_in_for(session.config.getoption("without")):
+        yield
 
 
 def pytest_ignore_collect(collection_path, config):
