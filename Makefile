@@ -7,6 +7,7 @@ DIST ?= dist
 VENV := .deps/venv
 CHECK_BUILD ?= build-check
 CHECK_VENV := .deps/venv-check
+PYTHON ?= python3
 RUN_BENCHMARKS = RNNT_LIBRARY=$(BUILD)/librnnt.so PYTHONPATH=bindings/python $(VENV)/bin/python bench/python/run.py
 
 # $(call build,CMake options,targets)
@@ -14,7 +15,7 @@ build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: library demo check test test-models bench bench-python bench-models gpu-check dist clean
+.PHONY: library demo check test test-models bench bench-python bench-models gpu-inputs gpu-check dist clean
 
 library:
 	@scripts/need g++ cmake
@@ -56,11 +57,16 @@ bench-python: library $(VENV)/installed
 bench-models: library $(VENV)/installed-models
 	$(RUN_BENCHMARKS) --models $(ONLY)
 
-# Needs no network, given the CUDA Toolkit, Google Benchmark and Catch2 (installed, or in .deps/include).
+# Fills .deps/gpu-inputs with all that gpu-check would otherwise need a network for. MODELS=no spares the download of
+# test-models, and so leaves out one benchmark.
+gpu-inputs: $(if $(filter no,$(MODELS)),,$(VENV)/installed-models)
+	@scripts/need g++ catch2 python3-venv
+	scripts/gpu-inputs $(if $^,$(VENV)/bin/python)
+
+# Installs nothing. PYTHON is the one with PyTorch; ONLY="build suite" picks steps.
 gpu-check: BUILD = build-gpu
 gpu-check:
-	$(call build,-DRNNT_CUDA=ON -DRNNT_CUDA_ARCHITECTURES=native -DRNNT_TESTS=ON -DRNNT_BENCHMARKS=ON,test_gpu stream bench_gpu)
-	scripts/gpu-check $(BUILD)
+	$(PYTHON) scripts/gpu_check.py --build $(BUILD) --jobs $(JOBS) $(ONLY) --cmake-flags $(CMAKE_FLAGS)
 
 $(VENV)/installed: requirements-test.txt
 $(CHECK_VENV)/installed: requirements-check.txt
