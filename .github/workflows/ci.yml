@@ -13,7 +13,10 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     # The linters' findings and the record of the ABI depend on their versions.
-    container: debian:12
+    container:
+      image: debian:12
+      # The rehearsal of the GPU check makes a network namespace.
+      options: --cap-add SYS_ADMIN --security-opt apparmor=unconfined
     timeout-minutes: 90
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
