@@ -49,6 +49,22 @@ TEST_CASE("A repeat merges across chunks", "[cpu][decode]") {
   check_text(stream_texts(stream.get(), decoding, 1).at(0), {1}, -0.010050);
 }
 
+TEST_CASE("A loan evicts no text that is best without it", "[cpu][decode]") {
+  // The speaker says 1 2 and then 4, where the hotword goes on with 3. Its loan would outweigh that.
+  const auto says = [](int token) {
+    std::vector<double> row(6, 0.002);
+    row[token] = 0.99;
+    return row;
+  };
+  Decoding decoding = from_probabilities({says(1), says(2), says(4), says(0)}, 1);
+  const Text plain = beam_texts(decoding).at(0);
+  CHECK(plain.tokens == Tokens{1, 2, 4});
+  decoding.hotwords = {{{1, 2, 3, 5, 3, 5}, 4}};
+  CHECK(beam_texts(decoding).at(0).tokens == plain.tokens);
+  decoding.search.score_margin = 1;
+  CHECK(beam_texts(decoding).at(0) == plain);
+}
+
 TEST_CASE("An unfinished hotword keeps no bonus", "[cpu][decode]") {
   Decoding decoding = from_probabilities({{0.1, 0.4, 0.5}}, 3);
   decoding.hotwords = {{{1, 2}, 3}};

@@ -78,6 +78,19 @@ bool makes_hypotheses(const Decoding& decoding, const std::vector<double>& row, 
           row[token] >= *std::max_element(row.begin(), row.end()) - search.class_margin);
 }
 
+bool is_better(const Prefix& a, const Prefix& b) {
+  return std::pair(-a.score, a.tie_order) < std::pair(-b.score, b.tie_order);
+}
+
+std::vector<Prefix> best_of(std::vector<Prefix> all, const rnnt_search& search) {
+  std::sort(all.begin(), all.end(), is_better);
+  all.resize(std::min<size_t>(all.size(), search.beam_width));
+  const double margin = search.score_margin > 0 ? search.score_margin : HUGE_VAL;
+  while (!all.empty() && (all.back().score == -HUGE_VAL || all.back().score < all.front().score - margin))
+    all.pop_back();
+  return all;
+}
+
 std::vector<Prefix> step(const Decoding& decoding, const std::vector<Prefix>& beam,
                          const std::vector<double>& row, int frame) {
   const int count = static_cast<int>(beam.size());
@@ -100,18 +113,23 @@ std::vector<Prefix> step(const Decoding& decoding, const std::vector<Prefix>& be
       if (next.count(longer) != 0) next[longer].label.add(paths, row[token]);
     }
   }
-  std::vector<Prefix> kept;
-  for (auto& [tokens, prefix] : next) {
-    prefix.score = scored(decoding, tokens, prefix.all().sum, false).score;
-    if (prefix.score > -HUGE_VAL) kept.push_back(prefix);
+  std::map<Tokens, Prefix> kept;
+  for (const bool with_loans : {true, false}) {
+    std::vector<Prefix> ranked;
+    for (auto& [tokens, prefix] : next) {
+      const Text text = scored(decoding, tokens, prefix.all().sum, false);
+      prefix.score = text.score;
+      ranked.push_back(prefix);
+      if (!with_loans)
+        ranked.back().score =
+            text.acoustic + (text.language + hotword_score(decoding.hotwords, tokens, true));
+    }
+    for (const Prefix& prefix : best_of(ranked, decoding.search)) kept[prefix.tokens] = next[prefix.tokens];
   }
-  std::sort(kept.begin(), kept.end(), [](const Prefix& a, const Prefix& b) {
-    return std::pair(-a.score, a.tie_order) < std::pair(-b.score, b.tie_order);
-  });
-  kept.resize(std::min<size_t>(kept.size(), decoding.search.beam_width));
-  const double margin = decoding.search.score_margin;
-  while (margin > 0 && !kept.empty() && kept.back().score < kept.front().score - margin) kept.pop_back();
-  return kept;
+  std::vector<Prefix> both;
+  for (const auto& [tokens, prefix] : kept) both.push_back(prefix);
+  std::sort(both.begin(), both.end(), is_better);
+  return both;
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ struct Bonus {
   int hotword_state = Hotwords::kStart;
 
   double total() const { return language + hotwords; }
+  double without_loan() const { return language + rewards; }
 };
 
 class Scorer {
@@ -34,6 +35,9 @@ class Scorer {
 
   // If false, every bonus is 0 and a search need not ask.
   bool has_bonuses() const { return model_.present() || !hotwords_.empty(); }
+
+  // If false, no bonus holds a loan.
+  bool lends() const { return !hotwords_.empty(); }
 
   size_t state_words() const { return model_.state_words(); }
 

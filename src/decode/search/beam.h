@@ -9,13 +9,17 @@
 //   for each step:
 //     beam.begin_step(classes);
 //     beam.offer_stay(rank, paths);               // for each hypothesis
-//     beam.offer_token(token, token_score, ...);  // for each token, best first, until it returns false
+//     beam.offer_token(token, token_score, ...);  // for each token, best first, while any can enter
 //     beam.end_step(...);
 //   beam.finish();
 //   beam.best(...);                               // also between steps
 //
 // The textbook search scores every extension of every hypothesis, then keeps the best. This one keeps
 // the same ones, but meets them best first and stops when no other could enter the beam.
+//
+// A text that is partway through a hotword holds a loan, which it may never earn. Texts with loans could
+// fill the beam and leave none that is right without one. So with hotwords there are two shortlists, one
+// that counts loans and one that does not, and the beam holds the texts of both.
 //
 // Use it under cpu::KernelFloatMode. After an exception it can only be destroyed.
 #pragma once
@@ -48,11 +52,13 @@ class Beam {
   Beam(const SearchLimits& limits, const Scorer& scorer, const Paths& of_empty_text)
       : scorer_(scorer),
         has_bonuses_(scorer.has_bonuses()),
+        lends_(scorer.lends()),
         state_words_(scorer.state_words()),
         nbest_(limits.nbest),
         hypotheses_(1),
         states_(state_words_),
-        shortlist_(limits.beam_width, limits.score_margin) {
+        shortlist_(limits.beam_width, limits.score_margin),
+        without_loans_(limits.beam_width, limits.score_margin) {
     hypotheses_[0].paths = of_empty_text;
     scorer_.start(states_.data());
   }
@@ -74,6 +80,7 @@ class Beam {
   // The beam must not be empty. Tokens are below `classes`.
   void begin_step(int classes) {
     shortlist_.clear();
+    without_loans_.clear();
     kinship_.find(hypotheses_, prefixes_, classes);
     stays_.resize(hypotheses_.size());
     bound_gain();
@@ -85,20 +92,26 @@ class Beam {
 
   void offer_stay(int rank, const Paths& paths) {
     stays_[rank] = paths;
-    offer(paths.acoustic + hypotheses_[rank].bonus.total(), kNone, rank);
+    const Bonus& bonus = hypotheses_[rank].bonus;
+    offer(paths.acoustic + bonus.total(), kNone, rank);
+    if (lends_) without_loans_.offer(paths.acoustic + bonus.without_loan(), kNone, rank);
   }
 
   // Offers each hypothesis's extension by `token`, whose acoustic score is acoustic_of(hypothesis) and
-  // at most the hypothesis's own plus `token_score`. False if neither this token nor any with a lower
-  // score can enter the beam.
+  // at most the hypothesis's own plus `token_score`. False if neither this token nor a higher one
+  // with the same score can enter the beam.
   template <class AcousticOf>
   bool offer_token(int token, double token_score, const AcousticOf& acoustic_of) {
     kinship_.mark_parents(token);
     int rank = 0;
-    for (; rank < size() && may_enter(hypotheses_[rank].score, token_score); ++rank) {
+    for (; rank < size() && may_enter(rank, token, token_score); ++rank) {
       const double acoustic = acoustic_of(hypotheses_[rank]);
       if (kinship_.has_child(rank, token) || acoustic == -kInfinity) continue;
-      offer(has_bonuses_ ? acoustic + score_extension(rank, token) : acoustic, token, rank);
+      if (has_bonuses_) {
+        offer_with_bonus(acoustic, token, rank);
+      } else {
+        offer(acoustic, token, rank);
+      }
     }
     return rank > 0;
   }
@@ -106,8 +119,8 @@ class Beam {
   // No token that scores less can enter the beam, after the offers so far.
   double lowest_useful_token_score() const {
     const double leader = hypotheses_[0].score;
-    const double slack = 4 * kRoundingSlack * (std::abs(shortlist_.floor()) + std::abs(leader) + max_gain_);
-    return shortlist_.floor() - (leader + max_gain_ + slack);
+    const double slack = 4 * kRoundingSlack * (std::abs(floor()) + std::abs(leader) + max_gain_);
+    return floor() - (leader + max_gain_ + slack);
   }
 
   // Makes the best offers the beam. Most extensions lose, so only now do the others get a node in the
@@ -115,7 +128,7 @@ class Beam {
   template <class PathsOf>
   void end_step(const PathsOf& paths_of) {
     kinship_.forget(hypotheses_);
-    const std::vector<Candidate>& ranked = shortlist_.ranked();
+    const std::vector<Candidate>& ranked = lends_ ? rank_both_shortlists() : shortlist_.ranked();
     next_hypotheses_.resize(ranked.size());
     next_states_.resize(ranked.size() * state_words_);
     for (size_t rank = 0; rank < ranked.size(); ++rank) {
@@ -130,12 +143,12 @@ class Beam {
         next.last = old.last;
       } else {
         next.paths = paths_of(old, token);
-        next.bonus = has_bonuses_ ? slot_bonuses_[slot] : Bonus{};
+        next.bonus = has_bonuses_ ? slots_[place_of(slot)].bonus : Bonus{};
         next.prefix = prefixes_.extend(old.prefix, token);
         next.last = token;
       }
       if (state_words_ > 0) {
-        std::copy_n(token == kNone ? state_of(source) : state_in(slot), state_words_,
+        std::copy_n(token == kNone ? state_of(source) : state_in(place_of(slot)), state_words_,
                     &next_states_[rank * state_words_]);
       }
     }
@@ -178,8 +191,21 @@ class Beam {
   // Far more than the relative error of a few sums taken in another order.
   static constexpr double kRoundingSlack = 0x1p-40;
 
+  // What is known of an extension while it is on a shortlist.
+  struct Extension {
+    Bonus bonus;
+    double score = 0;
+  };
+
+  // The two shortlists' slots take turns in slots_. Those of the second are named by their complement.
+  static size_t place_of(int slot) { return slot >= 0 ? 2 * slot : 2 * ~slot + 1; }
+
+  double floor() const {
+    return lends_ ? lesser(shortlist_.floor(), without_loans_.floor()) : shortlist_.floor();
+  }
+
   const uint64_t* state_of(size_t rank) const { return states_.data() + rank * state_words_; }
-  uint64_t* state_in(size_t slot) { return slot_states_.data() + slot * state_words_; }
+  uint64_t* state_in(size_t place) { return slot_states_.data() + place * state_words_; }
 
   void bound_gain() {
     if (!has_bonuses_) return;
@@ -191,21 +217,51 @@ class Beam {
     max_gain_ += kRoundingSlack * (magnitude + max_gain_);
   }
 
-  bool may_enter(double score, double token_score) const {
+  bool may_enter(int rank, int token, double token_score) const {
+    const double score = hypotheses_[rank].score;
+    // Without bonuses the bound is exact, so it can also lose a tie.
+    if (!has_bonuses_) return shortlist_.would_keep(score + token_score, token, rank);
     const double slack = kRoundingSlack * std::abs(score) + kRoundingSlack * std::abs(token_score);
-    return score + max_gain_ + slack + token_score >= shortlist_.floor();
+    return score + max_gain_ + slack + token_score >= floor();
   }
 
-  // The bonus of an extension, whose details go into the shortlist's spare slot.
-  double score_extension(int source, int token) {
-    const size_t slot = shortlist_.spare_slot();
-    if (slot >= slot_bonuses_.size()) {
-      slot_bonuses_.resize(slot + 1);
-      slot_states_.resize((slot + 1) * state_words_);
+  // The extension's details go into each shortlist's spare slot.
+  void offer_with_bonus(double acoustic, int token, int source) {
+    const size_t place = place_of(shortlist_.spare_slot());
+    const size_t second_place = place_of(~without_loans_.spare_slot());
+    if (const size_t needed = greater(place, second_place) + 1; needed > slots_.size()) {
+      slots_.resize(needed);
+      slot_states_.resize(needed * state_words_);
     }
-    Bonus& bonus = slot_bonuses_[slot] = hypotheses_[source].bonus;
-    scorer_.extend(bonus, state_of(source), token, state_in(slot));
-    return bonus.total();
+    Extension& extension = slots_[place];
+    extension.bonus = hypotheses_[source].bonus;
+    scorer_.extend(extension.bonus, state_of(source), token, state_in(place));
+    extension.score = acoustic + extension.bonus.total();
+    offer(extension.score, token, source);
+
+    const double without_loan = acoustic + extension.bonus.without_loan();
+    if (!lends_ || !finite_ || without_loan < without_loans_.floor()) return;
+    slots_[second_place] = extension;
+    std::copy_n(state_in(place), state_words_, state_in(second_place));
+    without_loans_.offer(without_loan, token, source);
+  }
+
+  // Best first, loans included.
+  const std::vector<Candidate>& rank_both_shortlists() {
+    of_both_ = shortlist_.ranked();
+    const size_t with_loans = of_both_.size();
+    if (with_loans == 0 || !finite_) return of_both_;
+    const Candidate last = of_both_.back();
+    for (Candidate candidate : without_loans_.ranked()) {
+      candidate.slot = ~candidate.slot;
+      candidate.score = candidate.token == kNone
+                            ? stays_[candidate.source].acoustic + hypotheses_[candidate.source].bonus.total()
+                            : slots_[place_of(candidate.slot)].score;
+      // Any other is on both lists.
+      if (Better{}(last, candidate)) of_both_.push_back(candidate);
+    }
+    std::sort(of_both_.begin() + static_cast<int64_t>(with_loans), of_both_.end(), Better{});
+    return of_both_;
   }
 
   void offer(double score, int token, int source) {
@@ -225,6 +281,7 @@ class Beam {
 
   const Scorer& scorer_;
   bool has_bonuses_;
+  bool lends_;
   size_t state_words_;
   int nbest_;
 
@@ -235,10 +292,12 @@ class Beam {
 
   // The rest lasts one step.
   Shortlist shortlist_;
+  Shortlist without_loans_;
+  std::vector<Candidate> of_both_;
   Kinship kinship_;
   double max_gain_ = 0;  // the most that one token can add to a bonus, rounding included
   std::vector<Paths> stays_;
-  std::vector<Bonus> slot_bonuses_;
+  std::vector<Extension> slots_;
   std::vector<uint64_t> slot_states_;
   std::vector<Hypothesis> next_hypotheses_;
   std::vector<uint64_t> next_states_;

@@ -19,6 +19,14 @@ struct Candidate {
   int slot;    // for whatever else its owner keeps; no two candidates share one
 };
 
+// A total order, so that the result does not depend on the order of offers.
+struct Better {
+  bool operator()(const Candidate& a, const Candidate& b) const {
+    if (a.score != b.score) return a.score > b.score;
+    return a.token != b.token ? a.token < b.token : a.source < b.source;
+  }
+};
+
 class Shortlist {
  public:
   Shortlist(int width, double margin) : width_(width), margin_(margin) {}
@@ -34,6 +42,11 @@ class Shortlist {
 
   // The slot that the next candidate takes, if it is kept. At most the width.
   int spare_slot() const { return spare_slot_; }
+
+  bool would_keep(double score, int token, int source) const {
+    if (score != floor_) return score > floor_;
+    return kept_.size() < width_ || Better{}({score, token, source, 0}, kept_.front());
+  }
 
   void offer(double score, int token, int source) {
     if (score < floor_) return;
@@ -60,14 +73,6 @@ class Shortlist {
   }
 
  private:
-  // A total order, so that the result does not depend on the order of offers.
-  struct Better {
-    bool operator()(const Candidate& a, const Candidate& b) const {
-      if (a.score != b.score) return a.score > b.score;
-      return a.token != b.token ? a.token < b.token : a.source < b.source;
-    }
-  };
-
   // One pass down the heap, where pop_heap and push_heap would take two.
   void replace_worst(const Candidate& candidate) {
     size_t hole = 0;
