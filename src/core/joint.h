@@ -34,13 +34,7 @@ struct Joint : Transducer {
     return (activation == RNNT_ACTIVATION_TANH && input > 1 ? 1 : input) * keep_scale * kRounding;
   }
 
-  // These two are for a cell that is not padding, of an utterance whose outcome is OK.
-  template <class Real>
-  RNNT_INLINE Real occupancy(int64_t cell) const {
-    const Arcs<Real> posterior = static_cast<const Arcs<Real>*>(arcs)[cell];
-    return posterior.blank + posterior.label;
-  }
-
+  // For a cell that is not padding, of an utterance whose outcome is OK.
   template <class Real>
   RNNT_INLINE bool is_kept(int64_t cell) const {
     return is_above_floor(occupancy<Real>(cell), static_cast<Real>(floor));

@@ -100,7 +100,9 @@ RNNT_INLINE bool is_doubtful(const Joint& problem, int64_t cell) {
 // After the last sweep. Such a cell has no true normaliser, so backward must not visit it, whatever its
 // floor.
 RNNT_INLINE void drop_if_doubtful(const Joint& problem, int64_t cell) {
-  if (is_doubtful(problem, cell)) static_cast<Arcs<float>*>(problem.arcs)[cell] = {0, 0};
+  if (!is_doubtful(problem, cell)) return;
+  static_cast<Arcs<float>*>(problem.arcs)[cell] = {0, 0};
+  for (int i = 0; i < problem.batch.big_blanks; ++i) problem.extras_of<float>(cell)[i] = 0;
 }
 
 // The occupancies of one utterance's doubtful cells, after a sweep.

@@ -21,6 +21,26 @@ struct alignas(8) Normaliser {
   Real sum;
 };
 
+// A row is confident when its peak class holds most of the softmax. That class's gradient is then a small
+// difference of two large numbers, p - posterior, which would lose its digits. But the gradient of a softmax
+// sums to 0 over the row, so the peak class takes minus the sum of the others, which are accurate.
+constexpr double kConfidentSum = 1.5;
+
+template <class Real>
+RNNT_INLINE bool is_confident(Normaliser<Real> normaliser) {
+  return normaliser.sum < static_cast<Real>(kConfidentSum);
+}
+
+// The same rule for log-probabilities: a class above this, -ln(kConfidentSum), is such a peak.
+constexpr double kConfidentScore = -0.405;
+
+// In a confident row, whether this is the peak class. The joiner computes logits again for backward, perhaps
+// with other last bits, and all other classes lie at least ln 2 lower.
+template <class Real>
+RNNT_INLINE bool is_peak(Real logit, Real peak) {
+  return logit - peak > static_cast<Real>(-0.3);
+}
+
 // Where and how a call runs.
 struct Placement {
   void* stream;
@@ -71,14 +91,25 @@ struct Loss {
     return scales ? static_cast<const Real*>(scales)[b] : negated ? Real{-1} : Real{1};
   }
 
+  // How far past 0 the caller's rounding of log-probabilities can take an utterance's log-total. A half
+  // type's error is relative, so it comes only from the few steps that are in doubt.
+  RNNT_INLINE double rounding_of_total(int b) const {
+    const Utterance& utterance = batch.utterances[b];
+    const double of_each_step = dtype == RNNT_FLOAT64 ? 0x1p-51 : 0x1p-22;
+    const double of_storage = dtype == RNNT_BFLOAT16 ? 0x1p-7 : dtype == RNNT_FLOAT16 ? 0x1p-10 : 0;
+    return of_each_step * (1.0 * utterance.frames + utterance.labels) + of_storage;
+  }
+
   // Publishes what the lattice found; `log_total` is NaN if the scores were not finite.
   template <class Real>
   RNNT_INLINE void conclude(int b, double log_total, bool is_probability) const {
     int32_t& outcome = batch.utterances[b].outcome;
     if (outcome != RNNT_OUTCOME_BAD_INPUT) outcome = outcome_of(log_total, kLargestTotal);
     double cost = kNaN;
-    // Rounding can carry the total of a near-certain transcript past 1.
-    if (outcome == RNNT_OUTCOME_OK) cost = is_probability && log_total > 0 ? 0 : 0 - log_total;
+    // Rounding can carry the total of a near-certain transcript past 1. So can scores that are not
+    // normalised, which keep their negative cost.
+    const bool is_rounding = log_total > 0 && (is_probability || log_total <= rounding_of_total(b));
+    if (outcome == RNNT_OUTCOME_OK) cost = is_rounding ? 0 : 0 - log_total;
     if (outcome == RNNT_OUTCOME_NO_PATH) cost = zero_infinity ? 0 : kInfinity;
     if (costs) static_cast<Real*>(costs)[b] = static_cast<Real>(cost);
     if (outcomes) outcomes[b] = outcome;

@@ -26,7 +26,7 @@ struct Transducer : Loss {
 
   void* arcs;  // saved: one pair for each cell
   // Saved: for each cell, the log-score of each duration's class. The lattice replaces TDT's by their
-  // gradient, and big blanks' by minus their posterior, which the blank's posterior includes.
+  // gradient, and big blanks' by minus their posterior.
   void* extras;
 
   RNNT_INLINE int first_extra_class() const {
@@ -36,6 +36,20 @@ struct Transducer : Loss {
   template <class Real>
   RNNT_INLINE Real* extras_of(int64_t cell) const {
     return static_cast<Real*>(extras) + cell * Batch::even(duration_count);
+  }
+
+  // These two are for after the lattice.
+  template <class Real>
+  RNNT_INLINE Real big_blanks_posterior(int64_t cell) const {
+    Real sum = 0;
+    for (int i = 0; i < batch.big_blanks; ++i) sum -= extras_of<Real>(cell)[i];
+    return sum;
+  }
+
+  template <class Real>
+  RNNT_INLINE Real occupancy(int64_t cell) const {
+    const Arcs<Real> posterior = static_cast<const Arcs<Real>*>(arcs)[cell];
+    return posterior.blank + posterior.label + big_blanks_posterior<Real>(cell);
   }
 
   RNNT_INLINE bool total_is_probability() const { return from_logits && delay_penalty == 0; }
@@ -52,7 +66,8 @@ inline void carve_saved(Transducer& problem, Carver& saved) {
   batch.band_starts = saved.take<int32_t>(batch.pruned ? batch.size * Batch::even(batch.max_frames) : 0);
 }
 
-// A cell's gradient, before any clamp: softmax * total, less `blank` and `label` at their classes.
+// A cell's gradient, before any clamp: softmax * total, less `blank` and `label` at their classes, and
+// each big blank's posterior at its own.
 template <class Real>
 struct CellGradient {
   Real blank;
@@ -61,6 +76,13 @@ struct CellGradient {
 
   RNNT_INLINE CellGradient(Arcs<Real> posterior, Real label_weight, Real scale)
       : blank(posterior.blank * scale), label(posterior.label * label_weight * scale), total(blank + label) {}
+
+  // For any lattice.
+  RNNT_INLINE CellGradient(const Transducer& problem, int64_t cell, Real scale)
+      : CellGradient(static_cast<const Arcs<Real>*>(problem.arcs)[cell],
+                     static_cast<Real>(problem.label_weight), scale) {
+    total += problem.big_blanks_posterior<Real>(cell) * scale;
+  }
 };
 
 template <class Real>

@@ -24,7 +24,8 @@ class Sweep {
         approach_steps_(task.forward ? frames_ / 2 : frames_ - frames_ / 2),
         blank_sums_(task.lanes<double>(0)),
         skip_bias_(task.lanes<double>(3)),
-        scores_(task.lanes<Real>(4)) {}
+        scores_(task.lanes<Real>(4)),
+        first_slots_(task.lanes<int32_t>(5)) {}
 
   void approach() {
     const int lanes = (count_ / kWidth + 1) * kWidth;
@@ -67,6 +68,7 @@ class Sweep {
         log_total = add_logs(log_dot(blank_sums_ + window.first, met_blanks, window.count),
                              log_dot(label_sums(step + 1) + window.first, met_labels, window.count));
         if (!problem_.wants_posteriors || outcome_of(log_total, kLargestTotal) != RNNT_OUTCOME_OK) break;
+        if (!problem_.slots_by_class()) find_first_slots();
       }
       emit(step, window, met_blanks, met_labels, log_total);
     }
@@ -119,6 +121,16 @@ class Sweep {
     }
   }
 
+  // A class's posteriors are summed in one slot, as with a slot for each class. Padding decides between the
+  // two layouts, and must not change the rounding. A path exists, so this takes fewer steps than a sweep.
+  void find_first_slots() const {
+    for (int u = 0; u < count_; ++u) {
+      int first = 0;
+      while (labels_[first] != labels_[u]) ++first;
+      first_slots_[u] = first + 1;
+    }
+  }
+
   template <class Keep>
   RNNT_INLINE void advance(int step, const Window window, Keep keep) const {
     if (window.count == 0) return;
@@ -166,7 +178,12 @@ class Sweep {
     Real* slots = slots_at(step);
     __builtin_memset(slots, 0, problem_.used_slots(count_) * sizeof(Real));
     slots[problem_.blank_slot()] = sum_of_lanes(of_blanks)[0] * share;
-    for_each_label(window, [=](auto i, auto slot) { slots[slot] += shares[i] * share; });
+    if (problem_.slots_by_class()) {
+      for_each_label(window, [=](auto i, auto slot) { slots[slot] += shares[i] * share; });
+    } else {
+      const int32_t* first_slots = first_slots_;
+      for_each_label(window, [=](auto i, auto slot) { slots[first_slots[slot - 1]] += shares[i] * share; });
+    }
   }
 
   const Ctc& problem_;
@@ -180,6 +197,7 @@ class Sweep {
   double* const blank_sums_;
   double* const skip_bias_;
   Real* const scores_;
+  int32_t* const first_slots_;  // for each label, the slot of the first one of its class
 };
 
 }  // namespace

@@ -137,6 +137,23 @@ class Sweep {
     chain_labels(row);
   }
 
+  // Takes minus the durations' posteriors, in lanes [u, u + kWidth), through their softmax. A confident
+  // one gets minus the sum of the others; see kConfidentSum.
+  RNNT_INLINE void differentiate_durations(int u) const {
+    constexpr auto kConfident = static_cast<Real>(kConfidentScore);
+    const Vec<Real> occupancy = load(posteriors(0) + u) + load(posteriors(1) + u);
+    Vec<Real> others{};
+    for (int plane = 2; plane < 2 + problem_.duration_count; ++plane) {
+      const Vec<Real> score = load(scores(plane) + u);
+      const Vec<Real> slope = fma(exp(score), occupancy, load(posteriors(plane) + u));
+      store(posteriors(plane) + u, slope);
+      others += score > kConfident ? Vec<Real>{} : slope;
+    }
+    for (int plane = 2; plane < 2 + problem_.duration_count; ++plane)
+      store(posteriors(plane) + u,
+            load(scores(plane) + u) > kConfident ? Vec<Real>{} - others : load(posteriors(plane) + u));
+  }
+
   RNNT_INLINE void emit(int t, double log_total) {
     const int count = problem_.duration_count;
     gather(t);
@@ -145,18 +162,15 @@ class Sweep {
       for (int u = 0; u < lanes_; u += kWidth) {
         const Vec<Real> share = posterior<Real>(Sums::load_within(alpha(t), u, lanes_) + score(arc, u) +
                                                 landing(arc, t, u) + -log_total);
-        store(posteriors(arc.labels) + u, load(posteriors(arc.labels) + u) + share);
+        if (arc.adds_token) store(posteriors(arc.labels) + u, load(posteriors(arc.labels) + u) + share);
         if (arc.extra >= 0) store(posteriors(2 + arc.extra) + u, load(posteriors(2 + arc.extra) + u) - share);
       }
     });
-    const bool has_softmax = problem_.kind.has_duration_softmax() && problem_.from_logits;
+    for (int u = 0; problem_.kind.has_duration_softmax() && problem_.from_logits && u < lanes_; u += kWidth)
+      differentiate_durations(u);
     const int64_t first = lattice_.cell(t, 0);
     for (int extra = 0; extra < count; ++extra) {
-      Real* slopes = posteriors(2 + extra);
-      for (int u = 0; has_softmax && u < lanes_; u += kWidth) {
-        const Vec<Real> occupancy = load(posteriors(0) + u) + load(posteriors(1) + u);
-        store(slopes + u, fma(exp(load(scores(2 + extra) + u)), occupancy, load(slopes + u)));
-      }
+      const Real* slopes = posteriors(2 + extra);
       Real* to = lattice_.extras(first) + extra;
       for (int u = 0, end = lanes_; u < end; ++u) to[u * Batch::even(count)] = slopes[u];
     }

@@ -6,15 +6,12 @@
 
 namespace rnnt::cpu::RNNT_ISA {
 
-// The blank's posterior includes those of the big blanks, which move to their own classes.
 template <class Real>
-RNNT_INLINE void separate_big_blanks(const Batch& batch, const Real* extras, Real scale, Real* piece,
+RNNT_INLINE void subtract_big_blanks(const Batch& batch, const Real* extras, Real scale, Real* piece,
                                      int first, int count) {
   for (int k = 0; k < batch.big_blanks; ++k) {
-    const Real slope = scale * extras[k];
     const int big_blank = batch.blank - batch.big_blanks + k;
-    if (is_within(batch.blank, first, count)) piece[batch.blank - first] -= slope;
-    if (is_within(big_blank, first, count)) piece[big_blank - first] += slope;
+    if (is_within(big_blank, first, count)) piece[big_blank - first] += scale * extras[k];
   }
 }
 

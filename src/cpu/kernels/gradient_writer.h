@@ -4,6 +4,7 @@
 // each row is. That lets a large tensor be streamed past the cache, which halves its traffic.
 #pragma once
 
+#include "cpu/kernels/row_balance.h"
 #include "cpu/kernels/rows.h"
 
 namespace rnnt::cpu::RNNT_ISA {
@@ -68,9 +69,14 @@ class GradientWriter {
           fill(piece, elements, Real{0});
         }
         for (int r = begin; r < end; ++r) subtract(r, piece + (r - begin) * count, first, count);
+        for (int r = begin; loss_.from_logits && r < end; ++r) {
+          if (is_confident(rows.normalisers[r])) balance(rows, r, piece + (r - begin) * count, first, count);
+        }
         if (loss_.clamp > 0) clamp_and_scale(piece, elements, static_cast<Real>(loss_.clamp), rows.scale);
         for (int r = begin; r < end; ++r) finish(r, piece + (r - begin) * count, first, count);
       }
+      if (classes > kPiece && loss_.from_logits && is_confident(rows.normalisers[begin]))
+        add_peak_slope(rows.to + begin * rows.to_stride, rows.scale);
     }
   }
 
@@ -103,6 +109,7 @@ class GradientWriter {
   // the buffer. The others leave as they are computed, so that the arithmetic hides the time of the stores.
   RNNT_INLINE void softmax_row(Storage* row, const Storage* logits, Normaliser<Real> normaliser, Real total,
                                Entry a, Entry b, int64_t bytes_ahead) {
+    if (is_confident(normaliser)) return confident_row(row, logits, normaliser, total, a, b, bytes_ahead);
     const Real weight = total / normaliser.sum;
     const int classes = loss_.batch.classes;
     const int head = to_line_end(row);
@@ -153,6 +160,34 @@ class GradientWriter {
 
   RNNT_INLINE static int to_line_end(const Storage* at) {
     return static_cast<int>(-reinterpret_cast<uintptr_t>(at) % kLineBytes / sizeof(Storage));
+  }
+
+  // A row of one piece gets its peak's slope at once. In a longer one that stays 0 until add_peak_slope.
+  void balance(const Rows& rows, int r, Real* piece, int first, int count) {
+    if (first == 0) balance_ = {};
+    balance_.add(rows.logits + r * rows.stride, rows.normalisers[r].peak, piece, first,
+                 lesser(count, loss_.batch.tokens - first));
+    if (count == loss_.batch.classes && balance_.peak_class() >= 0)
+      piece[balance_.peak_class()] = balance_.peak_slope();
+  }
+
+  void add_peak_slope(Storage* row, Real scale) {
+    if (balance_.peak_class() < 0) return;
+    Real slope[kWidth] = {balance_.peak_slope()};
+    if (loss_.clamp > 0) clamp_and_scale(slope, 1, static_cast<Real>(loss_.clamp), scale);
+    flush_all();
+    put_part_of_line(row + balance_.peak_class(), slope, 1);
+  }
+
+  void confident_row(Storage* row, const Storage* logits, Normaliser<Real> normaliser, Real total, Entry a,
+                     Entry b, int64_t bytes_ahead) {
+    write(
+        {row, 0, logits, 0, &normaliser, 1, /*scale=*/1, bytes_ahead}, [=](int /*r*/) { return total; },
+        [=](int /*r*/, Real* piece, int first, int count) {
+          for (const Entry& entry : {a, b}) {
+            if (is_within(entry.index, first, count)) piece[entry.index - first] += entry.value;
+          }
+        });
   }
 
   RNNT_INLINE Real* claim(Storage* to, int count) {
@@ -220,6 +255,7 @@ class GradientWriter {
   bool streams_;
   Storage* target_ = nullptr;  // where buffer_[0] belongs
   int filled_ = 0;
+  RowBalance<Storage> balance_;  // of the row being written
   alignas(kLineBytes) Real buffer_[kCapacity + 2 * kWidth];
 };
 

@@ -15,14 +15,32 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
   const Real scale = problem.scale<Real>(cell.b);
   const Real early_scale = problem.clamp > 0 ? 1 : scale;
   const auto normaliser = static_cast<const Normaliser<Real>*>(problem.normalisers)[cell.cell];
-  const CellGradient<Real> gradient(static_cast<const Arcs<Real>*>(problem.arcs)[cell.cell],
-                                    static_cast<Real>(problem.label_weight), early_scale);
+  const JointSum<Real> sum{normaliser.sum};
+  const CellGradient<Real> gradient(problem, cell.cell, early_scale);
+  const Real weight = gradient.total / sum.sum();
   const int label = cell.u < batch.utterances[cell.b].labels ? batch.labels_of(cell.b)[cell.u] : -1;
   const Real* extras = problem.extras_of<Real>(cell.cell);
-  weighted_exp(row, count, normaliser.peak, gradient.total / normaliser.sum, row, 0);
-  if (is_within(batch.blank, first, count)) row[batch.blank - first] -= gradient.blank;
-  if (is_within(label, first, count)) row[label - first] -= gradient.label;
-  separate_big_blanks(batch, extras, early_scale, row, first, count);
+  const auto for_each_arc = [&](auto visit) {
+    visit(batch.blank, gradient.blank);
+    visit(label, gradient.label);
+    for (int k = 0; k < batch.big_blanks; ++k)
+      visit(batch.blank - batch.big_blanks + k, -early_scale * extras[k]);
+  };
+
+  // Only a peak that is an arc's class has anything taken from it, and so can lose digits.
+  int peak_class = -1;
+  Real peak_slope = -weight * sum.rest();
+  for_each_arc([&](int v, Real taken) {
+    if (sum.is_confident() && is_within(v, first, count) && is_peak(row[v - first], normaliser.peak)) {
+      peak_class = v;
+    } else {
+      peak_slope += taken;
+    }
+  });
+  weighted_exp(row, count, normaliser.peak, weight, row, 0);
+  for_each_arc([&](int v, Real taken) {
+    if (is_within(v, first, count)) row[v - first] = v == peak_class ? peak_slope : row[v - first] - taken;
+  });
   if (problem.clamp > 0) clamp_and_scale(row, count, static_cast<Real>(problem.clamp), scale);
   write_duration_slopes(batch, extras, scale, row, first, count);
 }

@@ -24,7 +24,7 @@ class TileScores {
       labels_[r] = cell.u < batch.utterances[cell.b].labels ? columns[cell.u] : -1;
       arcs_[r].label = kMasked;
       peaks_[r] = splat(kLowest);
-      sums_[r] = V{};
+      sums_[r] = rests_[r] = V{};
     }
   }
 
@@ -42,10 +42,13 @@ class TileScores {
 
   void write() {
     Normaliser<Real> normalisers[kJointTile];
+    Real rests[kJointTile];
     for (int r = 0; r < count_; ++r) {
       const V peak = max_of_lanes(peaks_[r]);
       // A confident row sums to just over 1, where each float32 addition would drop digits of the rest.
-      normalisers[r] = {peak[0], static_cast<Real>(exact_sum_of_lanes(sums_[r] * exp(peaks_[r] - peak)))};
+      const V sums = sums_[r] * exp(peaks_[r] - peak);
+      normalisers[r] = {peak[0], static_cast<Real>(exact_sum_of_lanes(sums))};
+      rests[r] = sum_of_lanes(peaks_[r] == peak ? rests_[r] : sums)[0];
     }
     normalise_arcs(normalisers, arcs_, count_);
     for (int first = 0; problem_.duration_count > 0 && first < count_; first += kLanes<Real>) {
@@ -54,7 +57,8 @@ class TileScores {
                    [&](int r) { return problem_.extras_of<Real>(cells_[first + r].cell); });
     }
     for (int r = 0; r < count_; ++r) {
-      if (layer_.is_bound()) normalisers[r].sum = kDoubtful;
+      normalisers[r].sum =
+          layer_.is_bound() ? kDoubtful : JointSum<Real>::of(normalisers[r].sum, rests[r]).saved;
       static_cast<Normaliser<Real>*>(problem_.normalisers)[cells_[r].cell] = normalisers[r];
       static_cast<Arcs<Real>*>(problem_.arcs)[cells_[r].cell] = arcs_[r];
     }
@@ -84,8 +88,16 @@ class TileScores {
       V peak = peaks_[r];
       for (int j = 0; j < vectors; ++j) peak = max(load(logits[r] + j * kLanes<Real>), peak);
       V sum{};
-      for (int j = 0; j < vectors; ++j) sum += exp(load(logits[r] + j * kLanes<Real>) - peak);
-      sums_[r] = fma(sums_[r], exp(peaks_[r] - peak), sum);
+      V rest{};
+      for (int j = 0; j < vectors; ++j) {
+        const V logit = load(logits[r] + j * kLanes<Real>);
+        const V term = exp(logit - peak);
+        sum += term;
+        rest += logit == peak ? V{} : term;
+      }
+      const V shrink = exp(peaks_[r] - peak);
+      rests_[r] = fma(peaks_[r] == peak ? rests_[r] : sums_[r], shrink, rest);
+      sums_[r] = fma(sums_[r], shrink, sum);
       peaks_[r] = peak;
       if (is_within(layer_.blank, first, kColumns)) arcs_[r].blank = logits[r][layer_.blank - first];
       if (is_within(labels_[r], first, kColumns)) arcs_[r].label = logits[r][labels_[r] - first];
@@ -101,6 +113,7 @@ class TileScores {
   Real extras_[kJointTile][RNNT_MAX_DURATIONS];
   V peaks_[kJointTile];
   V sums_[kJointTile];
+  V rests_[kJointTile];  // the sums without each lane's peak
 };
 
 template <class Storage>

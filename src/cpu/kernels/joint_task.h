@@ -8,6 +8,22 @@
 
 namespace rnnt::cpu {
 
+// Backward meets a row a slab at a time, so it cannot sum the other slopes for the peak of a confident row
+// (see kConfidentSum). Forward therefore saves such a row's `rest`, the sum without the peak's 1, in place of
+// the sum. No true sum lies between 0 and 1.
+template <class Real>
+struct JointSum {
+  Real saved;
+
+  RNNT_INLINE static JointSum of(Real sum, Real rest) {
+    return {sum >= 1 && sum < static_cast<Real>(kConfidentSum) && rest > 0 ? rest : sum};
+  }
+
+  RNNT_INLINE bool is_confident() const { return saved > 0 && saved <= 1; }
+  RNNT_INLINE Real rest() const { return saved < 1 ? saved : 0; }
+  RNNT_INLINE Real sum() const { return is_confident() ? 1 + rest() : saved; }
+};
+
 constexpr int kJointMicroRows = 6;
 // The cells that pass over the weights together. Sums over cells go tile by tile, in order, so they
 // do not depend on how many tiles a chunk has.

@@ -40,7 +40,7 @@ using RowLogProbabilities = bool(const void* row, int dtype, int classes, bool f
 
 // The rows of lanes that a sweep uses.
 constexpr int kTransducerBuffers = 4;
-constexpr int kCtcBuffers = 5;
+constexpr int kCtcBuffers = 6;
 RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 + problem.duration_count); }
 
 #define RNNT_FOR_EACH_KERNEL(KERNEL)                   \

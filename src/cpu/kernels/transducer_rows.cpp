@@ -59,7 +59,9 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
   const auto label_weight = static_cast<Real>(problem.label_weight);
   const auto floor = static_cast<Real>(problem.floor);
   const auto is_kept = [&](int r) {
-    return is_above_floor(posteriors[r].blank + posteriors[r].label, floor);
+    return is_above_floor(
+        HasDurations ? problem.occupancy<Real>(run.cell + r) : posteriors[r].blank + posteriors[r].label,
+        floor);
   };
   const int blank = batch.blank;
   const int labelled = utterance.labels - run.u;
@@ -77,8 +79,9 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
     writer.constant_rows(to + first_dropped * to_stride, to_stride, r - first_dropped, 0);
     const int kept = r;
     while (r < run.count && is_kept(r)) ++r;
-    const auto cell = [=](int i) {
-      return CellGradient<Real>(posteriors[kept + i], label_weight, early_scale);
+    const auto cell = [=, &problem](int i) {
+      return HasDurations ? CellGradient<Real>(problem, run.cell + kept + i, early_scale)
+                          : CellGradient<Real>(posteriors[kept + i], label_weight, early_scale);
     };
     const auto label_of = [=](int i) { return kept + i < labelled ? labels[kept + i] : -1; };
     if (!HasDurations && !problem.from_logits && rows_are_long && problem.clamp == 0) {
@@ -105,7 +108,7 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
           if (is_within(blank, first, count)) piece[blank - first] -= gradient.blank;
           if (is_within(label, first, count)) piece[label - first] -= gradient.label;
           if (HasDurations)
-            separate_big_blanks(batch, extras + (kept + i) * extra_pitch, early_scale, piece, first, count);
+            subtract_big_blanks(batch, extras + (kept + i) * extra_pitch, early_scale, piece, first, count);
         },
         [=, &batch](int i, Real* piece, int first, int count) {
           if (HasDurations)

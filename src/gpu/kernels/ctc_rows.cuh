@@ -42,8 +42,7 @@ RNNT_KERNEL(kBlock, 2)
 ctc_gradients(Ctc problem, RowTeams team) {
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
-  team.for_each_row(batch.cells, [&](int64_t cell) {
-    if (cell >= batch.cells) return;
+  write_gradient_rows<Storage>(problem, team, [&](int64_t cell, RowBalance<Storage>& balance) {
     const Place place = locate(batch, cell);
     Storage* to = static_cast<Storage*>(problem.gradients) +
                   problem.offset(problem.gradient_strides, place.b, place.t, 0, cell);
@@ -54,10 +53,12 @@ ctc_gradients(Ctc problem, RowTeams team) {
                          problem.offset(problem.logit_strides, place.b, place.t, 0, cell);
     const int32_t* class_slots = problem.class_slots + place.b * Batch::even(batch.classes);
     const Real* slots = problem.slots_of<Real>(cell);
-    write_gradient_row(problem, to, row, team, row_slopes(problem, cell, place.b, Real{1}, [=](int v) {
-                         const int slot = class_slots[v];
-                         return slot < 0 ? Real{0} : slots[slot];
-                       }));
+    const auto taken = [=](int v) {
+      const int slot = class_slots[v];
+      return slot < 0 ? Real{0} : slots[slot];
+    };
+    balance.template write</*HasMoreClasses=*/false>(
+        problem, to, row, cell, team, {problem, cell, place.b, 1}, taken, [](int /*v*/) { return Real{0}; });
   });
 }
 

@@ -90,16 +90,26 @@ duration_posteriors(const __grid_constant__ Transducer problem, PathSums sums) {
     };
     Arcs<Real> totals{0, 0};
     for (int index = 0; index < lattice.arc_count(); ++index) {
-      const Real own = share(index);
-      totals = lattice.arc(index).labels == 0 ? Arcs<Real>{totals.blank + own, totals.label}
-                                              : Arcs<Real>{totals.blank, totals.label + own};
+      const DurationArc arc = lattice.arc(index);
+      const Real own = arc.adds_token ? share(index) : 0;
+      totals = arc.labels == 0 ? Arcs<Real>{totals.blank + own, totals.label}
+                               : Arcs<Real>{totals.blank, totals.label + own};
     }
     const bool has_softmax = problem.kind.has_duration_softmax() && problem.from_logits;
+    // A confident duration gets minus the sum of the others; see kConfidentSum.
+    int confident = -1;
+    Real others = 0;
     for (int extra = 0; extra < problem.duration_count; ++extra) {
       Real& value = lattice.extras(cell)[extra];
+      if (has_softmax && value > static_cast<Real>(kConfidentScore)) {
+        confident = extra;
+        continue;
+      }
       value = (has_softmax ? fast_exp(value) * (totals.blank + totals.label) : 0) - share(extra) -
               share(problem.duration_count + extra);
+      others += value;
     }
+    if (confident >= 0) lattice.extras(cell)[confident] = 0 - others;
     lattice.arcs(cell) = totals;
   });
 }

@@ -58,9 +58,10 @@ joint_logit_slopes(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Sto
       return;
     }
 
-    const auto normaliser = static_cast<const Normaliser<Real>*>(problem.normalisers)[cell];
-    const Real weight = cell_gradient<Real>(problem, cell).total / normaliser.sum;
-    const Real scale = problem.scale<Real>(place.b) * boost;
+    const CellArcs<Real, true> arcs(problem, cell, place);
+    RowSlopes<Real> row_slopes(problem, cell, place.b, arcs.gradient.total);
+    row_slopes.scale *= boost;
+    Real below_peak = 0;
     fetch_and_use<2>(
         lane * kSize, layer.columns, kWarp * kSize,
         [&](int v) {
@@ -69,9 +70,12 @@ joint_logit_slopes(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Sto
         },
         [&](int v, Fetched own) {
 #pragma unroll
-          for (int i = 0; i < kSize; ++i)
-            own.logits[i] =
-                fmin(weight * fast_exp(own.logits[i] + own.bias[i] - normaliser.peak), limit) * scale;
+          for (int i = 0; i < kSize; ++i) {
+            const Real logit = own.logits[i] + own.bias[i];
+            const Real term = row_slopes.softmax_term(logit);
+            if (!is_peak(logit, row_slopes.peak)) below_peak += term;
+            own.logits[i] = fmin(term, limit) * row_slopes.scale;
+          }
           own.logits.store_as_storage(slopes + v);
         });
 
@@ -79,9 +83,18 @@ joint_logit_slopes(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Sto
     const int v = lane == 0   ? label_at(problem.batch, place)
                   : lane == 1 ? problem.batch.blank
                               : problem.first_extra_class() + lane - 2;
-    if (v < 0 || lane >= 2 + problem.duration_count) return;
-    const Real logit = logits[v] + static_cast<const Real*>(layer.bias)[v];
-    slopes[v] = encode<Storage>(duration_slopes<Real>(problem, cell, place)(logit, v) * boost);
+    const bool corrects = v >= 0 && lane < 2 + problem.duration_count;
+    const bool is_token = corrects && v < problem.batch.tokens;
+    const Real logit = is_token ? logits[v] + static_cast<const Real*>(layer.bias)[v] : 0;
+    const Real taken = is_token ? arcs(v) : 0;
+    // A confident peak gets minus the sum of the other slopes; see kConfidentSum.
+    const bool balances = is_token && is_peak(logit, row_slopes.peak) &&
+                          is_confident(static_cast<const Normaliser<Real>*>(problem.normalisers)[cell]);
+    const Real balance = sum_of_warp((balances ? 0 : taken) - below_peak);
+    if (!corrects) return;
+    slopes[v] = encode<Storage>(
+        is_token ? row_slopes.finished(balances ? balance : row_slopes.softmax_term(logit) - taken)
+                 : row_slopes.scale * arcs.extras[v - problem.batch.tokens]);
   });
 }
 

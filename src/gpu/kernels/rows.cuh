@@ -159,23 +159,79 @@ RNNT_DEVICE void write_constant_row(const Loss& loss, Storage* to, RealOf<Storag
                    [=](auto /*logit*/, int /*v*/) { return value; });
 }
 
-// The gradient of class v from its logit: `total` times the softmax, or 0 for log-probabilities, less
-// taken(v); clamped, then scaled.
-template <class Real, class Taken>
-RNNT_DEVICE auto row_slopes(const Loss& loss, int64_t cell, int b, Real total, Taken taken) {
-  const Normaliser<Real> normaliser = static_cast<const Normaliser<Real>*>(loss.normalisers)[cell];
-  const Real weight = loss.from_logits ? total / normaliser.sum : 0;
-  const Real scale = loss.scale<Real>(b);
-  const auto limit = static_cast<Real>(loss.clamp > 0 ? loss.clamp : kInfinity);
-  return [=](Real logit, int v) {
-    return fmin(fmax(weight * fast_exp(logit - normaliser.peak) - taken(v), -limit), limit) * scale;
-  };
-}
+// The gradient of a row's classes: `total` times the softmax, or 0 for log-probabilities, less what is taken
+// from each; clamped, then scaled.
+template <class Real>
+struct RowSlopes {
+  Real peak;
+  Real weight;
+  Real scale;
+  Real limit;
 
-template <class Storage, class Slopes>
-RNNT_DEVICE void write_gradient_row(const Loss& loss, Storage* to, const Storage* logits, RowTeams team,
-                                    Slopes slopes) {
-  map_row(to, loss.from_logits ? logits : nullptr, loss.batch.classes, loss.accumulate, team, slopes);
+  RNNT_DEVICE RowSlopes(const Loss& loss, int64_t cell, int b, Real total) {
+    const Normaliser<Real> normaliser = static_cast<const Normaliser<Real>*>(loss.normalisers)[cell];
+    peak = normaliser.peak;
+    weight = loss.from_logits ? total / normaliser.sum : 0;
+    scale = loss.scale<Real>(b);
+    limit = static_cast<Real>(loss.clamp > 0 ? loss.clamp : kInfinity);
+  }
+
+  RNNT_DEVICE Real softmax_term(Real logit) const { return weight * fast_exp(logit - peak); }
+  RNNT_DEVICE Real finished(Real slope) const { return fmin(fmax(slope, -limit), limit) * scale; }
+};
+
+// Gives the peak class of a confident row minus the sum of the other slopes; see kConfidentSum.
+template <class Storage>
+class RowBalance {
+ public:
+  using Real = RealOf<Storage>;
+
+  // Writes the row, with 0 for such a peak. taken(v) is for the tokens, and beyond(v) the slope of any class
+  // after them.
+  template <bool HasMoreClasses, class Taken, class Beyond>
+  RNNT_DEVICE void write(const Loss& loss, Storage* to, const Storage* logits, int64_t cell, RowTeams team,
+                         const RowSlopes<Real>& slopes, Taken taken, Beyond beyond) {
+    is_needed_ =
+        loss.from_logits && is_confident(static_cast<const Normaliser<Real>*>(loss.normalisers)[cell]);
+    int peak_class = -1;
+    map_row(to, loss.from_logits ? logits : nullptr, loss.batch.classes, loss.accumulate, team,
+            [&](Real logit, int v) {
+              if (HasMoreClasses && v >= loss.batch.tokens) return beyond(v);
+              const bool is_held_back = is_needed_ && logit == slopes.peak;
+              const Real slope = is_held_back ? 0 : slopes.softmax_term(logit) - taken(v);
+              if (is_held_back) peak_class = v;
+              others_ += slope;
+              return slopes.finished(slope);
+            });
+    if (peak_class >= 0) peak_ = to + peak_class;
+    scale_ = slopes.scale;
+  }
+
+  // Every thread of the block must call, whether or not it wrote a row.
+  RNNT_DEVICE void finish(const Loss& loss, RowTeams team) const {
+    // Teams that share a warp must shuffle together. A larger team has one row, and so agrees.
+    if (team.threads >= kWarp && !is_needed_) return;
+    const Real slope = 0 - team.fold(others_, [](Real a, Real b) { return a + b; });
+    if (peak_ == nullptr) return;
+    const auto limit = static_cast<Real>(loss.clamp > 0 ? loss.clamp : kInfinity);
+    *peak_ = encode<Storage>(decode(*peak_) + fmin(fmax(slope, -limit), limit) * scale_);
+  }
+
+ private:
+  bool is_needed_ = false;
+  Real others_ = 0;
+  Real scale_ = 0;
+  Storage* peak_ = nullptr;  // in the thread that wrote it
+};
+
+// Calls write_row(cell, balance) for each cell of the batch.
+template <class Storage, class WriteRow>
+RNNT_DEVICE void write_gradient_rows(const Loss& loss, RowTeams team, WriteRow write_row) {
+  team.for_each_row(loss.batch.cells, [&](int64_t cell) {
+    RowBalance<Storage> balance;
+    if (cell < loss.batch.cells) write_row(cell, balance);
+    balance.finish(loss, team);
+  });
 }
 
 }  // namespace rnnt::gpu

@@ -44,21 +44,28 @@ RNNT_DEVICE void score_durations(const Transducer& problem, int64_t cell, Normal
     problem.extras_of<Real>(cell)[i] = logit_of(first + i) - normaliser.peak - log_sum;
 }
 
-// Before the scale.
-template <class Real>
-RNNT_DEVICE CellGradient<Real> cell_gradient(const Transducer& problem, int64_t cell) {
-  return {static_cast<const Arcs<Real>*>(problem.arcs)[cell], static_cast<Real>(problem.label_weight), 1};
-}
+// What a cell's arcs take from the slope of each token, before the scale.
+template <class Real, bool HasDurations>
+struct CellArcs {
+  CellGradient<Real> gradient;
+  const Real* extras;
+  int blank;
+  int label;
+  int big_blanks;
 
-template <class Real>
-RNNT_DEVICE auto cell_slopes(const Transducer& problem, int64_t cell, const Place& place) {
-  const CellGradient<Real> gradient = cell_gradient<Real>(problem, cell);
-  const int blank = problem.batch.blank;
-  const int label = label_at(problem.batch, place);
-  return row_slopes(problem, cell, place.b, gradient.total, [=](int v) {
+  RNNT_DEVICE CellArcs(const Transducer& problem, int64_t cell, const Place& place)
+      : gradient(problem, cell, 1),
+        extras(problem.extras_of<Real>(cell)),
+        blank(problem.batch.blank),
+        label(label_at(problem.batch, place)),
+        big_blanks(HasDurations ? problem.batch.big_blanks : 0) {}
+
+  RNNT_DEVICE Real operator()(int v) const {
+    if (HasDurations && is_within(v, blank - big_blanks, big_blanks))
+      return -extras[v - (blank - big_blanks)];
     return v == blank ? gradient.blank : v == label ? gradient.label : 0;
-  });
-}
+  }
+};
 
 template <class Storage>
 RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
@@ -93,50 +100,25 @@ duration_scores(Transducer problem) {
   });
 }
 
-template <class Real>
-RNNT_DEVICE auto duration_slopes(const Transducer& problem, int64_t cell, const Place& place) {
-  const CellGradient<Real> gradient = cell_gradient<Real>(problem, cell);
-  const Real* extras = problem.extras_of<Real>(cell);
-  const int first = problem.first_extra_class();
-  const int big_blanks = problem.batch.big_blanks;
-  const int tokens = problem.batch.tokens;
-  const int blank = problem.batch.blank;
-  const int label = label_at(problem.batch, place);
-  const Real scale = problem.scale<Real>(place.b);
-  Real plain_blank = gradient.blank;
-  for (int i = 0; i < big_blanks; ++i) plain_blank += extras[i];
-  const auto of_tokens = row_slopes(problem, cell, place.b, gradient.total, [=](int v) {
-    return v == blank                        ? plain_blank
-           : v == label                      ? gradient.label
-           : is_within(v, first, big_blanks) ? -extras[v - first]
-                                             : 0;
-  });
-  return [=](Real logit, int v) { return v < tokens ? of_tokens(logit, v) : scale * extras[v - first]; };
-}
-
 template <class Storage, bool HasDurations>
 RNNT_KERNEL(kBlock, HasDurations ? 2 : kResidentBlocks<Storage>)
 transducer_gradients(Transducer problem, RowTeams team) {
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
-  team.for_each_row(batch.cells, [&](int64_t cell) {
-    if (cell >= batch.cells) return;
+  write_gradient_rows<Storage>(problem, team, [&](int64_t cell, RowBalance<Storage>& balance) {
     const Place place = locate(batch, cell);
     Storage* to = static_cast<Storage*>(problem.gradients) +
                   problem.offset(problem.gradient_strides, place.b, place.t, place.row, cell);
     const bool has_posterior = !place.is_padding && place.outcome == RNNT_OUTCOME_OK;
-    const Arcs<Real> posterior =
-        has_posterior ? static_cast<const Arcs<Real>*>(problem.arcs)[cell] : Arcs<Real>{};
-    if (!is_above_floor(posterior.blank + posterior.label, static_cast<Real>(problem.floor))) {
+    if (!has_posterior || !is_above_floor(problem.occupancy<Real>(cell), static_cast<Real>(problem.floor))) {
       return write_constant_row(problem, to, place.filler<Real>(), team);
     }
     const Storage* row = static_cast<const Storage*>(problem.logits) +
                          problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
-    if constexpr (HasDurations) {
-      write_gradient_row(problem, to, row, team, duration_slopes<Real>(problem, cell, place));
-    } else {
-      write_gradient_row(problem, to, row, team, cell_slopes<Real>(problem, cell, place));
-    }
+    const CellArcs<Real, HasDurations> arcs(problem, cell, place);
+    const RowSlopes<Real> slopes(problem, cell, place.b, arcs.gradient.total);
+    balance.template write<HasDurations>(problem, to, row, cell, team, slopes, arcs,
+                                         [&](int v) { return slopes.scale * arcs.extras[v - batch.tokens]; });
   });
 }
 
