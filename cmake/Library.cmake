@@ -63,7 +63,7 @@ endif()
 function(rnnt_add_library name gpu exports)
   add_library(${name} SHARED ${ARGN} ${kernel_objects})
   target_link_libraries(${name} PRIVATE rnnt_host ${gpu})
-  # Never unloaded: OpenMP's idle threads would be left running in unmapped code.
+  # Never unloaded: its idle threads would be left running in unmapped code.
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
     LINKER:-Bsymbolic-functions)
   set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${exports})

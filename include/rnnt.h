@@ -16,9 +16,11 @@
  * Errors. A call that fails returns a status, has written nothing, and leaves a message for
  * rnnt_last_error(). The library never prints, aborts or throws.
  *
- * Threads. Any number of threads may call at once, and so may a forked child, which runs on one
- * thread. A call changes no global state. The same input gives the same bits on every run with the
- * same kernel set and any thread count; on the CPU, also at any alignment and position in the batch.
+ * Threads. Any number of threads may call at once. Each keeps the helper threads that it starts until
+ * it ends, and does with fewer if the system refuses them. A child that is forked after the library
+ * was loaded runs on one thread. A call changes no setting of the process. The same input gives the
+ * same bits on every run with the same kernel set and any thread count; on the CPU, also at any
+ * alignment, with any padding, and at any position in the batch.
  *
  * GPU. With loc = RNNT_GPU every array, lengths and costs too, is in the memory of the current
  * device, which needs compute capability 7.5 (Turing) or later. Work is enqueued on options.stream,
@@ -48,7 +50,8 @@ enum {
   RNNT_GPU_ERROR = 5,
   RNNT_OUT_OF_MEMORY = 6,
   RNNT_INTERNAL_ERROR = 7,
-  RNNT_CALLBACK_FAILED = 8
+  RNNT_CALLBACK_FAILED = 8,
+  RNNT_CANCELLED = 9 /* see rnnt_set_cancel_check */
 };
 
 /* What became of one utterance. No utterance disturbs another, and the gradient of padding is 0.
@@ -377,6 +380,14 @@ const char* rnnt_status_string(rnnt_status status);
 
 /* Why this thread's last failed call failed. Valid until another of its calls fails. */
 const char* rnnt_last_error(void);
+
+/* Returns 0 to go on, and anything else to cancel. */
+typedef int32_t (*rnnt_cancel_check)(void* context);
+
+/* From now on, the searches and alignments that this thread calls run `check` about every 50 ms, on
+ * this thread, starting after the first 50. Once it asks to cancel, the call soon returns
+ * RNNT_CANCELLED. An alignment's outputs then hold nothing of use. NULL, the default, never cancels. */
+void rnnt_set_cancel_check(rnnt_cancel_check check, void* context);
 
 typedef struct rnnt_capabilities {
   uint32_t struct_size;

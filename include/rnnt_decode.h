@@ -43,7 +43,7 @@ rnnt_status rnnt_ctc_greedy_search(const void* logits, const int32_t* input_leng
  * call with RNNT_CALLBACK_FAILED. It must give the same answer whenever it is asked the same thing.
  * A batch calls it from several threads at once unless num_threads is 1; a stream calls it on the
  * caller's thread. It runs with round-to-nearest and denormals flushed to zero, and must not use
- * the stream that called it. */
+ * the stream that called it. It may end its thread; if that is one of the library's, the call fails. */
 typedef struct rnnt_language_model {
   uint32_t struct_size;
   int32_t state_bytes; /* at most 65536 */
@@ -79,7 +79,9 @@ void rnnt_scorer_destroy(rnnt_scorer* scorer);
 
 /* ---- Prefix beam search ------------------------------------------------------------------------ */
 
-/* With the last three fields zero, this is exactly the textbook search over all classes. */
+/* With the last three fields zero, this is exactly the textbook search over all classes. So that a
+ * hotword's loan evicts no text, the beam holds both the best beam_width texts with their loans and
+ * the best beam_width without, and score_margin applies within each. */
 typedef struct rnnt_search {
   uint32_t struct_size;
   int32_t beam_width; /* in [1, 65536]; it has no default */
@@ -116,9 +118,9 @@ rnnt_status rnnt_ctc_beam_search(const void* logits, const int32_t* input_length
 /* ---- The same search, as frames arrive --------------------------------------------------------- */
 
 /* One utterance, for one thread at a time. Any chunking gives the bits of rnnt_ctc_beam_search, and
- * memory follows the tokens of the live hypotheses, not the frames seen. After RNNT_CALLBACK_FAILED
- * or RNNT_OUT_OF_MEMORY from feed or finish, a stream refuses all but reset and destroy; any other
- * failure leaves it as it was. */
+ * memory follows the tokens of the live hypotheses, not the frames seen. After RNNT_CALLBACK_FAILED,
+ * RNNT_CANCELLED or RNNT_OUT_OF_MEMORY from feed or finish, a stream refuses all but reset and
+ * destroy; any other failure leaves it as it was. */
 typedef struct rnnt_ctc_stream rnnt_ctc_stream;
 
 /* `scorer` is optional. */

@@ -82,6 +82,16 @@ def beam(name: str, _device: str, make: Callable[[], Input | None], width: int) 
     race(name, contenders, {name: f"score {score(run()):.2f}" for name, run in contenders.items()})
 
 
-WORKLOADS = {
+def flat(name: str, _device: str, width: int) -> None:
+    """Equal logits, as from a layer of zeros, make every extension a tie."""
+    random = np.random.default_rng(0).standard_normal((1000, 500), np.float32)
+
+    def search(logits: NDArray[Any]) -> Callable[[], Any]:
+        return lambda: librnnt.ctc_beam_search(logits, beam_width=width, normalize=True, num_threads=1)
+
+    race(name, {"random logits": search(random), "equal logits": search(0 * random)}, seconds=1)
+
+
+WORKLOADS: dict[str, Any] = {
     f"beam-{make.__name__}-{width}": (beam, make, width) for make in (trained, peaked) for width in (10, 100)
-}
+} | {f"beam-flat-{width}": (flat, width) for width in (10, 100)}

@@ -76,8 +76,10 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_feed(rnnt_ctc_stream* stream, const void
            seen, INT_MAX);
     }
     const decode::ctc::Frames frames = read_frames(logits, chunk);
-    change_search(*stream,
-                  [&](PrefixSearch& search) { search.feed(frames, 0, static_cast<int>(chunk.max_frames)); });
+    cpu::Cancellation cancellation;
+    change_search(*stream, [&](PrefixSearch& search) {
+      search.feed(frames, 0, static_cast<int>(chunk.max_frames), cancellation);
+    });
   });
 }
 

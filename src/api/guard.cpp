@@ -45,6 +45,7 @@ RNNT_EXPORT const char* rnnt_status_string(rnnt_status status) {
     case RNNT_OUT_OF_MEMORY: return "out of memory";
     case RNNT_INTERNAL_ERROR: return "internal error";
     case RNNT_CALLBACK_FAILED: return "callback failed";
+    case RNNT_CANCELLED: return "cancelled";
     default: return "unknown status";
   }
 }

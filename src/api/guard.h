@@ -1,4 +1,4 @@
-// The edge of the C ABI, which no exception crosses.
+// The edge of the C ABI, which no exception crosses, but for the end of a thread.
 #pragma once
 
 #include "core/failure.h"
@@ -11,11 +11,12 @@ namespace rnnt::api {
 rnnt_status report_current_exception() noexcept;
 
 template <class Body>
-rnnt_status guarded(const Body& body) noexcept {
+rnnt_status guarded(const Body& body) {
   try {
     body();
     return RNNT_SUCCESS;
   } catch (...) {
+    if (is_thread_ending()) throw;
     return report_current_exception();
   }
 }

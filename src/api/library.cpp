@@ -1,8 +1,10 @@
-// Questions about the library itself.
+// Questions about the library itself, and its one setting.
 #include "api/guard.h"
 #include "api/loss_arguments.h"
 #include "api/transcripts.h"
+#include "cpu/cancellation.h"
 #include "cpu/dispatch.h"
+#include "cpu/openmp_settings.h"
 #include "cpu/team.h"
 #include "gpu/engine.h"
 
@@ -26,6 +28,10 @@ RNNT_EXPORT rnnt_status rnnt_get_capabilities(const rnnt_options* options, rnnt_
     known.gpu_count = chosen.loc == RNNT_GPU ? gpu::device_count() : 0;
     write_struct("capabilities", known, capabilities);
   });
+}
+
+RNNT_EXPORT void rnnt_set_cancel_check(rnnt_cancel_check check, void* context) {
+  cpu::set_cancel_check({check, context});
 }
 
 RNNT_EXPORT rnnt_status rnnt_check_labels(const int32_t* labels, const int32_t* input_lengths,

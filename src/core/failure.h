@@ -1,6 +1,8 @@
 // How host code fails. The entry points turn a Failure into a status and a message.
 #pragma once
 
+#include <exception>
+
 #include "rnnt.h"
 
 namespace rnnt {
@@ -14,5 +16,9 @@ struct Failure {
 };
 
 [[noreturn]] __attribute__((format(printf, 2, 3))) void fail(rnnt_status status, const char* format, ...);
+
+// In catch (...): pthread_exit and pthread_cancel unwind with an exception that is not C++'s, and stopping
+// it aborts the process.
+inline bool is_thread_ending() { return std::current_exception() == nullptr; }
 
 }  // namespace rnnt

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/cancellation.h"
 #include "cpu/dispatch.h"
 #include "cpu/engine.h"
 #include "cpu/stages.h"
@@ -46,13 +47,15 @@ struct Room {
 
 class Aligner {
  public:
-  Aligner(const CtcAlignment& problem, int b, const Room& room, const KernelSet& kernels)
+  Aligner(const CtcAlignment& problem, int b, const Room& room, const KernelSet& kernels,
+          Cancellation& cancellation)
       : problem_(problem),
         b_(b),
         frames_(problem.batch.utterances[b].frames),
         count_(problem.batch.utterances[b].labels),
         room_(room),
         kernels_(kernels),
+        cancellation_(cancellation),
         frame_{room.blanks, room.labels + kViterbiBlock, room.skip_bias,     room.classes,
                room.scores, problem.batch.classes + 1,   problem.batch.blank} {}
 
@@ -63,6 +66,11 @@ class Aligner {
   }
 
  private:
+  bool is_cancelled(int t) const {
+    constexpr int kFramesPerCheck = 64;
+    return t % kFramesPerCheck == 0 && cancellation_.is_requested();
+  }
+
   // False if the frame holds NaN or +inf.
   bool read_frame(int t, bool normalise) const {
     const char* row = static_cast<const char*>(problem_.logits) +
@@ -90,7 +98,7 @@ class Aligner {
   // A constant added to a frame changes no path, so logits are searched as they are.
   bool advance(int begin, int end, int top, int due, bool with_choices) const {
     for (int t = begin; t < end; ++t) {
-      if (!read_frame(t, false)) return false;
+      if (is_cancelled(t) || !read_frame(t, false)) return false;
       uint8_t* choices = with_choices ? room_.choices + int64_t{t - begin} * room_.cone : nullptr;
       kernels_.viterbi_advance(frame_, first_lane(top, due, t), round_past(std::min(top, t)), choices);
     }
@@ -99,7 +107,8 @@ class Aligner {
 
   static int first_lane(int top, int due, int t) { return round_down(std::max(0, top - (due - t))); }
 
-  // Fills room_.states, and returns the unnormalised score: -inf without a path, NaN on a defect.
+  // Fills room_.states, and returns the unnormalised score: -inf without a path, NaN on a defect
+  // or once cancelled.
   double search() const {
     start();
     int begin = 0;
@@ -118,7 +127,7 @@ class Aligner {
       begin = end - room_.segment;
       std::copy_n(checkpoint(begin), room_.lanes, frame_.blanks);
       std::copy_n(checkpoint(begin) + room_.lanes, room_.lanes, frame_.labels);
-      advance(begin, end, state / 2, end, true);
+      if (!advance(begin, end, state / 2, end, true)) return kNaN;
       state = trace_back(begin, end, state / 2, state);
     }
     return best;
@@ -156,7 +165,7 @@ class Aligner {
     const Batch& batch = problem_.batch;
     double total = 0;
     double probabilities = 0;
-    for (int t = 0, span_begin = 0; t < frames_; ++t) {
+    for (int t = 0, span_begin = 0; t < frames_ && !is_cancelled(t); ++t) {
       const int state = room_.states[t];
       const int emitted = state % 2 == 1 ? room_.classes[state / 2] : batch.blank;
       read_frame(t, problem_.from_logits);
@@ -185,6 +194,7 @@ class Aligner {
   int count_;  // of labels
   const Room& room_;
   const KernelSet& kernels_;
+  Cancellation& cancellation_;
   ViterbiFrame frame_;
 };
 
@@ -213,11 +223,12 @@ void CpuEngine::forward(const CtcAlignment& problem, const Transcripts& given, C
   const Rooms rooms = carve_rooms(batch, scratch);
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
   record_batch(batch, given);
-  const Team team(placement.num_threads, batch.cells * (batch.classes + batch.max_labels));
+  Cancellation cancellation;
+  const Team team(placement.num_threads, batch.cells * (batch.classes + batch.max_labels), &cancellation);
   team.for_each(batch.size, [&](int64_t b, int thread) {
     Carver memory =
         Carver::for_scratch(rooms.memory + (team.size() <= batch.size ? thread : b) * rooms.bytes_each);
-    Aligner(problem, static_cast<int>(b), Room(batch, memory), kernels).run();
+    Aligner(problem, static_cast<int>(b), Room(batch, memory), kernels, cancellation).run();
   });
 }
 

@@ -1,67 +1,70 @@
 #include "cpu/team.h"
 
-#include <pthread.h>
-
 #include <atomic>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 #include "cpu/float_mode.h"
+#include "cpu/helpers.h"
+#include "cpu/openmp_settings.h"
 
 namespace rnnt::cpu {
 namespace {
 
-// libgomp's threads do not survive fork, and a child that asks for them waits for ever.
-std::atomic<bool> forked{false};
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+// The tasks of one stage. Each thread begins with its own share, the same in every stage, so that it finds
+// in its cache what it left there. Then it helps with the others.
+class Shares {
+ public:
+  Shares(int64_t tasks, int threads) : tasks_(tasks), count_(lesser(threads, kMostShares)) {
+    for (int share = 0; share < count_; ++share)
+      shares_[share].next.store(first_of(share), std::memory_order_relaxed);
+  }
+
+  template <class Run>
+  void take_all(int thread, const Run& run) {
+    for (int turn = 0; turn < count_; ++turn) {
+      const int share = (thread + turn) % count_;
+      const int64_t end = first_of(share + 1);
+      std::atomic<int64_t>& next = shares_[share].next;
+      for (int64_t index = 0; next < end && (index = next++) < end;) run(index);
+    }
+  }
+
+ private:
+  static constexpr int kMostShares = 64;
+
+  int64_t first_of(int share) const { return tasks_ * share / count_; }
+
+  struct alignas(64) Share {
+    std::atomic<int64_t> next;
+  } shares_[kMostShares];
+  int64_t tasks_;
+  int count_;
+};
 
 }  // namespace
 
-#ifdef _OPENMP
-bool has_openmp() { return true; }
+// Forked children, such as a data loader's, are usually as many as the cores.
+int available_threads(int num_threads) { return is_forked_child() ? 1 : threads_allowed(num_threads); }
 
-int available_threads(int num_threads) {
-  if (forked) return 1;
-  return num_threads > 0 ? num_threads : omp_get_max_threads();
-}
-#else
-bool has_openmp() { return false; }
-
-int available_threads(int /*num_threads*/) { return 1; }
-#endif
-
-// All threads or one: libgomp ends and restarts threads whenever the size of a team changes.
-Team::Team(int num_threads, int64_t work) : size_(work < (1 << 15) ? 1 : available_threads(num_threads)) {}
+Team::Team(int num_threads, int64_t work, Cancellation* cancellation)
+    : size_(work < (1 << 15) ? 1 : available_threads(num_threads)), cancellation_(cancellation) {}
 
 void Team::run(int64_t count, const void* task, Call call) const {
-#ifdef _OPENMP
+  const auto run_task = [&](int64_t index, int thread) {
+    if (cancellation_ == nullptr || !cancellation_->is_requested()) call(task, index, thread);
+  };
   if (size_ > 1 && count > 1) {
-    // Each thread begins with its own share, the same in every stage, so that it finds in its cache
-    // what it left there. Then it helps with the others.
-    constexpr int kMostShares = 64;
-    struct alignas(64) Share {
-      std::atomic<int64_t> next;
-    } shares[kMostShares];
-    const int share_count = lesser(size_, kMostShares);
-    const auto first_of = [&](int share) { return count * share / share_count; };
-    for (int share = 0; share < share_count; ++share) shares[share].next = first_of(share);
-#pragma omp parallel num_threads(size_)
-    {
+    Shares shares(count, size_);
+    auto work = [&](int thread) {
       const KernelFloatMode mode;
-      const int thread = omp_get_thread_num();
-      for (int turn = 0; turn < share_count; ++turn) {
-        const int share = (thread + turn) % share_count;
-        const int64_t end = first_of(share + 1);
-        std::atomic<int64_t>& next = shares[share].next;
-        for (int64_t index = 0; next < end && (index = next++) < end;) call(task, index, thread);
-      }
-    }
-    return;
+      shares.take_all(thread, [&](int64_t index) { run_task(index, thread); });
+    };
+    run_with_helpers({[](void* erased, int thread) { (*static_cast<decltype(work)*>(erased))(thread); },
+                      &work, size_, cancellation_});
+  } else {
+    const KernelFloatMode mode;
+    for (int64_t index = 0; index < count; ++index) run_task(index, 0);
   }
-#endif
-  const KernelFloatMode mode;
-  for (int64_t index = 0; index < count; ++index) call(task, index, 0);
+  if (cancellation_ != nullptr) cancellation_->fail_if_noticed();
 }
 
 // Enough tasks to even out padding and dropped cells, each long enough to stream. A task of more

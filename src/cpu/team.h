@@ -1,19 +1,20 @@
-// The threads of one call. Every OpenMP directive in the library is in team.cpp.
+// The threads of one call, and how they share its tasks.
 #pragma once
 
 #include "core/platform.h"
 
 namespace rnnt::cpu {
 
-bool has_openmp();
+class Cancellation;
 
 // What a request for `num_threads` gets; 0 asks for OpenMP's default.
 int available_threads(int num_threads);
 
 class Team {
  public:
-  // `work` is roughly in elements read; a call too small to repay waking threads gets one.
-  Team(int num_threads, int64_t work);
+  // `work` is roughly in elements read; a call too small to repay waking threads gets one. With a
+  // `cancellation`, a loop starts no task once that is requested, and then fails.
+  Team(int num_threads, int64_t work, Cancellation* cancellation = nullptr);
 
   int size() const { return size_; }
 
@@ -41,6 +42,7 @@ class Team {
   int64_t rows_per_task(int64_t rows, int64_t row_length) const;
 
   int size_;
+  Cancellation* cancellation_;
 };
 
 }  // namespace rnnt::cpu

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/lattice.h"
+#include "cpu/cancellation.h"
 #include "cpu/dispatch.h"
 #include "cpu/engine.h"
 #include "cpu/stages.h"
@@ -11,7 +12,9 @@ namespace {
 
 // Returns the best path's score. `to_end` gets that of the best path onward from each cell.
 template <class Real>
-double find_best_path(const Lattice<Real>& lattice, double* to_end, int32_t* label_frames) {
+double find_best_path(const Lattice<Real>& lattice, double* to_end, int32_t* label_frames,
+                      Cancellation& cancellation) {
+  constexpr int kFramesPerCheck = 64;
   const auto onward = [&](int t, int u) {
     if (t == lattice.frames) return u == lattice.labels ? 0 : -kInfinity;
     return u >= lattice.band_begin(t) && u < lattice.band_end(t) ? to_end[lattice.cell(t, u)] : -kInfinity;
@@ -25,6 +28,7 @@ double find_best_path(const Lattice<Real>& lattice, double* to_end, int32_t* lab
            lattice.delay_bonus(t) + onward(t + label_advance, u + 1);
   };
   for (int t = lattice.frames - 1; t >= 0; --t) {
+    if (t % kFramesPerCheck == 0 && cancellation.is_requested()) return kNaN;
     for (int u = lattice.band_end(t) - 1; u >= lattice.band_begin(t); --u) {
       const double blank = by_blank(t, u);
       const double label = by_label(t, u);
@@ -57,7 +61,8 @@ void CpuEngine::forward(const TransducerAlignment& problem, const Transcripts& g
                         const Placement& placement) const {
   const Batch& batch = problem.batch;
   double* sums = carve_sums(batch, scratch);
-  const Team team(placement.num_threads, batch.cells * batch.classes);
+  Cancellation cancellation;
+  const Team team(placement.num_threads, batch.cells * batch.classes, &cancellation);
   record_batch(batch, given);
   for_each_row<Transducer>(team, problem, choose_kernels(placement.max_kernels).kernels->transducer_scores);
   team.for_each(batch.size, [&](int64_t index, int /*thread*/) {
@@ -67,7 +72,8 @@ void CpuEngine::forward(const TransducerAlignment& problem, const Transcripts& g
     if (frames != nullptr) std::fill_n(frames, batch.max_labels, -1);
     with_real(problem.dtype, [&](auto real) {
       const Lattice<decltype(real)> lattice(problem, b);
-      conclude_alignment(problem, b, find_best_path(lattice, sums + batch.utterances[b].first_cell, frames));
+      conclude_alignment(
+          problem, b, find_best_path(lattice, sums + batch.utterances[b].first_cell, frames, cancellation));
     });
   });
 }

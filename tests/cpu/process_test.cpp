@@ -83,7 +83,7 @@ TEST_CASE("A call neither depends on the floating-point mode nor changes it, or 
 TEST_CASE("The library describes itself", "[cpu]") {
   CHECK(rnnt_version() == RNNT_VERSION_MAJOR * 10000 + RNNT_VERSION_MINOR * 100 + RNNT_VERSION_PATCH);
   std::set<std::string> texts;
-  for (rnnt_status status = -1; status <= RNNT_CALLBACK_FAILED; ++status) {
+  for (rnnt_status status = -1; status <= RNNT_CANCELLED; ++status) {
     CHECK(texts.insert(rnnt_status_string(status)).second);
   }
   rnnt_options options = default_options();

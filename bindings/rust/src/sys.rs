@@ -4,6 +4,7 @@
 use std::os::raw::{c_char, c_void};
 
 pub type rnnt_status = i32;
+pub type rnnt_cancel_check = Option<unsafe extern "C" fn(context: *mut c_void) -> i32>;
 
 pub const RNNT_SUCCESS: i32 = 0;
 pub const RNNT_INVALID_ARGUMENT: i32 = 1;
@@ -14,6 +15,7 @@ pub const RNNT_GPU_ERROR: i32 = 5;
 pub const RNNT_OUT_OF_MEMORY: i32 = 6;
 pub const RNNT_INTERNAL_ERROR: i32 = 7;
 pub const RNNT_CALLBACK_FAILED: i32 = 8;
+pub const RNNT_CANCELLED: i32 = 9;
 pub const RNNT_OUTCOME_OK: i32 = 0;
 pub const RNNT_OUTCOME_NO_PATH: i32 = 1;
 pub const RNNT_OUTCOME_NOT_FINITE: i32 = 2;
@@ -401,6 +403,7 @@ extern "C" {
     pub fn rnnt_version() -> i32;
     pub fn rnnt_status_string(status: rnnt_status) -> *const c_char;
     pub fn rnnt_last_error() -> *const c_char;
+    pub fn rnnt_set_cancel_check(check: rnnt_cancel_check, context: *mut c_void);
     pub fn rnnt_get_capabilities(
         options: *const rnnt_options,
         capabilities: *mut rnnt_capabilities,

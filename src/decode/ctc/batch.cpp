@@ -9,17 +9,19 @@
 namespace rnnt::decode::ctc {
 namespace {
 
-cpu::Team team_for(const BatchInput& input, int64_t work_per_frame) {
+cpu::Team team_for(const BatchInput& input, int64_t work_per_frame, cpu::Cancellation& cancellation) {
   const int64_t frames = std::accumulate(input.lengths, input.lengths + input.size, int64_t{0});
-  return {input.num_threads, lesser<int64_t>(frames, INT_MAX) * work_per_frame};
+  return {input.num_threads, lesser<int64_t>(frames, INT_MAX) * work_per_frame, &cancellation};
 }
 
 // The best class of each frame, without repeats and blanks.
-Decoded best_path(const BatchInput& input, int utterance) {
+Decoded best_path(const BatchInput& input, int utterance, cpu::Cancellation& cancellation) {
+  constexpr int kFramesPerCheck = 256;
   RowReader reader(input.format);
   Transcript transcript{};
   int previous = kNone;
   for (int t = 0; t < input.lengths[utterance]; ++t) {
+    if (t % kFramesPerCheck == 0) cancellation.fail_if_requested();
     const double* row = reader.read(input.frames, utterance, t);
     if (row == nullptr) return {RNNT_OUTCOME_NOT_FINITE, {}};
     const int token = best_class(row, input.format.classes);
@@ -38,17 +40,21 @@ Decoded best_path(const BatchInput& input, int utterance) {
 }  // namespace
 
 void greedy_search(const BatchInput& input, const Outputs& outputs) {
-  const cpu::Team team = team_for(input, input.format.classes);
-  decode_batch(team, input.size, outputs, [&](int utterance) { return best_path(input, utterance); });
+  cpu::Cancellation cancellation;
+  const cpu::Team team = team_for(input, input.format.classes, cancellation);
+  decode_batch(team, input.size, outputs,
+               [&](int utterance) { return best_path(input, utterance, cancellation); });
 }
 
 void beam_search(const BatchInput& input, const SearchLimits& limits, const Scorer& scorer,
                  const Outputs& outputs) {
   constexpr int64_t kWorkPerHypothesis = 64;
-  const cpu::Team team = team_for(input, input.format.classes + kWorkPerHypothesis * limits.beam_width);
+  cpu::Cancellation cancellation;
+  const cpu::Team team =
+      team_for(input, input.format.classes + kWorkPerHypothesis * limits.beam_width, cancellation);
   decode_batch(team, input.size, outputs, [&](int utterance) {
     PrefixSearch search(input.format, limits, scorer);
-    search.feed(input.frames, utterance, input.lengths[utterance]);
+    search.feed(input.frames, utterance, input.lengths[utterance], cancellation);
     search.finish();
     return search.best();
   });

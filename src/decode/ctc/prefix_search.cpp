@@ -21,8 +21,9 @@ PathSet paths_before(const Hypothesis& hypothesis, int token) {
 PrefixSearch::PrefixSearch(const RowFormat& format, const SearchLimits& limits, const Scorer& scorer)
     : format_(format), limits_(limits), reader_(format), beam_(limits, scorer, Paths::of_empty_text()) {}
 
-void PrefixSearch::feed(const Frames& frames, int utterance, int count) {
+void PrefixSearch::feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) {
   for (int t = 0; t < count; ++t, ++frame_) {
+    cancellation.fail_if_requested();
     // Rows are read even once no path is left, because NaN outranks that.
     double* row = beam_.finite() ? reader_.read(frames, utterance, t) : nullptr;
     if (row == nullptr) {
@@ -76,9 +77,11 @@ void PrefixSearch::offer_extensions(double* row) {
   const double blank_score = std::exchange(row[format_.blank], -kInfinity);
   const int best = best_class(row, format_.classes);
   const double lowest_allowed = greater(greater(row[best], blank_score) - limits_.class_margin, -DBL_MAX);
-  if (row[best] < lowest_allowed || !offer_token(best, row[best])) return;
-
+  if (row[best] < lowest_allowed) return;
+  const bool best_may_enter = offer_token(best, row[best]);
   const double lowest = greater(lowest_allowed, beam_.lowest_useful_token_score());
+  if (!best_may_enter && row[best] < lowest) return;
+
   choices_.clear();
   for (int v = 0; v < format_.classes; ++v) {
     if (row[v] >= lowest && v != best) choices_.push_back({row[v], v});
@@ -87,10 +90,20 @@ void PrefixSearch::offer_extensions(double* row) {
     return a.score != b.score ? a.score < b.score : a.token > b.token;
   };
   std::make_heap(choices_.begin(), choices_.end(), worse);
-  for (int offered = 1; offered < limits_.max_classes && !choices_.empty(); ++offered) {
-    if (!offer_token(choices_.front().token, choices_.front().score)) return;
-    std::pop_heap(choices_.begin(), choices_.end(), worse);
-    choices_.pop_back();
+  const size_t barred = choices_.size() - lesser<size_t>(choices_.size(), limits_.max_classes - 1);
+  while (choices_.size() > barred) {
+    const Choice choice = choices_.front();
+    if (offer_token(choice.token, choice.score)) {
+      std::pop_heap(choices_.begin(), choices_.end(), worse);
+      choices_.pop_back();
+      continue;
+    }
+    if (choice.score < beam_.lowest_useful_token_score()) return;
+    // It lost a tie, and so would its equals, of which a flat row has many. One that scores a little less
+    // can still tie after rounding, and win as the lower class.
+    const auto is_equal = [&](const Choice& other) { return other.score == choice.score; };
+    choices_.erase(std::remove_if(choices_.begin(), choices_.end(), is_equal), choices_.end());
+    std::make_heap(choices_.begin(), choices_.end(), worse);
   }
 }
 

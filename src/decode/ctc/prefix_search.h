@@ -1,15 +1,16 @@
 // CTC prefix beam search over one utterance: one step of the beam for each frame.
 //
 //   PrefixSearch search(format, limits, scorer);
-//   search.feed(frames, utterance, count);  // in any chunks; offline decoding feeds once
+//   search.feed(frames, utterance, count, cancellation);  // in any chunks; offline decoding feeds once
 //   search.finish();
-//   search.best();                          // also between chunks
+//   search.best();                                        // also between chunks
 //
 // Use it under cpu::KernelFloatMode. After an exception it can only be destroyed.
 #pragma once
 
 #include <vector>
 
+#include "cpu/cancellation.h"
 #include "decode/ctc/frames.h"
 #include "decode/ctc/paths.h"
 #include "decode/search/beam.h"
@@ -23,7 +24,7 @@ class PrefixSearch {
 
   int frames_seen() const { return frame_; }
 
-  void feed(const Frames& frames, int utterance, int count);
+  void feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation);
   void finish();
   Decoded best() const;
 

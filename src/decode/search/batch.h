@@ -5,6 +5,7 @@
 #include <exception>
 #include <vector>
 
+#include "core/failure.h"
 #include "cpu/team.h"
 #include "decode/search/results.h"
 
@@ -22,9 +23,11 @@ void decode_batch(const cpu::Team& team, int utterances, const Outputs& outputs,
       if (!failed) results[utterance] = decode_one(static_cast<int>(utterance));
     } catch (...) {
       if (!failed.exchange(true)) first_failure = std::current_exception();
+      if (is_thread_ending()) throw;
     }
   });
-  if (failed) std::rethrow_exception(first_failure);
+  if (first_failure) std::rethrow_exception(first_failure);
+  if (failed) fail(RNNT_CALLBACK_FAILED, "a callback ended the thread that it ran on");
   for (int utterance = 0; utterance < utterances; ++utterance) outputs.write(utterance, results[utterance]);
 }
 

@@ -1,0 +1,18 @@
+// What the process has told OpenMP, which the library's own threads honour. Nothing here changes a setting.
+#pragma once
+
+namespace rnnt::cpu {
+
+bool has_openmp();
+
+// What a request for `num_threads` gets; 0 asks for OpenMP's default. 1 in a build without OpenMP.
+int threads_allowed(int num_threads);
+
+// Then the caller's other threads already occupy the cores.
+bool is_inside_openmp_region();
+
+// OMP_PROC_BIND ties the main thread to one core, which a new thread inherits. This frees the calling
+// thread to use all of OpenMP's places.
+void leave_openmp_binding();
+
+}  // namespace rnnt::cpu
