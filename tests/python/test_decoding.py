@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+from conftest import ROOT
 
 import librnnt
 from librnnt import CtcStream, Outcome, ctc_beam_search
@@ -49,6 +50,26 @@ def test_hotwords():
     assert (best.tokens, best.hotword_score, best.acoustic_score) == ([1], 3, pytest.approx(math.log(0.4)))
 
 
+@pytest.mark.parametrize("bonus", [1.0, 3.0])
+@pytest.mark.parametrize("options", [{}, {"beam_width": 1}, {"score_margin": 5.0}])
+@pytest.mark.parametrize(
+    "phrase",
+    [
+        "mister john dashwood had then leisure museum of history",
+        "consider how much there is a zebra crossing",
+    ],
+)
+def test_a_phrase_that_is_partly_spoken_destroys_no_words(phrase, options, bonus):
+    clip = np.load(ROOT / "tests" / "data" / "wav2vec2.npz")
+    hotword = [clip["vocabulary"].tolist().index(letter) for letter in phrase.replace(" ", "|")]
+    (plain,) = ctc_beam_search(clip["log_probs"], **options)
+    assert "leisure|to|consider|how" in "".join(clip["vocabulary"][plain.tokens])
+    (found,) = ctc_beam_search(clip["log_probs"], hotwords=[hotword], hotword_bonus=bonus, **options)
+    # The phrase may be forced on the speech only where its bonus pays for that.
+    assert found.score >= plain.score - 1e-3
+    assert found.tokens == plain.tokens or (bonus > 1 and found.hotword_score > 0)
+
+
 def test_language_model_and_streaming():
     options = {"nbest": 3, "normalize": True, "language_model": Bigrams(), "hotwords": [[3, 1]]}
     offline = ctc_beam_search(RANDOM, [12, 12], **options)
@@ -82,9 +103,9 @@ def test_nan_is_an_outcome_of_its_own_utterance():
     spoiled = RANDOM.copy()
     spoiled[0, 3, 1] = np.nan
     for search in (ctc_beam_search, librnnt.ctc_greedy_search):
-        first, second = search(spoiled, [12, 12])
+        first, second = search(spoiled, [12, 12], normalize=True)
         assert (first, first.outcome) == ([], Outcome.NOT_FINITE)
-        assert second == search(RANDOM, [12, 12])[1]
+        assert second == search(RANDOM, [12, 12], normalize=True)[1]
 
 
 @pytest.mark.parametrize(

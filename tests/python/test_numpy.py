@@ -106,7 +106,7 @@ def test_no_path():
     assert result.outcomes.tolist() == [Outcome.NO_PATH, Outcome.OK]
     assert not result.gradients[0].any()
     assert librnnt.ctc_loss(*arguments, zero_infinity=True).costs[0] == 0
-    assert librnnt.ctc_align(*arguments).paths.tolist() == [[-1, -1, -1], [1, 0, 1]]
+    assert librnnt.ctc_align(*arguments, normalize=True).paths.tolist() == [[-1, -1, -1], [1, 0, 1]]
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_no_path():
         (1, lambda a: a.astype(float), TypeError, "labels has type float64"),
         (1, lambda a: a[:2], ValueError, "labels"),
         (1, lambda a: a[0], ValueError, "labels"),
-        (1, lambda a: [[1, 2], [1]], ValueError, "labels is not a rectangular array"),
+        (1, lambda a: [[1, 2], 1], ValueError, "labels is not a rectangular array"),
         (1, lambda a: a * 0, ValueError, "utterance 0, position 0 is 0"),
         (1, lambda a: np.full(a.shape, 2**32 + 1), ValueError, "utterance 0, position 0 is 4294967297"),
         (2, lambda a: a + 100, ValueError, "input_lengths[0] is 109"),

@@ -15,6 +15,8 @@ Lattice = Literal["regular", "modified", "constrained"]
 
 _HELP = {
     # Any loss
+    "input_lengths": "(B,): the frames of each utterance. By default none is padded.",
+    "label_lengths": "(B,): the labels of each utterance. By default, all that are given for it.",
     "blank": "The blank's class; a negative one counts from the end.",
     "log_probs": "True if the scores are log-probabilities, to be used as given; False if they are logits.",
     "zero_infinity": "An utterance with no path costs 0, not inf.",

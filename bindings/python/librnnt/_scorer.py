@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ._arrays import integers, require_shape
+from ._interrupts import ask_model, interruptible
 from ._library import function, library
 from ._structs import AdvanceCallback, FinishCallback, ModelCallbacks, StartCallback
 
@@ -42,11 +43,22 @@ class Scorer:
         self._destroy = library.rnnt_scorer_destroy
         if isinstance(hotwords, Mapping):
             raise TypeError("hotwords must be a list of token sequences; their bonuses go in hotword_bonus")
+        hotwords = [] if hotwords is None else list(hotwords)
+        if any(isinstance(word, str) for word in hotwords):
+            raise TypeError(
+                "hotwords are sequences of token numbers here, such as [[3, 1, 20]], not text; "
+                "spell each with the model's vocabulary"
+            )
+        if model is not None and not (hasattr(model, "start") and hasattr(model, "advance")):
+            raise TypeError(
+                f"language_model is a {type(model).__name__}; it must be an object with the methods start "
+                "and advance (see librnnt.LanguageModel)"
+            )
         self._states: list[Hashable] = []
         self._indices: dict[Hashable, int] = {}
         self._errors: list[BaseException] = []
         self._callbacks = None if model is None else _wrap(model, self._states, self._indices, self._errors)
-        words = [] if hotwords is None else [integers("hotwords", word) for word in hotwords]
+        words = [integers("hotwords", word) for word in hotwords]
         for word in words:
             require_shape("each of hotwords", word, "tokens")
         tokens = np.concatenate([np.empty(0, np.int32), *words])
@@ -69,11 +81,8 @@ class Scorer:
 
     def run(self, call: Callable[..., None], *arguments: Any) -> None:
         """Makes a call of the library, and raises whatever the model raised during it."""
-        try:
+        with interruptible(None if self._callbacks is None else self._errors):
             call(*arguments)
-        finally:
-            if self._errors:
-                raise self._errors.pop() from None
 
     def forget_states(self) -> None:
         self._states.clear()
@@ -101,11 +110,11 @@ def _wrap(
     def guarded(callback: Callable[..., None]) -> Callable[..., int]:
         def status(_context: int, *arguments: Any) -> int:
             try:
-                callback(*arguments)
+                if not errors:
+                    ask_model(callback, arguments)
             except BaseException as error:
-                errors[:] = [error]
-                return 1
-            return 0
+                errors.append(error)
+            return bool(errors)
 
         return status
 

@@ -21,6 +21,8 @@ from ._arrays import (
     require_shape,
     transcripts,
 )
+from ._forgiving import UNPADDED, takes_one_or_many, warn_unless_batch_is_normalised, warn_unless_normalised
+from ._interrupts import interruptible
 from ._library import choice, function
 from ._options import (
     DEFAULT_FALSE,
@@ -63,16 +65,18 @@ def _align(name: str, arrays: Sequence[Array | None], shape: Shape, options: Opt
     function(f"{name}_workspace_size", *[c_void_p] * 3)(*structs, ctypes.byref(size))
     workspace = np.empty(size.value, np.uint8)
     pointers = [None if array is None else array.ctypes.data for array in (*arrays, workspace)]
-    function(name, *[c_void_p] * len(pointers), c_size_t, c_void_p, c_void_p)(*pointers, size, *structs)
+    with interruptible():
+        function(name, *[c_void_p] * len(pointers), c_size_t, c_void_p, c_void_p)(*pointers, size, *structs)
 
 
 @documented
 @scores_may_be_named_log_probs
+@takes_one_or_many(3)
 def ctc_align(
     scores: ArrayLike,
     labels: ArrayLike,
-    input_lengths: ArrayLike,
-    label_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
     *,
     blank: int = 0,
     log_probs: bool | None = None,
@@ -97,15 +101,18 @@ def ctc_align(
     results = found.paths, found.frame_scores, found.spans, found.confidences, found.scores, found.outcomes
     options = describe_options(classes, blank, log_probs, num_threads)
     _align("rnnt_ctc_align", (rows, *given, None, *results), describe_rows(rows, width), options)
+    if log_probs:
+        warn_unless_batch_is_normalised(rows, given[1], "normalize=True", stacklevel=4)
     return found
 
 
 @documented
+@takes_one_or_many(4)
 def rnnt_align(
     logits: ArrayLike,
     labels: ArrayLike,
-    input_lengths: ArrayLike,
-    label_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
     *,
     blank: int = 0,
     log_probs: bool = False,
@@ -139,4 +146,8 @@ def rnnt_align(
     options.lattice, options.delay_penalty = choice("lattice", lattice, get_args(Lattice)), delay_penalty
     arrays = rows, *given, None, offsets, None, windows, found.frames, found.scores, found.outcomes
     _align("rnnt_transducer_align", arrays, shape, options)
+    if log_probs and offsets is not None:
+        warn_unless_normalised(rows[: offsets[-1]], "log_probs=False", stacklevel=3)
+    elif log_probs:
+        warn_unless_batch_is_normalised(rows[:, :, 0], given[1], "log_probs=False", stacklevel=3)
     return found

@@ -8,6 +8,8 @@ from typing import Any, NoReturn, TypedDict
 from numpy.typing import ArrayLike
 
 from ._arrays import Array, describe_options, describe_rows, floats, integers, require_shape
+from ._forgiving import UNPADDED, takes_one_or_many, warn_unless_batch_is_normalised, warn_unless_normalised
+from ._interrupts import interruptible
 from ._library import Outcome, function, int32, library
 from ._options import DEFAULT_FALSE, documented, scores_may_be_named_log_probs, takes_log_probs
 from ._scorer import LanguageModel, Scorer
@@ -63,9 +65,10 @@ def _checked_batch(scores: ArrayLike, input_lengths: ArrayLike) -> tuple[Array, 
 
 @documented
 @scores_may_be_named_log_probs
+@takes_one_or_many(3)
 def ctc_greedy_search(
     scores: ArrayLike,
-    input_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
     *,
     blank: int = 0,
     log_probs: bool | None = None,
@@ -77,16 +80,19 @@ def ctc_greedy_search(
     rows, lengths = _checked_batch(scores, input_lengths)
     batch, frames, classes = rows.shape
     results = ResultArrays(batch, nbest=1, max_tokens=frames)
-    _greedy_search(
-        rows.ctypes,
-        lengths.ctypes,
-        *results.text_pointers(),
-        results.lengths.ctypes,
-        results.scores.ctypes,
-        results.outcomes.ctypes,
-        byref(describe_rows(rows)),
-        byref(describe_options(classes, blank, log_probs, num_threads)),
-    )
+    with interruptible():
+        _greedy_search(
+            rows.ctypes,
+            lengths.ctypes,
+            *results.text_pointers(),
+            results.lengths.ctypes,
+            results.scores.ctypes,
+            results.outcomes.ctypes,
+            byref(describe_rows(rows)),
+            byref(describe_options(classes, blank, log_probs, num_threads)),
+        )
+    if log_probs:
+        warn_unless_batch_is_normalised(rows, lengths, "normalize=True", stacklevel=4)
     # The C function leaves out what is obvious: there is one text unless it failed, scored by sound alone.
     results.counts[:] = results.outcomes == Outcome.OK
     results.score_parts[..., 0] = results.scores
@@ -96,9 +102,10 @@ def ctc_greedy_search(
 
 @documented
 @scores_may_be_named_log_probs
+@takes_one_or_many(3)
 def ctc_beam_search(
     scores: ArrayLike,
-    input_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
     *,
     blank: int = 0,
     beam_width: int = 25,
@@ -115,7 +122,8 @@ def ctc_beam_search(
 ) -> list[Hypotheses]:
     """For each utterance, up to nbest texts.
 
-    scores is (B, T, V): log-probabilities, or with log_probs=False, logits.
+    scores is (B, T, V): log-probabilities, or with log_probs=False, logits. One utterance, (T, V), gives its
+    texts alone.
     """
     log_probs = takes_log_probs(log_probs, "normalize", normalize)
     rows, lengths = _checked_batch(scores, input_lengths)
@@ -136,6 +144,8 @@ def ctc_beam_search(
         byref(describe_rows(rows)),
         byref(describe_options(classes, blank, log_probs, threads)),
     )
+    if log_probs:
+        warn_unless_batch_is_normalised(rows, lengths, "normalize=True", stacklevel=4)
     return [results.hypotheses(utterance) for utterance in range(batch)]
 
 
@@ -167,6 +177,7 @@ class CtcStream:
         self._destroy = library.rnnt_ctc_stream_destroy  # At exit, `library` may be gone before __del__ runs.
         self._busy = threading.Lock()
         self._nbest = nbest
+        self._checks_next_chunk = log_probs
         search = _describe_search(beam_width, nbest, max_classes, class_margin, score_margin)
         self._scorer = Scorer(hotwords, hotword_bonus, language_model)
         options = describe_options(int32("classes", classes), blank, log_probs, num_threads=1)
@@ -192,7 +203,10 @@ class CtcStream:
             if call is _reset_stream:
                 # Under the lock, so that no search still needs them; before the call, which makes a new one.
                 self._scorer.forget_states()
-            self._scorer.run(call, self._handle, *arguments)
+            if call is _read_stream:  # It is quick, and asks no model.
+                call(self._handle, *arguments)
+            else:
+                self._scorer.run(call, self._handle, *arguments)
         finally:
             self._busy.release()
 
@@ -202,6 +216,9 @@ class CtcStream:
         require_shape("log_probs", rows, "T, V")
         batch_of_one = rows[None]
         self._call(_feed_stream, rows.ctypes, byref(describe_rows(batch_of_one)))
+        if self._checks_next_chunk and len(rows):
+            self._checks_next_chunk = False
+            warn_unless_normalised(rows, "normalize=True to CtcStream", stacklevel=2)
 
     def best(self) -> Hypotheses:
         """The best texts so far."""

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from ._arrays import Array
+from ._forgiving import UNPADDED, takes_one_or_many
 from ._numpy_ops import Run
 from ._options import Activation, Kernels, Lattice, documented
 from .losses import JointLoss, Loss, padded_or_packed, run_joiner, run_loss
@@ -71,6 +72,7 @@ def choose_bands(
 
 
 @documented
+@takes_one_or_many(4)
 def pruned_rnnt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -104,11 +106,12 @@ def pruned_rnnt_loss(
 
 
 @documented
+@takes_one_or_many(4)
 def tdt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
-    input_lengths: ArrayLike,
-    label_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
     *,
     blank: int,
     durations: Sequence[int],
@@ -132,11 +135,12 @@ def tdt_loss(
 
 
 @documented
+@takes_one_or_many(4)
 def multiblank_rnnt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
-    input_lengths: ArrayLike,
-    label_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
     *,
     blank: int,
     big_blank_durations: Sequence[int],
@@ -162,14 +166,15 @@ def multiblank_rnnt_loss(
 
 
 @documented
+@takes_one_or_many(3)
 def joint_tdt_loss(
     encoder: ArrayLike,
     predictor: ArrayLike,
     weight: ArrayLike,
     bias: ArrayLike | None,
     labels: ArrayLike,
-    input_lengths: ArrayLike,
-    label_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
     *,
     blank: int,
     durations: Sequence[int],
@@ -194,14 +199,15 @@ def joint_tdt_loss(
 
 
 @documented
+@takes_one_or_many(3)
 def joint_multiblank_rnnt_loss(
     encoder: ArrayLike,
     predictor: ArrayLike,
     weight: ArrayLike,
     bias: ArrayLike | None,
     labels: ArrayLike,
-    input_lengths: ArrayLike,
-    label_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
     *,
     blank: int,
     big_blank_durations: Sequence[int],

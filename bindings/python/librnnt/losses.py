@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import Array, fit_labels, floats, packed_offsets, seed_words
+from ._forgiving import UNPADDED, takes_one_or_many
 from ._numpy_ops import Run
 from ._options import Activation, Kernels, Lattice, documented, refuse_max_frames
 
@@ -68,11 +69,12 @@ def padded_or_packed(
 
 
 @documented
+@takes_one_or_many(4)
 def rnnt_loss(
     logits: ArrayLike,
     labels: ArrayLike,
-    input_lengths: ArrayLike,
-    label_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
     *,
     blank: int = 0,
     log_probs: bool = False,
@@ -98,11 +100,12 @@ def rnnt_loss(
 
 
 @documented
+@takes_one_or_many(3)
 def ctc_loss(
     logits: ArrayLike,
     labels: ArrayLike,
-    input_lengths: ArrayLike,
-    label_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
     *,
     blank: int = 0,
     log_probs: bool = False,
@@ -157,14 +160,15 @@ def run_joiner(name: str, arguments: Mapping[str, Any]) -> JointLoss:
 
 
 @documented
+@takes_one_or_many(3)
 def joint_rnnt_loss(
     encoder: ArrayLike,
     predictor: ArrayLike,
     weight: ArrayLike,
     bias: ArrayLike | None,
     labels: ArrayLike,
-    input_lengths: ArrayLike,
-    label_lengths: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
     *,
     blank: int = 0,
     num_threads: int = 0,
