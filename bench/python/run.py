@@ -37,7 +37,9 @@ if arguments.device == "cuda" or arguments.rehearse:
     for suite in ("gpu_joint", "losses", "family"):
         workloads |= importlib.import_module(suite).GPU_WORKLOADS
 else:
-    for suite in ("losses", "joint", "family", "beam", "scale") if optional("torch") else ("beam",):
+    for suite in (
+        ("losses", "joint", "family", "beam", "scale", "crowded") if optional("torch") else ("beam",)
+    ):
         workloads |= importlib.import_module(suite).WORKLOADS
     if optional("torch"):
         of_models = importlib.import_module("models").WORKLOADS
