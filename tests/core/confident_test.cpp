@@ -39,8 +39,7 @@ void check_each_row(const Problem& problem, const Style& style = {}) {
   }
 }
 
-// The class that a sure model gives each cell of a transducer: one label a frame where labels keep their
-// frame, then a blank; or labels on the first frames where they do not.
+// The class that a sure model gives each cell of a transducer: label u is due on frame u.
 int sure_class(const Problem& problem, int t, int u) {
   const Labels& labels = problem.samples[0].labels;
   return u <= t && u < static_cast<int>(labels.size()) ? labels[u] : problem.options.blank;
@@ -53,6 +52,9 @@ void add_to(Problem& problem, int t, int u, int v, double amount) {
 Problem sure_transducer(int lattice, int classes, int dtype, double lead) {
   Problem problem = with_lattice(zero_transducer({{6, {1, classes - 1, 2}}}, classes, dtype), lattice);
   problem.options.occupancy_floor = RNNT_NO_FLOOR;
+  // A wrong duration can rejoin the sure path with one arc more or less. Were arcs free, its probability and
+  // its posterior would truly cancel, and that difference has no relative accuracy in any arithmetic.
+  if (lattice == RNNT_LATTICE_TDT) problem.options.sigma = 1;
   Random random(classes);
   problem.logits = random.normals(problem.size(), dtype);
   for (int t = 0; t < 6; ++t) {
@@ -60,11 +62,7 @@ Problem sure_transducer(int lattice, int classes, int dtype, double lead) {
       int best = sure_class(problem, t, u);
       if (lattice == RNNT_LATTICE_MULTI_BLANK && t == 3 && u == 3) best = problem.options.blank - 1;
       add_to(problem, t, u, best, lead);
-      if (lattice != RNNT_LATTICE_TDT) continue;
-      add_to(problem, t, u, problem.tokens() + 1, lead);
-      // A blank of two frames rejoins the sure path, so its probability and its posterior truly cancel. That
-      // difference has no relative accuracy in any arithmetic, and must not be the row's largest term.
-      add_to(problem, t, u, problem.tokens() + 2, -4);
+      if (lattice == RNNT_LATTICE_TDT) add_to(problem, t, u, problem.tokens() + 1, lead);
     }
   }
   return problem;
