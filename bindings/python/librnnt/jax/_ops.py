@@ -10,9 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from .. import _op, _tensors
-from .._arrays import as_array, element_strides, integers
+from .._arrays import element_strides
 from .._library import PATH
 from .._table import Port
+from ._arguments import as_batch, convert
+from ._dropout import seed_from
+from ._shards import Result, on_shards
+from ._versions import vary_together
 
 Arrays = Sequence[jax.Array | None]
 _TARGET = "librnnt"
@@ -33,26 +37,6 @@ def _describe(arrays: Sequence[Any]) -> _tensors.Tensors:
     return _tensors.Tensors([None if array is None else describe(array) for array in arrays])
 
 
-def _varying_axes(array: Any) -> frozenset[Any]:
-    """The axes of an enclosing shard_map along which it differs; older JAX does not track them."""
-    kind = jax.typeof(array) if hasattr(jax, "typeof") else None
-    axes: frozenset[Any] = getattr(getattr(kind, "manual_axis_type", None), "varying", None) or getattr(
-        kind, "vma", frozenset()
-    )
-    return axes
-
-
-def _vary(array: jax.Array, axes: frozenset[Any]) -> jax.Array:
-    missing = tuple(axes - _varying_axes(array))
-    if not missing:
-        return array
-    lax: Any = jax.lax
-    varied: jax.Array = (
-        lax.pcast(array, missing, to="varying") if hasattr(lax, "pcast") else lax.pvary(array, missing)
-    )
-    return varied
-
-
 def _custom_call(op: _op.Op, which_pass: int, tensors: Sequence[Any]) -> list[jax.Array | None]:
     """`tensors` is inputs, outputs and the gradients of both; a ShapeDtypeStruct is one to be computed."""
     results = [tensor for tensor in tensors if isinstance(tensor, jax.ShapeDtypeStruct)]
@@ -68,101 +52,130 @@ def _custom_call(op: _op.Op, which_pass: int, tensors: Sequence[Any]) -> list[ja
         "outputs": np.int32(len(op.operator.outputs)),
         "present": np.uint32(sum(1 << i for i, tensor in enumerate(tensors) if tensor is not None)),
     }
-    found = iter(jax.ffi.ffi_call(_TARGET, results, vmap_method="sequential")(*operands, **attributes))
-    axes = _varying_axes(operands[0])
-    return [
-        _vary(next(found), axes) if isinstance(tensor, jax.ShapeDtypeStruct) else None for tensor in tensors
-    ]
+    found = iter(jax.ffi.ffi_call(_TARGET, results)(*operands, **attributes))
+    return [next(found) if isinstance(tensor, jax.ShapeDtypeStruct) else None for tensor in tensors]
 
 
-def _forward(op: _op.Op, inputs: Arrays, for_backward: bool) -> list[jax.Array | None]:
+def _output_types(op: _op.Op, inputs: Arrays, for_backward: bool) -> list[Any]:
     assert inputs[0] is not None
-    outputs = [
+    return [
         None
         if port.hidden and not for_backward
         else jax.ShapeDtypeStruct(shape, port.dtype(inputs[0].dtype.name))
         for port, shape in zip(op.operator.outputs, op.output_shapes(_describe(inputs)), strict=True)
     ]
-    return _custom_call(op, _op.FORWARD if for_backward else _op.INFERENCE, [*inputs, *outputs])[
-        len(inputs) :
+
+
+def _forward_here(op: _op.Op, inputs: Arrays, for_backward: bool) -> list[Any]:
+    tensors = [*inputs, *_output_types(op, inputs, for_backward)]
+    return _custom_call(op, _op.FORWARD if for_backward else _op.INFERENCE, tensors)[len(inputs) :]
+
+
+def _given(arrays: Arrays) -> list[jax.Array]:
+    return [array for array in arrays if array is not None]
+
+
+def _in_places(pattern: Sequence[Any], arrays: Sequence[Any]) -> list[Any]:
+    """Undoes _given: the arrays, with a None wherever the pattern has one."""
+    remaining = iter(arrays)
+    return [None if entry is None else next(remaining) for entry in pattern]
+
+
+def _input_ports(op: _op.Op, inputs: Arrays) -> list[Port | None]:
+    return [None if array is None else port for port, array in zip(op.operator.inputs, inputs, strict=True)]
+
+
+def _shared(ports: Sequence[Port | None]) -> list[int]:
+    return [i for i, port in enumerate(filter(None, ports)) if port.axes[0] != "B"]
+
+
+def _inputs_of_shard(ports: Sequence[Port | None], first: jax.Array | None, operands: Arrays) -> list[Any]:
+    return [
+        seed_from(first, array) if port and port.name == "seed" and first is not None else array
+        for port, array in zip(ports, _in_places(ports, operands), strict=True)
     ]
 
 
-def _visible(op: _op.Op, outputs: Arrays) -> tuple[Any, ...]:
-    return tuple(output for port, output in zip(op.operator.outputs, outputs, strict=True) if not port.hidden)
+def _forward(op: _op.Op, inputs: Arrays, for_backward: bool) -> tuple[tuple[jax.Array, ...], Arrays]:
+    """The visible outputs, and the state for backward if there is any.
+
+    That is the saved bytes, cut into a row for each utterance so that they can be sharded. Their layout
+    depends on the size of the shard that wrote them, so that size is saved too.
+    """
+    ports, batch = _input_ports(op, inputs), len(_given(inputs)[0])
+    visible = sum(not port.hidden for port in op.operator.outputs)
+
+    def of_shard(first: jax.Array | None, *operands: jax.Array) -> list[jax.Array]:
+        outputs = _given(_forward_here(op, _inputs_of_shard(ports, first, operands), for_backward))
+        if len(outputs) == visible:
+            return outputs
+        size, saved = len(operands[0]), outputs.pop()
+        return [*outputs, saved.reshape(size, len(saved) // max(size, 1)), jnp.full(size, size, jnp.int32)]
+
+    results = [Result(kind.shape, kind.dtype) for kind in _given(_output_types(op, inputs, for_backward))]
+    if len(results) > visible:
+        row = results.pop().shape[0] // max(batch, 1)
+        results += [Result((batch, row), np.uint8), Result((batch,), np.int32)]
+    found = on_shards(of_shard, _given(inputs), results, _shared(ports))
+    return tuple(found[:visible]), found[visible:]
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _apply(op: _op.Op, inputs: Arrays) -> tuple[jax.Array, ...]:
-    return _visible(op, _forward(op, inputs, for_backward=False))
+    return _forward(op, inputs, for_backward=False)[0]
 
 
 def _apply_forward(op: _op.Op, inputs: Arrays) -> tuple[tuple[jax.Array, ...], tuple[Arrays, Arrays]]:
-    outputs = _forward(op, inputs, for_backward=True)
-    kept = [
-        output if port.backward_reads else None
-        for port, output in zip(op.operator.outputs, outputs, strict=True)
-    ]
-    return _visible(op, outputs), (inputs, kept)
+    outputs, state = _forward(op, inputs, for_backward=True)
+    return outputs, (inputs, state)
 
 
-def _apply_backward(op: _op.Op, saved: tuple[Arrays, Arrays], upstream: Arrays) -> tuple[Arrays]:
-    inputs, outputs = saved
+def _saved_for(op: _op.Op, inputs: Arrays, state: Sequence[jax.Array], is_shard: bool) -> Any:
+    rows, shard_sizes = state
+    if not is_shard:
+        return rows.ravel()
+    # Nothing binds XLA to shard both passes alike, least of all when they are separate programs.
+    is_alike = (shard_sizes == len(rows)).all()
+    return jax.lax.cond(is_alike, rows.ravel, lambda: _forward_here(op, inputs, for_backward=True)[-1])
+
+
+def _apply_backward(op: _op.Op, kept: tuple[Arrays, Arrays], upstream: Arrays) -> tuple[Arrays]:
+    inputs, state = kept
     if not op.operator.outputs[0].differentiable:
         return ([None for _ in inputs],)
-    wanted = [
-        jax.ShapeDtypeStruct(array.shape, array.dtype) if port.differentiable and array is not None else None
-        for port, array in zip(op.operator.inputs, inputs, strict=True)
+    ports, given = _input_ports(op, inputs), _given(inputs)
+    count, differentiable = len(given), [port if port and port.differentiable else None for port in ports]
+
+    def of_shard(first: jax.Array | None, *operands: jax.Array) -> list[jax.Array]:
+        own, own_state = _inputs_of_shard(ports, first, operands[:count]), operands[count:-1]
+        outputs = [
+            _saved_for(op, own, own_state, first is not None) if port.hidden else None
+            for port in op.operator.outputs
+        ]
+        wanted = [
+            jax.ShapeDtypeStruct(array.shape, array.dtype) if port else None
+            for port, array in zip(differentiable, own, strict=True)
+        ]
+        return _given(_custom_call(op, _op.BACKWARD, [*own, *outputs, *wanted, operands[-1]]))
+
+    results = [
+        Result(given[i].shape, given[i].dtype, gradient_of=i)
+        for i, port in enumerate(filter(None, ports))
+        if port.differentiable
     ]
-    found = _custom_call(op, _op.BACKWARD, [*inputs, *outputs, *wanted, upstream[0]])
-    return (found[len(inputs) + len(outputs) : -1],)
+    found = on_shards(of_shard, _given([*inputs, *state, upstream[0]]), results, _shared(ports))
+    return (_in_places(differentiable, found),)
 
 
 _apply.defvjp(_apply_forward, _apply_backward)
 _run = jax.jit(_apply, static_argnums=0)
 
 
-def is_traced(values: Any) -> bool:
-    """jit turns a list of numbers into a list of tracers."""
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
-
-
-def is_on_host(values: Any) -> bool:
-    if is_traced(values):
-        return False
-    return not isinstance(values, jax.Array) or all(device.platform == "cpu" for device in values.devices())
-
-
-def _convert(port: Port, given: Mapping[str, Any]) -> Any:
-    """Integers that the host can read stay in NumPy, where they can be checked and nothing wraps."""
-    values = given.get(port.name)
-    if values is None:
-        if not port.optional:
-            raise TypeError(f"{port.name} is None")
-        return None
-    if not port.is_float and is_on_host(values):
-        lengths = given.get("label_lengths") if port.name == "labels" else None
-        return integers(port.name, values, port.type, lengths if is_on_host(lengths) else None)
-    array = (
-        jnp.asarray(values)
-        if isinstance(values, jax.Array) or is_traced(values)
-        else as_array(port.name, values)
-    )
-    _tensors.check_kind(port, array.dtype.name)
-    if port.is_float or array.dtype == port.type:
-        return jnp.asarray(array)
-    narrow = array.astype(port.type)
-    return jnp.where(narrow.astype(array.dtype) == array, narrow, -1)
-
-
 def call(name: str, inputs: Mapping[str, Any], options: Mapping[str, Any]) -> tuple[jax.Array, ...]:
     """The operator's visible outputs. `options` is as in _op.create."""
     op = _op.create(name, options)
-    arrays = [_convert(port, inputs) for port in op.operator.inputs]
+    given, is_single = as_batch(op.operator.inputs, inputs)
+    arrays = [convert(port, given) for port in op.operator.inputs]
     op.check_labels(_describe(arrays))
-    # Marking a shared input as varying is what makes shard_map sum its gradient over the shards.
-    axes = frozenset().union(*(_varying_axes(array) for array in arrays if array is not None))
-    outputs: tuple[jax.Array, ...] = _run(
-        op, [None if array is None else _vary(jnp.asarray(array), axes) for array in arrays]
-    )
-    return outputs
+    outputs = _run(op, vary_together([None if array is None else jnp.asarray(array) for array in arrays]))
+    return tuple(output[0] if is_single else output for output in outputs)

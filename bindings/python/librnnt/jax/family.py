@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from .._options import Activation, Kernels, Lattice, documented
 from ..family import LatticeResult
 from ._ops import call
-from .losses import fit_labels, run_joiner
+from .losses import run_joiner
 
 
 @documented
@@ -93,7 +93,7 @@ def _inputs(
 ) -> dict[str, Any]:
     return {
         "logits": logits,
-        "labels": fit_labels(labels, logits, 2),
+        "labels": labels,
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
     }

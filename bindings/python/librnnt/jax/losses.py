@@ -10,24 +10,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.typing import ArrayLike
 
 from .. import _arrays
 from .._options import Activation, Kernels, Lattice, documented
-from ._ops import call, is_traced
-
-
-def fit_labels(labels: Any, scores: Any, axis: int) -> Any:
-    """Padded labels, one fewer than `scores` has entries along `axis`."""
-    width = np.shape(scores)[axis] - 1 if np.ndim(scores) > axis else -1
-    if not isinstance(labels, jax.Array) and not is_traced(labels):
-        return _arrays.fit_labels(labels, width)
-    labels = jnp.asarray(labels)
-    if labels.ndim != 2 or width in (-1, labels.shape[1]):
-        return labels
-    signed = labels.astype(jnp.promote_types(labels.dtype, jnp.int8))
-    return jnp.pad(signed[:, :width], ((0, 0), (0, max(0, width - labels.shape[1]))), constant_values=-1)
+from ._ops import call
 
 
 @documented
@@ -51,7 +38,7 @@ def rnnt_loss(
     """The RNN-T loss of padded logits (B, T, U + 1, V) and padded labels (B, U)."""
     inputs = {
         "logits": logits,
-        "labels": fit_labels(labels, logits, 2),
+        "labels": labels,
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
         "label_windows": label_windows,
@@ -99,11 +86,7 @@ def _allows_tf32() -> bool:
 
 def run_joiner(name: str, arguments: Mapping[str, Any]) -> Any:
     """`arguments` are those of a joiner's function, which have the names of the operator's inputs."""
-    inputs = {
-        **arguments,
-        "labels": fit_labels(arguments["labels"], arguments["predictor"], 1),
-        "seed": _seed_words(arguments["seed"]),
-    }
+    inputs = {**arguments, "seed": _seed_words(arguments["seed"])}
     costs, _, _, full_rows = call(name, inputs, {**arguments, "allow_tf32": _allows_tf32()})
     return (costs, full_rows) if arguments["return_full_rows"] else costs
 

@@ -11,9 +11,8 @@ from jax.typing import ArrayLike
 from .._arrays import check_labels
 from .._options import Kernels, Lattice, documented
 from .._smoothed import smoothed_arcs
-from ._ops import is_on_host
+from ._arguments import fit_labels, is_on_host
 from .family import rnnt_lattice
-from .losses import fit_labels
 
 
 class _Jax:
@@ -90,7 +89,7 @@ def simple_rnnt_loss(
     classes = encoder.shape[2]
     if not -classes <= blank < classes:
         raise ValueError(f"blank is {blank}; it must be in [0, {classes})")
-    fitted = fit_labels(labels, predictor, 1)
+    fitted = fit_labels(labels, predictor.shape[1] - 1)
     if all(map(is_on_host, (fitted, label_lengths))):
         check_labels(fitted, [0] * len(fitted), label_lengths, 0, classes, blank)
     blank_arcs, label_arcs = smoothed_arcs(
