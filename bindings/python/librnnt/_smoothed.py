@@ -7,6 +7,9 @@ log-probabilities of its class:
     joint      log_softmax(encoder[t] + predictor[u])     weight 1 - lm_only_scale - am_only_scale
     lm only    log_softmax(predictor[u])                  weight lm_only_scale
     am only    log_softmax(encoder[t] + log(prior))       weight am_only_scale
+
+The product is of each row's exponentials, relative to its peak. It underflows for a cell whose two rows have
+no likely class in common. Then it is taken in float64, and where that underflows too, class by class.
 """
 
 # PyTorch 2.6 cannot compile the annotations of nested functions.
@@ -17,6 +20,9 @@ from typing import Any, Protocol
 Array = Any
 """A tensor or array of the framework. Indexing, arithmetic and .clip are alike in all."""
 
+LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT = 1e-25, 1e-280
+"""Above these, the terms that underflowed do not matter, and a gradient over the product cannot overflow."""
+
 
 class Framework(Protocol):
     """The steps that each framework spells, or rounds, in its own way."""
@@ -26,19 +32,16 @@ class Framework(Protocol):
 
     def where(self, condition: Array, values: Array, otherwise: float) -> Array: ...
 
-    def prepare_rows(self, rows: Array) -> Array:
-        """The rows, each shifted by any constant that log_partition needs."""
-
-    def log_partition(self, encoder: Array, predictor: Array) -> Array:
-        """(B, T, U + 1): logsumexp(encoder[t] + predictor[u])."""
+    def joint_arcs(self, frames: Array, states: Array, labels: Array, blank: int) -> tuple[Array, Array]:
+        """log_softmax(frames[t] + states[u]) at the blank, (B, T, U + 1), and at the label, (B, T, U)."""
 
     def log_softmax(self, rows: Array) -> Array: ...
 
     def has_finite_peak(self, rows: Array) -> Array:
         """(B, N, 1): which rows have a softmax."""
 
-    def log_mean_softmax(self, rows: Array) -> Array:
-        """(V,): the logarithm of the mean softmax of all rows, kept above -inf."""
+    def log_sum_of_rows(self, rows: Array) -> Array:
+        """(V,): the logsumexp of each class, over all rows of the batch."""
 
     def pick_from_every_row(self, rows: Array, classes: Array) -> Array:
         """(B, T, U): rows[b, t, classes[b, u]]."""
@@ -50,7 +53,7 @@ class Framework(Protocol):
 def _without_padding(framework: Framework, rows: Array, lengths: Array) -> Array:
     """NaN in padding would reach the gradient of the other rows, through the matrix product."""
     is_row = framework.is_within(lengths, rows)
-    return framework.prepare_rows(framework.where(is_row[..., None], rows, 0))
+    return framework.where(is_row[..., None], rows, 0)
 
 
 def smoothed_arcs(
@@ -80,12 +83,10 @@ def smoothed_arcs(
 
     frames = _without_padding(framework, encoder, input_lengths)
     states = _without_padding(framework, predictor, label_lengths + 1)
-    partition = framework.log_partition(frames, states)
-    frame_blanks, frame_labels = arcs_of_frames(frames)
-    state_blanks, state_labels = arcs_of_states(states)
-    joint_scale = 1 - lm_only_scale - am_only_scale
-    blank_arcs = joint_scale * (frame_blanks + state_blanks - partition)
-    label_arcs = joint_scale * (frame_labels + state_labels - partition[:, :, :-1])
+    blank_arcs, label_arcs = framework.joint_arcs(frames, states, safe_labels, blank)
+    if lm_only_scale or am_only_scale:
+        joint_scale = 1 - lm_only_scale - am_only_scale
+        blank_arcs, label_arcs = joint_scale * blank_arcs, joint_scale * label_arcs
 
     if lm_only_scale:
         lm_blanks, lm_labels = arcs_of_states(framework.log_softmax(states))
@@ -94,7 +95,8 @@ def smoothed_arcs(
     if am_only_scale:
         # As in k2, the prior is the mean over every row of the batch, padding included. Junk counts as 0.
         usable = framework.where(framework.has_finite_peak(predictor), predictor, 0)
-        log_prior = framework.log_mean_softmax(usable)
+        # A class that is -inf in every row would give the sum a NaN gradient.
+        log_prior = framework.log_sum_of_rows(framework.log_softmax(usable).clip(min=-1e30))
         am_blanks, am_labels = arcs_of_frames(framework.log_softmax(frames + log_prior))
         blank_arcs = blank_arcs + am_only_scale * am_blanks
         label_arcs = label_arcs + am_only_scale * am_labels

@@ -11,7 +11,9 @@ from jax.typing import ArrayLike
 from .._arrays import check_labels
 from .._options import Kernels, Lattice, documented
 from .._smoothed import smoothed_arcs
-from ._arguments import fit_labels, is_on_host
+from ._arguments import as_array, fit_labels, is_on_host, is_one_utterance, pad_labels, with_batch_axis
+from ._sum_joiner import joint_arcs, pick_from_every_row, pick_from_own_row
+from ._versions import split_like_batch
 from .family import rnnt_lattice
 
 
@@ -24,20 +26,10 @@ class _Jax:
     def where(self, condition: jax.Array, values: jax.Array, otherwise: float) -> jax.Array:
         return jnp.where(condition, values, otherwise)
 
-    def prepare_rows(self, rows: jax.Array) -> jax.Array:
-        """Makes each row peak at 0, so that its exponentials cannot overflow."""
-        return rows - jax.lax.stop_gradient(rows.max(-1, keepdims=True))
-
-    def log_partition(self, encoder: jax.Array, predictor: jax.Array) -> jax.Array:
-        product = jnp.einsum("btv,buv->btu", jnp.exp(encoder), jnp.exp(predictor), precision="highest")
-        # Where rows peak far apart the product underflows, and the sums are taken a frame at a time.
-        of_frame = jax.checkpoint(lambda frame: jax.nn.logsumexp(frame[:, None] + predictor, -1))
-        partition: jax.Array = jax.lax.cond(
-            (product < 1e-25).any(),
-            lambda: jax.lax.map(of_frame, encoder.swapaxes(0, 1)).swapaxes(0, 1),
-            lambda: jnp.log(jnp.maximum(product, 1e-25)),
-        )
-        return partition
+    def joint_arcs(
+        self, frames: jax.Array, states: jax.Array, labels: jax.Array, blank: int
+    ) -> tuple[jax.Array, jax.Array]:
+        return joint_arcs(frames, states, labels, blank)
 
     def log_softmax(self, rows: jax.Array) -> jax.Array:
         return jnp.asarray(jax.nn.log_softmax(rows))
@@ -45,14 +37,14 @@ class _Jax:
     def has_finite_peak(self, rows: jax.Array) -> jax.Array:
         return jnp.isfinite(rows).any(-1, keepdims=True) & (rows < jnp.inf).all(-1, keepdims=True)
 
-    def log_mean_softmax(self, rows: jax.Array) -> jax.Array:
-        return jnp.log(jax.nn.softmax(rows).mean((0, 1)) + 1e-30)
+    def log_sum_of_rows(self, rows: jax.Array) -> jax.Array:
+        return jnp.asarray(jax.nn.logsumexp(rows, (0, 1)))
 
     def pick_from_every_row(self, rows: jax.Array, classes: jax.Array) -> jax.Array:
-        return jnp.asarray(jax.vmap(lambda utterance, picks: utterance[:, picks])(rows, classes))
+        return pick_from_every_row(rows, split_like_batch(classes, rows))
 
     def pick_from_own_row(self, rows: jax.Array, classes: jax.Array) -> jax.Array:
-        return jnp.take_along_axis(rows, classes[..., None], 2)[..., 0]
+        return pick_from_own_row(rows, split_like_batch(classes, rows))
 
 
 @documented
@@ -82,6 +74,13 @@ def simple_rnnt_loss(
     """
     dtype = jnp.promote_types(jnp.result_type(encoder_logits), jnp.float32)
     encoder, predictor = jnp.asarray(encoder_logits, dtype), jnp.asarray(predictor_logits, dtype)
+    labels = pad_labels(labels)
+    is_single = is_one_utterance(encoder, 3, {"labels": labels, "input_lengths": input_lengths})
+    if is_single:
+        encoder, predictor, labels = encoder[None], predictor[None], as_array("labels", labels)[None]
+        input_lengths = with_batch_axis("input_lengths", input_lengths)
+        label_lengths = with_batch_axis("label_lengths", label_lengths)
+        label_windows = None if label_windows is None else with_batch_axis("label_windows", label_windows)
     if encoder.ndim != 3 or predictor.ndim != 3 or encoder.shape[::2] != predictor.shape[::2]:
         raise ValueError(
             f"the logits are {encoder.shape} and {predictor.shape}; they must be (B, T, V) and (B, U + 1, V)"
@@ -118,4 +117,5 @@ def simple_rnnt_loss(
         clamp=clamp,
         kernels=kernels,
     )
-    return (found.costs, found.posteriors) if return_posteriors else found.costs
+    costs, posteriors = (array[0] if is_single else array for array in (found.costs, found.posteriors))
+    return (costs, posteriors) if return_posteriors else costs

@@ -14,6 +14,7 @@ from .._options import Lattice, documented
 from .._smoothed import smoothed_arcs
 from ._batches import can_look_at, reduce, require_tensor
 from ._boundary import boundary_lengths
+from ._sum_joiner import joint_arcs
 from .lattice import rnnt_lattice
 
 
@@ -26,21 +27,8 @@ class _Torch:
     def where(self, condition: Tensor, values: Tensor, otherwise: float) -> Tensor:
         return values.where(condition, otherwise)
 
-    def prepare_rows(self, rows: Tensor) -> Tensor:
-        return rows
-
-    def log_partition(self, encoder: Tensor, predictor: Tensor) -> Tensor:
-        """In float64 it is exact until the rows' peaks disagree by 600, and merely too large beyond."""
-        encoder_peak = encoder.detach().amax(-1, keepdim=True)
-        predictor_peak = predictor.detach().amax(-1, keepdim=True)
-        if can_look_at(encoder, predictor):
-            # Where looking costs no synchronisation, keep the cheaper product unless it nears underflow.
-            with torch.autocast("cpu", enabled=False):
-                product = (encoder - encoder_peak).exp_() @ (predictor - predictor_peak).exp_().mT
-            if bool((product > 1e-25).all()):
-                return product.log() + encoder_peak + predictor_peak.mT
-        product = (encoder - encoder_peak).double().exp_() @ (predictor - predictor_peak).double().exp_().mT
-        return ((product + 1e-280).log() + encoder_peak + predictor_peak.mT).to(encoder.dtype)
+    def joint_arcs(self, frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, Tensor]:
+        return joint_arcs(frames, states, labels, blank)
 
     def log_softmax(self, rows: Tensor) -> Tensor:
         return rows.log_softmax(-1)
@@ -48,8 +36,8 @@ class _Torch:
     def has_finite_peak(self, rows: Tensor) -> Tensor:
         return rows.detach().amax(-1, keepdim=True).isfinite()
 
-    def log_mean_softmax(self, rows: Tensor) -> Tensor:
-        return (rows.softmax(-1).mean((0, 1)) + torch.finfo(rows.dtype).tiny).log()
+    def log_sum_of_rows(self, rows: Tensor) -> Tensor:
+        return rows.logsumexp((0, 1))
 
     def pick_from_every_row(self, rows: Tensor, classes: Tensor) -> Tensor:
         return rows.gather(2, classes[:, None].expand(-1, rows.shape[1], -1))
