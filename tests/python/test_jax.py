@@ -97,6 +97,34 @@ def test_empty_and_wide_labels():
     ) == pytest.approx([2.602690])
 
 
+@pytest.mark.parametrize("name", ["ctc_loss", "rnnt_loss", "joint_rnnt_loss", "simple_rnnt_loss"])
+def test_ragged_labels_and_one_utterance(name):
+    logits, labels, frames, _ = random_batch(0)
+    rows, counts = (logits[:, :, 0], logits[:, 0]), [4, 2, 0]
+    scores = {"ctc_loss": rows[:1], "rnnt_loss": (logits,)}.get(name, rows)
+    layer = (logits[0, :6, 0], None) if name == "joint_rnnt_loss" else ()
+    loss = jax.jit(getattr(ours, name)) if name == "simple_rnnt_loss" else getattr(ours, name)
+    expected = loss(*scores, *layer, labels, frames, counts)
+    ragged = [row[:count].tolist() for row, count in zip(labels, counts, strict=True)]
+    assert_allclose(loss(*scores, *layer, ragged, frames, counts), expected, rtol=1e-6)
+    alone = loss(*(array[1] for array in scores), *layer, ragged[1], frames[1], 2)
+    assert alone.shape == ()
+    assert_allclose(alone, expected[1], rtol=1e-6)
+
+
+def test_a_length_cannot_reach_past_a_ragged_row():
+    with pytest.raises(ValueError, match="utterance 1, position 1 is -1"):
+        ours.ctc_loss(np.zeros((2, 5, 3), "f"), [[1, 2], [1]], [5, 5], [2, 2])
+
+
+def test_jacobian_and_disabled_jit():
+    logits, *transcripts = batch_for("ctc_loss")
+    expected = librnnt.ctc_loss(logits, *transcripts)
+    assert_allclose(jax.jacrev(ours.ctc_loss)(logits, *transcripts).sum(0), expected.gradients, atol=1e-5)
+    with jax.disable_jit():
+        assert_allclose(ours.ctc_loss(logits, *transcripts), expected.costs, rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("position", "spoil", "error", "text"),
     [
