@@ -1,10 +1,11 @@
-"""The pruned, TDT and multi-blank losses through PyTorch, forward and backward."""
+"""The pruned, TDT and multi-blank losses through PyTorch, and the simple loss, forward and backward."""
 
+from functools import partial
 from typing import Any
 
 import card
 import torch
-from race import LIBRISPEECH, optional
+from race import LIBRISPEECH, optional, race
 from steps import boundary_of, race_steps, transcripts
 from torch import Tensor
 
@@ -49,4 +50,52 @@ def durations(name: str, device: str) -> None:
     race_steps(name, losses, [logits], unchecked=list(losses)[1:])
 
 
-WORKLOADS = GPU_WORKLOADS = {"pruned": (pruned,), "durations": (durations,)}
+def _spreads(device: str) -> dict[str, tuple[Tensor, Tensor]]:
+    """Rows of the encoder and the predictor, ever less agreed on which classes are likely."""
+    am, lm = (torch.randn(8, rows, 500, device=device) for rows in (433, 102))
+    drift = 5000 * torch.randn(500, device=device)
+    peaked = [800 * (rows == rows.amax(-1, keepdim=True)) + rows for rows in (am, lm)]
+    return {
+        "ordinary": (am, lm),
+        "scaled by 30": (30 * am, 30 * lm),
+        "peaks of 800": (peaked[0], peaked[1]),
+        "classes shifted by 5000": (am + drift, lm - drift),
+        "scaled by 3000": (3000 * am, 3000 * lm),
+    }
+
+
+def simple(name: str, device: str) -> None:
+    labels, frames, counts = transcripts(LIBRISPEECH[:8], 500, device)
+    boundary = boundary_of(frames, counts)
+
+    def step(am: Tensor, lm: Tensor) -> float:
+        loss = librnnt.torch.rnnt_loss_simple(lm.requires_grad_(), am.requires_grad_(), labels, 0, boundary)
+        return torch.autograd.grad(loss, (am, lm))[0][0, 0, 0].item()
+
+    race(name, {spread: partial(step, *rows) for spread, rows in _spreads(device).items()})
+
+
+def simple_jax(name: str, device: str) -> None:
+    if not (jax := optional("jax")):
+        return
+    loss, place = optional("librnnt.jax").simple_rnnt_loss, jax.devices(device)[0]
+    given = [tensor.numpy() for tensor in transcripts(LIBRISPEECH[:8], 500, "cpu")]
+    gradients = jax.jit(jax.value_and_grad(lambda rows: loss(*rows, *given).sum()))
+
+    def step(rows: Any) -> None:
+        jax.block_until_ready(gradients(rows))
+
+    steps = {
+        spread: partial(step, jax.device_put([tensor.numpy() for tensor in rows], place))
+        for spread, rows in _spreads("cpu").items()
+    }
+    steps["ordinary"]()  # compiles
+    race(name, steps)
+
+
+WORKLOADS = GPU_WORKLOADS = {
+    "pruned": (pruned,),
+    "durations": (durations,),
+    "simple": (simple,),
+    "simple-jax": (simple_jax,),
+}
