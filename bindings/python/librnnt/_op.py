@@ -111,11 +111,8 @@ def _text(value: Any) -> str:
     return ",".join(map(str, value)) if is_list else str(value)
 
 
-def create(name: str, arguments: Mapping[str, Any]) -> Op:
-    """The operator, with each of its attributes that `arguments` holds.
-
-    Other entries are passed over, so a function whose options have the table's names can give its locals().
-    """
+def attribute_texts(name: str, arguments: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    """What makes an Op of those of `arguments` that are its attributes."""
     changed = []
     for attribute in OPERATORS[name].attributes:
         default = attribute.default
@@ -124,4 +121,12 @@ def create(name: str, arguments: Mapping[str, Any]) -> Op:
         # blank of 0.0 would pass for 0.
         if type(value) is not type(default) or value != default:
             changed.append((attribute.name, _text(value)))
-    return _cached_op(name, tuple(changed))
+    return tuple(changed)
+
+
+def create(name: str, arguments: Mapping[str, Any]) -> Op:
+    """The operator, with each of its attributes that `arguments` holds.
+
+    Other entries are passed over, so a function whose options have the table's names can give its locals().
+    """
+    return _cached_op(name, attribute_texts(name, arguments))

@@ -1,29 +1,59 @@
 """What the losses do to their arguments and results, in operations that torch.compile can trace."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._options import refuse_max_frames
+from ._eager import is_eager
+from ._errors import InputError, InputTypeError
 from ._kernels import is_capturing
 
 Lengths = Tensor | Sequence[int] | int
+Labels = Tensor | Sequence[int] | Sequence[Sequence[int] | Tensor]
 
 
 def as_tensor(name: str, values: Lengths) -> Tensor:
     if isinstance(values, Tensor):
         return values
-    if not isinstance(values, (int, list, tuple)):
+    if not isinstance(values, (int, torch.SymInt, list, tuple, range)):
         return torch.as_tensor(values) if hasattr(values, "__array__") else require_tensor(name, values)
-    return torch.tensor(values, dtype=None if values else torch.int32)
+    if isinstance(values, (list, tuple)) and any(isinstance(value, Tensor) for value in values):
+        # torch.tensor would read them, and a graph would keep the numbers.
+        return torch.stack([as_tensor(name, value).reshape(()) for value in values])
+    is_empty = isinstance(values, (list, tuple, range)) and len(values) == 0
+    return torch.tensor(values, dtype=torch.int32 if is_empty else None, device="cpu")
+
+
+def is_ragged(labels: object) -> bool:
+    """Whether these are a list of transcripts, and not one transcript or an array."""
+    if not isinstance(labels, (list, tuple)) or len(labels) == 0:
+        return False
+    return isinstance(labels[0], (list, tuple, range)) or getattr(labels[0], "ndim", 0) > 0
+
+
+def as_labels(name: str, labels: Any) -> Tensor:
+    """A list of transcripts is padded with -1, which is refused if a length reaches it."""
+    if isinstance(labels, Tensor):
+        return labels
+    if not is_ragged(labels):
+        return as_tensor(name, labels)
+    rows = [require_tensor(f"each transcript of {name}", as_tensor(name, row), 1) for row in labels]
+    width = max([row.shape[0] for row in rows])
+    wide = [row if row.is_floating_point() and row.shape[0] else row.long() for row in rows]
+    return torch.stack([torch.nn.functional.pad(row, (0, width - row.shape[0]), value=-1) for row in wide])
+
+
+def with_batch_axis(tensor: Tensor | None) -> Tensor | None:
+    return tensor[None] if isinstance(tensor, Tensor) else tensor
 
 
 def require_tensor(name: str, value: object, *ranks: int) -> Tensor:
     if not isinstance(value, Tensor):
-        raise TypeError(f"{name} must be a tensor, not {type(value).__name__}")
+        raise InputTypeError(f"{name} must be a tensor, not {type(value).__name__}")
     if ranks and value.dim() not in ranks:
-        raise ValueError(f"{name} has {value.dim()} axes; it must have {' or '.join(map(str, ranks))}")
+        raise InputError(f"{name} has {value.dim()} axes; it must have {' or '.join(map(str, ranks))}")
     return value
 
 
@@ -35,42 +65,40 @@ def fit_labels(labels: Tensor, width: int) -> Tensor:
     return torch.nn.functional.pad(signed, (0, width - labels.shape[1]), value=-1)
 
 
-def padded_or_packed(
-    name: str, logits: Tensor, labels: Tensor, frames: Tensor, counts: Tensor, max_frames: int
-) -> tuple[str, dict[str, Tensor | None], dict[str, int]]:
-    """The operator of a transducer loss that suits these logits, its inputs, and its further attributes."""
-    inputs: dict[str, Tensor | None] = {"logits": logits, "input_lengths": frames, "label_lengths": counts}
-    if logits.dim() == 4:
-        refuse_max_frames(max_frames)
-        return name, {**inputs, "labels": fit_labels(labels, logits.shape[2] - 1)}, {}
-    rows = frames.long() * (counts.to(frames.device).long() + 1) if frames.shape == counts.shape else frames
-    offsets = torch.nn.functional.pad(rows.flatten().cumsum(0), (1, 0))
-    return f"packed_{name}", {**inputs, "labels": labels, "row_offsets": offsets}, {"max_frames": max_frames}
-
-
 def whole_labels(labels: Tensor) -> Tensor:
     """Floats as integers; one with a fraction becomes -1, which is refused as a label."""
     return labels.where(labels == labels.floor(), -1).long() if labels.is_floating_point() else labels
 
 
 def can_look_at(*tensors: Tensor) -> bool:
-    """Whether reading their values costs neither a synchronisation nor a compiled graph."""
-    return all(tensor.is_cpu for tensor in tensors) and not torch.compiler.is_compiling()
+    """Whether reading their values is possible, and costs neither a synchronisation nor a captured graph."""
+    return is_eager(tensors) and all(tensor.is_cpu for tensor in tensors)
+
+
+def smaller(first: int, second: int) -> int:
+    """Of sizes that may be symbols. torch.compile cannot trace sym_min of constants, but knows min."""
+    return min(first, second) if torch.compiler.is_dynamo_compiling() else torch.sym_min(first, second)
 
 
 def pad_concatenated(labels: Tensor, lengths: Tensor, frames: int) -> tuple[Tensor, Tensor]:
     """Concatenated labels as (B, U), and their lengths."""
     total = labels.shape[0]
     # This synchronises a GPU, as torch's loss does: the bound below makes memory quadratic in the frames.
-    if not torch.compiler.is_compiling() and not is_capturing(lengths):
-        if int(lengths.sum()) != total or bool((lengths < 0).any()):
-            raise ValueError(
-                f"targets holds {total} concatenated labels, but target_lengths is {lengths.tolist()}"
+    if is_eager((lengths,)) and not is_capturing(lengths):
+        if lengths.is_floating_point():
+            raise InputTypeError(f"target_lengths has type {lengths.dtype}; it must hold integers")
+        counts = lengths.tolist()
+        if sum(counts) != total or min(counts, default=0) < 0:
+            raise InputError(
+                f"targets holds {total} concatenated labels, but target_lengths is {counts}, "
+                f"which makes {sum(counts)}"
             )
-        width, kept = int(lengths.max()) if len(lengths) else 0, lengths
+        width, kept = max(counts, default=0), lengths
+        if width * len(counts) == total:
+            return labels.reshape(len(counts), width), kept
     else:
         # The longest is unknown here, but more labels than frames have no path, however many more.
-        width = torch.sym_min(total, frames + 1)
+        width = smaller(total, frames + 1)
         kept = lengths.clamp(max=frames + 1)
     lengths = lengths.to(labels.device)
     places = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(width, device=labels.device)
@@ -80,5 +108,5 @@ def pad_concatenated(labels: Tensor, lengths: Tensor, frames: int) -> tuple[Tens
 
 def reduce(costs: Tensor, reduction: str) -> Tensor:
     if reduction not in ("none", "mean", "sum"):
-        raise ValueError(f"reduction is {reduction!r}; it must be one of none|mean|sum")
+        raise InputError(f"reduction is {reduction!r}; it must be one of none|mean|sum")
     return costs if reduction == "none" else costs.sum() if reduction == "sum" else costs.mean()

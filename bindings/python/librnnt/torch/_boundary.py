@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ._batches import can_look_at, require_tensor
+from ._errors import InputError
 
 
 def boundary_lengths(
@@ -16,11 +17,14 @@ def boundary_lengths(
         label_lengths = like.new_full((batch,), symbols, dtype=torch.int32)
         return input_lengths, label_lengths
     if require_tensor("boundary", boundary, 2).shape != (batch, 4):
-        raise ValueError(f"boundary has shape {tuple(boundary.shape)}; it must be ({batch}, 4)")
+        raise InputError(f"boundary has shape {tuple(boundary.shape)}; it must be ({batch}, 4)")
     boundary = boundary if boundary.dtype.is_signed else boundary.long()
     begins_late = boundary[:, :2].any(1)
     if can_look_at(boundary) and begins_late.any():
-        raise ValueError("boundary must begin at symbol 0 and frame 0; slice the inputs instead")
+        raise InputError(
+            f"boundary must begin at symbol 0 and frame 0, not at {boundary[begins_late][0, :2].tolist()}; "
+            "slice the inputs instead"
+        )
     # Where we could not look, a length of -1 makes the library report the utterance as bad input.
     input_lengths = boundary[:, 3].masked_fill(begins_late, -1)
     label_lengths = boundary[:, 2]

@@ -1,34 +1,63 @@
 """An operator in eager mode, where the dispatcher would cost more than a small loss does."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, is_grad_enabled
+from torch._C import _are_functorch_transforms_active, _has_storage, _is_tracing
+from torch.compiler import is_compiling
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._op import Op
-from . import _kernels
+from . import _kernels, _ops
+from ._dispatcher import refuse_forward_mode
 from ._kernels import Inputs
+
+PLAIN_TYPES = Tensor, torch.nn.Parameter
+
+
+def is_unobserved() -> bool:
+    """Whether no compiler, tracer or transform needs to see the operators."""
+    return not (
+        is_compiling() or is_in_torch_dispatch_mode() or _is_tracing() or _are_functorch_transforms_active()
+    )
+
+
+def _holds_its_values(tensor: Tensor) -> bool:
+    """Not so for a wrapper, a meta tensor, or a view whose negation is yet to be done."""
+    return type(tensor) in PLAIN_TYPES and not tensor.is_meta and _has_storage(tensor) and not tensor.is_neg()
 
 
 def is_eager(inputs: Inputs) -> bool:
     """Whether these hold real data, and nothing is tracing the operators."""
-    return (
-        not torch.compiler.is_compiling()
-        and not torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
-        and not is_in_torch_dispatch_mode()
-        and all(x is None or (type(x) in (Tensor, torch.nn.Parameter) and not x.is_meta) for x in inputs)
-    )
+    return is_unobserved() and all(x is None or _holds_its_values(x) for x in inputs)
+
+
+def is_plain_backward(upstream: Tensor) -> bool:
+    """Whether backward may skip the dispatcher: it is neither batched, compiled nor itself differentiated."""
+    is_observed = is_compiling() or is_in_torch_dispatch_mode() or is_grad_enabled()
+    return not is_observed and type(upstream) is Tensor and _has_storage(upstream)
 
 
 class Eager(torch.autograd.Function):
-    """Unlike a custom operator it may write the gradient over its first input, and refuses forward mode."""
+    """Unlike a custom operator it may write the gradient over its first input."""
+
+    jvp = staticmethod(refuse_forward_mode)
 
     @staticmethod
-    def forward(ctx: Any, op: Op, for_backward: bool, inplace: bool, *inputs: Tensor | None) -> Any:
+    def forward(
+        ctx: Any,
+        op: Op,
+        attributes: Mapping[str, Any],
+        for_backward: bool,
+        inplace: bool,
+        *inputs: Tensor | None,
+    ) -> Any:
         outputs = _kernels.forward(op, inputs, for_backward)
-        ctx.op, ctx.inplace, ctx.consumed = op, inplace, False
-        _kernels.save(ctx, op.operator, inputs, outputs)
+        ctx.op, ctx.attributes, ctx.inplace, ctx.consumed = op, attributes, inplace, False
+        if for_backward:
+            _kernels.save(ctx, op.operator, inputs, outputs, outputs)
         return tuple(outputs)
 
     @staticmethod
@@ -39,30 +68,18 @@ class Eager(torch.autograd.Function):
             )
         if upstream is None:
             return (None,) * len(ctx.needs_input_grad)
-        ports = ctx.op.operator.inputs
-        inputs, outputs = _kernels.saved(ctx, ctx.op.operator)
+        operator, wanted = ctx.op.operator, ctx.needs_input_grad[4:]
+        inputs, outputs = _kernels.saved(ctx, operator)
+        if not is_plain_backward(upstream):
+            gradients = _ops.gradients(operator, inputs, ctx.attributes, outputs, upstream, wanted)
+            return None, None, None, None, *gradients
         gradients = [
-            (tensor.detach() if ctx.inplace else _kernels.empty_gradient(port, tensor)) if wanted else None
-            for port, tensor, wanted in zip(ports, inputs, ctx.needs_input_grad[3:], strict=True)
+            (tensor.detach() if ctx.inplace else _kernels.empty_gradient(port, tensor)) if is_wanted else None
+            for port, tensor, is_wanted in zip(operator.inputs, inputs, wanted, strict=True)
         ]
         _kernels.backward(ctx.op, inputs, outputs, upstream, gradients)
         if ctx.inplace:
             ctx.consumed = True
             # Any other node that saved the logits will now raise, rather than use the gradient as them.
             torch.autograd.graph.increment_version(inputs[0])
-        if torch.is_grad_enabled():
-            final: Any = _Final.apply
-            gradients = [None if x is None else final(x, upstream, *inputs) for x in gradients]
-        return None, None, None, *gradients
-
-
-class _Final(torch.autograd.Function):
-    """Ties a gradient to what it depends on, so that differentiating it raises rather than gives zero."""
-
-    @staticmethod
-    def forward(ctx: Any, gradient: Tensor, *sources: Tensor | None) -> Tensor:
-        return gradient
-
-    @staticmethod
-    def backward(ctx: Any, *upstream: Tensor) -> None:
-        raise RuntimeError("librnnt's operators have no second derivative")
+        return None, None, None, None, *gradients

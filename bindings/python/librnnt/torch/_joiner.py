@@ -1,6 +1,7 @@
 """What the fused joiners of every lattice share: their inputs, their results and their output layer."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -8,8 +9,10 @@ from torch import Tensor
 
 from .._arrays import seed_words
 from .._library import choice
-from ._batches import Lengths, as_tensor, fit_labels, reduce, require_tensor
+from ._attributes import as_number
+from ._batches import Labels, Lengths, as_labels, as_tensor, fit_labels, reduce, require_tensor
 from ._modules import INHERIT
+from ._scripting import Scriptable
 
 _HAS_FP32_PRECISION = hasattr(torch.backends, "fp32_precision")
 
@@ -19,7 +22,12 @@ def _autocast(tensor: Tensor | None) -> Tensor | None:
     if not isinstance(tensor, Tensor) or not tensor.is_floating_point() or tensor.dtype == torch.float64:
         return tensor
     device = tensor.device.type
-    return tensor.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else tensor
+    is_cast = not tensor.is_meta and torch.is_autocast_enabled(device)
+    return tensor.to(torch.get_autocast_dtype(device)) if is_cast else tensor
+
+
+def is_unbatched(encoder: Tensor) -> bool:
+    return require_tensor("encoder", encoder).dim() == 2
 
 
 def joiner_inputs(
@@ -27,12 +35,17 @@ def joiner_inputs(
     predictor: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    labels: Tensor,
+    labels: Labels,
     input_lengths: Lengths,
     label_lengths: Lengths,
     dropout: float,
     seed: int | None,
 ) -> dict[str, Tensor | None]:
+    labels = as_labels("labels", labels)
+    frames, counts = as_tensor("input_lengths", input_lengths), as_tensor("label_lengths", label_lengths)
+    if labels.dim() == 1 and is_unbatched(encoder):
+        encoder, predictor = encoder[None], require_tensor("predictor", predictor, 2)[None]
+        labels, frames, counts = labels[None], frames.reshape(-1), counts.reshape(-1)
     device = require_tensor("encoder", encoder, 3).device
     inputs = {
         "encoder": _autocast(encoder),
@@ -40,14 +53,14 @@ def joiner_inputs(
         "weight": _autocast(weight),
         "bias": _autocast(bias),
         "labels": fit_labels(require_tensor("labels", labels, 2), predictor.shape[1] - 1),
-        "input_lengths": as_tensor("input_lengths", input_lengths),
-        "label_lengths": as_tensor("label_lengths", label_lengths),
+        "input_lengths": frames,
+        "label_lengths": counts,
     }
     if dropout and seed is None:
         inputs["seed"] = torch.randint(-(2**31), 2**31 - 1, (2,), dtype=torch.int32, device=device)
     elif dropout and seed is not None:
         inputs["seed"] = torch.stack(
-            [torch.full((), word, dtype=torch.int32, device=device) for word in seed_words(seed)]
+            [torch.full((), word, dtype=torch.int32, device=device) for word in seed_words(as_number(seed))]
         )
     return inputs
 
@@ -59,17 +72,24 @@ def allows_tf32() -> bool:
     return bool(matmul.fp32_precision == "tf32" if _HAS_FP32_PRECISION else matmul.allow_tf32)
 
 
+# torch.compile cannot trace the setting, but compiles again when it changes. This is what
+# torch.compiler.assume_constant_result does, without the seconds that importing the compiler takes.
+vars(allows_tf32)["_dynamo_marked_constant"] = True
+
+
 def joiner_result(
-    outputs: Sequence[Tensor], reduction: str, with_kept_cells: bool, with_full_rows: bool
+    encoder: Tensor, outputs: Sequence[Tensor], reduction: str, with_kept_cells: bool, with_full_rows: bool
 ) -> Any:
     """The loss; or a tuple of it and the counts that are wanted."""
     costs, _, kept_cells, full_rows, _ = outputs
+    if is_unbatched(encoder):
+        costs, kept_cells, full_rows = costs[0], kept_cells[0], full_rows[0]
     loss = reduce(costs, reduction)
     counts = ([kept_cells] if with_kept_cells else []) + ([full_rows] if with_full_rows else [])
     return (loss, *counts) if counts else loss
 
 
-class JoinerModule(torch.nn.Module):
+class JoinerModule(Scriptable):
     """Owns the output layer, and the options that go to the loss's function."""
 
     options: dict[str, Any]
@@ -85,6 +105,20 @@ class JoinerModule(torch.nn.Module):
         self.activation = activation
         self.dropout = dropout
 
+    def _take_weights(self, weights: Sequence[Tensor]) -> None:
+        vars(self)["output"] = SimpleNamespace(weight=weights[0], bias=weights[1] if weights[1:] else None)
+
+    def _scripted(
+        self, encoder: Tensor, predictor: Tensor, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor
+    ) -> Tensor:
+        bias = self.output.bias
+        weights = [self.output.weight]
+        if bias is not None:
+            weights.append(bias)
+        arguments = [encoder, predictor, labels, input_lengths, label_lengths]
+        loss: Tensor = torch.ops.librnnt_recorded.module(self._description, self.training, weights, arguments)
+        return loss
+
     def _settings(self, of_this_call: dict[str, Any]) -> dict[str, Any]:
         return {
             "blank": self.blank,
@@ -98,11 +132,13 @@ class JoinerModule(torch.nn.Module):
     def logits(self, encoder: Tensor, predictor: Tensor) -> Tensor:
         """For decoding: the logits of any rows that broadcast together, without dropout."""
         hidden = encoder + predictor
-        logits: Tensor = self.output(
-            hidden if self.activation == "identity" else getattr(torch, self.activation)(hidden)
-        )
+        if self.activation != "identity":
+            hidden = hidden.tanh() if self.activation == "tanh" else hidden.relu()
+        logits: Tensor = self.output(hidden)
         return logits
 
 
+# What forward reads of every joiner.
+DESCRIBED = ("blank", "reduction", "activation", "dropout", "options")
 # The keywords of a constructor that are not kept in `options`.
 OF_THE_MODULE = ("bias", "blank", "activation", "reduction", "dropout", "device", "dtype")

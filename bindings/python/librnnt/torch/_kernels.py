@@ -38,9 +38,9 @@ def empty_gradient(port: Port, tensor: Tensor) -> Tensor:
     return gradient if port.strided and gradient.stride(-1) == 1 else tensor.new_empty(tensor.shape)
 
 
-def _with_huge_pages(fresh: Tensor) -> Tensor:
+def with_huge_pages(fresh: Tensor) -> Tensor:
     """Faulting in small pages takes several times as long as the loss itself."""
-    if fresh.is_cpu and fresh.nbytes >= 4 << 20:
+    if fresh.nbytes >= 4 << 20 and fresh.is_cpu:
         skip = -fresh.data_ptr() % mmap.PAGESIZE
         _madvise(fresh.data_ptr() + skip, fresh.nbytes - skip - mmap.PAGESIZE, mmap.MADV_HUGEPAGE)
     return fresh
@@ -120,7 +120,7 @@ class _Call:
         size = self.op.workspace_size(which_pass, self.inputs, threads)
         if size == 0:
             return (0, 0), stream, threads
-        self._workspace = _with_huge_pages(self.first.new_empty(size, dtype=torch.uint8))
+        self._workspace = with_huge_pages(self.first.new_empty(size, dtype=torch.uint8))
         return (self._workspace.data_ptr(), size), stream, threads
 
 
@@ -132,7 +132,7 @@ def forward(op: _op.Op, given: Inputs, for_backward: bool, *, repeatable: bool =
     for port, shape in zip(op.operator.outputs, op.output_shapes(call.inputs), strict=True):
         unused = port.hidden and not for_backward
         output = call.first.new_empty((0,) if unused else shape, dtype=output_dtype(port, call.first))
-        outputs.append(_with_huge_pages(output))
+        outputs.append(with_huge_pages(output))
         wanted.append(None if unused else output.zero_() if port.hidden and repeatable else output)
     with call.on_device():
         op.forward(
@@ -144,22 +144,41 @@ def forward(op: _op.Op, given: Inputs, for_backward: bool, *, repeatable: bool =
 def backward(op: _op.Op, given: Inputs, outputs: Inputs, upstream: Tensor, gradients: Inputs) -> None:
     """Fills `gradients`, given that of the first output."""
     call = _Call(op, given, check=False)
-    upstream = upstream.contiguous()
+    upstream = upstream.resolve_neg().contiguous()
+    outputs = [None if output is None else output.contiguous() for output in outputs]
     of_outputs = _describe([upstream, *[None] * (len(outputs) - 1)])
     for gradient in gradients:
         if gradient is not None and gradient.data_ptr() != call.first.data_ptr():
-            _with_huge_pages(gradient)
+            with_huge_pages(gradient)
     with call.on_device():
         op.backward(
             call.inputs, _describe(gradients), _describe(outputs), of_outputs, *call.place(_op.BACKWARD)
         )
 
 
-def save(ctx: Any, operator: Operator, inputs: Inputs, outputs: Sequence[Tensor]) -> None:
-    """Keeps in an autograd context what backward needs."""
-    ports = list(zip(operator.outputs, outputs, strict=True))
-    ctx.save_for_backward(*inputs, *[output if port.backward_reads else None for port, output in ports])
-    ctx.mark_non_differentiable(*[output for port, output in ports if not port.differentiable])
+def unread(first: Tensor, dtype: str, shape: Sequence[int]) -> Tensor:
+    """Stands for an input of which backward needs only the shape."""
+    return torch.empty(shape, dtype=getattr(torch, dtype), device=first.device)
+
+
+def save(
+    ctx: Any, operator: Operator, inputs: Inputs, outputs: Sequence[Tensor], results: Sequence[Tensor]
+) -> None:
+    """Keeps in an autograd context what backward needs. `results` are the outputs as forward returns them.
+
+    The caller's integers are not kept: they may be changed in place, or come from inference mode.
+    """
+    ctx.input_shapes = [None if x is None else x.shape for x in inputs]
+    ctx.save_for_backward(
+        *[
+            None if x is None or not port.backward_reads else x if port.is_float else x.clone()
+            for port, x in zip(operator.inputs, inputs, strict=True)
+        ],
+        *[x if port.backward_reads else None for port, x in zip(operator.outputs, outputs, strict=True)],
+    )
+    ctx.mark_non_differentiable(
+        *[x for port, x in zip(operator.outputs, results, strict=True) if not port.differentiable]
+    )
     # Or autograd would fill a tensor of the saved state's size with zeros, as its gradient.
     ctx.set_materialize_grads(False)
 
@@ -167,4 +186,8 @@ def save(ctx: Any, operator: Operator, inputs: Inputs, outputs: Sequence[Tensor]
 def saved(ctx: Any, operator: Operator) -> tuple[Sequence[Any], Sequence[Any]]:
     """The inputs and the outputs."""
     tensors = ctx.saved_tensors
-    return tensors[: len(operator.inputs)], tensors[len(operator.inputs) :]
+    inputs = [
+        unread(tensors[0], port.type, shape) if x is None and shape is not None else x
+        for port, shape, x in zip(operator.inputs, ctx.input_shapes, tensors, strict=False)
+    ]
+    return inputs, tensors[len(inputs) :]

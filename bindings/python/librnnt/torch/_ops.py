@@ -1,10 +1,10 @@
-"""Registers each operator of the table as torch.ops.librnnt.NAME, with autograd and fake kernels.
+"""Registers each operator of the table as torch.ops.librnnt.NAME, which compilers and transforms see.
 
-That is what compilers and tracers see. Its arguments are the inputs, the attributes, and whether backward
-will follow.
+Its arguments are the inputs, the attributes, and whether to return the state that backward needs. Autograd
+keeps that state regardless, so a graph that was captured without gradients can still be differentiated.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -13,6 +13,9 @@ from torch import Tensor
 from .. import _op
 from .._table import OPERATORS, Operator
 from . import _kernels
+from ._dispatcher import Derivative, as_outputs, as_result, define, define_composite
+from ._errors import in_callers_terms
+from ._kernels import Inputs
 
 
 def _split(
@@ -24,31 +27,51 @@ def _split(
     return arguments[:first], dict(zip(names, arguments[first:end], strict=True)), arguments[end:]
 
 
-def _as_result(outputs: Sequence[Tensor]) -> Any:
-    """An operator with one output returns it bare."""
-    return outputs[0] if len(outputs) == 1 else tuple(outputs)
+def attribute_values(operator: Operator, attributes: Mapping[str, Any]) -> list[Any]:
+    return [attributes.get(attribute.name, attribute.default) for attribute in operator.attributes]
 
 
-def as_outputs(result: Any) -> tuple[Tensor, ...]:
-    return (result,) if isinstance(result, Tensor) else tuple(result)
+def _differentiable(operator: Operator) -> list[int]:
+    return [i for i, port in enumerate(operator.inputs) if port.differentiable]
 
 
-def _register(operator: Operator) -> None:
-    parameters = ", ".join(
+def gradients(
+    operator: Operator,
+    inputs: Inputs,
+    attributes: Mapping[str, Any],
+    outputs: Inputs,
+    upstream: Tensor,
+    wanted: Sequence[bool],
+) -> list[Tensor | None]:
+    """Of each input that is wanted, through the dispatcher."""
+    indices = [i for i in _differentiable(operator) if wanted[i]]
+    backward = getattr(torch.ops.librnnt, f"{operator.name}_gradients").default
+    result = backward(*inputs, *attribute_values(operator, attributes), *outputs, upstream, indices)
+    found = dict(zip(_differentiable(operator), as_outputs(result), strict=True))
+    return [found[i] if i in indices else None for i in range(len(inputs))]
+
+
+def _parameters(operator: Operator) -> str:
+    return ", ".join(
         [f"Tensor{'?' * port.optional} {port.name}" for port in operator.inputs]
         + [f"{'SymInt' if a.type == 'int' else a.type} {a.name}" for a in operator.attributes]
     )
 
-    def forward(*arguments: Any) -> Any:
-        inputs, attributes, (for_backward,) = _split(operator, arguments)
-        op = _op.create(operator.name, attributes)
-        return _as_result(_kernels.forward(op, inputs, for_backward, repeatable=True))
 
-    def fake_forward(*arguments: Any) -> Any:
+def _register_forward(operator: Operator) -> None:
+    def real(*arguments: Any) -> Any:
+        inputs, attributes, (for_backward,) = _split(operator, arguments)
+        try:
+            op = _op.create(operator.name, attributes)
+            return as_result(_kernels.forward(op, inputs, for_backward, repeatable=True))
+        except (TypeError, ValueError) as error:
+            raise in_callers_terms(error) from None
+
+    def fake(*arguments: Any) -> Any:
         inputs, attributes, (for_backward,) = _split(operator, arguments)
         given = [None if tensor is None else tensor.shape for tensor in inputs]
         shapes = operator.output_shapes(given, _kernels.dtype_name(inputs[0]), attributes, torch.sym_min)
-        return _as_result(
+        return as_result(
             [
                 inputs[0].new_empty(
                     (0,) if port.hidden and not for_backward else shape,
@@ -58,49 +81,93 @@ def _register(operator: Operator) -> None:
             ]
         )
 
-    def fake_backward(*arguments: Any) -> list[Tensor]:
-        inputs, _, (_, _, wanted) = _split(operator, arguments)
-        return [_kernels.empty_gradient(operator.inputs[i], inputs[i]) for i in wanted]
+    class Loss(Derivative):
+        @staticmethod
+        def forward(ctx: Any, below: Any, *arguments: Any) -> Any:
+            inputs, ctx.attributes, (for_backward,) = _split(operator, arguments)
+            outputs = as_outputs(below(*arguments[:-1], True))
+            results = [
+                output.new_empty(0) if port.hidden and not for_backward else output
+                for port, output in zip(operator.outputs, outputs, strict=True)
+            ]
+            _kernels.save(ctx, operator, inputs, outputs, results)
+            return as_result(results)
 
-    def backward(*arguments: Any) -> list[Tensor]:
-        inputs, attributes, (outputs, upstream, wanted) = _split(operator, arguments)
-        gradients = dict(zip(wanted, fake_backward(*arguments), strict=True))
-        op = _op.create(operator.name, attributes)
-        _kernels.backward(op, inputs, outputs, upstream, [gradients.get(i) for i in range(len(inputs))])
-        return list(gradients.values())
+        @staticmethod
+        def backward(ctx: Any, upstream: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+            wanted = ctx.needs_input_grad[1:]
+            found: list[Tensor | None] = []
+            if upstream is not None:
+                inputs, outputs = _kernels.saved(ctx, operator)
+                found = gradients(operator, inputs, ctx.attributes, outputs, upstream, wanted)
+            return None, *found, *[None] * (len(wanted) - len(found))
 
-    name = f"librnnt::{operator.name}"
     results = ", ".join("Tensor" for _ in operator.outputs)
-    forward_op = torch.library.custom_op(
-        name, forward, mutates_args=(), schema=f"({parameters}, bool for_backward) -> ({results})"
-    )
-    backward_op = torch.library.custom_op(
-        f"{name}_backward",
-        backward,
-        mutates_args=(),
-        schema=f"({parameters}, Tensor?[] outputs, Tensor upstream, int[] wanted) -> Tensor[]",
-    )
-    forward_op.register_fake(fake_forward)
-    backward_op.register_fake(fake_backward)
+    schema = f"({_parameters(operator)}, bool for_backward) -> ({results})"
+    define(operator.name, schema, real, fake, Loss if _differentiable(operator) else None)
 
-    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        tensors, ctx.attributes, _ = _split(operator, inputs)
-        _kernels.save(ctx, operator, tensors, as_outputs(output))
 
-    def differentiate(ctx: Any, upstream: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
-        if upstream is None:
-            return (None,) * len(ctx.needs_input_grad)
-        inputs, outputs = _kernels.saved(ctx, operator)
-        wanted = [i for i in range(len(inputs)) if ctx.needs_input_grad[i]]
-        found = dict(
-            zip(
-                wanted, backward_op(*inputs, *ctx.attributes.values(), outputs, upstream, wanted), strict=True
-            )
+class _Final(Derivative):
+    """Ties gradients to what they depend on, so that differentiating them raises rather than gives zero."""
+
+    @staticmethod
+    def forward(ctx: Any, below: Any, *arguments: Any) -> Any:
+        return below(*arguments)
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: Tensor) -> None:
+        raise RuntimeError("librnnt's operators have no second derivative")
+
+
+def _register_gradients(operator: Operator) -> None:
+    """NAME_gradients gives a tensor for each differentiable input, empty if its index is not in `wanted`.
+
+    It has no lists of tensors, because is_grads_batched cannot batch an operator that has.
+    """
+    differentiable = _differentiable(operator)
+
+    def fake(*arguments: Any) -> Any:
+        inputs, wanted = arguments[: len(operator.inputs)], arguments[-1]
+        return as_result(
+            [
+                _kernels.empty_gradient(operator.inputs[i], inputs[i])
+                if i in wanted
+                else inputs[0].new_empty(0)
+                for i in differentiable
+            ]
         )
-        return tuple(found.get(i) for i in range(len(ctx.needs_input_grad)))
 
-    forward_op.register_autograd(differentiate, setup_context=setup_context)
+    def real(*arguments: Any) -> Any:
+        inputs, attributes, (*outputs, upstream, wanted) = _split(operator, arguments)
+        result = fake(*arguments)
+        found = dict(zip(differentiable, as_outputs(result), strict=True))
+        targets = [found[i] if i in wanted else None for i in range(len(inputs))]
+        _kernels.backward(_op.create(operator.name, attributes), inputs, outputs, upstream, targets)
+        return result
+
+    outputs = ", ".join(f"Tensor? output_{port.name}" for port in operator.outputs)
+    results = ", ".join("Tensor" for _ in differentiable)
+    schema = f"({_parameters(operator)}, {outputs}, Tensor upstream, int[] wanted) -> ({results})"
+    define(f"{operator.name}_gradients", schema, real, fake, _Final)
+
+
+def _register_backward(operator: Operator) -> None:
+    """NAME_backward gives the same gradients as a list."""
+
+    def body(*arguments: Any) -> list[Tensor | None]:
+        inputs, attributes, (outputs, upstream, wanted) = _split(operator, arguments)
+        if not set(wanted) <= set(_differentiable(operator)):
+            raise ValueError(f"wanted is {wanted}, but only {_differentiable(operator)} have gradients")
+        is_wanted = [i in wanted for i in range(len(inputs))]
+        found = gradients(operator, inputs, attributes, outputs, upstream, is_wanted) if wanted else []
+        return [found[i] for i in wanted]
+
+    schema = f"({_parameters(operator)}, Tensor?[] outputs, Tensor upstream, int[] wanted) -> Tensor[]"
+    define_composite(f"{operator.name}_backward", schema, body)
 
 
 for _operator in OPERATORS.values():
-    _register(_operator)
+    _register_forward(_operator)
+    _register_backward(_operator)
+    if _differentiable(_operator):
+        _register_gradients(_operator)

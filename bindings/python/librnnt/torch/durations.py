@@ -1,44 +1,30 @@
 """The token-and-duration (TDT) and multi-blank losses, as NeMo defines them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
 from .._options import DEFAULT_TRUE, Kernels, documented, takes_log_probs
-from ._batches import Lengths, as_tensor, padded_or_packed, reduce, require_tensor
-from ._call import call
+from ._attributes import as_durations
+from ._batches import Labels, Lengths, as_labels, as_tensor
 from ._modules import keeps_options
+from ._recording import is_recorded, record, recordable
+from ._scripting import Scriptable, scripted_as
+from ._transducer import transducer_loss
 from .losses import rnnt_loss
 
 
-def _loss(
-    name: str,
-    logits: Tensor,
-    labels: Tensor,
-    input_lengths: Lengths,
-    label_lengths: Lengths,
-    reduction: str,
-    inplace: bool,
-    max_frames: int,
-    attributes: dict[str, Any],
-) -> Tensor:
-    name, inputs, of_layout = padded_or_packed(
-        name,
-        require_tensor("logits", logits, 4, 2),
-        require_tensor("labels", labels, 2),
-        as_tensor("input_lengths", input_lengths),
-        as_tensor("label_lengths", label_lengths),
-        max_frames,
-    )
-    return reduce(call(name, inputs, {**attributes, **of_layout}, inplace=inplace)[0], reduction)
+def _transcripts(labels: Labels, frames: Lengths, counts: Lengths) -> tuple[Tensor, Tensor, Tensor]:
+    return as_labels("labels", labels), as_tensor("input_lengths", frames), as_tensor("label_lengths", counts)
 
 
+@recordable
 @documented
 def tdt_loss(
     logits: Tensor,
-    labels: Tensor,
+    labels: Labels,
     input_lengths: Lengths,
     label_lengths: Lengths,
     *,
@@ -60,9 +46,11 @@ def tdt_loss(
 
     Logits may be packed, (N, V), as in rnnt_loss. A negative blank counts from the end of the tokens.
     """
+    if is_recorded(logits, labels):
+        return cast(Tensor, record(tdt_loss, locals()))
     attributes = {
         "blank": blank,
-        "durations": list(durations),
+        "durations": as_durations("durations", durations),
         "sigma": sigma,
         "log_probs": takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax),
         "fastemit_lambda": fastemit_lambda,
@@ -71,15 +59,15 @@ def tdt_loss(
         "clamp": clamp,
         "kernels": kernels,
     }
-    return _loss(
-        "tdt_loss", logits, labels, input_lengths, label_lengths, reduction, inplace, max_frames, attributes
-    )
+    transcripts = _transcripts(labels, input_lengths, label_lengths)
+    return transducer_loss("tdt_loss", logits, transcripts, attributes, reduction, inplace, max_frames)
 
 
+@recordable
 @documented
 def multiblank_rnnt_loss(
     logits: Tensor,
-    labels: Tensor,
+    labels: Labels,
     input_lengths: Lengths,
     label_lengths: Lengths,
     *,
@@ -98,9 +86,11 @@ def multiblank_rnnt_loss(
     max_frames: int = 0,
 ) -> Tensor:
     """Class blank - 1 - i is a blank that advances big_blank_durations[i] frames. Logits may be packed."""
+    if is_recorded(logits, labels):
+        return cast(Tensor, record(multiblank_rnnt_loss, locals()))
     attributes = {
         "blank": blank,
-        "big_blank_durations": list(big_blank_durations),
+        "big_blank_durations": as_durations("big_blank_durations", big_blank_durations),
         "sigma": sigma,
         "log_probs": takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax),
         "fastemit_lambda": fastemit_lambda,
@@ -109,16 +99,9 @@ def multiblank_rnnt_loss(
         "clamp": clamp,
         "kernels": kernels,
     }
-    return _loss(
-        "multiblank_rnnt_loss",
-        logits,
-        labels,
-        input_lengths,
-        label_lengths,
-        reduction,
-        inplace,
-        max_frames,
-        attributes,
+    transcripts = _transcripts(labels, input_lengths, label_lengths)
+    return transducer_loss(
+        "multiblank_rnnt_loss", logits, transcripts, attributes, reduction, inplace, max_frames
     )
 
 
@@ -134,10 +117,11 @@ def draws_plain_loss(omega: float) -> bool:
 
 
 @documented
-class TDTLoss(torch.nn.Module):
+class TDTLoss(Scriptable):
     """tdt_loss; but in training, with probability omega, a whole batch gets the plain loss of its tokens."""
 
     options: dict[str, Any]
+    _described = "blank", "durations", "sigma", "omega", "reduction", "options"
 
     @keeps_options()
     def __init__(
@@ -165,8 +149,16 @@ class TDTLoss(torch.nn.Module):
         self.omega = checked_omega(omega)
         self.reduction = reduction
 
+    def _scripted(
+        self, logits: Tensor, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor
+    ) -> Tensor:
+        arguments = [logits, labels, input_lengths, label_lengths]
+        loss: Tensor = torch.ops.librnnt_recorded.module(self._description, self.training, [], arguments)
+        return loss
+
+    @scripted_as(_scripted)
     def forward(
-        self, logits: Tensor, labels: Tensor, input_lengths: Lengths, label_lengths: Lengths
+        self, logits: Tensor, labels: Labels, input_lengths: Lengths, label_lengths: Lengths
     ) -> Tensor:
         transcripts = labels, input_lengths, label_lengths
         options = {"blank": self.blank, "reduction": self.reduction, **self.options}

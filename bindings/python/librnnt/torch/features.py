@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,10 +12,15 @@ from torch import Tensor
 from .. import features
 from ._batches import Lengths, as_tensor, require_tensor
 from ._call import call
+from ._errors import InputError
+from ._recording import define_opaque, is_recorded
+from ._scripting import Scriptable, run_module, scripted_as
 
 
-class FeatureTransform(torch.nn.Module):
+class FeatureTransform(Scriptable):
     """A copy of a librnnt.FeatureTransform whose values are parameters, frozen where the coefficient is 0."""
+
+    _described = "_input_dim", "_steps"
 
     def __init__(self, transform: features.FeatureTransform) -> None:
         super().__init__()
@@ -47,14 +53,34 @@ class FeatureTransform(torch.nn.Module):
             for values, scale in zip(self.values, self._coefficients, strict=True)
         ]
 
+    def _take_weights(self, weights: Sequence[Tensor]) -> None:
+        vars(self)["values"] = weights
+
+    def _scripted(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
+        weights: list[Tensor] = []
+        for values in self.values:
+            weights.append(values)
+        output: Tensor = torch.ops.librnnt_recorded.transform(self._description, weights, features, lengths)
+        return output
+
+    @scripted_as(_scripted)
     def forward(self, features: Tensor, lengths: Lengths | None = None) -> Tensor:
         """One (T, D) matrix, or (B, T, D) with lengths. The result is float32, and 0 on padding."""
+        if is_recorded(features, lengths):
+            if lengths is not None and not isinstance(lengths, torch.fx.Proxy):
+                lengths = as_tensor("lengths", lengths)
+            recorded: Tensor = torch.ops.librnnt_recorded.transform(
+                self._describe(), list(self.values), features, lengths
+            )
+            return recorded
         if require_tensor("features", features, 2, 3).shape[-1] != self._input_dim:
-            raise ValueError(
+            raise InputError(
                 f"features has {features.shape[-1]} columns; the transform takes {self._input_dim}"
             )
         frames = (features[None] if features.dim() == 2 else features).float()
         inputs = {"lengths": None if lengths is None else as_tensor("lengths", lengths)}
+        if features.dim() == 2 and inputs["lengths"] is not None:
+            inputs["lengths"] = inputs["lengths"].reshape(-1)
         values = iter(self.values)
         for kind, indices in self._steps:
             inputs["features"] = frames
@@ -63,3 +89,13 @@ class FeatureTransform(torch.nn.Module):
                 kind, inputs, {"offsets" if kind == "splice" else "columns": indices} if indices else {}
             )
         return frames[0] if features.dim() == 2 else frames
+
+
+def _transform(description: str, values: list[Tensor], features: Tensor, lengths: Tensor | None) -> Tensor:
+    return run_module(description, False, values, [features] if lengths is None else [features, lengths])
+
+
+# Unlike the operator of other modules, it takes lengths that a graph leaves open and a caller leaves out.
+define_opaque(
+    "transform", "(str description, Tensor[] values, Tensor features, Tensor? lengths) -> Tensor", _transform
+)

@@ -6,19 +6,30 @@ import torch
 from torch import Tensor
 
 from .._options import Kernels, Lattice, documented
-from ._batches import Lengths, require_tensor
+from ._batches import Labels, Lengths, require_tensor, with_batch_axis
 from ._call import call
-from ._joiner import OF_THE_MODULE, JoinerModule, allows_tf32, joiner_inputs, joiner_result
+from ._joiner import (
+    DESCRIBED,
+    OF_THE_MODULE,
+    JoinerModule,
+    allows_tf32,
+    is_unbatched,
+    joiner_inputs,
+    joiner_result,
+)
 from ._modules import INHERIT, Inherit, keeps_options
+from ._recording import is_recorded, record, recordable
+from ._scripting import scripted_as
 
 
+@recordable
 @documented
 def joint_rnnt_loss(
     encoder: Tensor,
     predictor: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    labels: Tensor,
+    labels: Labels,
     input_lengths: Lengths,
     label_lengths: Lengths,
     *,
@@ -46,9 +57,13 @@ def joint_rnnt_loss(
     encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Without a seed, dropout draws from
     torch's generator.
     """
+    if is_recorded(encoder, predictor):
+        return record(joint_rnnt_loss, locals())
     inputs = joiner_inputs(
         encoder, predictor, weight, bias, labels, input_lengths, label_lengths, dropout, seed
     )
+    if is_unbatched(encoder):
+        label_windows, ranges = with_batch_axis(label_windows), with_batch_axis(ranges)
     inputs["label_windows"] = label_windows
     if ranges is not None:
         inputs["band_starts"] = require_tensor("ranges", ranges, 3)[:, :, 0]
@@ -69,12 +84,14 @@ def joint_rnnt_loss(
         "allow_tf32": allows_tf32(),
     }
     outputs = call("joint_transducer_loss", inputs, attributes, names={"band_starts": "ranges"})
-    return joiner_result(outputs, reduction, return_kept_cells, return_full_rows)
+    return joiner_result(encoder, outputs, reduction, return_kept_cells, return_full_rows)
 
 
 @documented
 class JointRNNTLoss(JoinerModule):
     """A joiner's output layer together with its loss. Dropout applies only in training."""
+
+    _described = DESCRIBED
 
     @keeps_options(besides=OF_THE_MODULE)
     def __init__(
@@ -107,12 +124,13 @@ class JointRNNTLoss(JoinerModule):
         output = torch.nn.Linear(width, classes, bias, device, dtype)
         super().__init__(output, blank, activation, reduction, dropout)
 
+    @scripted_as(JoinerModule._scripted)
     @documented
     def forward(
         self,
         encoder: Tensor,
         predictor: Tensor,
-        labels: Tensor,
+        labels: Labels,
         input_lengths: Lengths,
         label_lengths: Lengths,
         *,

@@ -6,18 +6,21 @@ from typing import Any
 from torch import Tensor
 
 from .._options import Kernels, documented
-from ._batches import Lengths
+from ._attributes import as_durations
+from ._batches import Labels, Lengths
 from ._call import call
 from ._joiner import allows_tf32, joiner_inputs, joiner_result
+from ._recording import is_recorded, record, recordable
 
 
+@recordable
 @documented
 def joint_tdt_loss(
     encoder: Tensor,
     predictor: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    labels: Tensor,
+    labels: Labels,
     input_lengths: Lengths,
     label_lengths: Lengths,
     *,
@@ -41,12 +44,14 @@ def joint_tdt_loss(
 
     The last rows of the weight and the bias are those of the durations.
     """
+    if is_recorded(encoder, predictor):
+        return record(joint_tdt_loss, locals())
     inputs = joiner_inputs(
         encoder, predictor, weight, bias, labels, input_lengths, label_lengths, dropout, seed
     )
     attributes = {
         "blank": blank,
-        "durations": list(durations),
+        "durations": as_durations("durations", durations),
         "sigma": sigma,
         "activation": activation,
         "dropout": dropout,
@@ -59,16 +64,17 @@ def joint_tdt_loss(
         "allow_tf32": allows_tf32(),
     }
     outputs = call("joint_tdt_loss", inputs, attributes)
-    return joiner_result(outputs, reduction, return_kept_cells, return_full_rows)
+    return joiner_result(encoder, outputs, reduction, return_kept_cells, return_full_rows)
 
 
+@recordable
 @documented
 def joint_multiblank_rnnt_loss(
     encoder: Tensor,
     predictor: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    labels: Tensor,
+    labels: Labels,
     input_lengths: Lengths,
     label_lengths: Lengths,
     *,
@@ -92,12 +98,14 @@ def joint_multiblank_rnnt_loss(
 
     Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
     """
+    if is_recorded(encoder, predictor):
+        return record(joint_multiblank_rnnt_loss, locals())
     inputs = joiner_inputs(
         encoder, predictor, weight, bias, labels, input_lengths, label_lengths, dropout, seed
     )
     attributes = {
         "blank": blank,
-        "big_blank_durations": list(big_blank_durations),
+        "big_blank_durations": as_durations("big_blank_durations", big_blank_durations),
         "sigma": sigma,
         "activation": activation,
         "dropout": dropout,
@@ -110,4 +118,4 @@ def joint_multiblank_rnnt_loss(
         "allow_tf32": allows_tf32(),
     }
     outputs = call("joint_multiblank_rnnt_loss", inputs, attributes)
-    return joiner_result(outputs, reduction, return_kept_cells, return_full_rows)
+    return joiner_result(encoder, outputs, reduction, return_kept_cells, return_full_rows)

@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 
 from .._options import Kernels, documented
-from ._batches import Lengths
-from ._joiner import OF_THE_MODULE, JoinerModule
+from ._batches import Labels, Lengths
+from ._joiner import DESCRIBED, OF_THE_MODULE, JoinerModule
 from ._modules import INHERIT, Inherit, keeps_options
+from ._scripting import scripted_as
 from .durations import checked_omega, draws_plain_loss
 from .joint import joint_rnnt_loss
 from .joint_durations import joint_multiblank_rnnt_loss, joint_tdt_loss
 
-_Transcripts = tuple[Tensor, Lengths, Lengths]
+_Transcripts = tuple[Labels, Lengths, Lengths]
 
 
 class _DurationJoiner(JoinerModule, abc.ABC):
@@ -25,12 +26,13 @@ class _DurationJoiner(JoinerModule, abc.ABC):
     ) -> Any:
         """Calls the loss's function with the output layer."""
 
+    @scripted_as(JoinerModule._scripted)
     @documented
     def forward(
         self,
         encoder: Tensor,
         predictor: Tensor,
-        labels: Tensor,
+        labels: Labels,
         input_lengths: Lengths,
         label_lengths: Lengths,
         *,
@@ -58,6 +60,8 @@ class JointTDTLoss(_DurationJoiner):
     Dropout applies only in training. So does omega: with that probability a whole batch gets the plain loss
     of the layer's token rows.
     """
+
+    _described = (*DESCRIBED, "durations", "sigma", "omega")
 
     @keeps_options(besides=(*OF_THE_MODULE, "durations", "sigma", "omega"))
     def __init__(
@@ -96,7 +100,7 @@ class JointTDTLoss(_DurationJoiner):
     ) -> Any:
         weight, bias = self.output.weight, self.output.bias
         if self.training and draws_plain_loss(self.omega):
-            tokens = len(weight) - len(self.durations)
+            tokens = weight.shape[0] - len(self.durations)
             token_bias = None if bias is None else bias[:tokens]
             return joint_rnnt_loss(encoder, predictor, weight[:tokens], token_bias, *transcripts, **settings)
         settings = {"durations": self.durations, "sigma": self.sigma, **settings}
@@ -109,6 +113,8 @@ class JointMultiblankRNNTLoss(_DurationJoiner):
 
     Dropout applies only in training.
     """
+
+    _described = (*DESCRIBED, "big_blank_durations", "sigma")
 
     @keeps_options(besides=(*OF_THE_MODULE, "big_blank_durations", "sigma"))
     def __init__(

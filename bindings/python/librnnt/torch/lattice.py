@@ -1,13 +1,17 @@
 """The transducer's lattice alone, for losses whose arc scores are made in PyTorch."""
 
+from typing import cast
+
 from torch import Tensor
 
 from .._options import Kernels, Lattice, documented
 from ..family import LatticeResult
-from ._batches import Lengths, as_tensor
+from ._batches import Lengths, as_tensor, require_tensor, with_batch_axis
 from ._call import call
+from ._recording import is_recorded, record, recordable
 
 
+@recordable
 @documented
 def rnnt_lattice(
     arc_scores: Tensor,
@@ -24,10 +28,17 @@ def rnnt_lattice(
     kernels: Kernels = "best",
 ) -> LatticeResult:
     """Sums all paths over arc_scores (B, T, U + 1, 2): the log-scores of each cell's blank and label."""
+    if is_recorded(arc_scores, input_lengths):
+        return cast(LatticeResult, record(rnnt_lattice, locals()))
+    frames, counts = as_tensor("input_lengths", input_lengths), as_tensor("label_lengths", label_lengths)
+    unbatched = require_tensor("arc_scores", arc_scores).dim() == 3 and frames.numel() == 1
+    if unbatched:
+        arc_scores, frames, counts = arc_scores[None], frames.reshape(-1), counts.reshape(-1)
+        label_windows = with_batch_axis(label_windows)
     inputs = {
         "arc_scores": arc_scores,
-        "input_lengths": as_tensor("input_lengths", input_lengths),
-        "label_lengths": as_tensor("label_lengths", label_lengths),
+        "input_lengths": frames,
+        "label_lengths": counts,
         "label_windows": label_windows,
     }
     attributes = {
@@ -40,4 +51,6 @@ def rnnt_lattice(
         "kernels": kernels,
     }
     costs, outcomes, posteriors = call("rnnt_lattice", inputs, attributes)
+    if unbatched:
+        return LatticeResult(costs[0], posteriors[0], outcomes[0])
     return LatticeResult(costs, posteriors, outcomes)

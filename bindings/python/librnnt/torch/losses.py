@@ -1,6 +1,6 @@
 """The RNN-T and CTC losses, with the signatures of torchaudio and torch."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -14,22 +14,32 @@ from .._options import (
     takes_log_probs,
 )
 from ._batches import (
+    Labels,
     Lengths,
+    as_labels,
     as_tensor,
     pad_concatenated,
-    padded_or_packed,
     reduce,
     require_tensor,
     whole_labels,
 )
 from ._call import call
+from ._direct import direct_loss
 from ._modules import keeps_options
+from ._recording import is_recorded, record, recordable
+from ._scripting import Scriptable, scripted_as
+from ._transducer import transducer_loss
+
+_RNNT_NAMES = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
+_CTC_KEYS = "blank", "log_probs", "zero_infinity", "clamp", "kernels"
+_CTC_NAMES = {"logits": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}
 
 
+@recordable
 @documented
 def rnnt_loss(
     logits: Tensor,
-    targets: Tensor,
+    targets: Labels,
     logit_lengths: Lengths,
     target_lengths: Lengths,
     blank: int = -1,
@@ -48,12 +58,14 @@ def rnnt_loss(
     kernels: Kernels = "best",
     max_frames: int = 0,
 ) -> Tensor:
-    """torchaudio.functional.rnnt_loss, for logits (B, T, U + 1, V) or packed logits (N, V)."""
-    require_tensor("logits", logits, 4, 2)
-    labels = require_tensor("targets", targets, 2)
-    frames, counts = as_tensor("logit_lengths", logit_lengths), as_tensor("target_lengths", target_lengths)
-    name, inputs, of_layout = padded_or_packed("rnnt_loss", logits, labels, frames, counts, max_frames)
-    inputs["label_windows"] = label_windows
+    """torchaudio.functional.rnnt_loss, for logits (B, T, U + 1, V), (T, U + 1, V) or, packed, (N, V)."""
+    if is_recorded(logits, targets):
+        return cast(Tensor, record(rnnt_loss, locals()))
+    transcripts = (
+        as_labels("targets", targets),
+        as_tensor("logit_lengths", logit_lengths),
+        as_tensor("target_lengths", target_lengths),
+    )
     attributes = {
         "blank": blank,
         "log_probs": takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax),
@@ -64,16 +76,25 @@ def rnnt_loss(
         "zero_infinity": zero_infinity,
         "clamp": clamp,
         "kernels": kernels,
-        **of_layout,
     }
-    names = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
-    return reduce(call(name, inputs, attributes, inplace=inplace, names=names)[0], reduction)
+    return transducer_loss(
+        "rnnt_loss",
+        logits,
+        transcripts,
+        attributes,
+        reduction,
+        inplace,
+        max_frames,
+        label_windows,
+        _RNNT_NAMES,
+    )
 
 
+@recordable
 @documented
 def ctc_loss(
     log_probs: Tensor,
-    targets: Tensor,
+    targets: Labels,
     input_lengths: Lengths,
     target_lengths: Lengths,
     blank: int = 0,
@@ -91,16 +112,26 @@ def ctc_loss(
     With fused_log_softmax, pass the logits themselves: that is faster. "mean" first divides each cost by
     its target's length.
     """
+    if inplace is False:  # as opposed to torch.fx's stand-in, which has no truth value
+        arguments = log_probs, targets, input_lengths, target_lengths, reduction
+        loss = direct_loss(
+            "ctc_loss", *arguments, _CTC_KEYS, blank, not fused_log_softmax, zero_infinity, clamp, kernels
+        )
+        if loss is not None:
+            return loss
+    if is_recorded(log_probs, targets):
+        return cast(Tensor, record(ctc_loss, locals()))
     unbatched = require_tensor("log_probs", log_probs, 3, 2).dim() == 2
     logits = log_probs[None] if unbatched else log_probs.transpose(0, 1)
-    labels = whole_labels(require_tensor("targets", targets, 2, 1))
+    labels = whole_labels(require_tensor("targets", as_labels("targets", targets), 2, 1))
     frames = as_tensor("input_lengths", input_lengths).reshape(-1)
     counts = kept = as_tensor("target_lengths", target_lengths).reshape(-1)
     if labels.dim() == 1 and unbatched:
         labels = labels[None]
     elif labels.dim() == 1:
         labels, kept = pad_concatenated(labels, counts, logits.shape[1])
-    inputs = {"logits": logits, "labels": labels, "input_lengths": frames, "label_lengths": kept}
+    if reduction == "elementwise_mean":  # torch still takes this old name
+        reduction = "mean"
     attributes = {
         "blank": blank,
         "log_probs": not fused_log_softmax,
@@ -108,18 +139,19 @@ def ctc_loss(
         "clamp": clamp,
         "kernels": kernels,
     }
-    names = {"logits": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}
-    costs = call("ctc_loss", inputs, attributes, inplace=inplace, names=names)[0]
+    inputs = {"logits": logits, "labels": labels, "input_lengths": frames, "label_lengths": kept}
+    costs = call("ctc_loss", inputs, attributes, inplace=inplace, names=_CTC_NAMES)[0]
     if reduction == "mean":
         costs = costs / counts.to(costs.device, non_blocking=costs.is_cuda).clamp(min=1)
     return reduce(costs[0] if unbatched else costs, reduction)
 
 
 @documented
-class RNNTLoss(torch.nn.Module):
+class RNNTLoss(Scriptable):
     """torchaudio.transforms.RNNTLoss, with the further options of rnnt_loss."""
 
     options: dict[str, Any]
+    _described = "blank", "clamp", "reduction", "fused_log_softmax", "options"
 
     @keeps_options(besides=("log_probs",))
     def __init__(
@@ -146,18 +178,27 @@ class RNNTLoss(torch.nn.Module):
         self.reduction = reduction
         self.fused_log_softmax = not takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax)
 
+    def _scripted(
+        self, logits: Tensor, targets: Tensor, logit_lengths: Tensor, target_lengths: Tensor
+    ) -> Tensor:
+        arguments = [logits, targets, logit_lengths, target_lengths]
+        loss: Tensor = torch.ops.librnnt_recorded.module(self._description, self.training, [], arguments)
+        return loss
+
+    @scripted_as(_scripted)
     def forward(
-        self, logits: Tensor, targets: Tensor, logit_lengths: Lengths, target_lengths: Lengths
+        self, logits: Tensor, targets: Labels, logit_lengths: Lengths, target_lengths: Lengths
     ) -> Tensor:
         settings = self.blank, self.clamp, self.reduction, self.fused_log_softmax
         return rnnt_loss(logits, targets, logit_lengths, target_lengths, *settings, **self.options)
 
 
 @documented
-class CTCLoss(torch.nn.Module):
+class CTCLoss(Scriptable):
     """torch.nn.CTCLoss, with the further options of ctc_loss."""
 
     options: dict[str, Any]
+    _described = "blank", "reduction", "zero_infinity", "options"
 
     @keeps_options()
     def __init__(
@@ -177,8 +218,16 @@ class CTCLoss(torch.nn.Module):
         self.reduction = reduction
         self.zero_infinity = zero_infinity
 
+    def _scripted(
+        self, log_probs: Tensor, targets: Tensor, input_lengths: Tensor, target_lengths: Tensor
+    ) -> Tensor:
+        arguments = [log_probs, targets, input_lengths, target_lengths]
+        loss: Tensor = torch.ops.librnnt_recorded.module(self._description, self.training, [], arguments)
+        return loss
+
+    @scripted_as(_scripted)
     def forward(
-        self, log_probs: Tensor, targets: Tensor, input_lengths: Lengths, target_lengths: Lengths
+        self, log_probs: Tensor, targets: Labels, input_lengths: Lengths, target_lengths: Lengths
     ) -> Tensor:
         settings = self.blank, self.reduction, self.zero_infinity
         return ctc_loss(log_probs, targets, input_lengths, target_lengths, *settings, **self.options)

@@ -8,14 +8,20 @@ A training step makes four calls:
     rnnt_loss_pruned         the loss of its logits
 """
 
+from typing import cast
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from .._options import DEFAULT_TRUE, Kernels, Lattice, documented, takes_log_probs
-from ._batches import can_look_at, reduce, require_tensor
+from ._attributes import as_number
+from ._band_width import band_offsets
+from ._batches import Labels, as_labels, can_look_at, reduce, require_tensor, smaller, with_batch_axis
 from ._boundary import boundary_lengths
 from ._call import call
+from ._errors import InputError
+from ._recording import is_recorded, record, recordable
 from .smoothed import rnnt_loss_simple, rnnt_loss_smoothed
 
 __all__ = [
@@ -27,25 +33,35 @@ __all__ = [
 ]
 
 
+@recordable
 def get_rnnt_prune_ranges(px_grad: Tensor, py_grad: Tensor, boundary: Tensor | None, s_range: int) -> Tensor:
     """(B, T, width): the rows of each frame's band.
 
     The width is s_range, raised until every utterance has a path, and at most S + 1. Raising it reads the
     boundary, which synchronises a GPU.
     """
+    if is_recorded(px_grad, py_grad):
+        return cast(Tensor, record(get_rnnt_prune_ranges, locals()))
+    if require_tensor("py_grad", py_grad).dim() == require_tensor("px_grad", px_grad).dim() == 2:
+        return get_rnnt_prune_ranges(px_grad[None], py_grad[None], with_batch_axis(boundary), s_range)[0]
     batch, rows, frames = require_tensor("py_grad", py_grad, 3).shape
     regular_shape, modified_shape = (batch, rows - 1, frames + 1), (batch, rows - 1, frames)
     if require_tensor("px_grad", px_grad, 3).shape not in (modified_shape, regular_shape):
-        raise ValueError(
+        raise InputError(
             f"px_grad is {tuple(px_grad.shape)}, which does not fit py_grad, {tuple(py_grad.shape)}"
         )
     is_regular = px_grad.shape[2] > frames
     input_lengths, label_lengths = boundary_lengths(boundary, py_grad, frames, rows - 1)
-    if is_regular and batch > 0:
+    s_range = as_number(s_range)
+    if not is_regular or batch == 0:
+        offsets = torch.arange(smaller(s_range, rows), device=py_grad.device)
+    elif boundary is None:
         # A band of width w lets a frame emit w - 1 symbols, so w must be ceil(symbols / frames) + 1.
-        symbols_a_frame = (label_lengths - 1) // input_lengths.clamp(min=1) + 1
-        s_range = max(s_range, int(symbols_a_frame.max()) + 1)
-    width = min(s_range, rows)
+        needed = (rows - 2) // max(frames, 1) + 2
+        offsets = torch.arange(smaller(max(s_range, needed), rows), device=py_grad.device)
+    else:
+        widths = (label_lengths - 1) // input_lengths.clamp(min=1) + 2
+        offsets = band_offsets(widths, smaller(s_range, rows), rows).to(py_grad.device)
 
     # From k2's layout, with time last, to the lattice's: (B, T, S + 1, 2), the blank and then the label.
     of_blanks = py_grad.mT
@@ -57,20 +73,28 @@ def get_rnnt_prune_ranges(px_grad: Tensor, py_grad: Tensor, boundary: Tensor | N
         "label_lengths": label_lengths,
     }
     lattice = "regular" if is_regular else "modified"
-    (starts,) = call("choose_bands", inputs, {"band_width": width, "lattice": lattice})
-    return starts[:, :, None] + torch.arange(width, device=starts.device)
+    (starts,) = call("choose_bands", inputs, {"band_width": offsets.shape[0], "lattice": lattice})
+    return starts[:, :, None] + offsets
 
 
+@recordable
 def do_rnnt_pruning(am: Tensor, lm: Tensor, ranges: Tensor) -> tuple[Tensor, Tensor]:
     """The rows of am (B, T, C) and lm (B, S + 1, C') for each cell of the bands: (B, T, width, C or C')."""
+    if is_recorded(am, lm):
+        return cast(tuple[Tensor, Tensor], record(do_rnnt_pruning, locals()))
+    if require_tensor("ranges", ranges).dim() == require_tensor("am", am).dim() == 2:
+        pruned_am, pruned_lm = do_rnnt_pruning(am[None], require_tensor("lm", lm, 2)[None], ranges[None])
+        return pruned_am[0], pruned_lm[0]
     batch, frames, width = require_tensor("ranges", ranges, 3).shape
     rows = require_tensor("lm", lm, 3).shape[1]
     if require_tensor("am", am, 3).shape[:2] != (batch, frames) or lm.shape[0] != batch:
-        raise ValueError(
+        raise InputError(
             f"am is {tuple(am.shape)} and lm {tuple(lm.shape)}, but ranges is {tuple(ranges.shape)}"
         )
     if can_look_at(ranges) and ((ranges < 0) | (ranges >= rows)).any():
-        raise ValueError(f"ranges must be in [0, {rows})")
+        raise InputError(
+            f"ranges must be in [0, {rows}), but is in [{int(ranges.min())}, {int(ranges.max())}]"
+        )
     # Whole rows are selected from lm as one (B * (S + 1), C') matrix, which needs no index for each class.
     first_rows = rows * torch.arange(batch, device=ranges.device)
     row_numbers = first_rows[:, None, None] + ranges.clamp(0, rows - 1)
@@ -79,10 +103,11 @@ def do_rnnt_pruning(am: Tensor, lm: Tensor, ranges: Tensor) -> tuple[Tensor, Ten
     return pruned_am, pruned_lm
 
 
+@recordable
 @documented
 def rnnt_loss_pruned(
     logits: Tensor,
-    symbols: Tensor,
+    symbols: Labels,
     ranges: Tensor,
     termination_symbol: int,
     boundary: Tensor | None = None,
@@ -106,9 +131,16 @@ def rnnt_loss_pruned(
 
     blank and lattice are rnnt_loss's names for termination_symbol and rnnt_type, and override them.
     """
+    if is_recorded(logits, symbols):
+        return cast(Tensor, record(rnnt_loss_pruned, locals()))
+    symbols = as_labels("symbols", symbols)
+    unbatched = symbols.dim() == 1 and require_tensor("logits", logits).dim() == 3
+    if unbatched:
+        logits, symbols, ranges = logits[None], symbols[None], require_tensor("ranges", ranges, 2)[None]
+        boundary, label_windows = with_batch_axis(boundary), with_batch_axis(label_windows)
     batch, frames, width = require_tensor("ranges", ranges, 3).shape
     if require_tensor("logits", logits, 4).shape[:3] != (batch, frames, width) or width == 0:
-        raise ValueError(f"ranges is {tuple(ranges.shape)}, which does not fit logits, {tuple(logits.shape)}")
+        raise InputError(f"ranges is {tuple(ranges.shape)}, which does not fit logits, {tuple(logits.shape)}")
     count = require_tensor("symbols", symbols, 2).shape[1]
     input_lengths, label_lengths = boundary_lengths(boundary, logits, frames, count)
     inputs = {
@@ -136,4 +168,5 @@ def rnnt_loss_pruned(
         "input_lengths": "boundary",
         "label_lengths": "boundary",
     }
-    return reduce(call("pruned_rnnt_loss", inputs, attributes, inplace=inplace, names=names)[0], reduction)
+    costs = call("pruned_rnnt_loss", inputs, attributes, inplace=inplace, names=names)[0]
+    return reduce(costs[0] if unbatched else costs, reduction)

@@ -1,0 +1,105 @@
+"""Teaches PyTorch's dispatcher an operator, so that every transform and compiler treats it as its own.
+
+torch.library.custom_op is not enough: torch.func refuses its derivatives.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._compile import _disable_dynamo
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
+
+Kernel = Callable[..., Any]
+
+_LIBRARY = torch.library.Library("librnnt", "FRAGMENT")
+_TAGS = torch.Tag.pt2_compliant_tag, torch.Tag.needs_fixed_stride_order
+
+
+def as_result(outputs: Sequence[Tensor]) -> Any:
+    """An operator with one output returns it bare."""
+    return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def as_outputs(result: Any) -> tuple[Tensor, ...]:
+    return (result,) if isinstance(result, Tensor) else tuple(result)
+
+
+def refuse_forward_mode(ctx: Any, *tangents: Tensor | None) -> None:
+    raise NotImplementedError(
+        "librnnt's operators have no forward mode: no jvp, whether autograd's or functorch's"
+    )
+
+
+class Derivative(_SingleLevelFunction):
+    """The node of one operator at one level of torch.func. Its first argument runs the operator below it."""
+
+    jvp = staticmethod(refuse_forward_mode)
+
+
+def _slice_by_slice(operator: Kernel) -> Kernel:
+    """A rule for vmap. Slices cannot join one batch, since each may have its own weights or saved state."""
+
+    def rule(info: Any, axes: Sequence[Any], *arguments: Any) -> tuple[Any, Any]:
+        def slice_at(i: int) -> list[Any]:
+            pairs = zip(arguments, axes, strict=True)
+            return [x.select(axis, i) if isinstance(axis, int) else x for x, axis in pairs]
+
+        results = [as_outputs(operator(*slice_at(i))) for i in range(info.batch_size)]
+        stacked = [torch.stack(slices) for slices in zip(*results, strict=True)]
+        return as_result(stacked), 0 if len(stacked) == 1 else (0,) * len(stacked)
+
+    return rule
+
+
+def _autograd_kernel(operator: Any, derivative: type[Derivative] | None) -> Kernel:
+    def kernel(keys: Any, *arguments: Any) -> Any:
+        def below(*arguments: Any) -> Any:
+            with torch._C._AutoDispatchBelowAutograd():
+                return operator.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
+
+        def below_with_gradients(*arguments: Any) -> Any:
+            # A node's forward turns differentiation off, but outer transforms must still see the operator.
+            with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+                return below(*arguments)
+
+        needs_node = forward_ad._current_level >= 0 or (
+            torch.is_grad_enabled() and any(isinstance(x, Tensor) and x.requires_grad for x in arguments)
+        )
+        if derivative is None or not needs_node:
+            return below(*arguments)
+        node: Any = derivative
+        if not torch._C._are_functorch_transforms_active():
+            return node.apply(below, *arguments)
+        with enable_single_level_autograd_function():
+            return node.apply(below_with_gradients, *arguments)
+
+    return kernel
+
+
+def define(
+    name: str,
+    schema: str,
+    real: Kernel,
+    fake: Kernel,
+    derivative: type[Derivative] | None = None,
+    vmap_rule: Kernel | None = None,
+) -> Any:
+    """torch.ops.librnnt.NAME. Without a derivative, its results are constants to autograd."""
+    _LIBRARY.define(name + schema, tags=_TAGS)
+    operator = getattr(torch.ops.librnnt, name).default
+    _LIBRARY.impl(name, _disable_dynamo(real), "CompositeExplicitAutograd")
+    autograd = _disable_dynamo(_autograd_kernel(operator, derivative))
+    _LIBRARY.impl(name, autograd, "Autograd", with_keyset=True)
+    torch.library.register_fake(operator, fake, lib=_LIBRARY)
+    torch.library.register_vmap(operator, vmap_rule or _slice_by_slice(operator), lib=_LIBRARY)
+    return operator
+
+
+def define_composite(name: str, schema: str, body: Kernel) -> None:
+    """An operator that only calls others."""
+    _LIBRARY.define(name + schema, tags=torch.Tag.pt2_compliant_tag)
+    _LIBRARY.impl(name, body, "CompositeImplicitAutograd")
