@@ -12,8 +12,11 @@ from torch.nn.functional import pad
 from .._arrays import check_labels
 from .._options import Lattice, documented
 from .._smoothed import smoothed_arcs
-from ._batches import can_look_at, reduce, require_tensor
+from ._attributes import as_number
+from ._batches import Labels, as_labels, can_look_at, reduce, require_tensor, with_batch_axis
 from ._boundary import boundary_lengths
+from ._errors import InputError
+from ._recording import is_recorded, record, recordable
 from ._sum_joiner import joint_arcs
 from .lattice import rnnt_lattice
 
@@ -46,11 +49,12 @@ class _Torch:
         return rows.gather(2, classes[..., None])[..., 0]
 
 
+@recordable
 @documented
 def rnnt_loss_smoothed(
     lm: Tensor,
     am: Tensor,
-    symbols: Tensor,
+    symbols: Labels,
     termination_symbol: int,
     lm_only_scale: float = 0.1,
     am_only_scale: float = 0.1,
@@ -64,15 +68,22 @@ def rnnt_loss_smoothed(
 
     lm is (B, S + 1, C), am (B, T, C) and symbols (B, S). termination_symbol is the blank.
     """
+    if is_recorded(lm, am):
+        return record(rnnt_loss_smoothed, locals())
+    symbols, termination_symbol = as_labels("symbols", symbols), as_number(termination_symbol)
+    unbatched = symbols.dim() == 1 and require_tensor("am", am).dim() == 2
+    if unbatched:
+        lm, am, symbols = require_tensor("lm", lm, 2)[None], am[None], symbols[None]
+        boundary = with_batch_axis(boundary)
     batch, frames, classes = require_tensor("am", am, 3).shape
     count = require_tensor("symbols", symbols, 2).shape[1]
     if require_tensor("lm", lm, 3).shape != (batch, count + 1, classes) or symbols.shape[0] != batch:
-        raise ValueError(
+        raise InputError(
             f"lm is {tuple(lm.shape)} and symbols {tuple(symbols.shape)}, which do not fit am, "
             f"{tuple(am.shape)}"
         )
     if not -classes <= termination_symbol < classes:
-        raise ValueError(f"termination_symbol is {termination_symbol}; it must be in [0, {classes})")
+        raise InputError(f"termination_symbol is {termination_symbol}; it must be in [0, {classes})")
     termination_symbol %= classes
     input_lengths, label_lengths = boundary_lengths(boundary, am, frames, count)
     if can_look_at(symbols, label_lengths):
@@ -103,7 +114,7 @@ def rnnt_loss_smoothed(
     costs, posteriors, _ = rnnt_lattice(
         arcs, input_lengths, label_lengths, lattice=lattice, delay_penalty=max(delay_penalty, 0.0)
     )
-    loss = reduce(costs, reduction)
+    loss = reduce(costs[0] if unbatched else costs, reduction)
     if not return_grad:
         return loss
 
@@ -111,14 +122,15 @@ def rnnt_loss_smoothed(
     spare_frames = 1 if rnnt_type == "regular" else 0
     px_grad = pad(posteriors[:, :, :-1, 1].mT, (0, spare_frames))
     py_grad = posteriors[..., 0].mT
-    return loss, (px_grad, py_grad)
+    return loss, ((px_grad[0], py_grad[0]) if unbatched else (px_grad, py_grad))
 
 
+@recordable
 @documented
 def rnnt_loss_simple(
     lm: Tensor,
     am: Tensor,
-    symbols: Tensor,
+    symbols: Labels,
     termination_symbol: int,
     boundary: Tensor | None = None,
     rnnt_type: str = "regular",
@@ -127,6 +139,8 @@ def rnnt_loss_simple(
     return_grad: bool = False,
 ) -> Any:
     """rnnt_loss_smoothed without the smoothing."""
+    if is_recorded(lm, am):
+        return record(rnnt_loss_simple, locals())
     return rnnt_loss_smoothed(
         lm, am, symbols, termination_symbol, 0, 0, boundary, rnnt_type, delay_penalty, reduction, return_grad
     )
