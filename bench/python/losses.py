@@ -51,6 +51,25 @@ def ctc(name: str, device: str, lengths: Lengths, classes: int) -> None:
     race_steps(name, losses, [logits])
 
 
+def tiny_ctc(name: str, device: str, calls: int) -> None:
+    """Mostly Python's time. A turn is many calls, so that the clock's own does not count."""
+    labels, frames, counts = (tensor.long() for tensor in transcripts([(20, 3)], 10, device))
+    log_probs = torch.randn(20, 1, 10, device=device).log_softmax(-1).requires_grad_()
+
+    def steps(loss: Callable[..., torch.Tensor]) -> Callable[[], float]:
+        def run() -> float:
+            for _ in range(calls):
+                value = loss(log_probs, labels, frames, counts)
+                torch.autograd.grad(value, log_probs)
+            return value.item()
+
+        return run
+
+    contenders = {"librnnt": steps(librnnt.torch.ctc_loss), "torch": steps(torch.nn.functional.ctc_loss)}
+    require_agreement({name: run() for name, run in contenders.items()}, 1e-5)
+    race(name, contenders, dict.fromkeys(contenders, f"{calls} calls"))
+
+
 def align(name: str, device: str, frames: int, count: int) -> None:
     labels, _, _ = transcripts([(frames, count)], 32, device)
     log_probs = torch.randn(1, frames, 32, device=device).log_softmax(-1)
@@ -74,6 +93,7 @@ WORKLOADS = {
     "ctc-chars": (ctc, [(150, 40)] * 64, 28),
     "ctc-wide": (ctc, [(150, 20)] * 64, 5000),
     "ctc-long": (ctc, [(3000, 800)] * 4, 32),
+    "tiny-ctc": (tiny_ctc, 100),
     "align": (align, 30000, 8000),
     "align-hour": (align, 180000, 50000),
 }
