@@ -145,4 +145,4 @@ def test_the_torch_operator_under_torch_func():
     for i in range(4):
         leaves = am[i].requires_grad_(), lm[i].requires_grad_()
         torch.testing.assert_close([x[i] for x in found], list(torch.autograd.grad(total(*leaves), leaves)))
-    torch.library.opcheck(_sum_joiner._forward, (*leaves, labels, 0))
+    torch.library.opcheck(torch.ops.librnnt._sum_joiner, (*leaves, labels, 0))

@@ -40,6 +40,18 @@ class Derivative(_SingleLevelFunction):
     jvp = staticmethod(refuse_forward_mode)
 
 
+class Final(Derivative):
+    """Ties gradients to what they depend on, so that differentiating them raises rather than gives zero."""
+
+    @staticmethod
+    def forward(ctx: Any, below: Any, *arguments: Any) -> Any:
+        return below(*arguments)
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: Tensor) -> None:
+        raise RuntimeError("librnnt's operators have no second derivative")
+
+
 def _slice_by_slice(operator: Kernel) -> Kernel:
     """A rule for vmap. Slices cannot join one batch, since each may have its own weights or saved state."""
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from .. import _op
 from .._table import OPERATORS, Operator
 from . import _kernels
-from ._dispatcher import Derivative, as_outputs, as_result, define, define_composite
+from ._dispatcher import Derivative, Final, as_outputs, as_result, define, define_composite
 from ._errors import in_callers_terms
 from ._kernels import Inputs
 
@@ -107,18 +107,6 @@ def _register_forward(operator: Operator) -> None:
     define(operator.name, schema, real, fake, Loss if _differentiable(operator) else None)
 
 
-class _Final(Derivative):
-    """Ties gradients to what they depend on, so that differentiating them raises rather than gives zero."""
-
-    @staticmethod
-    def forward(ctx: Any, below: Any, *arguments: Any) -> Any:
-        return below(*arguments)
-
-    @staticmethod
-    def backward(ctx: Any, *upstream: Tensor) -> None:
-        raise RuntimeError("librnnt's operators have no second derivative")
-
-
 def _register_gradients(operator: Operator) -> None:
     """NAME_gradients gives a tensor for each differentiable input, empty if its index is not in `wanted`.
 
@@ -148,7 +136,7 @@ def _register_gradients(operator: Operator) -> None:
     outputs = ", ".join(f"Tensor? output_{port.name}" for port in operator.outputs)
     results = ", ".join("Tensor" for _ in differentiable)
     schema = f"({_parameters(operator)}, {outputs}, Tensor upstream, int[] wanted) -> ({results})"
-    define(f"{operator.name}_gradients", schema, real, fake, _Final)
+    define(f"{operator.name}_gradients", schema, real, fake, Final)
 
 
 def _register_backward(operator: Operator) -> None:

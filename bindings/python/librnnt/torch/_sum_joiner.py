@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from .._smoothed import LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT
+from ._dispatcher import Derivative, Final, Kernel, define
 
 
 def _can_choose(rows: Tensor) -> bool:
@@ -70,7 +71,6 @@ def _arcs_by_product(
     return blanks.sub_(log_sums), labelled.sub_(log_sums[..., :-1]), product
 
 
-@torch.library.custom_op("librnnt_private::sum_joiner", mutates_args=())
 def _forward(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, Tensor, Tensor]:
     """Also gives each cell's product, in float64."""
     if _may_use_float32(frames):
@@ -87,7 +87,6 @@ def _forward(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tupl
     return blanks.to(frames.dtype).contiguous(), labelled.to(frames.dtype).contiguous(), product
 
 
-@torch.library.custom_op("librnnt_private::sum_joiner_backward", mutates_args=())
 def _backward(
     frames: Tensor,
     states: Tensor,
@@ -121,79 +120,53 @@ def _backward(
     return of_frames, of_states
 
 
-@_forward.register_fake
 def _fake_forward(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, ...]:
     blanks = frames.new_empty(*frames.shape[:2], states.shape[1])
     labelled = frames.new_empty(*frames.shape[:2], labels.shape[1])
     return blanks, labelled, torch.empty_like(blanks, dtype=torch.float64)
 
 
-@_backward.register_fake
 def _fake_backward(frames: Tensor, states: Tensor, *_: Any) -> tuple[Tensor, ...]:
     return frames.new_empty(frames.shape), states.new_empty(states.shape)
 
 
-def _register_vmap(operator: Any) -> None:
+def _vmap_rule(name: str) -> Kernel:
     def as_one_batch(info: Any, places: tuple[int | None, ...], *arguments: Any) -> Any:
         *tensors, blank = arguments
         stacks = [
             x.expand(info.batch_size, *x.shape) if place is None else x.movedim(place, 0)
             for x, place in zip(tensors, places, strict=False)
         ]
-        found = operator(*(stack.flatten(0, 1) for stack in stacks), blank)
+        found = getattr(torch.ops.librnnt, name)(*(stack.flatten(0, 1) for stack in stacks), blank)
         return tuple(x.unflatten(0, stacks[0].shape[:2]) for x in found), (0,) * len(found)
 
-    operator.register_vmap(as_one_batch)
+    return as_one_batch
 
 
-_register_vmap(_forward)
-_register_vmap(_backward)
-
-
-class _Gradients(torch.autograd.Function):
-    """Differentiating them raises, rather than gives zero."""
-
-    generate_vmap_rule = True
-
+class _Arcs(Derivative):
     @staticmethod
-    def forward(*arguments: Any) -> Any:
-        return _backward(*arguments)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        """Nothing is kept."""
-
-    @staticmethod
-    def backward(ctx: Any, *upstream: Tensor) -> None:
-        raise RuntimeError("librnnt's operators have no second derivative")
-
-
-class _Arcs(torch.autograd.Function):
-    """torch.func cannot use the derivative that is registered with an operator."""
-
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> Any:
-        return _forward(frames, states, labels, blank)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        ctx.blank = inputs[3]
-        ctx.mark_non_differentiable(output[2])
-        ctx.save_for_backward(*inputs[:3], output[2])
+    def forward(ctx: Any, below: Kernel, frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> Any:
+        blanks, labelled, product = below(frames, states, labels, blank)
+        ctx.blank = blank
+        ctx.mark_non_differentiable(product)
+        ctx.save_for_backward(frames, states, labels, product)
+        return blanks, labelled, product
 
     @staticmethod
     def backward(ctx: Any, of_blanks: Tensor, of_labels: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        run: Any = _Gradients.apply if torch.is_grad_enabled() else _backward
-        return *run(*ctx.saved_tensors, of_blanks, of_labels, ctx.blank), None, None
+        found = torch.ops.librnnt._sum_joiner_backward(*ctx.saved_tensors, of_blanks, of_labels, ctx.blank)
+        return None, *found, None, None
 
 
-_forward.register_autograd(_Arcs.backward, setup_context=_Arcs.setup_context)
+for _name, _kernel, _fake, _derivative in (
+    ("_sum_joiner", _forward, _fake_forward, _Arcs),
+    ("_sum_joiner_backward", _backward, _fake_backward, Final),
+):
+    _schema = torch.library.infer_schema(_kernel, mutates_args=())
+    define(_name, _schema, _kernel, _fake, _derivative, _vmap_rule(_name))
 
 
 def joint_arcs(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, Tensor]:
     """As in the Framework of _smoothed.py."""
-    run: Any = _Arcs.apply if torch._C._are_functorch_transforms_active() else _forward
-    blanks, labelled, _ = run(frames, states, labels, blank)
+    blanks, labelled, _ = torch.ops.librnnt._sum_joiner(frames, states, labels, blank)
     return blanks, labelled
