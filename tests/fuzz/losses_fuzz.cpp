@@ -257,8 +257,12 @@ struct Case {
     size_t saved = 0;
     size_t scratch = 0;
     if (kind == kJoint) {
-      joiner = {joiner.struct_size, draw.integer(0, 2), draw.integer<int64_t>(1, 70), draw.real(),
-                draw.one_in(4) ? draw.integer<int64_t>(0, 1) : 0};
+      joiner = {joiner.struct_size,
+                draw.integer(0, 2),
+                draw.integer<int64_t>(1, 70),
+                draw.real(),
+                draw.one_in(4) ? draw.integer(0, 1) : 0,
+                0};
       succeeded(rnnt_joint_sizes(&joiner, &shape, &options, &saved, &scratch));
     } else if (kind >= kTransducerAlign) {
       succeeded((is_ctc ? rnnt_ctc_align_workspace_size : rnnt_transducer_align_workspace_size)(

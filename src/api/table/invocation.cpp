@@ -128,8 +128,13 @@ void Invocation::check_form(const Port& port, const rnnt_tensor& tensor, const c
 }
 
 void Invocation::attach(const Port& port, const rnnt_tensor* tensor, bool required, const char* prefix) {
-  char name[64];
-  std::snprintf(name, sizeof name, "%s%s", prefix, port.name);
+  // Formatting every name would be a good part of a tiny call.
+  char prefixed[64];
+  const char* name = port.name;
+  if (*prefix != 0) {
+    std::snprintf(prefixed, sizeof prefixed, "%s%s", prefix, port.name);
+    name = prefixed;
+  }
   api::require_array(name, tensor, required ? 1 : 0);
   if (tensor == nullptr) return;
   check_form(port, *tensor, name);
