@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <climits>
 #include <condition_variable>
 #include <mutex>
 #include <new>
@@ -82,12 +83,14 @@ class Helpers {
 
   void start(int count) {
     if (has_lost_one_) stop_all();
-    while (static_cast<int>(threads_.size()) < std::min(count, most_)) {
+    if (count > most_ && std::chrono::steady_clock::now() < next_try_) count = most_;
+    while (static_cast<int>(threads_.size()) < count) {
       try {
         threads_.emplace_back(&Helpers::serve, this, static_cast<int>(threads_.size()) + 1);
       } catch (const std::exception&) {
         // The process is out of threads or of address space, and needs some for itself.
-        most_ = static_cast<int>(threads_.size()) / 2;
+        count = most_ = static_cast<int>(threads_.size()) / 2;
+        next_try_ = std::chrono::steady_clock::now() + std::chrono::minutes(1);
         stop_all();
       }
     }
@@ -152,7 +155,8 @@ class Helpers {
   }
 
   std::vector<std::thread> threads_;
-  int most_ = kOpen - 1;
+  int most_ = INT_MAX;  // after the system has refused a thread, and until the next try
+  std::chrono::steady_clock::time_point next_try_;
   const Job* job_ = nullptr;  // for those inside
   std::atomic<uint64_t> door_{0};
   std::atomic<int> wanted_{0};

@@ -1,9 +1,11 @@
 // Every allocation of the calls that make any fails in turn. It is a program of its own, because it
 // replaces operator new.
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <new>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "rnnt_decode.h"
@@ -62,12 +64,17 @@ void starve(Job job) {
   for (; status == RNNT_OUT_OF_MEMORY; ++allowed) {
     const int64_t before = live;
     Calls calls;
-    allowance = allowed;
-    job(calls);
-    allowance = kPlenty;
+    char error[200];
+    // A thread keeps its helpers until it ends.
+    std::thread([&] {
+      allowance = allowed;
+      job(calls);
+      allowance = kPlenty;
+      std::snprintf(error, sizeof error, "%s", rnnt_last_error());
+    }).join();
     const int64_t leaked = live - before;
     status = calls.status;
-    CAPTURE(allowed, rnnt_last_error());
+    CAPTURE(allowed, error);
     REQUIRE(leaked == 0);
   }
   CHECK(status == RNNT_SUCCESS);
@@ -214,6 +221,9 @@ TEST_CASE("The bounded joiner needs no memory but the caller's") {
     calls(function, inputs[0].data(), inputs[1].data(), inputs[2].data(), inputs[3].data(), nullptr,
           arrays..., saved.data(), saved_bytes, scratch.data(), bytes, &joiner, &shape, &options);
   };
+  // The first call starts this thread's helpers.
+  run_pass(rnnt_joint_forward, &one, &frames, &one, nullptr, nullptr, nullptr, &cost, nullptr, nullptr);
+  cost = -1;
   allowance = 0;
   run_pass(rnnt_joint_forward, &one, &frames, &one, nullptr, nullptr, nullptr, &cost, nullptr, &kept_cells);
   run_pass(rnnt_joint_backward, gradients[0].data(), gradients[1].data(), gradients[2].data(),

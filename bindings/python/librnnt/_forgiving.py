@@ -1,5 +1,6 @@
 """Forgives the slips that people make with NumPy arrays, or at least points them out."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -88,10 +89,11 @@ def takes_one_or_many(
 
         @functools.wraps(function)
         def forgiving(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
-            try:
+            given = None
+            with contextlib.suppress(TypeError):
                 given = signature.bind(*arguments, **keywords).arguments
-            except TypeError as error:
-                raise TypeError(f"{function.__name__}() {error}") from None
+            if given is None:
+                return function(*arguments, **keywords)  # which says best what is wrong with them
             given = {name: value for name, value in given.items() if value is not UNPADDED}
             given[first] = as_array(first, given[first])
             labels = given.get("labels", ())
