@@ -70,7 +70,7 @@ struct LayerSurvey {
   // could add to the mean's logit is taken off its bias.
   RNNT_INLINE float mean_bias(int classes, double log_tokens, double largest_hidden,
                               double weight_error) const {
-    if (tokens == 0) return -kInfinity;
+    if (tokens == 0) return static_cast<float>(-kInfinity);
     const double bias = bias_sum / tokens + log_tokens;
     // The few classes were added to the sums and taken out again. A huge one takes digits of the others
     // along.

@@ -9,12 +9,16 @@ from torch.nn.functional import pad
 
 import librnnt.jax
 import librnnt.torch as ours
-from librnnt.jax._versions import allow_64_bits
 from librnnt.torch import _sum_joiner
 
 LABELS, FRAMES, COUNTS = np.int64([[1, 2, 1], [3, 5, 0]]), np.int64([7, 5]), np.int64([3, 2])
 BOUNDARY = torch.tensor(np.stack([0 * COUNTS, 0 * FRAMES, COUNTS, FRAMES], 1))
 SMOOTHING = 0.25, 0.125
+
+
+def allow_64_bits(*arguments):
+    """Imported late, so that the tests of PyTorch still run where there is no JAX."""
+    return pytest.importorskip("librnnt.jax._versions").allow_64_bits(*arguments)
 
 
 def spreads():

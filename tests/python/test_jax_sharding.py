@@ -9,13 +9,12 @@ import jax
 import numpy as np
 import pytest
 from conftest import random_batch, run
-from jax.sharding import Mesh, NamedSharding
-from jax.sharding import PartitionSpec as P
 from numpy.testing import assert_allclose, assert_array_equal
 
 import librnnt
 import librnnt.jax as ours
 
+Mesh, NamedSharding, P = jax.sharding.Mesh, jax.sharding.NamedSharding, jax.sharding.PartitionSpec
 LOGITS, LABELS, FRAMES, COUNTS = random_batch(0, batch=4, frames=9, labels=3, classes=8)
 TRANSCRIPTS = LABELS % 4 + 1, np.int32([9, 7, 8, 6]), COUNTS
 ENCODER, PREDICTOR = LOGITS[:, :, 0], LOGITS[:, 0]

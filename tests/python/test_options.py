@@ -255,6 +255,7 @@ def streamed(**options):
         streamed,
     ],
 )
+@pytest.mark.filterwarnings("ignore:the scores are taken as log-probabilities")
 def test_log_probs_is_the_opposite_of_normalize(call):
     assert call() == call(log_probs=True) != call(log_probs=False)
     for value in (True, False):

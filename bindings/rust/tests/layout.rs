@@ -105,7 +105,8 @@ fn structs_match_the_header() {
 
 #[test]
 fn every_struct_and_handle_is_declared() {
-    let mirrored: BTreeSet<_> = between(SYS, "pub struct ", " ").map(|name| name.trim_end_matches("_1_1")).collect();
+    let mirrored: BTreeSet<_> =
+        between(SYS, "pub struct ", " ").map(|name| name.trim_end_matches("_1_1")).collect();
     assert_eq!(mirrored, Headers::installed().struct_names());
 }
 
