@@ -59,6 +59,8 @@ add_test(NAME allocation COMMAND test_allocation)
 file(GLOB released_clients abi/*/client.c)
 add_library(released_clients OBJECT EXCLUDE_FROM_ALL ${released_clients})
 target_link_libraries(released_clients PRIVATE rnnt)
+# Structs have grown since they were written.
+target_compile_options(released_clients PRIVATE -Wno-missing-field-initializers)
 
 # A test that stands for those that this build lacks, so that they are reported as skipped.
 function(add_skipped_test name reason)
