@@ -127,6 +127,7 @@ std::vector<Prefix> step(const Decoding& decoding, const std::vector<Prefix>& be
     for (const Prefix& prefix : best_of(ranked, decoding.search)) kept[prefix.tokens] = next[prefix.tokens];
   }
   std::vector<Prefix> both;
+  both.reserve(kept.size());
   for (const auto& [tokens, prefix] : kept) both.push_back(prefix);
   std::sort(both.begin(), both.end(), is_better);
   return both;

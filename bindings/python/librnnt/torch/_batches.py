@@ -77,7 +77,9 @@ def can_look_at(*tensors: Tensor) -> bool:
 
 def smaller(first: int, second: int) -> int:
     """Of sizes that may be symbols. torch.compile cannot trace sym_min of constants, but knows min."""
-    return min(first, second) if torch.compiler.is_dynamo_compiling() else torch.sym_min(first, second)
+    least: Any = min if torch.compiler.is_dynamo_compiling() else torch.sym_min
+    size: int = least(first, second)
+    return size
 
 
 def pad_concatenated(labels: Tensor, lengths: Tensor, frames: int) -> tuple[Tensor, Tensor]:
