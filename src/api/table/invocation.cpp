@@ -119,7 +119,7 @@ void Invocation::check_form(const Port& port, const rnnt_tensor& tensor, const c
       fail(RNNT_INVALID_ARGUMENT, "%s must be (%s), but its axis %d has size %" PRId64, name, port.axes, a,
            size);
     }
-    if (letter != 0 && size != extent(letter) + extra) {
+    if (letter != 0 && (size < extra || size - extra != extent(letter))) {
       fail(RNNT_INVALID_ARGUMENT,
            "%s must be (%s), but its axis %d has size %" PRId64 " and %s makes %c %" PRId64, name, port.axes,
            a, size, letters_[letter - 'A'].source->name, letter, extent(letter));

@@ -168,7 +168,7 @@ class BoundBuilder {
       }
       double left = sum / greater(rest.tokens, 1.0);
       for (int column = 0; column < kMeanColumns; ++column) {
-        const Storage part = encode<Storage>(static_cast<float>(left));
+        const auto part = encode<Storage>(static_cast<float>(left));
         weights_[int64_t{column} * width + d] = part;
         left -= decode(part);
       }
@@ -179,7 +179,7 @@ class BoundBuilder {
 
   // A warp to a column. The mean is no term of the token bias: joint_scores adds it, from its two columns.
   RNNT_DEVICE void write_classes(int columns, float mean_bias) const {
-    constexpr float kMasked = -kInfinity;
+    constexpr auto kMasked = static_cast<float>(-kInfinity);
     const int width = operands_.width;
     const int lane = thread_index() % kWarp;
     for (int column = thread_index() / kWarp; column < bounds_.layer.columns; column += kWarps) {
