@@ -6,7 +6,7 @@ With Debian's asterisk-core-sounds-en-wav and asterisk-core-sounds-en:
         --transcripts /usr/share/doc/asterisk-core-sounds-en/core-sounds-en.txt.gz
 
 With `--pieces 500` there are enough classes for the joiner's bound: as the model learns, fewer rows are
-computed in full and a step gets cheaper. Add `--every-row` to reach the same loss without the bound.
+computed in full. Add `--every-row` to compare with a run that uses no bound.
 
 Replace `python` by `torchrun --standalone --nproc-per-node 2` to train in two processes.
 Needs torch, tqdm, jiwer and matplotlib.
