@@ -234,7 +234,14 @@ rnnt_status rnnt_choose_bands(const void* posteriors, const int32_t* input_lengt
 
 /* ---- The joiner and the transducer loss, fused ------------------------------------------------- */
 
-enum { RNNT_ACTIVATION_TANH = 0, RNNT_ACTIVATION_RELU = 1, RNNT_ACTIVATION_IDENTITY = 2 };
+enum {
+  RNNT_ACTIVATION_TANH = 0,
+  RNNT_ACTIVATION_RELU = 1,
+  RNNT_ACTIVATION_IDENTITY = 2,
+  RNNT_ACTIVATION_SIGMOID = 3,
+  RNNT_ACTIVATION_GELU = 4,      /* by the error function, not its approximation by tanh */
+  RNNT_ACTIVATION_LEAKY_RELU = 5 /* with a slope of 0.01 below 0 */
+};
 
 /* The logits of cell (t, u) are weight * dropout(activation(encoder[t] + predictor[u])) + bias. They
  * are never all in memory. Half types may round the hidden layer and the logits' gradient before a

@@ -47,9 +47,12 @@ func CTCLoss[T Real](logits, gradients, scales []T, b Batch, options Options) (L
 
 // The joiner's activations.
 const (
-	Tanh     = C.RNNT_ACTIVATION_TANH
-	ReLU     = C.RNNT_ACTIVATION_RELU
-	Identity = C.RNNT_ACTIVATION_IDENTITY
+	Tanh      = C.RNNT_ACTIVATION_TANH
+	ReLU      = C.RNNT_ACTIVATION_RELU
+	Identity  = C.RNNT_ACTIVATION_IDENTITY
+	Sigmoid   = C.RNNT_ACTIVATION_SIGMOID
+	GELU      = C.RNNT_ACTIVATION_GELU
+	LeakyReLU = C.RNNT_ACTIVATION_LEAKY_RELU
 )
 
 // Joiner describes logits as Weight * dropout(activation(Encoder[t] + Predictor[u])) + Bias.

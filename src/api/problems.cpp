@@ -96,7 +96,7 @@ Problem ctc_loss(const Request& request) { return describe_ctc(request); }
 Problem joint_loss(const Request& request) {
   const rnnt_joiner joiner = read_struct("joiner", request.joiner);
   const rnnt_shape& shape = request.shape;
-  require_range("activation", joiner.activation, RNNT_ACTIVATION_TANH, RNNT_ACTIVATION_IDENTITY);
+  require_range("activation", joiner.activation, RNNT_ACTIVATION_TANH, RNNT_ACTIVATION_LEAKY_RELU);
   require_range("width", joiner.width, 1, kMaxExtent);
   require_real_range("dropout", joiner.dropout, 0, 0.999);
   require_range("every_row", joiner.every_row, 0, 1);

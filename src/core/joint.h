@@ -9,6 +9,10 @@ namespace rnnt {
 // In the order of Joint::inputs and Joint::input_gradients.
 enum JointInput { kEncoder, kPredictor, kWeight, kBias, kJointInputs };
 
+constexpr double kLeakySlope = 0.01;
+constexpr double kRootOfHalf = 0.7071067811865476;
+constexpr double kNormalDensityAt0 = 0.3989422804014327;
+
 struct Joint : Transducer {
   int width;  // D
   int activation;
@@ -31,7 +35,9 @@ struct Joint : Transducer {
   // No hidden unit is larger than this, if no |encoder + predictor| is larger than `input`. NaN stays NaN.
   RNNT_INLINE double largest_hidden(double input) const {
     constexpr double kRounding = 1 + 0x1p-7;
-    return (activation == RNNT_ACTIVATION_TANH && input > 1 ? 1 : input) * keep_scale * kRounding;
+    const bool is_one = (activation == RNNT_ACTIVATION_TANH && input > 1) ||
+                        (activation == RNNT_ACTIVATION_SIGMOID && input >= 0);
+    return (is_one ? 1 : input) * keep_scale * kRounding;
   }
 
   // For a cell that is not padding, of an utterance whose outcome is OK.

@@ -244,7 +244,7 @@ TEST_CASE("Joint: bad input") {
     CHECK(fused.call.wrote_nothing());
   };
   check_refused([](JointCall& fused) { fused.joiner.width = 0; }, "width is 0");
-  check_refused([](JointCall& fused) { fused.joiner.activation = 3; }, "activation is 3");
+  check_refused([](JointCall& fused) { fused.joiner.activation = 6; }, "activation is 6");
   check_refused([](JointCall& fused) { fused.joiner.dropout = 1; }, "dropout is 1");
   check_refused([](JointCall& fused) { fused.joiner.every_row = 2; }, "every_row is 2");
   check_refused([](JointCall& fused) { fused.joiner.every_row = -1; }, "every_row is -1");

@@ -258,7 +258,7 @@ struct Case {
     size_t scratch = 0;
     if (kind == kJoint) {
       joiner = {joiner.struct_size,
-                draw.integer(0, 2),
+                draw.integer(0, 5),
                 draw.integer<int64_t>(1, 70),
                 draw.real(),
                 draw.one_in(4) ? draw.integer(0, 1) : 0,

@@ -20,7 +20,7 @@ def tensors(device, *arguments, **options):
     ]
 
 
-@pytest.mark.parametrize("activation", ["tanh", "relu", "identity"])
+@pytest.mark.parametrize("activation", ["tanh", "relu", "identity", "sigmoid", "gelu", "leaky_relu"])
 @pytest.mark.parametrize("bias", [True, False])
 def test_module_equals_the_unfused_loss(device, activation, bias):
     (encoder, predictor, *_), transcripts = tensors(device)

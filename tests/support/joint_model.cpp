@@ -139,7 +139,7 @@ void teach(Model& model, double sharpness) {
 }
 
 void vary_joiner(Random& random, Model& model) {
-  model.joiner.activation = random.between(RNNT_ACTIVATION_TANH, RNNT_ACTIVATION_IDENTITY);
+  model.joiner.activation = random.between(RNNT_ACTIVATION_TANH, RNNT_ACTIVATION_LEAKY_RELU);
   model.joiner.dropout = random.pick<double>({0, 0, 0.25});
   if (random.one_in(4)) model.inputs[kBias].clear();
 }

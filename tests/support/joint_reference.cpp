@@ -41,13 +41,30 @@ struct Cell {
   std::vector<Unit> units;
 };
 
+// The value and the derivative.
+std::pair<double, double> activate(int activation, double x) {
+  switch (activation) {
+    case RNNT_ACTIVATION_TANH: return {std::tanh(x), 1 - std::tanh(x) * std::tanh(x)};
+    case RNNT_ACTIVATION_RELU: return {std::max(x, 0.0), x > 0 ? 1 : 0};
+    case RNNT_ACTIVATION_SIGMOID: return {1 / (1 + std::exp(-x)), 1 / (2 + 2 * std::cosh(x))};
+    case RNNT_ACTIVATION_GELU: {
+      const double below = std::erfc(-x / std::sqrt(2.0)) / 2;
+      return {x * below, below + x * std::exp(-x * x / 2) / std::sqrt(2 * std::acos(-1.0))};
+    }
+    case RNNT_ACTIVATION_LEAKY_RELU: return {x > 0 ? x : x / 100, x > 0 ? 1 : 0.01};
+    default: return {x, 1};
+  }
+}
+
 void round_unit(const Model& model, double activated, double factor, Unit& unit) {
   const int dtype = model.problem.dtype;
-  // Without tanh these are the engine's own float operations, so even exact ties go the same way.
+  // For ReLU and the identity these are the engine's own float operations, so even exact ties go the same
+  // way.
   unit.value = round_to(dtype, static_cast<float>(activated) * static_cast<float>(factor));
-  if (model.joiner.activation != RNNT_ACTIVATION_TANH) return;
-  // Twice the error of a float tanh. A flip that is hardly larger than that is just more such error.
-  const double error = 0x1p-21 * factor;
+  const int activation = model.joiner.activation;
+  if (activation == RNNT_ACTIVATION_RELU || activation == RNNT_ACTIVATION_IDENTITY) return;
+  // Twice the error of a float activation. A flip that is hardly larger than that is just more such error.
+  const double error = 0x1p-21 * factor * std::max(1.0, std::abs(activated));
   const double value = activated * factor;
   unit.is_near_tie = round_to(dtype, value + error) - round_to(dtype, value - error) > 4 * error;
 }
@@ -67,13 +84,12 @@ std::vector<Cell> hidden_layer(const Model& model, bool rounds) {
     for (uint32_t d = 0; d < joiner.width; ++d) {
       Unit unit{model.encoder(b, t) + d, model.predictor(b, u) + d, d, 0, 0, false};
       const double x = model.inputs[kEncoder][unit.encoder] + model.inputs[kPredictor][unit.predictor];
-      const double values[] = {std::tanh(x), std::max(x, 0.0), x};
-      const double slopes[] = {1 - values[0] * values[0], x > 0 ? 1.0 : 0.0, 1};
+      const auto [value, slope] = activate(joiner.activation, x);
       const bool kept = noise.draw(d) >= std::floor(std::ldexp(joiner.dropout, 32));
       const double factor = kept ? 1 / (1 - joiner.dropout) : 0;
-      unit.value = factor * values[joiner.activation];
-      unit.slope = factor * slopes[joiner.activation];
-      if (rounds) round_unit(model, values[joiner.activation], factor, unit);
+      unit.value = factor * value;
+      unit.slope = factor * slope;
+      if (rounds) round_unit(model, value, factor, unit);
       cell.units.push_back(unit);
     }
   }

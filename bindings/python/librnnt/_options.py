@@ -9,7 +9,7 @@ from typing import Any, Literal, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-Activation = Literal["tanh", "relu", "identity"]
+Activation = Literal["tanh", "relu", "identity", "sigmoid", "gelu", "leaky_relu"]
 Kernels = Literal["best", "baseline", "avx2", "avx512", "avx512bf16"]
 Lattice = Literal["regular", "modified", "constrained"]
 
@@ -39,7 +39,8 @@ _HELP = {
     "sigma": "Subtracted from the score of every arc.",
     "omega": "The probability that a training batch gets the plain loss of its tokens.",
     # The joiner
-    "activation": 'Applied to encoder + predictor: "tanh", "relu" or "identity".',
+    "activation": 'Applied to encoder + predictor: "tanh", "relu", "sigmoid", "gelu", "leaky_relu" (of slope '
+    '0.01) or "identity".',
     "dropout": "The probability that a hidden unit is dropped, after the activation.",
     "seed": "Decides which units dropout drops.",
     "every_row": "Forward computes every row in full. That gives the same cost, and takes longer.",
@@ -62,7 +63,8 @@ _HELP = {
     "class_margin": "If positive, only classes within this of the frame's best make new hypotheses.",
     "score_margin": "If positive, hypotheses this far below the best are dropped.",
     # PyTorch
-    "reduction": '"mean" or "sum" of the costs, or "none" for one an utterance.',
+    "reduction": '"mean" or "sum" of the costs; "none" for one an utterance; "mean_batch", the plain mean; '
+    '"mean_by_length", of each cost over its labels; or "mean_volume", their sum over all labels.',
     "fused_log_softmax": "True if the scores are logits; False if they are log-probabilities.",
     "inplace": "Backward writes the gradient over the scores, and can run only once.",
     "ranges": "(B, T, width), from get_rnnt_prune_ranges: only these cells have arcs.",
@@ -73,6 +75,7 @@ _HELP = {
     # k2's names
     "boundary": "(B, 4): 0, 0, the symbols and the frames of each utterance. None means that none is padded.",
     "rnnt_type": 'The lattice: "regular", "modified" or "constrained".',
+    "use_hat_loss": "The blank has a sigmoid of its own, and the labels share the rest by a softmax.",
     "return_grad": "Makes the result (loss, (px_grad, py_grad)), the posteriors for get_rnnt_prune_ranges.",
 }
 

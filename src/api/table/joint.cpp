@@ -9,7 +9,7 @@ constexpr Attribute kActivation(
     [](Settings& settings, const Value& value) {
       settings.joiner.activation = static_cast<int32_t>(value.number);
     },
-    "tanh|relu|identity");
+    "tanh|relu|identity|sigmoid|gelu|leaky_relu");
 constexpr Attribute kDropout("dropout", RNNT_ATTRIBUTE_FLOAT, "0", 0, 0.999,
                              "The probability that a hidden unit is dropped.",
                              [](Settings& settings, const Value& value) {

@@ -1,17 +1,10 @@
 // The joiner's hidden layer and its product with the weights, which both passes compute alike.
 #pragma once
 
+#include "cpu/kernels/activations.h"
 #include "cpu/kernels/matrix.h"
 
 namespace rnnt::cpu::RNNT_ISA {
-
-template <class V>
-RNNT_INLINE V tanh(V x) {
-  using Real = ElementOf<V>;
-  // Past 20 it is 1 in any precision; the bound keeps exp in its range.
-  const V power = exp(min(splat(Real{40}), x + x));
-  return (power - Real{1}) / (power + Real{1});
-}
 
 template <class Storage>
 class Hidden {
@@ -40,7 +33,7 @@ class Hidden {
   RNNT_INLINE void compute_with_slopes(const JointCell& cell, Real* values, Real* slopes) const {
     with_row(cell, [&](auto at) {
       for (int d = 0; d < whole_panels(problem_.width); d += kWidth) {
-        const Activated unit = at(d);
+        const HiddenUnits unit = at(d);
         store(values + d, unit.value);
         store(slopes + d, unit.slope);
       }
@@ -66,12 +59,10 @@ class Hidden {
   }
 
  private:
-  struct Activated {
-    Vec<Real> value;
-    Vec<Real> slope;
-  };
+  using HiddenUnits = Activated<Vec<Real>>;
 
-  // Calls use(at), where at(d) is the vector of the cell's units from d. Their values are 0 past D.
+  // Calls use(at), where at(d) is the vector of the cell's units from d. Past D they are finite, and meet
+  // weights of 0.
   template <class Use>
   RNNT_INLINE void with_row(const JointCell& cell, Use use) const {
     const Storage* encoder =
@@ -85,24 +76,16 @@ class Hidden {
     const auto keep_scale = static_cast<Real>(problem_.keep_scale);
     const CellNoise noise(problem_.seed, cell.b, cell.t, cell.u);
     use([=](int d) __attribute__((always_inline)) {
-      if (d >= width) return Activated{};
-      Activated unit =
+      if (d >= width) return HiddenUnits{};
+      HiddenUnits unit =
           activate(activation, load_some(encoder + d, width - d) + load_some(predictor + d, width - d));
       if (!drops) return unit;
       const auto kept = noise.draw(iota<uint32_t>() + static_cast<uint32_t>(d)) >= drop_below;
       // A true comparison is -1.
       const Vec<Real> factor =
           __builtin_convertvector((slice<0, kWidth>(kept, kept)), Vec<Real>) * -keep_scale;
-      return Activated{unit.value * factor, unit.slope * factor};
+      return HiddenUnits{unit.value * factor, unit.slope * factor};
     });
-  }
-
-  RNNT_INLINE static Activated activate(int activation, Vec<Real> input) {
-    const Vec<Real> one = splat(Real{1});
-    if (activation == RNNT_ACTIVATION_RELU) return {max(Vec<Real>{}, input), input > 0 ? one : Vec<Real>{}};
-    if (activation != RNNT_ACTIVATION_TANH) return {input, one};
-    const Vec<Real> value = tanh(input);
-    return {value, fma(-value, value, one)};
   }
 
   const Joint& problem_;

@@ -26,6 +26,8 @@ RNNT_DEVICE float fast_tanh(float x) {
   return fmaf(fast_reciprocal(fast_exp2(x * (2 * kLog2OfE)) + 1), -2, 1);
 }
 RNNT_DEVICE double fast_tanh(double x) { return tanh(x); }
+RNNT_DEVICE float fast_sigmoid(float x) { return fast_reciprocal(1 + fast_exp(-x)); }
+RNNT_DEVICE double fast_sigmoid(double x) { return 1 / (1 + exp(-x)); }
 
 template <class Storage>
 class HiddenRow {
@@ -81,6 +83,22 @@ class HiddenRow {
       for_each_unit([](int /*i*/, Real& value, Real& slope) {
         if (value <= 0) value = slope = 0;
       });
+    } else if (activation_ == RNNT_ACTIVATION_SIGMOID) {
+      for_each_unit([](int /*i*/, Real& value, Real& slope) {
+        value = fast_sigmoid(value);
+        slope = value - value * value;
+      });
+    } else if (activation_ == RNNT_ACTIVATION_GELU) {
+      for_each_unit([](int /*i*/, Real& value, Real& slope) {
+        const Real below = (1 + erf(value * static_cast<Real>(kRootOfHalf))) / 2;
+        slope = below + value * static_cast<Real>(kNormalDensityAt0) * fast_exp(value * value / -2);
+        value *= below;
+      });
+    } else if (activation_ == RNNT_ACTIVATION_LEAKY_RELU) {
+      for_each_unit([](int /*i*/, Real& value, Real& slope) {
+        if (value <= 0) slope = static_cast<Real>(kLeakySlope);
+        value *= slope;
+      });
     }
     if (!drops_) return units;
     for_each_unit([&](int i, Real& value, Real& slope) {
@@ -120,8 +138,9 @@ joint_hidden(Joint problem, JointOperands operands, RealOf<Storage> keep_scale, 
 }
 
 // Takes `slopes`, (rows, width) of the arithmetic type, from the hidden layer's output to its input.
+// In float64, GELU needs more registers than two resident blocks would leave it.
 template <class Storage>
-RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
+RNNT_KERNEL(kBlock, sizeof(Storage) == sizeof(double) ? 1 : kResidentBlocks<Storage>)
 joint_input_slopes(Joint problem, JointOperands operands, RealOf<Storage> keep_scale, JointChunk chunk,
                    RealOf<Storage>* slopes) {
   using Row = HiddenRow<Storage>;

@@ -1,5 +1,6 @@
 """librnnt for PyTorch: custom operators with autograd, behind the signatures that users already know."""
 
+from .acceleration import accelerate, restore
 from .alignment import TokenSpan, forced_align, merge_tokens
 from .durations import TDTLoss, multiblank_rnnt_loss, tdt_loss
 from .features import FeatureTransform
@@ -20,6 +21,7 @@ __all__ = [
     "RNNTLoss",
     "TDTLoss",
     "TokenSpan",
+    "accelerate",
     "ctc_loss",
     "do_rnnt_pruning",
     "forced_align",
@@ -29,6 +31,7 @@ __all__ = [
     "joint_tdt_loss",
     "merge_tokens",
     "multiblank_rnnt_loss",
+    "restore",
     "rnnt_lattice",
     "rnnt_loss",
     "rnnt_loss_pruned",

@@ -108,7 +108,15 @@ def pad_concatenated(labels: Tensor, lengths: Tensor, frames: int) -> tuple[Tens
     return torch.nn.functional.pad(labels.long(), (0, 1), value=-1)[places.clamp(0, total)], kept
 
 
-def reduce(costs: Tensor, reduction: str) -> Tensor:
-    if reduction not in ("none", "mean", "sum"):
-        raise InputError(f"reduction is {reduction!r}; it must be one of none|mean|sum")
+REDUCTIONS = "none", "mean", "sum", "mean_batch", "mean_by_length", "mean_volume"
+
+
+def reduce(costs: Tensor, reduction: str, label_lengths: Tensor) -> Tensor:
+    if reduction not in REDUCTIONS:
+        raise InputError(f"reduction is {reduction!r}; it must be one of {'|'.join(REDUCTIONS)}")
+    if reduction in ("mean_by_length", "mean_volume"):
+        lengths = label_lengths.to(costs.device, non_blocking=costs.is_cuda)
+        if reduction == "mean_volume":
+            return costs.sum() / lengths.sum().clamp(min=1)
+        return (costs / lengths.clamp(min=1)).mean()
     return costs if reduction == "none" else costs.sum() if reduction == "sum" else costs.mean()

@@ -1,6 +1,6 @@
 """What the fused joiners of every lattice share: their inputs, their results and their output layer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,8 +16,17 @@ from ._scripting import Scriptable
 
 _HAS_FP32_PRECISION = hasattr(torch.backends, "fp32_precision")
 
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "tanh": torch.tanh,
+    "relu": torch.relu,
+    "identity": torch.positive,
+    "sigmoid": torch.sigmoid,
+    "gelu": torch.nn.functional.gelu,
+    "leaky_relu": torch.nn.functional.leaky_relu,
+}
 
-def _autocast(tensor: Tensor | None) -> Tensor | None:
+
+def autocast_operand(tensor: Tensor | None) -> Tensor | None:
     """What autocast does to the operands of a linear layer."""
     if not isinstance(tensor, Tensor) or not tensor.is_floating_point() or tensor.dtype == torch.float64:
         return tensor
@@ -48,10 +57,10 @@ def joiner_inputs(
         labels, frames, counts = labels[None], frames.reshape(-1), counts.reshape(-1)
     device = require_tensor("encoder", encoder, 3).device
     inputs = {
-        "encoder": _autocast(encoder),
-        "predictor": _autocast(require_tensor("predictor", predictor, 3)),
-        "weight": _autocast(weight),
-        "bias": _autocast(bias),
+        "encoder": autocast_operand(encoder),
+        "predictor": autocast_operand(require_tensor("predictor", predictor, 3)),
+        "weight": autocast_operand(weight),
+        "bias": autocast_operand(bias),
         "labels": fit_labels(require_tensor("labels", labels, 2), predictor.shape[1] - 1),
         "input_lengths": frames,
         "label_lengths": counts,
@@ -78,13 +87,18 @@ vars(allows_tf32)["_dynamo_marked_constant"] = True
 
 
 def joiner_result(
-    encoder: Tensor, outputs: Sequence[Tensor], reduction: str, with_kept_cells: bool, with_full_rows: bool
+    encoder: Tensor,
+    inputs: dict[str, Tensor | None],
+    outputs: Sequence[Tensor],
+    reduction: str,
+    with_kept_cells: bool,
+    with_full_rows: bool,
 ) -> Any:
     """The loss; or a tuple of it and the counts that are wanted."""
     costs, _, kept_cells, full_rows, _ = outputs
     if is_unbatched(encoder):
         costs, kept_cells, full_rows = costs[0], kept_cells[0], full_rows[0]
-    loss = reduce(costs, reduction)
+    loss = reduce(costs, reduction, require_tensor("label_lengths", inputs["label_lengths"]))
     counts = ([kept_cells] if with_kept_cells else []) + ([full_rows] if with_full_rows else [])
     return (loss, *counts) if counts else loss
 
@@ -98,7 +112,7 @@ class JoinerModule(Scriptable):
         self, output: torch.nn.Linear, blank: int, activation: str, reduction: str, dropout: float
     ) -> None:
         super().__init__()
-        choice("activation", activation, ("tanh", "relu", "identity"))
+        choice("activation", activation, tuple(ACTIVATIONS))
         self.output = output
         self.blank = blank
         self.reduction = reduction
@@ -131,10 +145,7 @@ class JoinerModule(Scriptable):
 
     def logits(self, encoder: Tensor, predictor: Tensor) -> Tensor:
         """For decoding: the logits of any rows that broadcast together, without dropout."""
-        hidden = encoder + predictor
-        if self.activation != "identity":
-            hidden = hidden.tanh() if self.activation == "tanh" else hidden.relu()
-        logits: Tensor = self.output(hidden)
+        logits: Tensor = self.output(ACTIVATIONS[self.activation](encoder + predictor))
         return logits
 
 

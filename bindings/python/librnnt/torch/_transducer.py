@@ -54,4 +54,4 @@ def transducer_loss(
         inputs["row_offsets"] = torch.nn.functional.pad(rows.flatten().cumsum(0), (1, 0))
         name, attributes = f"packed_{name}", {**attributes, "max_frames": max_frames}
     costs = call(name, inputs, attributes, inplace=inplace, names=names)[0]
-    return reduce(costs[0] if unbatched else costs, reduction)
+    return reduce(costs[0] if unbatched else costs, reduction, counts)

@@ -84,7 +84,7 @@ def joint_rnnt_loss(
         "allow_tf32": allows_tf32(),
     }
     outputs = call("joint_transducer_loss", inputs, attributes, names={"band_starts": "ranges"})
-    return joiner_result(encoder, outputs, reduction, return_kept_cells, return_full_rows)
+    return joiner_result(encoder, inputs, outputs, reduction, return_kept_cells, return_full_rows)
 
 
 @documented

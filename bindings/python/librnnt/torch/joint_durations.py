@@ -64,7 +64,7 @@ def joint_tdt_loss(
         "allow_tf32": allows_tf32(),
     }
     outputs = call("joint_tdt_loss", inputs, attributes)
-    return joiner_result(encoder, outputs, reduction, return_kept_cells, return_full_rows)
+    return joiner_result(encoder, inputs, outputs, reduction, return_kept_cells, return_full_rows)
 
 
 @recordable
@@ -118,4 +118,4 @@ def joint_multiblank_rnnt_loss(
         "allow_tf32": allows_tf32(),
     }
     outputs = call("joint_multiblank_rnnt_loss", inputs, attributes)
-    return joiner_result(encoder, outputs, reduction, return_kept_cells, return_full_rows)
+    return joiner_result(encoder, inputs, outputs, reduction, return_kept_cells, return_full_rows)

@@ -130,8 +130,8 @@ def ctc_loss(
         labels = labels[None]
     elif labels.dim() == 1:
         labels, kept = pad_concatenated(labels, counts, logits.shape[1])
-    if reduction == "elementwise_mean":  # torch still takes this old name
-        reduction = "mean"
+    if reduction in ("mean", "elementwise_mean"):  # torch's two names for it
+        reduction = "mean_by_length"
     attributes = {
         "blank": blank,
         "log_probs": not fused_log_softmax,
@@ -141,9 +141,7 @@ def ctc_loss(
     }
     inputs = {"logits": logits, "labels": labels, "input_lengths": frames, "label_lengths": kept}
     costs = call("ctc_loss", inputs, attributes, inplace=inplace, names=_CTC_NAMES)[0]
-    if reduction == "mean":
-        costs = costs / counts.to(costs.device, non_blocking=costs.is_cuda).clamp(min=1)
-    return reduce(costs[0] if unbatched else costs, reduction)
+    return reduce(costs[0] if unbatched else costs, reduction, counts)
 
 
 @documented

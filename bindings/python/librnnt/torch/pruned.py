@@ -21,6 +21,7 @@ from ._batches import Labels, as_labels, can_look_at, reduce, require_tensor, sm
 from ._boundary import boundary_lengths
 from ._call import call
 from ._errors import InputError
+from ._hat import hat_arcs
 from ._recording import is_recorded, record, recordable
 from .smoothed import rnnt_loss_simple, rnnt_loss_smoothed
 
@@ -114,6 +115,7 @@ def rnnt_loss_pruned(
     rnnt_type: str = "regular",
     delay_penalty: float = 0.0,
     reduction: str = "mean",
+    use_hat_loss: bool = False,
     *,
     label_windows: Tensor | None = None,
     inplace: bool = False,
@@ -143,6 +145,13 @@ def rnnt_loss_pruned(
         raise InputError(f"ranges is {tuple(ranges.shape)}, which does not fit logits, {tuple(logits.shape)}")
     count = require_tensor("symbols", symbols, 2).shape[1]
     input_lengths, label_lengths = boundary_lengths(boundary, logits, frames, count)
+    blank = termination_symbol if blank is None else blank
+    log_probs = takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax)
+    if use_hat_loss:
+        if log_probs or clamp > 0 or inplace:
+            raise InputError("use_hat_loss takes logits, and neither clamp nor inplace")
+        logits, symbols = hat_arcs(logits, symbols, ranges, input_lengths, label_lengths, as_number(blank))
+        blank, log_probs = 0, True
     inputs = {
         "logits": logits,
         "labels": symbols,
@@ -152,10 +161,10 @@ def rnnt_loss_pruned(
         "label_windows": label_windows,
     }
     attributes = {
-        "blank": termination_symbol if blank is None else blank,
+        "blank": blank,
         "lattice": rnnt_type if lattice is None else lattice,
         "delay_penalty": max(delay_penalty, 0.0),
-        "log_probs": takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax),
+        "log_probs": log_probs,
         "fastemit_lambda": fastemit_lambda,
         "occupancy_floor": occupancy_floor,
         "zero_infinity": zero_infinity,
@@ -169,4 +178,4 @@ def rnnt_loss_pruned(
         "label_lengths": "boundary",
     }
     costs = call("pruned_rnnt_loss", inputs, attributes, inplace=inplace, names=names)[0]
-    return reduce(costs[0] if unbatched else costs, reduction)
+    return reduce(costs[0] if unbatched else costs, reduction, label_lengths)

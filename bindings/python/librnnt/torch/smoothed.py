@@ -114,7 +114,7 @@ def rnnt_loss_smoothed(
     costs, posteriors, _ = rnnt_lattice(
         arcs, input_lengths, label_lengths, lattice=lattice, delay_penalty=max(delay_penalty, 0.0)
     )
-    loss = reduce(costs[0] if unbatched else costs, reduction)
+    loss = reduce(costs[0] if unbatched else costs, reduction, label_lengths)
     if not return_grad:
         return loss
 

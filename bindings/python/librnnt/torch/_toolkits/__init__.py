@@ -1,0 +1,1 @@
+"""How accelerate() switches the models of each toolkit. Nothing here imports one."""

@@ -1,0 +1,156 @@
+"""What a switched joiner returns in place of its logits: the ingredients, for the loss to fuse.
+
+A toolkit's own code runs between its joiner and its loss. It slices the logits, or casts them, and those
+steps stay deferred. Any other use computes them after all, so that unforeseen code is slower but still right.
+"""
+
+import dataclasses
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.utils._pytree import tree_map_only
+
+from .._joiner import ACTIVATIONS, autocast_operand
+
+_ALL = slice(None)
+
+
+def warn_unfused(reason: str) -> None:
+    warnings.warn(f"librnnt cannot fuse the joiner, and makes its logits: {reason}", stacklevel=2)
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Deferred:
+    """linear(dropout(activation(encoder[:, :, None] + predictor[:, None])), weight, bias)[..., classes].
+
+    Until it has a weight, it stands for the hidden layer.
+    """
+
+    encoder: Tensor
+    predictor: Tensor
+    activation: str
+    dropout: float = 0.0
+    weight: Tensor | None = None
+    bias: Tensor | None = None
+    classes: slice | None = None
+    is_normalised: bool = False  # by a log_softmax, which changes no loss of logits
+    is_widened: bool = False  # by float(), which the loss does not need
+
+    def through(self, weight: Tensor, bias: Tensor | None = None) -> "Deferred":
+        # Autocast is decided here, since toolkits turn it off around their losses.
+        operand = autocast_operand(weight)
+        assert operand is not None
+        return dataclasses.replace(
+            self,
+            encoder=self.encoder.to(operand.dtype),
+            predictor=self.predictor.to(operand.dtype),
+            weight=operand,
+            bias=None if bias is None else bias.to(operand.dtype),
+        )
+
+    @functools.cached_property
+    def tensor(self) -> Tensor:
+        hidden = ACTIVATIONS[self.activation](self.encoder[:, :, None] + self.predictor[:, None])
+        rows = functional.dropout(hidden, self.dropout)
+        if self.weight is not None:
+            rows = functional.linear(rows, self.weight, self.bias)
+        rows = rows.log_softmax(-1) if self.is_normalised else rows
+        return rows[..., self.classes or _ALL].to(self.dtype)
+
+    def _computed_for(self, use: str) -> Tensor:
+        warn_unfused(f"they are used by {use}")
+        return self.tensor
+
+    # What toolkits ask of their logits, and do to them.
+
+    ndim = 4
+
+    @property
+    def shape(self) -> torch.Size:
+        batch, frames, width = self.encoder.shape
+        classes = range(width if self.weight is None else len(self.weight))[self.classes or _ALL]
+        return torch.Size((batch, frames, self.predictor.shape[1], len(classes)))
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.float32 if self.is_widened else self.encoder.dtype
+
+    @property
+    def device(self) -> torch.device:
+        return self.encoder.device
+
+    def __repr__(self) -> str:
+        return f"<deferred logits of shape {tuple(self.shape)}>"
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def size(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[dim]
+
+    def contiguous(self) -> "Deferred":
+        return self
+
+    def squeeze(self, dim: int | None = None) -> Any:
+        if dim is not None and self.shape[dim] != 1:
+            return self
+        return self._computed_for("squeeze").squeeze(*([] if dim is None else [dim]))
+
+    def narrow(self, dim: int, start: int, length: int) -> Any:
+        if dim == 1:
+            return dataclasses.replace(self, encoder=self.encoder.narrow(1, start, length))
+        return self._computed_for("narrow").narrow(dim, start, length)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, tuple) and len(index) == 2 and isinstance(index[1], slice):
+            if isinstance(index[0], slice) and index[0] == _ALL:
+                return dataclasses.replace(self, encoder=self.encoder[index])
+            if index[0] is Ellipsis and self.weight is not None and self.classes is None:
+                return dataclasses.replace(self, classes=index[1])
+        return self._computed_for("an index")[index]
+
+    def float(self) -> Any:
+        if self.weight is None:
+            return self._computed_for("float").float()
+        return dataclasses.replace(self, is_widened=True)
+
+    # Everything else.
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(Tensor, name):
+            raise AttributeError(name)
+        return getattr(self._computed_for(name), name)
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Callable[..., Any], types: Any, arguments: Any = (), keywords: Any = None
+    ) -> Any:
+        if function is functional.linear and not keywords:
+            hidden, *layer = arguments
+            if isinstance(hidden, Deferred) and hidden.weight is None and is_plain_tensor(layer[0]):
+                return hidden.through(*layer)
+        name = getattr(function, "__name__", "a function")
+        arguments, keywords = tree_map_only(Deferred, lambda x: x._computed_for(name), (arguments, keywords))
+        return function(*arguments, **(keywords or {}))
+
+
+def is_plain_tensor(value: object) -> bool:
+    """Not quantised or sharded, as subclasses of Tensor are."""
+    return type(value) in (Tensor, torch.nn.Parameter)
+
+
+def _forward_to_tensor(operator: str) -> None:
+    def apply(self: Deferred, *others: Any) -> Any:
+        return getattr(self._computed_for(operator), operator)(*others)
+
+    setattr(Deferred, operator, apply)
+
+
+# Python looks for operators in the class, without __getattr__.
+for _name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "matmul", "neg", "pow", "lt", "gt"):
+    _forward_to_tensor(f"__{_name}__")

@@ -1,0 +1,37 @@
+"""The interface of the package warprnnt_pytorch, which ESPnet imports, with its defaults. The blank is 0."""
+
+import torch
+from torch import Tensor
+
+from ._toolkits.costs import transducer_loss
+
+__all__ = ["RNNTLoss", "rnnt_loss"]
+
+
+def rnnt_loss(
+    acts: Tensor,
+    labels: Tensor,
+    act_lens: Tensor,
+    label_lens: Tensor,
+    blank: int = 0,
+    reduction: str = "mean",
+    fastemit_lambda: float = 0.001,
+) -> Tensor:
+    """The RNN-T loss of logits (B, T, U + 1, V). A reduced loss has shape (1,)."""
+    loss = transducer_loss(
+        acts, labels, act_lens, label_lens, blank=blank, reduction=reduction, fastemit_lambda=fastemit_lambda
+    )
+    return loss.reshape(-1)
+
+
+class RNNTLoss(torch.nn.Module):
+    """rnnt_loss as a module."""
+
+    def __init__(self, blank: int = 0, reduction: str = "mean", fastemit_lambda: float = 0.001) -> None:
+        super().__init__()
+        self.blank = blank
+        self.reduction = reduction
+        self.fastemit_lambda = fastemit_lambda
+
+    def forward(self, acts: Tensor, labels: Tensor, act_lens: Tensor, label_lens: Tensor) -> Tensor:
+        return rnnt_loss(acts, labels, act_lens, label_lens, self.blank, self.reduction, self.fastemit_lambda)
