@@ -99,7 +99,10 @@ def settle_logits(model: torch.nn.Module, _inputs: Any, output: Any) -> Any:
     """A forward hook. A caller that gave no labels wants the logits; DataParallel can gather only tensors."""
     is_replica = getattr(model, "_is_replica", False)
     if isinstance(output, tuple):
-        return (output[0].tensor, *output[1:]) if isinstance(output[0], Deferred) else output
+        has_loss = any(isinstance(value, Tensor) and value.dim() <= 1 for value in output)
+        if has_loss and not is_replica:
+            return output
+        return tuple(value.tensor if isinstance(value, Deferred) else value for value in output)
     if isinstance(output.logits, Deferred) and output.loss is None:
         output.logits = output.logits.tensor
     elif isinstance(output.logits, Deferred) and is_replica:
