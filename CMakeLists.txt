@@ -6,6 +6,7 @@ list(JOIN version "." version)
 project(rnnt VERSION ${version} DESCRIPTION "RNN-Transducer and CTC losses" LANGUAGES C CXX)
 
 option(RNNT_OPENMP "Use threads, if the compiler has OpenMP" ON)
+option(RNNT_AVX "On x86-64, build kernels for AVX2 and AVX-512 too, and choose at run time" ON)
 set(RNNT_CUDA AUTO CACHE STRING "Build the CUDA engine: AUTO, ON or OFF")
 option(RNNT_DROP_INS "Build the drop-ins for warp-transducer and warp-ctc" ${PROJECT_IS_TOP_LEVEL})
 option(RNNT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -26,6 +27,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;$<$<BOOL:${RNNT_W
 if(RNNT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
     -fno-sanitize-coverage=trace-cmp,stack-depth,indirect-calls)
+  add_compile_definitions(RNNT_SANITIZE)
   # Programs in C also need the C++ part of the runtime.
   add_link_options(-fsanitize=address,undefined --driver-mode=g++)
 endif()

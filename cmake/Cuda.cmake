@@ -31,16 +31,20 @@ if(NOT CMAKE_CUDA_COMPILER OR CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
   return()
 endif()
 
+# Machine code also runs on later cards of its major version, and PTX on all later cards.
+set(architectures 75-real 80-real 90)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND architectures 100-real 120-real)
+endif()
 if(NOT architectures_given)
-  # Machine code also runs on later cards of its major version, and PTX on all later cards.
-  set(architectures 75-real 80-real 90)
-  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
-    list(APPEND architectures 100-real 120-real)
-  endif()
   set(RNNT_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The cards to build for")
 endif()
 # Not the cached variable, which belongs to any enclosing project.
-if(RNNT_CUDA_ARCHITECTURES)
+if(RNNT_CUDA_ARCHITECTURES STREQUAL sample)
+  # For the checks: the oldest card, the H100 and the newest.
+  list(REMOVE_ITEM architectures 80-real 100-real)
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures})
+elseif(RNNT_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES ${RNNT_CUDA_ARCHITECTURES})
 endif()
 if(local_gpus_only)

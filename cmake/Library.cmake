@@ -35,11 +35,15 @@ endfunction()
 
 set(kernel_objects)
 rnnt_add_kernel_set(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(NOT RNNT_AVX)
+  set_source_files_properties(src/cpu/dispatch.cpp PROPERTIES COMPILE_DEFINITIONS RNNT_NO_AVX)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   rnnt_add_kernel_set(avx2 -mavx2 -mfma -mf16c)
   set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
   rnnt_add_kernel_set(avx512 ${avx512})
-  rnnt_add_kernel_set(avx512bf16 ${avx512} -mavx512bf16)
+  # Only the joiner has a use for these instructions.
+  list(FILTER kernel_sources INCLUDE REGEX "/(joint_[^/]*|entry_points)\\.cpp$")
+  rnnt_add_kernel_set(avx512bf16 ${avx512} -mavx512bf16 -DRNNT_LENDER=avx512)
 endif()
 
 set(gpu_engine rnnt_gpu)

@@ -27,6 +27,10 @@ list(FILTER suite_sources EXCLUDE REGEX "(main|_target)\\.cpp$")
 add_library(suite OBJECT ${suite_sources})
 target_link_libraries(suite PUBLIC test_main)
 target_compile_options(suite PRIVATE -O1)
+# Halves the time of each file, but would keep a launcher such as ccache from caching any.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(suite PRIVATE support/catch.h)
+endif()
 set_source_files_properties(core/joint_test.cpp support/joint_reference.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 # It calls through declarations of its own, on purpose.

@@ -7,6 +7,9 @@
 // Always inlined: an out-of-line copy built for AVX-512 could be the one that the linker keeps.
 #ifdef __CUDACC__
 #define RNNT_INLINE __host__ __device__ __forceinline__
+#elif defined(RNNT_SANITIZE)
+// Instrumenting every inlined copy takes three times as long, and a private copy is as safe.
+#define RNNT_INLINE inline __attribute__((internal_linkage))
 #else
 #define RNNT_INLINE inline __attribute__((always_inline))
 #endif

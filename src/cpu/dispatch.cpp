@@ -7,6 +7,12 @@ extern const KernelSet kKernels;
 }
 
 #if defined(__x86_64__)
+constexpr const char* kBaselineName = "sse2";
+#else
+constexpr const char* kBaselineName = "neon";
+#endif
+
+#if defined(__x86_64__) && !defined(RNNT_NO_AVX)
 
 namespace avx2 {
 extern const KernelSet kKernels;
@@ -33,13 +39,13 @@ KernelChoice choose_kernels(int max_level) {
   if (allows(RNNT_KERNELS_AVX2) && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     return {RNNT_KERNELS_AVX2, "avx2", &avx2::kKernels};
   }
-  return {RNNT_KERNELS_BASELINE, "sse2", &baseline::kKernels};
+  return {RNNT_KERNELS_BASELINE, kBaselineName, &baseline::kKernels};
 }
 
 #else
 
 KernelChoice choose_kernels(int /*max_level*/) {
-  return {RNNT_KERNELS_BASELINE, "neon", &baseline::kKernels};
+  return {RNNT_KERNELS_BASELINE, kBaselineName, &baseline::kKernels};
 }
 
 #endif

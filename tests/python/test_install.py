@@ -59,12 +59,13 @@ def test_pkg_config(prefix, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
-def test_source_archive_as_a_subdirectory_without_cuda_or_openmp(tmp_path):
+def test_source_archive_as_a_subdirectory_without_cuda_openmp_or_avx(tmp_path):
     run("make", "-C", ROOT, "dist", f"DIST={tmp_path}")
     with tarfile.open(tmp_path / "librnnt.tar.gz") as archive:
         assert "librnnt/include/rnnt.h" in archive.getnames()
     run("tar", "xf", "librnnt.tar.gz", cwd=tmp_path)
-    build_with_cmake(tmp_path, "add_subdirectory(librnnt)", "-DRNNT_CUDA=OFF", "-DRNNT_OPENMP=OFF")
+    options = "-DRNNT_CUDA=OFF", "-DRNNT_OPENMP=OFF", "-DRNNT_AVX=OFF"
+    build_with_cmake(tmp_path, "add_subdirectory(librnnt)", *options)
     assert not (tmp_path / "build" / "librnnt" / "tests").exists()
 
 

@@ -20,12 +20,13 @@ print(librnnt.torch.rnnt_loss(*map(torch.tensor, arguments), blank=0).item())
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 def test_a_wheel_built_from_a_git_url_computes_a_loss(tmp_path):
     pip = sys.executable, "-m", "pip", "-q"
-    # CUDA and the optimiser would take most of the time; the main build covers both.
+    # CUDA, AVX and the optimiser would take most of the time; the main build covers them.
     run(
         *pip,
         "wheel",
         "--no-deps",
         "-Ccmake.define.RNNT_CUDA=OFF",
+        "-Ccmake.define.RNNT_AVX=OFF",
         "-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0",
         f"git+{ROOT.as_uri()}",
         cwd=tmp_path,

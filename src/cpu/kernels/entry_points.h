@@ -7,6 +7,5 @@ namespace rnnt::cpu::RNNT_ISA {
 
 #define RNNT_DECLARE_KERNEL(Type, name) Type name;
 RNNT_FOR_EACH_KERNEL(RNNT_DECLARE_KERNEL)
-#undef RNNT_DECLARE_KERNEL
 
 }  // namespace rnnt::cpu::RNNT_ISA

@@ -43,26 +43,31 @@ constexpr int kTransducerBuffers = 4;
 constexpr int kCtcBuffers = 6;
 RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 + problem.duration_count); }
 
-#define RNNT_FOR_EACH_KERNEL(KERNEL)                   \
+// Those of joint_*.cpp, which alone gain from bfloat16 instructions.
+#define RNNT_FOR_EACH_JOINT_KERNEL(KERNEL)        \
+  KERNEL(JointPack, joint_pack)                   \
+  KERNEL(JointSurveyKernel, joint_survey)         \
+  KERNEL(JointPackBound, joint_pack_bound)        \
+  KERNEL(JointScores, joint_scores)               \
+  KERNEL(JointDifferentiate, joint_differentiate) \
+  KERNEL(JointSumWeights, joint_sum_weights)      \
+  KERNEL(JointSumInputs, joint_sum_inputs)
+
+#define RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)             \
   KERNEL(RowKernel<Transducer>, transducer_scores)     \
   KERNEL(SweepKernel<Transducer>, transducer_approach) \
   KERNEL(SweepKernel<Transducer>, transducer_depart)   \
   KERNEL(RowKernel<Transducer>, transducer_gradients)  \
   KERNEL(SweepKernel<Transducer>, duration_approach)   \
   KERNEL(SweepKernel<Transducer>, duration_depart)     \
-  KERNEL(JointPack, joint_pack)                        \
-  KERNEL(JointSurveyKernel, joint_survey)              \
-  KERNEL(JointPackBound, joint_pack_bound)             \
-  KERNEL(JointScores, joint_scores)                    \
-  KERNEL(JointDifferentiate, joint_differentiate)      \
-  KERNEL(JointSumWeights, joint_sum_weights)           \
-  KERNEL(JointSumInputs, joint_sum_inputs)             \
   KERNEL(RowKernel<Ctc>, ctc_scores)                   \
   KERNEL(SweepKernel<Ctc>, ctc_approach)               \
   KERNEL(SweepKernel<Ctc>, ctc_depart)                 \
   KERNEL(RowKernel<Ctc>, ctc_gradients)                \
   KERNEL(RowLogProbabilities, row_log_probabilities)   \
   KERNEL(ViterbiKernel, viterbi_advance)
+
+#define RNNT_FOR_EACH_KERNEL(KERNEL) RNNT_FOR_EACH_JOINT_KERNEL(KERNEL) RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)
 
 struct KernelSet {
 #define RNNT_KERNEL_FIELD(Type, name) Type* name;
