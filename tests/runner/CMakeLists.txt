@@ -41,9 +41,7 @@ set_source_files_properties(runner_test.cpp PROPERTIES COMPILE_OPTIONS "${device
 
 add_runner(runner)
 add_test(NAME runner_ascending COMMAND test_runner "~[cpu]~[reference]~[slow]")
-add_test(NAME runner_descending COMMAND test_runner "~[cpu]~[reference]~[slow]~[large]")
 add_test(NAME runner_slow COMMAND test_runner "~[cpu][slow]")
-set_tests_properties(runner_descending PROPERTIES ENVIRONMENT RUNNER_ORDER=descending)
 set_tests_properties(runner_slow PROPERTIES LABELS slow)
 
 add_executable(stream_on_runner ${PROJECT_SOURCE_DIR}/examples/c/stream.c)
@@ -61,13 +59,17 @@ if(TARGET bench_gpu)
   add_dependencies(gpu_check_on_runner bench_gpu_on_runner)
 endif()
 
+# One repeat serves for both the other order and AddressSanitizer.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_runner(runner_asan -fsanitize=address -O1)
-  add_test(NAME runner_asan COMMAND test_runner_asan "~[cpu]~[reference]~[slow]~[large]")
-  set_tests_properties(runner_asan PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
+  set(repeater test_runner_asan)
 else()
   add_skipped_test(runner_asan "The host runner has AddressSanitizer only with GCC")
+  set(repeater test_runner)
 endif()
+add_test(NAME runner_descending COMMAND ${repeater} "~[cpu]~[reference]~[slow]~[large]")
+set_tests_properties(runner_descending PROPERTIES ENVIRONMENT
+  "RUNNER_ORDER=descending;ASAN_OPTIONS=detect_stack_use_after_return=0")
 
 get_directory_property(runner_tests TESTS)
 set_property(TEST ${runner_tests} APPEND PROPERTY LABELS cuda)
