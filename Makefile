@@ -8,6 +8,8 @@ VENV := .deps/venv
 CHECK_BUILD ?= build-check
 CHECK_VENV := .deps/venv-check
 PYTHON ?= python3
+ESPNET_PYTHON ?= python3.12
+K2_PYTHON ?= python3.10
 RUN_BENCHMARKS = RNNT_LIBRARY=$(BUILD)/librnnt.so PYTHONPATH=bindings/python $(VENV)/bin/python bench/python/run.py
 
 # $(call build,CMake options,targets)
@@ -15,7 +17,7 @@ build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: library demo check test test-models bench bench-python bench-models gpu-inputs gpu-check dist clean
+.PHONY: library demo check test test-models test-toolkits bench bench-python bench-models bench-nemo gpu-inputs gpu-check dist clean
 
 library:
 	@scripts/need g++ cmake
@@ -43,6 +45,22 @@ test: $(VENV)/installed
 test-models: library $(VENV)/installed-models
 	RNNT_BUILD=$(BUILD) $(VENV)/bin/python -m pytest -q tests/python/models
 
+# Each toolkit pins its own PyTorch, so each gets an environment: about 5 GB apiece. icefall is not a package, so
+# ICEFALL and K2 name checkouts of it and of k2. ONLY="nemo espnet" picks toolkits.
+TOOLKITS := nemo espnet speechbrain icefall
+.PHONY: $(TOOLKITS:%=test-toolkit-%)
+test-toolkits: $(addprefix test-toolkit-,$(or $(ONLY),$(TOOLKITS)))
+
+test-toolkit-nemo: .deps/venv-nemo/installed
+test-toolkit-espnet test-toolkit-speechbrain: .deps/venv-espnet/installed
+test-toolkit-nemo test-toolkit-espnet test-toolkit-speechbrain: test-toolkit-%: library
+	RNNT_BUILD=$(BUILD) $(dir $(filter %/installed,$^))bin/python -m pytest -q tests/python/toolkits/test_$*.py
+
+test-toolkit-icefall: library $(VENV)/installed .deps/venv-k2/installed
+	$(if $(and $(ICEFALL),$(K2)),,$(error Set ICEFALL and K2 to checkouts of icefall and k2))
+	RNNT_BUILD=$(BUILD) REAL_K2_PYTHON=.deps/venv-k2/bin/python \
+		$(VENV)/bin/python -m pytest -q tests/python/toolkits/test_icefall.py
+
 # WARPRNNT=path/to/libwarprnnt.so and WARPCTC=path/to/libwarpctc.so add those peers; ONLY="libri long" picks workloads.
 bench:
 	@scripts/need g++ cmake libbenchmark-dev
@@ -56,6 +74,10 @@ bench-python: library $(VENV)/installed
 # The workloads that need the download of test-models.
 bench-models: library $(VENV)/installed-models
 	$(RUN_BENCHMARKS) --models $(ONLY)
+
+bench-nemo: VENV = .deps/venv-nemo
+bench-nemo: library .deps/venv-nemo/installed
+	$(RUN_BENCHMARKS) nemo
 
 # Fills .deps/gpu-inputs with all that gpu-check would otherwise need a network for. MODELS=no spares the download of
 # test-models, and so leaves out one benchmark.
@@ -79,6 +101,13 @@ $(VENV)/installed $(CHECK_VENV)/installed:
 
 $(VENV)/installed-models: requirements-models.txt $(VENV)/installed
 	$(VENV)/bin/pip install -q -r $<
+	touch $@
+
+.deps/venv-espnet/installed: override PYTHON = $(ESPNET_PYTHON)
+.deps/venv-k2/installed: override PYTHON = $(K2_PYTHON)
+.deps/venv-%/installed: tests/python/toolkits/requirements-%.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install -q -r $<
 	touch $@
 
 dist:

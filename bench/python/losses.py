@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import card
 import torch
-from race import LIBRISPEECH, optional, peak_host_mib, race, require_agreement
+from race import LIBRISPEECH, Skip, optional, peak_host_mib, race, require_agreement
 from steps import boundary_of, has_warp_transducer, race_steps, transcripts, warp_transducer
 
 import librnnt.torch
@@ -30,6 +30,21 @@ def rnnt(name: str, device: str, lengths: Lengths, classes: int) -> None:
             logits, labels.long(), 0, boundary_of(frames, counts), reduction="sum"
         )
     race_steps(name, losses, [logits])
+
+
+def nemo(name: str, device: str, lengths: Lengths, classes: int) -> None:
+    """NeMo's default loss, before and after accelerate(). On a CPU it takes seconds for even a small batch."""
+    if not (theirs := optional("nemo.collections.asr.losses.rnnt")):
+        raise Skip("it needs NeMo, as in `make bench-nemo`")
+    labels, frames, counts = transcripts(lengths, classes, device)
+    logits = torch.randn(
+        len(lengths), int(frames.max()), labels.shape[1] + 1, classes, device=device, requires_grad=True
+    )
+    # NeMo's blank is the last class.
+    given = {"log_probs": logits, "targets": labels - 1, "input_lengths": frames, "target_lengths": counts}
+    plain = theirs.RNNTLoss(classes - 1)
+    switched = librnnt.torch.accelerate(theirs.RNNTLoss(classes - 1), quiet=True)
+    race_steps(name, {"librnnt": lambda: switched(**given), "NeMo": lambda: plain(**given)}, [logits])
 
 
 def ctc(name: str, device: str, lengths: Lengths, classes: int) -> None:
@@ -89,6 +104,7 @@ WORKLOADS = {
     "wide": (rnnt, [(150, 20)] * 16, 5000),
     "long": (rnnt, [(1500, 300)], 50),
     "chars": (rnnt, [(150, 40)] * 16, 28),
+    "nemo": (nemo, [(150, 40)] * 4, 1025),
     "ctc-libri": (ctc, LIBRISPEECH, 500),
     "ctc-chars": (ctc, [(150, 40)] * 64, 28),
     "ctc-wide": (ctc, [(150, 20)] * 64, 5000),

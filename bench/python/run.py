@@ -1,6 +1,7 @@
 """Benchmarks through Python, beside whichever peers are installed.
 
-Peers: torchaudio, fast_rnnt (k2's losses), flashlight-text, pyctcdecode, and the libwarprnnt.so at $WARPRNNT.
+Peers: torchaudio, fast_rnnt (k2's losses), NeMo, flashlight-text, pyctcdecode, and the libwarprnnt.so at
+$WARPRNNT.
 """
 
 import argparse

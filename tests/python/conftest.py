@@ -20,8 +20,8 @@ os.environ["RNNT_LIBRARY"] = str(BUILD / "librnnt.so")
 os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
-# These download a model, so they run only when their folder is named, as by `make test-models`.
-collect_ignore = ["models"]
+# These download a model or need a toolkit, so they run only when named, as by `make test-toolkits`.
+collect_ignore = ["models", "toolkits"]
 
 FRAMEWORK_IMPORT = re.compile(r"^(import|from) (librnnt\.)?(torch|jax)", re.MULTILINE)
 FILES_LEFT_OUT = pytest.StashKey[set]()

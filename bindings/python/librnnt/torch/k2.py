@@ -47,4 +47,7 @@ def rnnt_loss(
 def __getattr__(name: str) -> Any:
     if name.startswith("__"):  # Python's own tools probe for these, and must not need k2.
         raise AttributeError(name)
-    return getattr(importlib.import_module("k2"), name)
+    real = importlib.import_module("k2")
+    if real.__name__ == __name__:
+        raise AttributeError(f"{name} is the real k2's, so {__name__} cannot take its place in sys.modules")
+    return getattr(real, name)

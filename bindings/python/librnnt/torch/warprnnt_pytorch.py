@@ -25,9 +25,9 @@ def rnnt_loss(
 
 
 class RNNTLoss(torch.nn.Module):
-    """rnnt_loss as a module."""
+    """rnnt_loss as a module. As in the package, its last two settings are in the other order."""
 
-    def __init__(self, blank: int = 0, reduction: str = "mean", fastemit_lambda: float = 0.001) -> None:
+    def __init__(self, blank: int = 0, fastemit_lambda: float = 0.001, reduction: str = "mean") -> None:
         super().__init__()
         self.blank = blank
         self.reduction = reduction

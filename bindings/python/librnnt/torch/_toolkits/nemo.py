@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from .._batches import reduce
 from ..losses import ctc_loss
 from .costs import reported_as, transducer_loss
-from .deferred import Deferred
+from .deferred import Deferred, warn_unfused
 from .fusing import fusing, hidden_layer, is_hooked, may_defer, obstacle
 from .switching import Change, Switched, has_own_methods, is_a, switching
 
@@ -40,7 +40,8 @@ class TransducerLoss(Switched):
         fastemit_lambda, clamp = settings.get("fastemit_lambda", 0.0), settings.get("clamp", 0.0)
         if isinstance(acts, Deferred) and acts.is_normalised and clamp > 0:
             # A clamped gradient does not sum to 0, so the joiner's log_softmax changes it.
-            acts = acts.clone()
+            warn_unfused("clamp follows the joiner's log_softmax; set joint.log_softmax to False")
+            acts = acts.tensor
         # Python's generator, in evaluation too and whatever omega is, so that a seed gives NeMo's own run.
         if "omega" in settings and random.uniform(0, 1) < settings["omega"]:
             acts, durations = acts[..., : -len(durations)], []

@@ -1,0 +1,64 @@
+"""icefall's model with `import librnnt.torch.k2 as k2`, against the same with the real k2.
+
+ICEFALL and K2 name checkouts of the two, and REAL_K2_PYTHON a Python that has k2 installed.
+"""
+
+import os
+import subprocess
+import sys
+import types
+from unittest import mock
+
+import icefall_steps
+import pytest
+import torch
+
+import librnnt.torch.k2
+
+
+class RaggedTensor:
+    """As much of k2's as the recipe uses to pad its labels."""
+
+    num_axes, dtype, device = 2, torch.int32, torch.device("cpu")
+
+    def __init__(self, rows):
+        self.rows = [torch.as_tensor(row) for row in rows]
+        self.dim0 = len(rows)
+        splits = torch.tensor([0, *map(len, rows)]).cumsum(0)
+        self.shape = types.SimpleNamespace(row_splits=lambda axis: splits)
+
+    def tot_size(self, axis):
+        return self.dim0
+
+    def to(self, device):
+        return self
+
+    def pad(self, mode, padding_value):
+        return torch.nn.utils.rnn.pad_sequence(self.rows, True, padding_value)
+
+
+def concatenate(parts, axis):
+    return RaggedTensor([torch.cat(rows) for rows in zip(*(part.rows for part in parts), strict=True)])
+
+
+@pytest.fixture(scope="module")
+def with_real_k2(tmp_path_factory):
+    path = tmp_path_factory.mktemp("icefall") / "steps.pt"
+    subprocess.run([os.environ["REAL_K2_PYTHON"], icefall_steps.__file__, path], check=True)
+    return torch.load(path)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def k2_without_losses():
+    k2 = mock.MagicMock(RaggedTensor=RaggedTensor, __name__="k2")
+    k2.ragged.cat = concatenate
+    sys.modules.update({"k2": k2, "k2.version": k2.version})
+
+
+@pytest.mark.parametrize("case", icefall_steps.CASES)
+def test_same_losses_and_gradients(case, with_real_k2):
+    weights, their_losses, their_gradients = with_real_k2[case]
+    _, losses, gradients = icefall_steps.step(librnnt.torch.k2, case, weights)
+    assert their_losses.isfinite().all()
+    torch.testing.assert_close(losses, their_losses, rtol=1e-5, atol=0)
+    torch.testing.assert_close(gradients, their_gradients, rtol=1e-4, atol=1e-4)
