@@ -33,7 +33,7 @@ def rnnt(name: str, device: str, lengths: Lengths, classes: int) -> None:
 
 
 def nemo(name: str, device: str, lengths: Lengths, classes: int) -> None:
-    """NeMo's default loss, before and after accelerate(). On a CPU it takes seconds for even a small batch."""
+    """NeMo's default loss, before and after accelerate(). On a CPU it takes seconds for a small batch."""
     if not (theirs := optional("nemo.collections.asr.losses.rnnt")):
         raise Skip("it needs NeMo, as in `make bench-nemo`")
     labels, frames, counts = transcripts(lengths, classes, device)

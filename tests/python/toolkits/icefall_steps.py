@@ -30,8 +30,8 @@ CASES = {
 }
 TRANSCRIPTS = [[1, 2, 3, 4, 5, 1], [2, 2, 6], [5, 4, 3, 1]]
 UNUSED_BY_THE_MODEL = (
-    "kaldialign lhotse lhotse.dataset lhotse.dataset.signal_transforms pypinyin pypinyin.contrib.tone_convert "
-    "sentencepiece torch.utils.tensorboard icefall.checkpoint"
+    "kaldialign lhotse lhotse.dataset lhotse.dataset.signal_transforms pypinyin "
+    "pypinyin.contrib.tone_convert sentencepiece torch.utils.tensorboard icefall.checkpoint"
 )
 
 
