@@ -24,11 +24,17 @@ struct Context {
   float backoffs[kMaxOrder - 1];  // [i] is that of the i + 1 newest words
 };
 
+struct Size {
+  int64_t words, entries;
+  int64_t word_bytes;  // of all spellings, with one more for each
+};
+
 class Model {
  public:
   virtual ~Model() = default;
 
   virtual int order() const = 0;
+  virtual Size size() const = 0;
 
   // kUnknownWord if the model lacks it.
   virtual WordId find(std::string_view word) const = 0;

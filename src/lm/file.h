@@ -1,0 +1,40 @@
+// All that the models ask of the operating system.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+namespace rnnt::lm {
+
+// Bytes, and whatever keeps them in memory.
+struct SharedBytes {
+  std::shared_ptr<const void> owner;
+  std::string_view view;
+};
+
+class File {
+ public:
+  explicit File(const char* path);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  // 0 for what cannot be mapped, such as a pipe.
+  uint64_t size() const { return size_; }
+
+  // Returns how many bytes it wrote: 0 at the end, and -1 if a signal came first.
+  int64_t read(char* buffer, size_t capacity) const;
+
+  // The whole file. It outlives this object.
+  SharedBytes map() const;
+
+ private:
+  int descriptor_;
+  uint64_t size_ = 0;
+};
+
+// A hint for untouched memory that will be read at random.
+void prefer_large_pages(char* memory, size_t bytes);
+
+}  // namespace rnnt::lm
