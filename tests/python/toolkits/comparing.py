@@ -80,8 +80,8 @@ def simulated_gpu(loss_class, gpu_rnnt):
 
     forward = loss_class.forward
 
-    def on_gpu(self, acts, *transcripts):
-        return forward(self, acts.as_subclass(_OnGpu), *transcripts).as_subclass(torch.Tensor)
+    def on_gpu(self, acts, *given, **named):
+        return forward(self, acts.as_subclass(_OnGpu), *given, **named).as_subclass(torch.Tensor)
 
     def log_softmax(self, acts, denominators):
         # The simulator lacks the warp shuffles of this one kernel.

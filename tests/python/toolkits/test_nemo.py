@@ -94,7 +94,6 @@ def test_rnnt_with_each_reduction(reduction, joint):
     [
         {"loss": "pytorch"},
         {"settings": {"fastemit_lambda": 0.3}},
-        {"settings": {"clamp": 0.05}, "joint": {"log_softmax": False}},
         {"joint": {"masking_prob": 0.5}},
         {"joint": {"jointnet": {"activation": "sigmoid"}}},
         {"joint": {"jointnet": {"activation": "tanh"}, "log_softmax": True}},
@@ -106,15 +105,23 @@ def test_rnnt_options(options, fuse):
     assert_switches(transducer(**options), loss_of, OLD_LOSSES, fused=fuse, fuse=fuse)
 
 
-def test_clamp_after_the_joiners_log_softmax_needs_the_logits():
+@pytest.mark.parametrize("log_softmax", [None, False])
+def test_clamp_on_a_cpu_needs_the_logits(log_softmax):
+    model = transducer(settings={"clamp": 0.05}, joint={"log_softmax": log_softmax})
     with pytest.warns(UserWarning, match="clamp"):
-        assert_switches(transducer(settings={"clamp": 0.05}), loss_of, OLD_LOSSES, fused=False)
+        assert_switches(model, loss_of, OLD_LOSSES, fused=False)
+
+
+def test_clamp_after_the_joiners_log_softmax_needs_the_logits():
+    model = with_durations("multiblank_rnnt", {"clamp": 0.05}, {"log_softmax": True})
+    with simulated_gpu(numba.MultiblankRNNTLossNumba, gpu_rnnt), pytest.warns(UserWarning, match="clamp"):
+        assert_switches(model, loss_of, OLD_LOSSES, fused=False)
 
 
 def test_dropout_is_fused_and_applied():
     model = accelerate(transducer(joint={"jointnet": {"dropout": 0.5}}))
     dropped = step(model, loss_of)
-    model.joint.joint_net[1].eval()
+    model.joint.joint_net[1].p = 0.0
     whole = step(model, loss_of)
     assert not dropped.made_logits and abs(dropped.loss - whole.loss) > 1e-3
     assert_same(whole, step(restore(model), loss_of))
@@ -124,13 +131,11 @@ def with_durations(loss, settings, joint=None):
     is_tdt = loss.startswith("tdt")
     durations = {"durations": [0, 1, 2]} if is_tdt else {"big_blank_durations": [2, 3]}
     extra = {"num_extra_outputs": 3 if is_tdt else 2}
-    model = transducer(
-        loss, durations | {"sigma": 0.05} | settings, extra | (joint or {}), decoding=durations
-    )
-    if loss == "tdt_pytorch":
-        model.loss._loss.blank = len(
-            LETTERS
-        )  # NeMo allows for the durations only if the loss is named "tdt".
+    decoding = durations | {"model_type": "tdt" if is_tdt else "multiblank"}
+    settings = durations | {"sigma": 0.05} | settings
+    model = transducer("tdt" if is_tdt else loss, settings, extra | (joint or {}), decoding=decoding)
+    if loss == "tdt_pytorch":  # NeMo's models find the blank only if their loss is named "tdt".
+        model.loss._loss = plain.TDTLossPytorch(len(LETTERS), settings["durations"], "none", 0.05)
     return model
 
 
@@ -206,6 +211,10 @@ def test_change_vocabulary_stays_switched(make, joint):
 
 def test_a_copy_is_switched_and_independent():
     model = transducer(joint=FUSED_WER)
+    # NeMo wraps training_step in a proxy that wrapt 2 refuses to copy, whether or not the model is switched.
+    with pytest.raises(NotImplementedError, match="proxy"):
+        copy.deepcopy(model)
+    del model.training_step
     twin = copy.deepcopy(accelerate(model))
     theirs = step(restore(model), loss_of)
     with forbidding(*OLD_LOSSES):

@@ -28,6 +28,17 @@ _INNER_LOSSES = {
 }
 
 
+def _with_clamped_gradient(logits: Tensor | Deferred, limit: float) -> Tensor:
+    """On a CPU, NeMo clamps the reduced loss's gradient. Its CUDA kernels, like ours, clamp each cost's."""
+    if isinstance(logits, Deferred):
+        warn_unfused("NeMo's clamp needs them on a CPU")
+        logits = logits.tensor
+    rows = logits.view_as(logits)
+    if rows.requires_grad:
+        rows.register_hook(lambda gradient: gradient.clamp(-limit, limit))
+    return rows
+
+
 class TransducerLoss(Switched):
     """For any of the inner losses. It reads their settings on each call, as schedules change them."""
 
@@ -38,6 +49,8 @@ class TransducerLoss(Switched):
         settings = vars(self)
         durations = list(settings.get("durations") or ())
         fastemit_lambda, clamp = settings.get("fastemit_lambda", 0.0), settings.get("clamp", 0.0)
+        if clamp > 0 and acts.device.type == "cpu" and is_a(self, "nemo", "RNNTLossNumba"):
+            acts, clamp = _with_clamped_gradient(acts, clamp), 0.0
         if isinstance(acts, Deferred) and acts.is_normalised and clamp > 0:
             # A clamped gradient does not sum to 0, so the joiner's log_softmax changes it.
             warn_unfused("clamp follows the joiner's log_softmax; set joint.log_softmax to False")
