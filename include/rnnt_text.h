@@ -60,7 +60,8 @@ rnnt_status rnnt_vocabulary_spell(const rnnt_vocabulary* vocabulary, const char*
 
 /* Each word adds model_weight * ln P(word | the words before) + word_bonus to its text's score. An
  * unknown word takes the probability of <unk>, and adds the two unknown_ scores as well. Until a word
- * ends, it counts as the likeliest one that it can become. Numbers are at most 1e6 in size. */
+ * ends, it counts as the likeliest one that it can become. Numbers are at most 1e6 in size. With
+ * neither a model nor a lexicon, words add nothing. */
 typedef struct rnnt_text_scoring {
   uint32_t struct_size;
   int32_t closed;      /* 1: a text may hold no unknown word */
@@ -151,7 +152,7 @@ void rnnt_transcripts_destroy(rnnt_transcripts* transcripts);
 
 /* The N best texts of each utterance. The acoustic score sums the paths of all spellings of a text
  * that stayed in the beam; with no margins and a beam that never fills, that is every path. A full
- * beam first drops the texts that end in the same few words as N better ones.
+ * beam, or a score_margin, also drops the texts that end in the same few words as N better ones.
  *
  * Unlike in rnnt_ctc_beam_search, class_margin applies to the blank and to repeats too. Margins make
  * this search many times faster: 6 for classes and 12 for scores are usual.

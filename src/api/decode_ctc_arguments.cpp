@@ -13,7 +13,7 @@ decode::ctc::RowFormat read_row_format(int64_t classes, const rnnt_options& opti
   return {static_cast<int>(classes), options.blank, options.input_kind == RNNT_LOGITS, options.max_kernels};
 }
 
-decode::ctc::Frames read_frames(const void* logits, const rnnt_shape& shape) {
+decode::Frames read_frames(const void* logits, const rnnt_shape& shape) {
   if (shape.total_rows != 0 || shape.band_width != 0) {
     fail(RNNT_UNSUPPORTED,
          "total_rows is %" PRId64 " and band_width is %" PRId64

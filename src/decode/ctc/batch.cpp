@@ -4,10 +4,13 @@
 #include <numeric>
 
 #include "decode/ctc/prefix_search.h"
+#include "decode/ctc/word_search.h"
 #include "decode/search/batch.h"
 
 namespace rnnt::decode::ctc {
 namespace {
+
+constexpr int64_t kWorkPerHypothesis = 64;
 
 cpu::Team team_for(const BatchInput& input, int64_t work_per_frame, cpu::Cancellation& cancellation) {
   const int64_t frames = std::accumulate(input.lengths, input.lengths + input.size, int64_t{0});
@@ -48,12 +51,24 @@ void greedy_search(const BatchInput& input, const Outputs& outputs) {
 
 void beam_search(const BatchInput& input, const SearchLimits& limits, const Scorer& scorer,
                  const Outputs& outputs) {
-  constexpr int64_t kWorkPerHypothesis = 64;
   cpu::Cancellation cancellation;
   const cpu::Team team =
       team_for(input, input.format.classes + kWorkPerHypothesis * limits.beam_width, cancellation);
   decode_batch(team, input.size, outputs, [&](int utterance) {
     PrefixSearch search(input.format, limits, scorer);
+    search.feed(input.frames, utterance, input.lengths[utterance], cancellation);
+    search.finish();
+    return search.best();
+  });
+}
+
+std::vector<TimedTexts> word_search(const BatchInput& input, const SearchLimits& limits,
+                                    const TextScorer& scorer) {
+  cpu::Cancellation cancellation;
+  const cpu::Team team =
+      team_for(input, input.format.classes + kWorkPerHypothesis * limits.beam_width, cancellation);
+  return decode_each(team, input.size, [&](int utterance) {
+    WordSearch search(input.format, limits, scorer);
     search.feed(input.frames, utterance, input.lengths[utterance], cancellation);
     search.finish();
     return search.best();

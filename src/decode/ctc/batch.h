@@ -1,10 +1,11 @@
-// The two CTC searches, over a whole batch.
+// The CTC searches, over a whole batch.
 #pragma once
 
 #include "decode/ctc/frames.h"
 #include "decode/scoring/scorer.h"
 #include "decode/search/limits.h"
 #include "decode/search/results.h"
+#include "decode/search/text_search.h"
 
 namespace rnnt::decode::ctc {
 
@@ -20,5 +21,8 @@ struct BatchInput {
 void greedy_search(const BatchInput& input, const Outputs& outputs);
 void beam_search(const BatchInput& input, const SearchLimits& limits, const Scorer& scorer,
                  const Outputs& outputs);
+
+std::vector<TimedTexts> word_search(const BatchInput& input, const SearchLimits& limits,
+                                    const TextScorer& scorer);
 
 }  // namespace rnnt::decode::ctc

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/dispatch.h"
+#include "decode/search/frames.h"
 
 namespace rnnt::decode::ctc {
 
@@ -13,17 +14,6 @@ struct RowFormat {
   int blank;
   bool from_logits;
   int max_kernels;
-};
-
-struct Frames {
-  const char* first;
-  int dtype;
-  int64_t utterance_bytes;
-  int64_t frame_bytes;
-
-  const char* row(int64_t utterance, int64_t frame) const {
-    return first + utterance * utterance_bytes + frame * frame_bytes;
-  }
 };
 
 class RowReader {

@@ -5,7 +5,8 @@
 
 namespace rnnt::decode {
 
-Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, const double* bonuses, int64_t count) {
+Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
+                   const std::function<double(int64_t, int)>& worth) {
   struct Arrival {
     int parent;
     int token;
@@ -16,7 +17,7 @@ Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, const double* 
     int state = kStart;
     for (int64_t at = offsets[word]; at < offsets[word + 1]; ++at) {
       const int depth = arrivals[state].depth;
-      states_[state].loan = std::max(states_[state].loan, bonuses[word] * depth);
+      states_[state].loan = std::max(states_[state].loan, worth(word, depth));
       const int fresh = static_cast<int>(states_.size());
       const int child = edges_.find_or_add(state, tokens[at], fresh);
       if (child == fresh) {
@@ -25,7 +26,7 @@ Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, const double* 
       }
       state = child;
     }
-    states_[state].reward += bonuses[word] * arrivals[state].depth;
+    states_[state].reward += worth(word, arrivals[state].depth);
   }
 
   // Shallow states first, because each inherits from its fallback.

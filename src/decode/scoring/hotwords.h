@@ -5,9 +5,10 @@
 // through one also holds a loan, which it loses if the match breaks off.
 #pragma once
 
+#include <functional>
 #include <vector>
 
-#include "decode/edge_table.h"
+#include "core/edge_table.h"
 
 namespace rnnt::decode {
 
@@ -16,7 +17,9 @@ class Hotwords {
   static constexpr int kStart = 0;
 
   Hotwords() = default;
-  Hotwords(const int32_t* tokens, const int64_t* offsets, const double* bonuses, int64_t count);
+  // worth(word, matched) is the loan for so many of a word's tokens and, for all of them, its reward.
+  Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
+           const std::function<double(int64_t, int)>& worth);
 
   bool empty() const { return states_.size() == 1; }
 

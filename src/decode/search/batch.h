@@ -11,11 +11,10 @@
 
 namespace rnnt::decode {
 
-// decode_one(utterance) returns a Decoded. If any call throws, so does this, and it writes nothing.
+// The result of decode_one(utterance) for each. If any call throws, so does this.
 template <class DecodeOne>
-void decode_batch(const cpu::Team& team, int utterances, const Outputs& outputs,
-                  const DecodeOne& decode_one) {
-  std::vector<Decoded> results(utterances);
+auto decode_each(const cpu::Team& team, int utterances, const DecodeOne& decode_one) {
+  std::vector<decltype(decode_one(0))> results(utterances);
   std::atomic<bool> failed{false};
   std::exception_ptr first_failure;
   team.for_each(utterances, [&](int64_t utterance, int /*thread*/) {
@@ -28,6 +27,14 @@ void decode_batch(const cpu::Team& team, int utterances, const Outputs& outputs,
   });
   if (first_failure) std::rethrow_exception(first_failure);
   if (failed) fail(RNNT_CALLBACK_FAILED, "a callback ended the thread that it ran on");
+  return results;
+}
+
+// decode_one(utterance) returns a Decoded. If any call throws, this writes nothing.
+template <class DecodeOne>
+void decode_batch(const cpu::Team& team, int utterances, const Outputs& outputs,
+                  const DecodeOne& decode_one) {
+  const std::vector<Decoded> results = decode_each(team, utterances, decode_one);
   for (int utterance = 0; utterance < utterances; ++utterance) outputs.write(utterance, results[utterance]);
 }
 

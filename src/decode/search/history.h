@@ -9,28 +9,29 @@
 #include <new>
 #include <vector>
 
-#include "decode/edge_table.h"
+#include "core/edge_table.h"
 
 namespace rnnt::decode {
 
 // Nodes are only appended, and the dead are swept out once the tree has doubled: a frame then pays
 // for no reference counts, and memory stays within a constant factor of what is live.
-class History {
+template <class Value>
+class SequenceTree {
  public:
   static constexpr int kEmpty = 0;
 
   int size() const { return static_cast<int>(nodes_.size()); }
   int parent(int node) const { return nodes_[node].parent; }
-  int last(int node) const { return nodes_[node].value; }
+  const Value& last(int node) const { return nodes_[node].value; }
 
-  int append(int node, int value) {
+  int append(int node, const Value& value) {
     if (nodes_.size() == INT_MAX) throw std::bad_alloc();
     nodes_.push_back({node, value});
     return size() - 1;
   }
 
-  std::vector<int32_t> sequence(int node) const {
-    std::vector<int32_t> values;
+  std::vector<Value> sequence(int node) const {
+    std::vector<Value> values;
     for (; node != kEmpty; node = parent(node)) values.push_back(last(node));
     std::reverse(values.begin(), values.end());
     return values;
@@ -62,12 +63,14 @@ class History {
 
   struct Node {
     int parent;
-    int value;
+    Value value;
   };
 
-  std::vector<Node> nodes_{{kNone, kNone}};
+  std::vector<Node> nodes_{{kNone, Value{}}};
   size_t sweep_at_ = kSpareNodes;
 };
+
+using History = SequenceTree<int32_t>;
 
 // A History in which equal sequences are one node, so that a prefix that leaves the beam and comes
 // back is still the parent of its children.

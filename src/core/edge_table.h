@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace rnnt::decode {
+namespace rnnt {
 
 constexpr int kNone = -1;
 
@@ -58,4 +58,4 @@ class EdgeTable {
   std::vector<Entry> entries_;
 };
 
-}  // namespace rnnt::decode
+}  // namespace rnnt

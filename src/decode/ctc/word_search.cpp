@@ -1,0 +1,254 @@
+#include "decode/ctc/word_search.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "decode/search/log_add.h"
+
+namespace rnnt::decode::ctc {
+
+WordSearch::WordSearch(const RowFormat& format, const SearchLimits& limits, const TextScorer& scorer)
+    : format_(format),
+      limits_(limits),
+      scorer_(scorer),
+      gain_(greater(scorer.words.word_bonus(), 0.0) + scorer.phrases.max_gain() +
+            scorer.of_tokens->max_gain()),
+      reader_(format),
+      states_(scorer),
+      survivors_(limits, scorer.lends()) {
+  beam_.push_back({{0, 0}, {}, 0, 0, 0, states_.start(), kNone});
+}
+
+void WordSearch::feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) {
+  // A frame can take less time than looking at the clock.
+  constexpr size_t kHypothesesPerCheck = 64;
+  size_t unchecked = kHypothesesPerCheck;
+  for (int t = 0; t < count; ++t, ++frame_) {
+    unchecked += 1 + beam_.size() * (1 + choices_.size());
+    if (unchecked >= kHypothesesPerCheck) {
+      cancellation.fail_if_requested();
+      unchecked = 0;
+    }
+    // Rows are read even once no path is left, because NaN outranks that.
+    const double* row = finite_ ? reader_.read(frames, utterance, t) : nullptr;
+    if (row == nullptr) {
+      finite_ = false;
+    } else if (!beam_.empty()) {
+      step(row);
+    }
+  }
+}
+
+void WordSearch::step(const double* row) {
+  choose_classes(row);
+  // Most frames are plainly blank, and change no ranking.
+  if (choices_.empty() && row[format_.blank] > -kInfinity) return pass_blank(row[format_.blank]);
+  survivors_.begin();
+  candidate_of_.clear();
+  candidates_.clear();
+  offer_stays(row);
+  for (const Choice& choice : choices_) offer_extensions(choice);
+  keep_survivors();
+  sweep_timelines();
+}
+
+void WordSearch::choose_classes(const double* row) {
+  const double best = row[best_class(row, format_.classes)];
+  lowest_class_ = greater(best - scorer_.class_margin(limits_.class_margin), -DBL_MAX);
+  const auto in_phrase = [&](const Hypothesis& hypothesis) { return states_.is_in_phrase(hypothesis.state); };
+  const bool reaches_further = !scorer_.phrases.empty() && std::any_of(beam_.begin(), beam_.end(), in_phrase);
+  lowest_in_phrase_ = reaches_further ? greater(best - kPhraseMargin, -DBL_MAX) : lowest_class_;
+
+  choices_.clear();
+  for (int v = 0; v < format_.classes; ++v) {
+    if (row[v] >= lowest_in_phrase_ && v != format_.blank) choices_.push_back({row[v], v});
+  }
+  if (choices_.size() <= 1) return;
+  const auto better = [](const Choice& a, const Choice& b) {
+    return a.score != b.score ? a.score > b.score : a.token < b.token;
+  };
+  if (choices_.size() > static_cast<size_t>(limits_.max_classes)) {
+    std::nth_element(choices_.begin(), choices_.begin() + limits_.max_classes, choices_.end(), better);
+    choices_.resize(limits_.max_classes);
+  }
+  std::sort(choices_.begin(), choices_.end(), better);
+}
+
+void WordSearch::pass_blank(double score) {
+  for (Hypothesis& hypothesis : beam_) {
+    hypothesis.blank = hypothesis.best_paths();
+    hypothesis.blank.peak += score;
+    hypothesis.blank.sum = hypothesis.acoustic += score;
+    hypothesis.label = {};
+  }
+  finite_ = beam_[0].acoustic < kInfinity;
+}
+
+// A hypothesis stays by a blank or by repeating its last token. It hands its state to that candidate, even
+// one without paths, since an extension of another may yet join it.
+void WordSearch::offer_stays(const double* row) {
+  const double blank_score = row[format_.blank];
+  // A closed lexicon may forbid every likely class, and some text must go on.
+  const bool allows_blank = blank_score >= lowest_class_ || scorer_.words.is_closed();
+  for (const Hypothesis& old : beam_) {
+    candidate_of_.set(hashed(states_.identity(old.state), old.last), static_cast<int>(candidates_.size()));
+    Hypothesis& stay = candidates_.emplace_back(old);
+    stay.blank = stay.label = {};
+    if (allows_blank) {
+      stay.blank = old.best_paths();
+      stay.blank.sum = old.acoustic + blank_score;
+      stay.blank.peak += blank_score;
+    }
+    if (old.label.sum > -kInfinity && row[old.last] >= lowest_class_) {
+      stay.label = old.label;
+      stay.label.sum += row[old.last];
+      stay.label.peak += row[old.last];
+      stay.label.end = frame_ + 1;
+      stay.label.probability_sum += std::exp(static_cast<float>(row[old.last]));
+    }
+    const double at_least = greater(stay.blank.sum, stay.label.sum);
+    survivors_.admit(at_least + stay.credit, at_least + stay.credit_without_loan);
+  }
+}
+
+void WordSearch::offer_extensions(const Choice& choice) {
+  for (const Hypothesis& source : beam_) {
+    if (choice.score < lowest_class_ && !states_.is_in_phrase(source.state)) continue;
+    // A repeat needs a blank first.
+    const bool repeats = choice.token == source.last;
+    const double acoustic = (repeats ? source.blank.sum : source.acoustic) + choice.score;
+    const double hope = acoustic + gain_;
+    if (acoustic == -kInfinity ||
+        !survivors_.has_room_for(hope + source.credit, hope + source.credit_without_loan)) {
+      continue;
+    }
+    Hypothesis* candidate = candidate_for(source, choice, acoustic);
+    if (candidate == nullptr) continue;
+
+    PathSet& label = candidate->label;
+    label.sum = log_add(label.sum, acoustic);
+    const PathSet& before = repeats ? source.blank : source.best_paths();
+    if (before.peak + choice.score > label.peak) {
+      const int earlier = source.last == kNone
+                              ? before.earlier
+                              : timelines_.append(before.earlier, last_token(before, source.last));
+      label = {label.sum,  before.peak + choice.score,
+               earlier,    frame_,
+               frame_ + 1, std::exp(static_cast<float>(choice.score))};
+    }
+  }
+}
+
+// The candidate that this extension joins, which is new unless another has the same text and last token. Null
+// if it is not worth making.
+WordSearch::Hypothesis* WordSearch::candidate_for(const Hypothesis& source, const Choice& choice,
+                                                  double acoustic) {
+  const uint64_t key = hashed(states_.identity_after(source.state, choice.token), choice.token);
+  if (const int found = candidate_of_.find(key); found != kNone) {
+    Hypothesis& twin = candidates_[found];
+    return choice.score >= lowest_class_ || states_.continues_phrase(source.state, twin.state) ? &twin
+                                                                                               : nullptr;
+  }
+  const int state = states_.extend(source.state, choice.token);
+  const Credit credit = states_.credit(state);
+  const bool is_allowed = choice.score >= lowest_class_ || states_.continues_phrase(source.state, state);
+  if (!is_allowed || !survivors_.has_room_for(acoustic + credit.total(), acoustic + credit.without_loan())) {
+    states_.release(state);
+    return nullptr;
+  }
+  survivors_.admit(acoustic + credit.total(), acoustic + credit.without_loan());
+  candidate_of_.set(key, static_cast<int>(candidates_.size()));
+  return &candidates_.emplace_back(
+      Hypothesis{{}, {}, 0, credit.total(), credit.without_loan(), state, choice.token});
+}
+
+void WordSearch::keep_survivors() {
+  standings_.clear();
+  Standing best_that_may_end{-kInfinity, 0, 0, kNone};
+  for (int i = 0; i < static_cast<int>(candidates_.size()); ++i) {
+    Hypothesis& candidate = candidates_[i];
+    candidate.acoustic = log_add(candidate.blank.sum, candidate.label.sum);
+    const double score = candidate.acoustic + candidate.credit;
+    if (!(score < kInfinity)) finite_ = false;
+    if (!std::isfinite(score)) continue;
+    const uint64_t outlook = hashed(states_.outlook(candidate.state), candidate.last);
+    standings_.push_back({score, candidate.acoustic + candidate.credit_without_loan, outlook, i});
+    if (scorer_.words.is_closed() && score > best_that_may_end.score && states_.may_end(candidate.state)) {
+      best_that_may_end = standings_.back();
+    }
+  }
+  survivors_.choose(standings_);
+  // Or the audio could end with every survivor halfway through a word.
+  if (best_that_may_end.candidate != kNone) standings_.push_back(best_that_may_end);
+
+  beam_.clear();
+  for (const Standing& standing : standings_) {
+    Hypothesis& survivor = candidates_[standing.candidate];
+    if (survivor.state != kNone) beam_.push_back(survivor);
+    survivor.state = kNone;
+  }
+  for (const Hypothesis& dropped : candidates_) {
+    if (dropped.state != kNone) states_.release(dropped.state);
+  }
+}
+
+void WordSearch::sweep_timelines() {
+  if (!timelines_.wants_sweep()) return;
+  timelines_.sweep([&](const auto& visit) {
+    for (Hypothesis& hypothesis : beam_) {
+      visit(hypothesis.blank.earlier);
+      visit(hypothesis.label.earlier);
+    }
+  });
+}
+
+TimedToken WordSearch::last_token(const PathSet& paths, int token) {
+  return {token, paths.start, paths.end, paths.probability_sum / static_cast<float>(paths.end - paths.start)};
+}
+
+void WordSearch::finish() {
+  for (size_t rank = 0; finite_ && rank < beam_.size(); ++rank) {
+    states_.finish(beam_[rank].state);
+    finite_ = beam_[rank].acoustic + states_.credit(beam_[rank].state).total() < kInfinity;
+  }
+}
+
+TimedTexts WordSearch::best() const {
+  if (!finite_) return {RNNT_OUTCOME_NOT_FINITE, {}};
+  struct Text {
+    const Hypothesis* best;  // of those with this text, by their best paths
+    double acoustic;
+    Credit credit;
+  };
+  std::vector<Text> texts;
+  KeyTable text_of;
+  for (const Hypothesis& hypothesis : beam_) {
+    const Credit credit = states_.credit(hypothesis.state);
+    if (hypothesis.acoustic + credit.total() == -kInfinity) continue;
+    const uint64_t key = states_.identity_once_ended(hypothesis.state);
+    if (const int found = text_of.find(key); found != kNone) {
+      Text& text = texts[found];
+      text.acoustic = log_add(text.acoustic, hypothesis.acoustic);
+      if (hypothesis.best_paths().peak > text.best->best_paths().peak) text.best = &hypothesis;
+    } else {
+      text_of.set(key, static_cast<int>(texts.size()));
+      texts.push_back({&hypothesis, hypothesis.acoustic, credit});
+    }
+  }
+  std::stable_sort(texts.begin(), texts.end(), [](const Text& a, const Text& b) {
+    return a.acoustic + a.credit.total() > b.acoustic + b.credit.total();
+  });
+  texts.resize(lesser<size_t>(texts.size(), limits_.nbest));
+
+  TimedTexts result{texts.empty() ? RNNT_OUTCOME_NO_PATH : RNNT_OUTCOME_OK, {}};
+  for (const Text& text : texts) {
+    const PathSet& paths = text.best->best_paths();
+    std::vector<TimedToken> tokens = timelines_.sequence(paths.earlier);
+    if (text.best->last != kNone) tokens.push_back(last_token(paths, text.best->last));
+    result.texts.push_back({std::move(tokens), text.acoustic, text.credit});
+  }
+  return result;
+}
+
+}  // namespace rnnt::decode::ctc

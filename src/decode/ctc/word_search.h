@@ -1,0 +1,86 @@
+// CTC search over text: a prefix search in which all spellings of one text are one hypothesis.
+//
+// A hypothesis is a text together with its last token, since that decides whether the next frame's class is a
+// repeat. Two candidates for the same pair merge as they are made. Hypotheses that differ only in their last
+// token merge at their next one, or in the result.
+#pragma once
+
+#include <vector>
+
+#include "decode/ctc/frames.h"
+#include "decode/search/survivors.h"
+#include "decode/search/text_search.h"
+
+namespace rnnt::decode::ctc {
+
+class WordSearch final : public TextSearch {
+ public:
+  // The scorer must outlive the search.
+  WordSearch(const RowFormat& format, const SearchLimits& limits, const TextScorer& scorer);
+
+  void feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) override;
+  void finish() override;
+  TimedTexts best() const override;
+
+ private:
+  // Some paths of a hypothesis, as in paths.h, with the times of the best one.
+  struct PathSet {
+    double sum = -kInfinity;
+    double peak = -kInfinity;
+    int earlier = Timelines::kEmpty;  // its tokens but the last
+    int start = 0;                    // the rest is of the last
+    int end = 0;
+    float probability_sum = 0;
+  };
+
+  struct Hypothesis {
+    PathSet blank;
+    PathSet label;
+    double acoustic;  // the sum of both
+    double credit;
+    double credit_without_loan;
+    int state;
+    int last;
+
+    const PathSet& best_paths() const { return label.peak > blank.peak ? label : blank; }
+  };
+
+  // A class that is within the margins.
+  struct Choice {
+    double score;
+    int token;
+  };
+
+  void step(const double* row);
+  void choose_classes(const double* row);
+  void pass_blank(double score);
+  void offer_stays(const double* row);
+  void offer_extensions(const Choice& choice);
+  Hypothesis* candidate_for(const Hypothesis& source, const Choice& choice, double acoustic);
+  void keep_survivors();
+  void sweep_timelines();
+  static TimedToken last_token(const PathSet& paths, int token);
+
+  RowFormat format_;
+  SearchLimits limits_;
+  const TextScorer& scorer_;
+  double gain_;  // what one token may be expected to add to a credit, at most
+  RowReader reader_;
+
+  int frame_ = 0;
+  bool finite_ = true;
+  std::vector<Hypothesis> beam_;  // best first
+  TextStates states_;
+  Timelines timelines_;
+
+  // The rest lasts one frame.
+  double lowest_class_ = 0;  // those below it can only continue a phrase
+  double lowest_in_phrase_ = 0;
+  std::vector<Choice> choices_;  // best first, without the blank
+  std::vector<Hypothesis> candidates_;
+  KeyTable candidate_of_;
+  Survivors survivors_;
+  std::vector<Standing> standings_;
+};
+
+}  // namespace rnnt::decode::ctc

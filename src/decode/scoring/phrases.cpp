@@ -1,0 +1,60 @@
+#include "decode/scoring/phrases.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace rnnt::decode {
+namespace {
+
+// A longer phrase is no more likely to be misheard in each place, so it earns no more.
+constexpr int64_t kPaidCharacters = 10;
+
+std::u32string characters_of(std::string_view phrase) {
+  std::u32string characters(1, PhraseReader::kGap);
+  const auto append = [&](int character) { characters += static_cast<char32_t>(character); };
+  PhraseReader reader;
+  for (const char byte : phrase) reader.read(byte, append);
+  reader.read(' ', append);
+  return characters;
+}
+
+}  // namespace
+
+Phrases::Phrases(const std::vector<Phrase>& phrases) {
+  std::vector<int32_t> characters;
+  std::vector<int64_t> offsets{0};
+  std::vector<double> weights;
+  std::unordered_set<std::u32string> seen(phrases.size());
+  for (auto phrase = phrases.rbegin(); phrase != phrases.rend(); ++phrase) {
+    const auto [own, is_new] = seen.insert(characters_of(phrase->text));
+    if (!is_new) continue;
+    characters.insert(characters.end(), own->begin(), own->end());
+    offsets.push_back(static_cast<int64_t>(characters.size()));
+    weights.push_back(phrase->weight);
+  }
+  const auto worth = [&](int64_t phrase, int matched) {
+    const int64_t length = offsets[phrase + 1] - offsets[phrase] - 2;  // the gaps around it earn nothing
+    const double share =
+        static_cast<double>(std::clamp<int64_t>(matched - 1, 0, length)) / static_cast<double>(length);
+    return weights[phrase] * static_cast<double>(std::min(length, kPaidCharacters)) * share;
+  };
+  automaton_ = Hotwords(characters.data(), offsets.data(), static_cast<int64_t>(weights.size()), worth);
+}
+
+std::string Phrases::words_of(std::string_view phrase) {
+  std::string words;
+  text::CharacterReader reader;
+  bool has_word = false;
+  size_t begin = 0;
+  for (size_t at = 0; at < phrase.size(); ++at) {
+    const int character = reader.read(phrase[at]);
+    if (character == text::CharacterReader::kIncomplete) continue;
+    const bool is_gap = text::is_space(phrase[at]) || text::is_punctuation(character);
+    words += is_gap ? " " : phrase.substr(begin, at + 1 - begin);
+    has_word |= !is_gap;
+    begin = at + 1;
+  }
+  return has_word ? words : "";
+}
+
+}  // namespace rnnt::decode

@@ -1,0 +1,120 @@
+#include "decode/scoring/text_scorer.h"
+
+#include <algorithm>
+
+namespace rnnt::decode {
+namespace {
+
+uint64_t hashed_text(uint64_t hash, bool in_word, std::string_view bytes) {
+  for (const char byte : bytes) {
+    if (in_word || byte != ' ') hash = hashed(hash, static_cast<unsigned char>(byte));
+    in_word = byte != ' ';
+  }
+  return hash;
+}
+
+}  // namespace
+
+TextStates::TextStates(const TextScorer& scorer)
+    : scorer_(scorer),
+      sees_tokens_(scorer.of_tokens->has_bonuses()),
+      token_state_words_(scorer.of_tokens->state_words()) {}
+
+int TextStates::allocate() {
+  if (unused_.empty()) {
+    states_.emplace_back();
+    token_states_.resize(states_.size() * token_state_words_);
+    return static_cast<int>(states_.size()) - 1;
+  }
+  const int state = unused_.back();
+  unused_.pop_back();
+  return state;
+}
+
+int TextStates::start() {
+  const int state = allocate();
+  states_[state] = {0, 0, false, scorer_.phrases.start(), {}, scorer_.words.start()};
+  std::fill_n(token_state(state), token_state_words_, 0);
+  scorer_.of_tokens->start(token_state(state));
+  return state;
+}
+
+int TextStates::extend(int state, int token) {
+  const int next = allocate();
+  State& extended = states_[next];
+  extended = states_[state];
+  extended.identity = identity_after(state, token);
+  add_bytes(extended, scorer_.vocabulary->spelling(token));
+  if (sees_tokens_)
+    scorer_.of_tokens->extend(extended.of_tokens, token_state(state), token, token_state(next));
+  return next;
+}
+
+void TextStates::add_bytes(State& state, std::string_view bytes) const {
+  const Phrases& phrases = scorer_.phrases;
+  const WordModel& words = scorer_.words;
+  for (const char byte : bytes) {
+    const bool ends_word = byte == ' ';
+    if (ends_word && !state.in_word) continue;
+    state.in_word = !ends_word;
+    state.word = ends_word ? 0 : hashed(state.word, static_cast<unsigned char>(byte));
+    if (!phrases.empty()) phrases.add_byte(state.phrases, byte);
+    if (!words.present()) continue;
+    if (ends_word) {
+      words.end_word(state.words, phrases.favours(state.phrases));
+    } else {
+      words.add_byte(state.words, byte);
+    }
+  }
+  if (words.present()) words.update_estimate(state.words, phrases.favours(state.phrases));
+}
+
+void TextStates::finish(int state) {
+  State& ended = states_[state];
+  ended.identity = identity_once_ended(state);
+  add_bytes(ended, " ");
+  ended.phrases.node = Hotwords::kStart;
+  scorer_.words.end_text(ended.words);
+  scorer_.of_tokens->finish(ended.of_tokens, token_state(state));
+}
+
+Credit TextStates::credit(int state) const {
+  const State& own = states_[state];
+  return {own.words.score + own.words.estimate + own.of_tokens.language,
+          own.phrases.rewards + own.of_tokens.rewards,
+          scorer_.phrases.loan(own.phrases) + (own.of_tokens.hotwords - own.of_tokens.rewards)};
+}
+
+uint64_t TextStates::identity_after(int state, int token) const {
+  const State& own = states_[state];
+  if (sees_tokens_) return hashed(own.identity, token);
+  return hashed_text(own.identity, own.in_word, scorer_.vocabulary->spelling(token));
+}
+
+uint64_t TextStates::identity_once_ended(int state) const {
+  const State& own = states_[state];
+  return sees_tokens_ ? own.identity : hashed_text(own.identity, own.in_word, " ");
+}
+
+uint64_t TextStates::outlook(int state) const {
+  const State& own = states_[state];
+  if (sees_tokens_) return own.identity;  // The caller's model may remember anything.
+  uint64_t hash = hashed(own.word, own.phrases.node);
+  const lm::Context& context = own.words.context;
+  for (uint32_t i = 0; i < context.length; ++i) hash = hashed(hash, context.words[i]);
+  return hash;
+}
+
+bool TextStates::continues_phrase(int state, int next) const {
+  const PhraseState& before = states_[state].phrases;
+  const PhraseState& after = states_[next].phrases;
+  return after.rewards > before.rewards || scorer_.phrases.loan(after) > scorer_.phrases.loan(before);
+}
+
+bool TextStates::may_end(int state) const {
+  PhraseState ended = states_[state].phrases;
+  scorer_.phrases.add_byte(ended, ' ');
+  return scorer_.words.may_end_word(states_[state].words, scorer_.phrases.favours(ended));
+}
+
+}  // namespace rnnt::decode

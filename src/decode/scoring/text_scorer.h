@@ -1,0 +1,111 @@
+// What a search adds to the acoustic score, for a vocabulary's text: a word model and phrases. A scorer of
+// tokens may run beside them. It never changes, so searches and threads share one.
+//
+// A search keeps what the scorer knows of each text in a TextStates:
+//
+//   TextStates states(scorer);
+//   int state = states.start();
+//   int next = states.extend(state, token);  // for each token; release() those that are dropped
+//   states.finish(next);
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "decode/scoring/phrases.h"
+#include "decode/scoring/scorer.h"
+#include "decode/scoring/word_model.h"
+#include "text/vocabulary.h"
+
+namespace rnnt::decode {
+
+// However large its weight, a phrase is written only by classes that are this near the best of their row. It
+// begins within the first margin; once begun it is likelier to be real, and may go on within the second.
+constexpr double kPhraseStartMargin = 6;
+constexpr double kPhraseMargin = 9;
+
+// Sequences are told apart by a hash of 64 bits, which is built a value at a time.
+inline uint64_t hashed(uint64_t hash, uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15U + 1;
+  return hash ^ hash >> 32;
+}
+
+struct TextScorer {
+  std::shared_ptr<const text::Vocabulary> vocabulary;
+  WordModel words;
+  Phrases phrases;
+  std::shared_ptr<const Scorer> of_tokens;  // never null
+
+  // Whether any text can hold a loan.
+  bool lends() const { return !phrases.empty() || of_tokens->lends(); }
+
+  // The margin that a search must use for a class that continues no phrase.
+  double class_margin(double asked) const {
+    return phrases.empty() ? asked : lesser(asked, kPhraseStartMargin);
+  }
+};
+
+// What a text has earned so far.
+struct Credit {
+  double language = 0;
+  double rewards = 0;
+  double loan = 0;
+
+  double total() const { return language + rewards + loan; }
+  double without_loan() const { return language + rewards; }
+};
+
+// States are named by an int, and each belongs to one hypothesis.
+class TextStates {
+ public:
+  // The scorer must outlive this.
+  explicit TextStates(const TextScorer& scorer);
+
+  int start();
+  int extend(int state, int token);
+  void release(int state) { unused_.push_back(state); }
+
+  // Ends the last word and the text, and takes back the loan. The state cannot be extended after.
+  void finish(int state);
+
+  Credit credit(int state) const;
+
+  // Equal for texts that are equal, and are equally in or between words. With a scorer of tokens, only for
+  // equal tokens.
+  uint64_t identity(int state) const { return states_[state].identity; }
+  uint64_t identity_after(int state, int token) const;
+  uint64_t identity_once_ended(int state) const;
+
+  // Equal for texts to which the scorer will add the same, whatever follows.
+  uint64_t outlook(int state) const;
+
+  bool is_in_phrase(int state) const { return scorer_.phrases.loan(states_[state].phrases) > 0; }
+  // Whether the token that led from `state` to `next` took a phrase further, or completed it.
+  bool continues_phrase(int state, int next) const;
+
+  // False if a closed lexicon forbids the text to end here.
+  bool may_end(int state) const;
+
+ private:
+  struct State {
+    uint64_t identity = 0;
+    uint64_t word = 0;  // the hash of the word that has not ended
+    bool in_word = false;
+    PhraseState phrases;
+    Bonus of_tokens;
+    WordState words;
+  };
+
+  int allocate();
+  void add_bytes(State& state, std::string_view bytes) const;
+  uint64_t* token_state(int state) { return token_states_.data() + state * token_state_words_; }
+
+  const TextScorer& scorer_;
+  bool sees_tokens_;
+  size_t token_state_words_;
+  std::vector<State> states_;
+  std::vector<uint64_t> token_states_;
+  std::vector<int> unused_;
+};
+
+}  // namespace rnnt::decode

@@ -1,0 +1,61 @@
+#include "decode/scoring/word_model.h"
+
+#include <utility>
+
+#include "core/platform.h"
+
+namespace rnnt::decode {
+
+WordModel::WordModel(std::shared_ptr<const lm::Model> model, std::shared_ptr<const Lexicon> lexicon,
+                     const rnnt_text_scoring& scoring)
+    : model_(std::move(model)),
+      lexicon_(std::move(lexicon)),
+      scoring_(scoring),
+      weight_(scoring.model_weight * lm::kLogOf10) {
+  lm::Context unused;
+  if (model_) unknown_unigram_ = checked_score(*model_, lm::Context{}, lm::kUnknownWord, unused);
+}
+
+WordState WordModel::start() const {
+  WordState state{};
+  if (model_ && scoring_.within_sentence == 0) state.context = model_->sentence_start();
+  return state;
+}
+
+double WordModel::unknown_score(float log10_probability, int bytes, bool is_hotword) const {
+  // A model without <unk> gives it 1e-100, which no hotword could make up for.
+  constexpr float kRareWord = -6;
+  if (is_hotword) return weight_ * greater(log10_probability, kRareWord);
+  if (is_closed()) return -kInfinity;
+  return weight_ * log10_probability + scoring_.unknown_word_score + scoring_.unknown_byte_score * bytes;
+}
+
+void WordModel::end_word(WordState& state, bool is_hotword) const {
+  const bool known = is_known(state);
+  float probability = 0;
+  if (model_) {
+    const lm::Context before = state.context;
+    probability =
+        checked_score(*model_, before, known ? lexicon_->word(state.node) : lm::kUnknownWord, state.context);
+  }
+  state.score += scoring_.word_bonus +
+                 (known ? weight_ * probability : unknown_score(probability, state.bytes, is_hotword));
+  state.estimate = 0;
+  state.node = Lexicon::kRoot;
+  state.bytes = 0;
+}
+
+void WordModel::update_estimate(WordState& state, bool is_hotword) const {
+  if (state.bytes == 0) return;
+  double best = unknown_score(unknown_unigram_, state.bytes, is_hotword);
+  if (state.node != kNone) best = greater(best, weight_ * lexicon_->best_score(state.node));
+  state.estimate = scoring_.word_bonus + best;
+}
+
+void WordModel::end_text(WordState& state) const {
+  if (!model_ || scoring_.within_sentence != 0) return;
+  lm::Context unused;
+  state.score += weight_ * checked_score(*model_, state.context, model_->find("</s>"), unused);
+}
+
+}  // namespace rnnt::decode

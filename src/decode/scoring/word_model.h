@@ -1,0 +1,65 @@
+// Scores a text a byte at a time, by an n-gram model of its words and by the words that are known.
+//
+// A word's probability is known only at its end. Until then the text carries an estimate: the score of the
+// likeliest word that it can become. Without one, a text would gain by putting off the end of a bad word.
+#pragma once
+
+#include <memory>
+
+#include "decode/scoring/lexicon.h"
+#include "rnnt_text.h"
+
+namespace rnnt::decode {
+
+struct WordState {
+  double score = 0;           // of the words that have ended
+  double estimate = 0;        // for the one that has not
+  int node = Lexicon::kRoot;  // kNone once that begins no known word
+  int bytes = 0;
+  lm::Context context;
+};
+
+class WordModel {
+ public:
+  WordModel() = default;
+  // `model` may be null.
+  WordModel(std::shared_ptr<const lm::Model> model, std::shared_ptr<const Lexicon> lexicon,
+            const rnnt_text_scoring& scoring);
+
+  WordModel with(const rnnt_text_scoring& scoring) const {
+    return present() ? WordModel(model_, lexicon_, scoring) : WordModel();
+  }
+
+  bool present() const { return lexicon_ != nullptr; }
+  bool is_closed() const { return scoring_.closed != 0; }
+  double word_bonus() const { return scoring_.word_bonus; }
+
+  WordState start() const;
+
+  void add_byte(WordState& state, char byte) const {
+    if (state.node != kNone) state.node = lexicon_->next(state.node, byte);
+    state.bytes += state.bytes < INT32_MAX ? 1 : 0;
+  }
+
+  // In these three, `is_hotword` spares an unknown word its penalty.
+  bool may_end_word(const WordState& state, bool is_hotword) const {
+    return !is_closed() || state.bytes == 0 || is_hotword || is_known(state);
+  }
+  void end_word(WordState& state, bool is_hotword) const;
+  void update_estimate(WordState& state, bool is_hotword) const;
+
+  // After the last word has ended.
+  void end_text(WordState& state) const;
+
+ private:
+  bool is_known(const WordState& state) const { return state.node != kNone && lexicon_->is_word(state.node); }
+  double unknown_score(float log10_probability, int bytes, bool is_hotword) const;
+
+  std::shared_ptr<const lm::Model> model_;
+  std::shared_ptr<const Lexicon> lexicon_;
+  rnnt_text_scoring scoring_{};
+  double weight_ = 0;          // of a log10 probability
+  float unknown_unigram_ = 0;  // log10 P(<unk>)
+};
+
+}  // namespace rnnt::decode

@@ -1,0 +1,48 @@
+// What the searches that give text have in common: their results, and the calls that a stream makes.
+#pragma once
+
+#include <vector>
+
+#include "cpu/cancellation.h"
+#include "decode/scoring/text_scorer.h"
+#include "decode/search/frames.h"
+#include "decode/search/history.h"
+
+namespace rnnt::decode {
+
+struct TimedToken {
+  int32_t token;
+  int32_t start;
+  int32_t end;
+  float confidence;
+};
+
+// The tokens of the best path of each hypothesis.
+using Timelines = SequenceTree<TimedToken>;
+
+struct TimedText {
+  std::vector<TimedToken> tokens;
+  double acoustic;
+  Credit credit;
+};
+
+// Of one utterance, best first.
+struct TimedTexts {
+  int outcome = RNNT_OUTCOME_OK;
+  std::vector<TimedText> texts;
+};
+
+// Use it under cpu::KernelFloatMode. After an exception it can only be destroyed.
+class TextSearch {
+ public:
+  virtual ~TextSearch() = default;
+
+  // The first `count` frames of one utterance, as the next chunk.
+  virtual void feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) = 0;
+  virtual void finish() = 0;
+
+  // Also between chunks.
+  virtual TimedTexts best() const = 0;
+};
+
+}  // namespace rnnt::decode

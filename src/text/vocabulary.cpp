@@ -1,0 +1,161 @@
+#include "text/vocabulary.h"
+
+#include <algorithm>
+#include <charconv>
+#include <climits>
+
+#include "rnnt_text.h"
+#include "text/characters.h"
+
+namespace rnnt::text {
+namespace {
+
+constexpr std::string_view kPieceMark = "\xe2\x96\x81";  // U+2581
+constexpr std::string_view kContinuationMark = "##";
+
+bool continues_word(std::string_view token) {
+  return token.size() > 2 && token.substr(0, 2) == kContinuationMark;
+}
+
+bool is_gap(std::string_view token) {
+  return token == "<space>" || (!token.empty() && std::all_of(token.begin(), token.end(), is_space));
+}
+
+bool is_in_brackets(std::string_view token) {
+  return token.size() > 2 &&
+         ((token.front() == '<' && token.back() == '>') || (token.front() == '[' && token.back() == ']'));
+}
+
+// Of a token such as "<0x41>".
+std::optional<char> byte_of(std::string_view token) {
+  if (token.size() != 6 || token.substr(0, 3) != "<0x" || token.back() != '>') return {};
+  unsigned char byte = 0;
+  if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return {};
+  return static_cast<char>(byte);
+}
+
+int detect_style(const std::vector<std::string_view>& tokens) {
+  const auto has_mark = [](std::string_view token) {
+    return token.find(kPieceMark) != std::string_view::npos;
+  };
+  if (std::any_of(tokens.begin(), tokens.end(), has_mark)) return RNNT_TOKENS_SENTENCEPIECE;
+  if (std::any_of(tokens.begin(), tokens.end(), continues_word)) return RNNT_TOKENS_WORDPIECE;
+  return RNNT_TOKENS_CHARACTERS;
+}
+
+std::string without_marks(std::string_view token, int style, bool bar_is_gap) {
+  if (const std::optional<char> byte = byte_of(token)) return {*byte};
+  if (token.empty()) return {};
+  if (style == RNNT_TOKENS_CHARACTERS && (is_gap(token) || (bar_is_gap && token == "|"))) return " ";
+  if (style == RNNT_TOKENS_WORDPIECE && continues_word(token)) return std::string(token.substr(2));
+  if (style == RNNT_TOKENS_WORDPIECE || style == RNNT_TOKENS_WORDS) return " " + std::string(token);
+  std::string plain(token);
+  if (style == RNNT_TOKENS_SENTENCEPIECE) {
+    for (size_t at = 0; (at = plain.find(kPieceMark, at)) != std::string::npos;) {
+      plain.replace(at, kPieceMark.size(), " ");
+    }
+  }
+  return plain;
+}
+
+std::string with_single_spaces(std::string text) {
+  std::replace_if(text.begin(), text.end(), is_space, ' ');
+  text.erase(std::unique(text.begin(), text.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
+             text.end());
+  return text;
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_t* special, int blank,
+                       int style)
+    : blank_(blank), spellings_(tokens.size()) {
+  if (style == RNNT_TOKENS_DETECT) style = detect_style(tokens);
+  marks_first_word_ = style != RNNT_TOKENS_CHARACTERS;
+  const auto gaps = std::count_if(tokens.begin(), tokens.end(), is_gap);
+  const bool bar_is_gap = gaps == (is_gap(tokens[blank]) ? 1 : 0);
+  for (int token = 0; token < size(); ++token) {
+    const std::string_view given = tokens[token];
+    const bool writes_all_the_same = byte_of(given) || (style == RNNT_TOKENS_CHARACTERS && is_gap(given));
+    const bool is_special =
+        special != nullptr ? special[token] != 0 : is_in_brackets(given) && !writes_all_the_same;
+    if (token == blank || is_special) continue;
+    spellings_[token] = with_single_spaces(without_marks(given, style, bar_is_gap));
+  }
+  // Of equal spellings the first is used, but a byte token is only a fallback.
+  for (const bool bytes : {false, true}) {
+    for (int token = 0; token < size(); ++token) {
+      if (byte_of(tokens[token]).has_value() == bytes && !spellings_[token].empty()) index(token);
+    }
+  }
+}
+
+void Vocabulary::index(int token) {
+  int node = 0;
+  for (const char byte : spellings_[token]) {
+    const int fresh = static_cast<int>(token_at_.size());
+    node = edges_.find_or_add(node, static_cast<unsigned char>(byte), fresh);
+    if (node == fresh) token_at_.push_back(kNone);
+  }
+  if (token_at_[node] == kNone) token_at_[node] = token;
+}
+
+Written Vocabulary::write(const std::vector<int32_t>& tokens) const {
+  Written written;
+  bool in_word = false;
+  for (int place = 0; place < static_cast<int>(tokens.size()); ++place) {
+    for (const char byte : spellings_[tokens[place]]) {
+      if (byte != ' ' && !in_word) {
+        if (!written.words.empty()) written.text += ' ';
+        written.words.push_back({place, place});
+      }
+      in_word = byte != ' ';
+      if (!in_word) continue;
+      written.text += byte;
+      written.words.back().last = place;
+    }
+  }
+  return written;
+}
+
+// A shortest path through the bytes of " text ", whose arcs are tokens.
+std::optional<std::vector<int32_t>> Vocabulary::spell(std::string_view text) const {
+  const std::string bytes = with_single_spaces(" " + std::string(text) + " ");
+  if (bytes.size() == 1) return std::vector<int32_t>{};
+  constexpr int64_t kUnreached = INT64_MAX;
+  constexpr int64_t kLastResort = int64_t{1} << 40;
+  struct Arrival {
+    int64_t cost = kUnreached;
+    size_t from = 0;
+    int token = kNone;
+  };
+  std::vector<Arrival> arrivals(bytes.size() + 1);
+  arrivals[0].cost = 0;
+  arrivals[1].cost = marks_first_word_ ? kLastResort : 0;
+
+  const auto try_tokens = [&](size_t from, size_t first_byte) {
+    int node = 0;
+    for (size_t at = first_byte; at < bytes.size(); ++at) {
+      node = edges_.find(node, static_cast<unsigned char>(bytes[at]));
+      if (node == kNone) return;
+      const int64_t cost = arrivals[from].cost + 1;
+      if (token_at_[node] != kNone && cost < arrivals[at + 1].cost)
+        arrivals[at + 1] = {cost, from, token_at_[node]};
+    }
+  };
+  for (size_t from = 0; from < bytes.size(); ++from) {
+    if (arrivals[from].cost == kUnreached) continue;
+    try_tokens(from, from);
+    // One token may end with the space that the next begins with.
+    if (from > 0 && bytes[from - 1] == ' ') try_tokens(from, from - 1);
+  }
+
+  size_t at = bytes.size() - (arrivals[bytes.size() - 1].cost <= arrivals.back().cost ? 1 : 0);
+  if (arrivals[at].cost == kUnreached) return {};
+  std::vector<int32_t> tokens;
+  for (; arrivals[at].token != kNone; at = arrivals[at].from) tokens.push_back(arrivals[at].token);
+  std::reverse(tokens.begin(), tokens.end());
+  return tokens;
+}
+
+}  // namespace rnnt::text
