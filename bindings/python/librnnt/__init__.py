@@ -20,6 +20,7 @@ from .family import (
 )
 from .features import FeatureTransform
 from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, rnnt_loss
+from .ngram import NgramModel
 
 __version__ = _library.version()
 
@@ -35,6 +36,7 @@ __all__ = [
     "LanguageModel",
     "LatticeResult",
     "Loss",
+    "NgramModel",
     "Outcome",
     "TransducerAlignment",
     "capabilities",

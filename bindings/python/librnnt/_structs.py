@@ -144,6 +144,22 @@ class TransformInfo(Sized):
     )
 
 
+# rnnt_ngram.h
+
+ReadCallback = CFUNCTYPE(c_int64, c_void_p, c_void_p, c_int64)
+
+
+class NgramInfo(Sized):
+    c_name = "rnnt_ngram_info"
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("order", c_int32),
+        ("words", c_int64),
+        ("entries", c_int64),
+        ("word_bytes", c_int64),
+    )
+
+
 # rnnt_ops.h
 
 
