@@ -107,9 +107,10 @@ def test_padding_gets_no_warning():
 @pytest.mark.parametrize(
     ("options", "text"),
     [
-        ({"hotwords": ["cat"]}, "token numbers"),
-        ({"hotwords": "cat"}, "token numbers"),
-        ({"language_model": "lm.arpa"}, "language_model is a str; .* start and advance"),
+        ({"hotwords": ["cat"]}, "token numbers.*librnnt.CtcDecoder"),
+        ({"hotwords": "cat"}, "token numbers.*librnnt.CtcDecoder"),
+        ({"hotwords": {"cat": 2.0}}, "token numbers.*librnnt.CtcDecoder"),
+        ({"language_model": "lm.arpa"}, "language_model is a str; .* start and advance.*librnnt.CtcDecoder"),
     ],
 )
 def test_text_in_place_of_tokens_is_explained(options, text):

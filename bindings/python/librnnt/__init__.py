@@ -7,6 +7,7 @@ from . import _library
 from ._library import Capabilities, Outcome, capabilities
 from ._scorer import LanguageModel
 from .alignment import CtcAlignment, TransducerAlignment, ctc_align, rnnt_align
+from .ctc_decoder import CtcDecoder
 from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_greedy_search
 from .family import (
     LatticeResult,
@@ -21,12 +22,16 @@ from .family import (
 from .features import FeatureTransform
 from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, rnnt_loss
 from .ngram import NgramModel
+from .text_stream import TextStream
+from .transcripts import Transcript, Word
+from .vocabulary import Vocabulary
 
 __version__ = _library.version()
 
 __all__ = [
     "Capabilities",
     "CtcAlignment",
+    "CtcDecoder",
     "CtcStream",
     "FeatureTransform",
     "Hypotheses",
@@ -38,7 +43,11 @@ __all__ = [
     "Loss",
     "NgramModel",
     "Outcome",
+    "TextStream",
+    "Transcript",
     "TransducerAlignment",
+    "Vocabulary",
+    "Word",
     "capabilities",
     "choose_bands",
     "ctc_align",

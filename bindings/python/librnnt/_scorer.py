@@ -41,18 +41,19 @@ class Scorer:
     ) -> None:
         self.handle = c_void_p()
         self._destroy = library.rnnt_scorer_destroy
-        if isinstance(hotwords, Mapping):
+        if isinstance(hotwords, Mapping) and not any(isinstance(word, str) for word in hotwords):
             raise TypeError("hotwords must be a list of token sequences; their bonuses go in hotword_bonus")
         hotwords = [] if hotwords is None else list(hotwords)
         if any(isinstance(word, str) for word in hotwords):
             raise TypeError(
                 "hotwords are sequences of token numbers here, such as [[3, 1, 20]], not text; "
-                "spell each with the model's vocabulary"
+                "librnnt.CtcDecoder takes hotwords as text"
             )
         if model is not None and not (hasattr(model, "start") and hasattr(model, "advance")):
             raise TypeError(
                 f"language_model is a {type(model).__name__}; it must be an object with the methods start "
-                "and advance (see librnnt.LanguageModel)"
+                "and advance (see librnnt.LanguageModel). "
+                "librnnt.CtcDecoder takes n-gram models and their files"
             )
         self._states: list[Hashable] = []
         self._indices: dict[Hashable, int] = {}

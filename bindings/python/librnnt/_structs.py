@@ -120,6 +120,37 @@ class Search(Sized):
     )
 
 
+# rnnt_text.h
+
+
+class TextScoring(Sized):
+    c_name = "rnnt_text_scoring"
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("closed", c_int32),
+        ("model_weight", c_double),
+        ("word_bonus", c_double),
+        ("unknown_word_score", c_double),
+        ("unknown_byte_score", c_double),
+        ("within_sentence", c_int32),
+        ("reserved", c_int32),
+    )
+
+
+class TranscriptInfo(Sized):
+    c_name = "rnnt_transcript_info"
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("tokens", c_int32),
+        ("words", c_int64),
+        ("text_bytes", c_int64),
+        ("score", c_double),
+        ("acoustic_score", c_double),
+        ("language_model_score", c_double),
+        ("hotword_score", c_double),
+    )
+
+
 # rnnt_features.h
 
 

@@ -1,0 +1,11 @@
+"""The defaults of the searches over words."""
+
+BEAM_WIDTH = 25
+CLASS_MARGIN = 6.0
+SCORE_MARGIN = 12.0
+
+MODEL_WEIGHT = 0.5
+WORD_BONUS = 1.5
+UNKNOWN_WORD_SCORE = -10.0
+UNKNOWN_BYTE_SCORE = -0.5
+HOTWORD_WEIGHT = 1.0

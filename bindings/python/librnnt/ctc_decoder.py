@@ -1,0 +1,276 @@
+"""From a CTC model's scores to words."""
+
+import copy
+from collections.abc import Iterable
+from ctypes import byref, c_int32, c_void_p
+
+from numpy.typing import ArrayLike
+
+from . import _defaults
+from ._arrays import Array, describe_rows
+from ._handles import Handle
+from ._library import function, int32
+from ._rows import batches, one_utterance
+from ._scorer import LanguageModel
+from ._structs import Options, Search
+from ._text_scorer import Hotwords, Lexicon, Model, TextScorer, Weights, warn
+from .decoding import _describe_search
+from .ngram import NgramModel
+from .text_stream import TextStream
+from .transcripts import Transcript, destroy_transcripts, read_transcripts
+from .vocabulary import Vocabulary
+
+__all__ = ["CtcDecoder"]
+
+_decode = function("rnnt_ctc_decode", *[c_void_p] * 7)
+_create_stream = function("rnnt_ctc_text_stream_create", *[c_void_p] * 4)
+
+_ONE_THREAD = Options(num_threads=1)
+# A search with at most this many frames x classes x texts ends too soon to be worth preparing for Ctrl-C.
+_BRIEF = 2_000_000
+
+
+class CtcDecoder:
+    """Finds the likeliest words for a CTC model's scores. It never changes, so threads may share one.
+
+    A text's score is ln P(text | audio) + model_weight * ln P(text) + word_bonus * words, plus what its
+    unknown words and hotwords add. With neither an n-gram model nor a lexicon, only hotwords add anything.
+
+    Options:
+        model: An NgramModel or its path, in either case of letters. Or a librnnt.LanguageModel, whose scores
+            of tokens are added as given.
+        beam_width: How many texts the search keeps after each frame.
+        model_weight: How much the n-gram model counts.
+        word_bonus: Added for each word, to offset the model's cost. None means the usual bonus with an n-gram
+            model, and 0 without.
+        unknown_word_score: Added for each word that is not in the lexicon.
+        unknown_byte_score: Added for each byte of such a word, which keeps words from running together.
+        lexicon: The known words, or a file with one at the start of each line. None means the model's.
+        closed: A text may hold only known words and hotwords.
+        within_sentence: The audio is not whole sentences, so the model's <s> and </s> are not used.
+        class_margin: Classes this far below a frame's best are ignored. 0 keeps all.
+        score_margin: Texts this far below the best are dropped. 0 keeps all.
+        max_classes: Only so many of a frame's best classes extend a text. 0 means all.
+    """
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        model: Model = None,
+        *,
+        beam_width: int = _defaults.BEAM_WIDTH,
+        model_weight: float = _defaults.MODEL_WEIGHT,
+        word_bonus: float | None = None,
+        unknown_word_score: float = _defaults.UNKNOWN_WORD_SCORE,
+        unknown_byte_score: float = _defaults.UNKNOWN_BYTE_SCORE,
+        lexicon: Lexicon = None,
+        closed: bool = False,
+        within_sentence: bool = False,
+        class_margin: float = _defaults.CLASS_MARGIN,
+        score_margin: float = _defaults.SCORE_MARGIN,
+        max_classes: int = 0,
+    ) -> None:
+        self._search = _describe_search(beam_width, 1, max_classes, class_margin, score_margin)
+        has_ngrams = model is not None and not hasattr(model, "advance")
+        if word_bonus is None:
+            word_bonus = _defaults.WORD_BONUS if has_ngrams else 0.0
+        weights = Weights(
+            model_weight, word_bonus, unknown_word_score, unknown_byte_score, closed, within_sentence
+        )
+        self._scorer = TextScorer(vocabulary, model, lexicon, weights)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._scorer.vocabulary
+
+    @property
+    def model(self) -> NgramModel | LanguageModel | None:
+        return self._scorer.model
+
+    @property
+    def model_weight(self) -> float:
+        return self._scorer.weights.model_weight
+
+    @property
+    def word_bonus(self) -> float:
+        return self._scorer.weights.word_bonus
+
+    def replace(
+        self,
+        *,
+        beam_width: int | None = None,
+        model_weight: float | None = None,
+        word_bonus: float | None = None,
+        unknown_word_score: float | None = None,
+        unknown_byte_score: float | None = None,
+        closed: bool | None = None,
+        within_sentence: bool | None = None,
+        class_margin: float | None = None,
+        score_margin: float | None = None,
+        max_classes: int | None = None,
+    ) -> "CtcDecoder":
+        """A decoder with these options changed. It shares the model's index, so this is quick."""
+        twin, search = copy.copy(self), self._search
+        twin._search = _describe_search(
+            search.beam_width if beam_width is None else beam_width,
+            1,
+            search.max_classes if max_classes is None else max_classes,
+            search.class_margin if class_margin is None else class_margin,
+            search.score_margin if score_margin is None else score_margin,
+        )
+        twin._scorer = self._scorer.with_weights(
+            model_weight=model_weight,
+            word_bonus=word_bonus,
+            unknown_word_score=unknown_word_score,
+            unknown_byte_score=unknown_byte_score,
+            closed=closed,
+            within_sentence=within_sentence,
+        )
+        return twin
+
+    def decode(
+        self,
+        scores: ArrayLike,
+        *,
+        hotwords: Hotwords = None,
+        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        beam_width: int | None = None,
+    ) -> Transcript:
+        """The best text of one utterance. scores is (T, V): logits or log-probabilities.
+
+        ValueError if they hold NaN or +inf, or if no text fits them.
+
+        Options:
+            hotwords: Words or phrases to favour, or a dict from each to its weight. A warning names any that
+                the vocabulary cannot spell.
+            hotword_weight: What a hotword earns for each of its first ten characters, unless it has a weight
+                of its own. Negative discourages.
+            beam_width: For this call, in place of the decoder's.
+        """
+        return self._decode(scores, self._search_for(beam_width, 1), hotwords, hotword_weight)[0]
+
+    def decode_nbest(
+        self,
+        scores: ArrayLike,
+        nbest: int,
+        *,
+        hotwords: Hotwords = None,
+        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        beam_width: int | None = None,
+    ) -> list[Transcript]:
+        """Up to nbest texts, best first; score_margin may leave fewer. Options are as in decode."""
+        return self._decode(scores, self._search_for(beam_width, nbest), hotwords, hotword_weight)
+
+    def decode_batch(
+        self,
+        scores: ArrayLike | Iterable[ArrayLike],
+        input_lengths: ArrayLike | None = None,
+        *,
+        hotwords: Hotwords = None,
+        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        beam_width: int | None = None,
+        num_threads: int = 0,
+    ) -> list[Transcript]:
+        """The best text of each utterance. scores is (B, T, V), or a list of (T, V).
+
+        Options, beside those of decode:
+            input_lengths: The frames of each utterance. None means that none is padded.
+            num_threads: How many utterances to decode at once. 0 means one for each core.
+        """
+        search = self._search_for(beam_width, 1)
+        found = self._decode_batch(scores, input_lengths, search, hotwords, hotword_weight, num_threads)
+        return [texts[0] for texts in found]
+
+    def decode_batch_nbest(
+        self,
+        scores: ArrayLike | Iterable[ArrayLike],
+        input_lengths: ArrayLike | None = None,
+        *,
+        nbest: int,
+        hotwords: Hotwords = None,
+        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        beam_width: int | None = None,
+        num_threads: int = 0,
+    ) -> list[list[Transcript]]:
+        """Up to nbest texts of each utterance. Options are as in decode_batch."""
+        search = self._search_for(beam_width, nbest)
+        return self._decode_batch(scores, input_lengths, search, hotwords, hotword_weight, num_threads)
+
+    def stream(
+        self,
+        *,
+        nbest: int = 1,
+        hotwords: Hotwords = None,
+        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        beam_width: int | None = None,
+    ) -> TextStream:
+        """A search to feed with chunks of scores, (T, V). Options are as in decode_nbest."""
+        search = self._search_for(beam_width, nbest)
+        scorer = self._scorer.for_call(hotwords, hotword_weight)
+        handle = Handle("rnnt_text_stream_destroy")
+        scorer.run(_create_stream, scorer.handle, byref(search), byref(_ONE_THREAD), byref(handle))
+        return TextStream(handle, scorer, self._scorer.writer, self._check)
+
+    def _search_for(self, beam_width: int | None, nbest: int) -> Search:
+        usual = self._search
+        if beam_width is None and nbest == 1:
+            return usual
+        width = usual.beam_width if beam_width is None else beam_width
+        return _describe_search(width, nbest, usual.max_classes, usual.class_margin, usual.score_margin)
+
+    def _check(self, rows: Array) -> None:
+        """`rows` has classes on its last axis."""
+        classes, tokens = rows.shape[-1], len(self._scorer.vocabulary)
+        if classes != tokens:
+            advice = "is it this model's?"
+            if classes == tokens + 1:
+                advice = f"if it lacks the blank, and the model has that last, give it blank={tokens}"
+            elif rows.shape[-2] == tokens:
+                advice = "classes must be the last axis"
+            raise ValueError(f"the scores have {classes} classes and the vocabulary has {tokens}; {advice}")
+        if rows.size and 0 <= rows.item(0) <= 1:
+            first = rows[(0,) * (rows.ndim - 1)]
+            if first.min() >= 0 and abs(first.sum() - 1) < 1e-3 and classes > 2:
+                warn("the scores look like probabilities; pass their logarithms, or the logits")
+
+    def _decode(
+        self, scores: ArrayLike, search: Search, hotwords: Hotwords, weight: float
+    ) -> list[Transcript]:
+        rows, shape = one_utterance("scores", scores)
+        self._check(rows)
+        scorer = self._scorer.for_call(hotwords, weight)
+        found, length = c_void_p(), c_int32(min(len(rows), 2**31 - 1))
+        structs = byref(search), byref(shape), byref(_ONE_THREAD), byref(found)
+        try:
+            if scorer.callbacks is None and rows.size * search.beam_width <= _BRIEF:
+                _decode(rows.ctypes.data, byref(length), scorer.handle, *structs)
+            else:
+                scorer.run(_decode, rows.ctypes.data, byref(length), scorer.handle, *structs)
+            return read_transcripts(found, 0, "scores", self._scorer.writer)
+        finally:
+            destroy_transcripts(found)
+
+    def _decode_batch(
+        self,
+        scores: ArrayLike | Iterable[ArrayLike],
+        input_lengths: ArrayLike | None,
+        search: Search,
+        hotwords: Hotwords,
+        weight: float,
+        num_threads: int,
+    ) -> list[list[Transcript]]:
+        scorer = self._scorer.for_call(hotwords, weight)
+        # With a model in Python, threads would only queue for the interpreter.
+        options = Options(num_threads=int32("num_threads", num_threads) if scorer.callbacks is None else 1)
+        texts = {}
+        for rows, lengths, places in batches("scores", scores, input_lengths):
+            self._check(rows)
+            found = c_void_p()
+            structs = byref(search), byref(describe_rows(rows)), byref(options), byref(found)
+            try:
+                scorer.run(_decode, rows.ctypes, lengths.ctypes, scorer.handle, *structs)
+                for utterance, place in enumerate(places):
+                    texts[place] = read_transcripts(found, utterance, f"scores[{place}]", self._scorer.writer)
+            finally:
+                destroy_transcripts(found)
+        return [texts[place] for place in range(len(texts))]
