@@ -24,6 +24,7 @@ from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, 
 from .ngram import NgramModel
 from .text_stream import TextStream
 from .transcripts import Transcript, Word
+from .tuning import Trial, Tuning, tune_weights
 from .vocabulary import Vocabulary
 
 __version__ = _library.version()
@@ -46,6 +47,8 @@ __all__ = [
     "TextStream",
     "Transcript",
     "TransducerAlignment",
+    "Trial",
+    "Tuning",
     "Vocabulary",
     "Word",
     "capabilities",
@@ -63,4 +66,5 @@ __all__ = [
     "rnnt_lattice",
     "rnnt_loss",
     "tdt_loss",
+    "tune_weights",
 ]
