@@ -22,7 +22,7 @@ endif()
 
 # One suite, compiled once, then linked with each engine's target.
 file(GLOB suite_sources CONFIGURE_DEPENDS api/*.cpp compat/*.cpp core/*.cpp cpu/*.cpp decode/*.cpp features/*.cpp
-  support/*.cpp)
+  support/*.cpp text/*.cpp)
 list(FILTER suite_sources EXCLUDE REGEX "(main|_target)\\.cpp$")
 add_library(suite OBJECT ${suite_sources})
 target_link_libraries(suite PUBLIC test_main)
