@@ -1,5 +1,5 @@
 // Package librnnt computes RNN-T and CTC losses, decodes and aligns on the CPU, over slices in C order.
-// rnnt.h and rnnt_decode.h define each option and result in full. A nil slice omits an optional array.
+// The C headers define each option and result in full. A nil slice omits an optional array.
 package librnnt
 
 // #cgo pkg-config: rnnt
@@ -143,6 +143,7 @@ func data[T any](slice []T) unsafe.Pointer {
 }
 
 func ints(slice []int32) *C.int32_t     { return (*C.int32_t)(data(slice)) }
+func floats(slice []float32) *C.float   { return (*C.float)(data(slice)) }
 func doubles(slice []float64) *C.double { return (*C.double)(data(slice)) }
 
 func flag(set bool) C.int32_t {

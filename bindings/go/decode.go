@@ -37,8 +37,22 @@ func (s Search) raw(c *call) (search *C.rnnt_search, scorer *C.rnnt_scorer) {
 	if s.NBest == 0 {
 		s.NBest = 1
 	}
+	return &C.rnnt_search{struct_size: C.sizeof_rnnt_search, beam_width: C.int32_t(s.BeamWidth), nbest: C.int32_t(s.NBest),
+			max_classes: C.int32_t(s.MaxClasses), class_margin: C.double(s.ClassMargin), score_margin: C.double(s.ScoreMargin)},
+		newTokenScorer(c, s.Hotwords)
+}
+
+// rawForText is for the searches over words, whose hotwords belong to their scorer.
+func (s Search) rawForText(c *call) *C.rnnt_search {
+	c.require(len(s.Hotwords) == 0, "a search over words takes its hotwords from the TextScorer, not the Search")
+	search, _ := s.raw(c)
+	return search
+}
+
+// newTokenScorer returns a scorer that the caller destroys, or nil if there are no hotwords.
+func newTokenScorer(c *call, hotwords []Hotword) (scorer *C.rnnt_scorer) {
 	tokens, offsets, bonuses := []int32{}, []C.int64_t{0}, []float64{}
-	for _, word := range s.Hotwords {
+	for _, word := range hotwords {
 		tokens, bonuses = append(tokens, word.Tokens...), append(bonuses, word.Bonus)
 		offsets = append(offsets, C.int64_t(len(tokens)))
 	}
@@ -47,8 +61,7 @@ func (s Search) raw(c *call) (search *C.rnnt_search, scorer *C.rnnt_scorer) {
 			return C.rnnt_scorer_create(ints(tokens), &offsets[0], doubles(bonuses), C.int64_t(len(bonuses)), nil, nil, &scorer)
 		})
 	}
-	return &C.rnnt_search{struct_size: C.sizeof_rnnt_search, beam_width: C.int32_t(s.BeamWidth), nbest: C.int32_t(s.NBest),
-		max_classes: C.int32_t(s.MaxClasses), class_margin: C.double(s.ClassMargin), score_margin: C.double(s.ScoreMargin)}, scorer
+	return scorer
 }
 
 // padded holds the arrays that decoders fill.

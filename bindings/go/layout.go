@@ -1,14 +1,17 @@
 package librnnt
 
-// #include <rnnt_decode.h>
+// #include <rnnt_text.h>
 import "C"
 
 // Test files cannot import C, so the layout test finds the structs here.
 var structs = map[string]any{
-	"rnnt_options":        C.rnnt_options{},
-	"rnnt_shape":          C.rnnt_shape{},
-	"rnnt_joiner":         C.rnnt_joiner{},
-	"rnnt_capabilities":   C.rnnt_capabilities{},
-	"rnnt_language_model": C.rnnt_language_model{},
-	"rnnt_search":         C.rnnt_search{},
+	"rnnt_options":         C.rnnt_options{},
+	"rnnt_shape":           C.rnnt_shape{},
+	"rnnt_joiner":          C.rnnt_joiner{},
+	"rnnt_capabilities":    C.rnnt_capabilities{},
+	"rnnt_language_model":  C.rnnt_language_model{},
+	"rnnt_search":          C.rnnt_search{},
+	"rnnt_ngram_info":      C.rnnt_ngram_info{},
+	"rnnt_text_scoring":    C.rnnt_text_scoring{},
+	"rnnt_transcript_info": C.rnnt_transcript_info{},
 }

@@ -25,6 +25,11 @@ var knownStructs = map[string]struct {
 	"rnnt_capabilities":   {32, "struct_size kernels kernels_name threads has_openmp cuda_version gpu_count"},
 	"rnnt_language_model": {40, "struct_size state_bytes max_score start advance finish"},
 	"rnnt_search":         {32, "struct_size beam_width nbest max_classes class_margin score_margin"},
+	"rnnt_ngram_info":     {32, "struct_size order words entries word_bytes"},
+	"rnnt_text_scoring": {48, "struct_size closed model_weight word_bonus unknown_word_score unknown_byte_score " +
+		"within_sentence reserved"},
+	"rnnt_transcript_info": {56, "struct_size tokens words text_bytes score acoustic_score language_model_score " +
+		"hotword_score"},
 }
 
 // The package leaves out the operator table and feature transforms. Any other header must be known.

@@ -51,10 +51,20 @@ impl Search<'_> {
         };
         Ok((search, hotwords.map_or(null(), |hotwords| hotwords.0)))
     }
+
+    /// For the searches over words, whose hotwords belong to their scorer.
+    pub(crate) fn raw_for_text(&self) -> Result<rnnt_search> {
+        if self.hotwords.is_some() {
+            return Err(invalid(
+                "a search over words takes its hotwords from the TextScorer, not the Search".into(),
+            ));
+        }
+        Ok(self.raw()?.0)
+    }
 }
 
 /// Token sequences that a search favours.
-pub struct Hotwords(*mut rnnt_scorer);
+pub struct Hotwords(pub(crate) *mut rnnt_scorer);
 
 // A scorer never changes.
 unsafe impl Send for Hotwords {}
@@ -133,7 +143,7 @@ impl Padded {
     }
 }
 
-fn checked<T: Real>(logits: &[T], input_lengths: &[i32], shape: Shape) -> Result<rnnt_shape> {
+pub(crate) fn checked<T: Real>(logits: &[T], input_lengths: &[i32], shape: Shape) -> Result<rnnt_shape> {
     expect("logits", Some(logits), &[shape.batch, shape.max_frames, shape.classes])?;
     expect("input_lengths", Some(input_lengths), &[shape.batch])?;
     shape.raw::<T>()

@@ -1,14 +1,31 @@
 //! RNN-T and CTC losses, decoding and alignment on the CPU, over slices in C order.
-//! `rnnt.h` and `rnnt_decode.h` define each option and result in full.
+//! The C headers define each option and result in full.
 mod align;
 mod arguments;
+mod callback;
 mod decode;
 mod error;
 mod loss;
+mod ngram;
+mod strings;
 pub mod sys;
+mod text_scorer;
+mod text_search;
+mod transcripts;
+mod vocabulary;
 
 pub use align::*;
 pub use arguments::{Batch, Lattice, Options, Real, Shape};
 pub use decode::*;
 pub use error::{Error, Outcome, Result};
 pub use loss::*;
+pub use ngram::*;
+pub use text_scorer::*;
+pub use text_search::*;
+pub use transcripts::*;
+pub use vocabulary::*;
+
+// Runs the manual's snippets.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/languages.md")]
+struct Manual;

@@ -86,12 +86,57 @@ pub fn ctc_loss<T: Real>(
     Ok(Loss { costs, outcomes: Outcome::all(outcomes) })
 }
 
+/// The commonest activations. [`AnyActivation`] has them all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Activation {
     #[default]
     Tanh = 0,
     Relu = 1,
     Identity = 2,
+}
+
+/// Every activation that the library has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AnyActivation {
+    #[default]
+    Tanh = 0,
+    Relu = 1,
+    Identity = 2,
+    Sigmoid = 3,
+    /// By the error function.
+    Gelu = 4,
+    /// With a slope of 0.01 below 0.
+    LeakyRelu = 5,
+}
+
+impl From<Activation> for AnyActivation {
+    fn from(activation: Activation) -> Self {
+        match activation {
+            Activation::Tanh => Self::Tanh,
+            Activation::Relu => Self::Relu,
+            Activation::Identity => Self::Identity,
+        }
+    }
+}
+
+/// What [`joint_loss_with`] takes beyond a [`Joiner`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct JoinerSettings {
+    activation: Option<AnyActivation>,
+    every_row: bool,
+}
+
+impl JoinerSettings {
+    /// Takes the place of the joiner's own.
+    pub fn activation(self, activation: AnyActivation) -> Self {
+        Self { activation: Some(activation), ..self }
+    }
+
+    /// As in [`joint_loss_every_row`].
+    pub fn every_row(self, every_row: bool) -> Self {
+        Self { every_row, ..self }
+    }
 }
 
 /// Logits as `weight * dropout(activation(encoder[t] + predictor[u])) + bias`.
@@ -128,7 +173,7 @@ pub fn joint_loss<T: Real>(
     batch: &Batch,
     options: &Options,
 ) -> Result<Loss<T>> {
-    run_joiner(joiner, gradients, scales, batch, options, false)
+    joint_loss_with(joiner, JoinerSettings::default(), gradients, scales, batch, options)
 }
 
 /// [`joint_loss`] with `every_row`: forward computes every row in full, and uses no bounds.
@@ -139,16 +184,17 @@ pub fn joint_loss_every_row<T: Real>(
     batch: &Batch,
     options: &Options,
 ) -> Result<Loss<T>> {
-    run_joiner(joiner, gradients, scales, batch, options, true)
+    joint_loss_with(joiner, JoinerSettings::default().every_row(true), gradients, scales, batch, options)
 }
 
-fn run_joiner<T: Real>(
+/// [`joint_loss`] with more settings, such as `JoinerSettings::default().activation(AnyActivation::Gelu)`.
+pub fn joint_loss_with<T: Real>(
     joiner: &Joiner<T>,
+    settings: JoinerSettings,
     gradients: Option<JoinerGradients<T>>,
     scales: Option<&[T]>,
     batch: &Batch,
     options: &Options,
-    every_row: bool,
 ) -> Result<Loss<T>> {
     let (shape, options) = (batch.raw::<T>()?, options.raw()?);
     let Shape { batch: count, max_frames, max_labels, classes } = batch.shape;
@@ -166,11 +212,11 @@ fn run_joiner<T: Real>(
     expect("scales", scales, &[count])?;
     let first = rnnt_joiner {
         struct_size: size_of::<rnnt_joiner_1_1>() as u32,
-        activation: joiner.activation as i32,
+        activation: settings.activation.unwrap_or_else(|| joiner.activation.into()) as i32,
         width: extent("width", width)?,
         dropout: joiner.dropout,
     };
-    let whole = rnnt_joiner_1_1 { first, every_row: every_row.into(), allow_tf32: 0 };
+    let whole = rnnt_joiner_1_1 { first, every_row: settings.every_row.into(), allow_tf32: 0 };
     let raw = (&whole as *const rnnt_joiner_1_1).cast();
     let (mut costs, mut outcomes) = (zeros::<T>(&[count])?, zeros(&[count])?);
     let (mut saved_bytes, mut scratch_bytes) = (0, 0);

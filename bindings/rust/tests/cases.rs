@@ -63,6 +63,31 @@ fn joiners_of_the_duration_lattices() -> Result<()> {
 }
 
 #[test]
+fn every_activation() -> Result<()> {
+    // The one hidden unit is activation(-1) in every cell.
+    let weight = [1., -2., 3.];
+    let joiner =
+        Joiner { encoder: &[-1.; 2], predictor: &[0.; 2], weight: &weight, width: 1, ..Default::default() };
+    let options = Options::default();
+    for (activation, hidden) in [
+        (Activation::Tanh.into(), (-1f64).tanh()),
+        (Activation::Relu.into(), 0.),
+        (Activation::Identity.into(), -1.),
+        (AnyActivation::Sigmoid, 1. / (1. + 1f64.exp())),
+        (AnyActivation::Gelu, -0.158655254),
+        (AnyActivation::LeakyRelu, -0.01),
+    ] {
+        let logits = weight.map(|weight| weight * hidden).repeat(4);
+        let unfused = transducer_loss(&logits, None, None, &BASICS, &options)?.costs[0];
+        let settings = JoinerSettings::default().activation(activation);
+        near(joint_loss_with(&joiner, settings, None, None, &BASICS, &options)?.costs[0], unfused);
+    }
+    let relu = Joiner { activation: Activation::Relu, ..joiner };
+    near(joint_loss(&relu, None, None, &BASICS, &options)?.costs[0], 2.602690);
+    Ok(())
+}
+
+#[test]
 fn decoding_and_alignment() -> Result<()> {
     let (options, logits) = (Options::default(), [0.1, 0.4, 0.5, 1., 0., 0.].map(f64::ln));
     assert_eq!(greedy_search(&logits, &[2], SHAPE, &options)?[0].hypotheses[0].tokens, [2]);

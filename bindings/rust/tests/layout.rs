@@ -1,4 +1,4 @@
-//! Holds `sys.rs` to the installed headers: it must declare all that they do, and the C compiler must agree
+//! Holds `sys` to the installed headers: it must declare all that they do, and the C compiler must agree
 //! with each layout, value and signature.
 mod headers;
 
@@ -7,7 +7,12 @@ use librnnt::sys::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::{size_of_val, zeroed};
 
-const SYS: &str = include_str!("../src/sys.rs");
+const SYS: &str = concat!(
+    include_str!("../src/sys/base.rs"),
+    include_str!("../src/sys/decode.rs"),
+    include_str!("../src/sys/ngram.rs"),
+    include_str!("../src/sys/text.rs")
+);
 
 #[derive(Default)]
 struct Mirrors {
@@ -97,6 +102,31 @@ fn structs_match_the_header() {
     );
     layout!(mirrors, rnnt_language_model, struct_size, state_bytes, max_score, start, advance, finish);
     layout!(mirrors, rnnt_search, struct_size, beam_width, nbest, max_classes, class_margin, score_margin);
+    layout!(mirrors, rnnt_ngram_info, struct_size, order, words, entries, word_bytes);
+    layout!(
+        mirrors,
+        rnnt_text_scoring,
+        struct_size,
+        closed,
+        model_weight,
+        word_bonus,
+        unknown_word_score,
+        unknown_byte_score,
+        within_sentence,
+        reserved
+    );
+    layout!(
+        mirrors,
+        rnnt_transcript_info,
+        struct_size,
+        tokens,
+        words,
+        text_bytes,
+        score,
+        acoustic_score,
+        language_model_score,
+        hotword_score
+    );
     let headers = Headers::installed();
     assert_eq!(mirrors.fields, headers.struct_fields());
     mirrors.checks.extend(mirrors.sizes.iter().map(|(name, size)| format!("sizeof({name}) == {size}")));
@@ -151,6 +181,7 @@ fn c_type(rust_type: &str) -> String {
             "i64" => "int64_t",
             "u32" => "uint32_t",
             "usize" => "size_t",
+            "f32" => "float",
             "f64" => "double",
             "c_char" => "char",
             "c_void" => "void",

@@ -1,0 +1,16 @@
+package librnnt
+
+// #include <stdint.h>
+import "C"
+
+func chars(bytes []byte) *C.char { return (*C.char)(data(bytes)) }
+
+// joined gives a list of strings as rnnt_text.h takes it.
+func joined(strings []string) (bytes []byte, offsets []C.int64_t) {
+	offsets = make([]C.int64_t, len(strings)+1)
+	for i, text := range strings {
+		bytes = append(bytes, text...)
+		offsets[i+1] = C.int64_t(len(bytes))
+	}
+	return bytes, offsets
+}

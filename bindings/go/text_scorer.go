@@ -1,0 +1,122 @@
+package librnnt
+
+// #include <rnnt_text.h>
+import "C"
+
+import "strings"
+
+// Scoring holds the fields of rnnt_text_scoring. With its zero value words add nothing: start from UsualScoring.
+type Scoring struct {
+	ModelWeight, WordBonus             float64
+	UnknownWordScore, UnknownByteScore float64
+	Closed                             bool // a text may hold no unknown word
+	WithinSentence                     bool // the text neither follows <s> nor is followed by </s>
+}
+
+// UsualScoring gives weights that suit most n-gram models.
+func UsualScoring() Scoring {
+	return Scoring{ModelWeight: 0.5, WordBonus: 1.5, UnknownWordScore: -10, UnknownByteScore: -0.5}
+}
+
+func (s Scoring) raw() *C.rnnt_text_scoring {
+	return &C.rnnt_text_scoring{struct_size: C.sizeof_rnnt_text_scoring, closed: flag(s.Closed),
+		model_weight: C.double(s.ModelWeight), word_bonus: C.double(s.WordBonus), within_sentence: flag(s.WithinSentence),
+		unknown_word_score: C.double(s.UnknownWordScore), unknown_byte_score: C.double(s.UnknownByteScore)}
+}
+
+// Language is what a TextScorer knows of the language. Each part is optional.
+type Language struct {
+	Model         *NgramModel
+	Lexicon       string    // the known words, between spaces or line ends; empty means those of the model
+	TokenHotwords []Hotword // with them, the spellings of a text stay apart
+	Scoring       Scoring
+}
+
+// TextHotword is a word or a phrase to favour.
+type TextHotword struct {
+	Text   string
+	Weight float64 // 0 means 1, and a negative one discourages
+}
+
+// TextScorer is what a search over words adds to the acoustic score. It keeps alive what it was made from.
+// Goroutines may share one. Close it when done.
+type TextScorer struct {
+	handle   handle[*C.rnnt_text_scorer]
+	classes  int
+	hotwords []TextHotword
+}
+
+// NewTextScorer indexes the known words, so make one and derive others from it.
+func NewTextScorer(vocabulary *Vocabulary, language Language) (*TextScorer, error) {
+	c := &call{}
+	tokens, release := vocabulary.borrow(c)
+	defer release()
+	var model *C.rnnt_ngram_model
+	if language.Model != nil {
+		model, release = language.Model.handle.borrow(c, "model")
+		defer release()
+	}
+	tokenScorer := newTokenScorer(c, language.TokenHotwords)
+	defer C.rnnt_scorer_destroy(tokenScorer)
+	// Some editors begin a file of words with a byte-order mark.
+	lexicon := []byte(strings.TrimPrefix(language.Lexicon, "\uFEFF"))
+	var raw *C.rnnt_text_scorer
+	c.run(func() C.rnnt_status {
+		return C.rnnt_text_scorer_create(tokens, model, chars(lexicon), C.int64_t(len(lexicon)), tokenScorer, language.Scoring.raw(), &raw)
+	})
+	if c.err != nil {
+		return nil, c.err
+	}
+	return &TextScorer{own(raw, destroyTextScorer), vocabulary.classes, nil}, nil
+}
+
+func destroyTextScorer(raw *C.rnnt_text_scorer) { C.rnnt_text_scorer_destroy(raw) }
+
+func (s *TextScorer) borrow(c *call) (raw *C.rnnt_text_scorer, release func()) {
+	if s == nil {
+		return nil, absent(c, "scorer")
+	}
+	return s.handle.borrow(c, "scorer")
+}
+
+// WithHotwords makes a scorer like s, with these hotwords in place of its own. It also returns the indices of those
+// that the vocabulary cannot spell, which are left out.
+func (s *TextScorer) WithHotwords(hotwords []TextHotword) (scorer *TextScorer, unspellable []int, err error) {
+	return s.derive(append([]TextHotword(nil), hotwords...), nil)
+}
+
+// WithScoring makes a scorer like s, with other weights and the same hotwords.
+func (s *TextScorer) WithScoring(scoring Scoring) (*TextScorer, error) {
+	scorer, _, err := s.derive(s.hotwords, scoring.raw())
+	return scorer, err
+}
+
+func (s *TextScorer) derive(hotwords []TextHotword, scoring *C.rnnt_text_scoring) (*TextScorer, []int, error) {
+	c, count := &call{}, len(hotwords)
+	base, release := s.borrow(c)
+	defer release()
+	texts, weights, leftOut := make([]string, count), make([]float64, count), make([]int32, count)
+	for i, hotword := range hotwords {
+		if texts[i], weights[i] = hotword.Text, hotword.Weight; weights[i] == 0 {
+			weights[i] = 1
+		}
+	}
+	bytes, offsets := joined(texts)
+	var raw *C.rnnt_text_scorer
+	c.run(func() C.rnnt_status {
+		return C.rnnt_text_scorer_derive(base, chars(bytes), &offsets[0], doubles(weights), C.int64_t(count), scoring, ints(leftOut), &raw)
+	})
+	if c.err != nil {
+		return nil, nil, c.err
+	}
+	var unspellable []int
+	for i, set := range leftOut {
+		if set != 0 {
+			unspellable = append(unspellable, i)
+		}
+	}
+	return &TextScorer{own(raw, destroyTextScorer), s.classes, hotwords}, unspellable, nil
+}
+
+// Close frees the scorer. Scorers and streams made from it keep working, and closing again does nothing.
+func (s *TextScorer) Close() { s.handle.close() }
