@@ -43,7 +43,8 @@ else:
     ):
         workloads |= importlib.import_module(suite).WORKLOADS
     if optional("torch"):
-        of_models = importlib.import_module("models").WORKLOADS
+        for suite in ("models", "toolkit"):
+            of_models |= importlib.import_module(suite).WORKLOADS
 defaults = list(of_models if arguments.models else workloads)
 workloads |= of_models
 if unknown := set(arguments.names) - set(workloads):

@@ -1,6 +1,5 @@
 """Reads a folder of WAV files and their transcripts, for train.py."""
 
-import gzip
 import re
 import wave
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from transcripts import find
 
 ALPHABET = "_ 'abcdefghijklmnopqrstuvwxyz"  # the first is the blank
 BANDS = 40
@@ -19,14 +19,6 @@ class Recording:
     name: str
     text: str
     features: Tensor  # (frames, BANDS), a frame each 10 ms
-
-
-def read_text(path: Path) -> str:
-    try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            return str(file.read())
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text: {error}") from None
 
 
 def log_mel(path: Path) -> Tensor:
@@ -52,13 +44,8 @@ def log_mel(path: Path) -> Tensor:
 
 
 def load(folder: Path, transcripts: Path | None, longest_seconds: float = 8) -> list[Recording]:
-    """Transcripts are `name: text` lines of one file, or else each NAME.wav has a NAME.txt."""
-    lines = read_text(transcripts).splitlines() if transcripts else []
-    listed = {name.strip(): text for name, _, text in (line.partition(":") for line in lines)}
     recordings, skipped = [], 0
-    for path in sorted(folder.rglob("*.[wW][aA][vV]")):
-        name, sidecar = path.relative_to(folder).with_suffix("").as_posix(), path.with_suffix(".txt")
-        text = listed.get(name) or (read_text(sidecar) if sidecar.exists() else "")
+    for path, name, text in find(folder, transcripts, [".wav"]):
         text = " ".join(re.sub(r'[-.,;:!?"]', " ", text.lower().replace("\u2019", "'")).split())
         features = log_mel(path) if text and set(text) <= set(ALPHABET[1:]) else None
         if features is None or len(features) > 100 * longest_seconds:
