@@ -183,6 +183,7 @@ def frameworks(setup: Setup) -> Command:
     # Handlers that failed to build are the step xla's failure, and should not stop PyTorch's tests.
     usable = {"jax": (setup.build / "librnnt_xla.so").exists(), "torchaudio": True}
     without = [f"--without={name}" for name in usable if not (usable[name] and setup.has(name))]
+    without.append("--no-transformers")  # none of those files tests the GPU
     options = "-v", "-m", "gpu", "--continue-on-collection-errors", "--durations=10", f"--junitxml={report}"
     environment = {
         "RNNT_BUILD": str(setup.build),

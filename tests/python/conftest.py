@@ -23,8 +23,9 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 # These download a model or need a toolkit, so they run only when named, as by `make test-toolkits`.
 collect_ignore = ["models", "toolkits"]
 
-FRAMEWORK_IMPORT = re.compile(r"^(import|from) (librnnt\.)?(torch|jax)", re.MULTILINE)
-FILES_LEFT_OUT = pytest.StashKey[set]()
+FRAMEWORK_IMPORT = re.compile(r"^(import|from) (librnnt\.)?(torch|jax|transformers)", re.MULTILINE)
+TRANSFORMERS_IMPORT = re.compile(r"^(import|from) transformers", re.MULTILINE)
+FILES_LEFT_OUT = pytest.StashKey[dict]()
 
 
 def pytest_addoption(parser):
@@ -40,6 +41,11 @@ def pytest_addoption(parser):
         choices=("jax", "torchaudio"),
         help="skip the tests that call this package, and still run the others in their files",
     )
+    parser.addoption(
+        "--no-transformers",
+        action="store_true",
+        help="leave out the files that import transformers, and name them",
+    )
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -48,11 +54,21 @@ def pytest_collection(session):
         yield
 
 
-def pytest_ignore_collect(collection_path, config):
-    is_test = collection_path.match("test_*.py")
-    if config.getoption("quick") and is_test and FRAMEWORK_IMPORT.search(collection_path.read_text()):
-        config.stash.setdefault(FILES_LEFT_OUT, set()).add(collection_path.name)
-        return True
+class LeftOut(pytest.File):
+    """A file that is never imported. Unlike an ignored one, it may be named on the command line."""
+
+    def collect(self):
+        return []
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    for option, imports, packages in (
+        ("quick", FRAMEWORK_IMPORT, "PyTorch or JAX"),
+        ("no_transformers", TRANSFORMERS_IMPORT, "transformers"),
+    ):
+        if parent.config.getoption(option) and imports.search(module_path.read_text()):
+            parent.config.stash.setdefault(FILES_LEFT_OUT, {}).setdefault(packages, set()).add(module_path.name)
+            return LeftOut.from_parent(parent, path=module_path)
     return None
 
 
@@ -64,8 +80,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    if files := config.stash.get(FILES_LEFT_OUT, None):
-        terminalreporter.line(f"Left out, as they import PyTorch or JAX: {', '.join(sorted(files))}")
+    for packages, files in config.stash.get(FILES_LEFT_OUT, {}).items():
+        terminalreporter.line(f"Left out, as they import {packages}: {', '.join(sorted(files))}")
 
 
 @pytest.fixture(autouse=True)

@@ -84,7 +84,6 @@ def test_it_lowers_the_error_rate_on_held_out_recordings(finetune, capsys):
     output = finetune("tuned", "--epochs=40", "--batch-size=24", "--learning-rate=2e-2", "--encoder-layers=0")
     printed = capsys.readouterr()
     assert "librnnt: ParakeetForTDT uses" in printed.err
-    open("/tmp/ft/rates","a").write(printed.out)
     before, after = map(float, re.findall(r"word error rate ([\d.]+)%", printed.out))
     assert before > 90
     assert after < 70
