@@ -6,6 +6,7 @@ k2's wheels on PyPI need an older PyTorch than librnnt does, so the two run in d
 import functools
 import importlib.util
 import os
+import random
 import sys
 import types
 from pathlib import Path
@@ -54,9 +55,9 @@ def step(k2, case, weights=None):
             return x, lengths
 
     torch.manual_seed(0)
+    random.seed(0)  # The decoder's balancers draw whether to alter the gradient.
     parts = Unchanged(), Unchanged(), decoder.Decoder(7, 8, 0, 2), joiner.Joiner(6, 8, 13, 7)
-    # In training, the decoder alters its gradient at random.
-    model = recipe.AsrModel(*parts, encoder_dim=6, decoder_dim=8, vocab_size=7).eval()
+    model = recipe.AsrModel(*parts, encoder_dim=6, decoder_dim=8, vocab_size=7)
     model.features = torch.nn.Parameter(8 * torch.randn(3, 12, 6))
     model.load_state_dict(weights or model.state_dict())
 

@@ -262,7 +262,8 @@ def test_lightning_fits_and_validates(joint, tmp_path):
 
 def test_autocast_stays_fused():
     def in_bfloat16(model):
-        with torch.autocast("cpu", torch.bfloat16):
+        # oneDNN has no bfloat16 LSTM for processors without AVX-512.
+        with torch.autocast("cpu", torch.bfloat16), torch.backends.mkldnn.flags(enabled=False):
             return loss_of(model)
 
     model = transducer("pytorch")
