@@ -1,5 +1,6 @@
 """accelerate() on tiny models of transformers. The other toolkits are in toolkits/."""
 
+import contextlib
 import copy
 import io
 import sys
@@ -9,6 +10,7 @@ import pytest
 import torch
 import transformers
 from conftest import run
+from torch.distributed.algorithms._checkpoint.checkpoint_wrapper import CheckpointImpl, checkpoint_wrapper
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -22,6 +24,7 @@ ENCODER = {
     "intermediate_size": 16,
     "subsampling_conv_channels": 4,
     "num_mel_bins": 16,
+    "initializer_range": 0.3,  # With the default, the encoder's output is too small to move the loss.
     **dict.fromkeys(("dropout", "layerdrop", "activation_dropout", "attention_dropout"), 0.0),
 }
 pytestmark = pytest.mark.filterwarnings("error:librnnt")
@@ -157,6 +160,37 @@ def test_reading_the_logits_in_training_computes_them_and_warns():
     assert_close(accelerate(model, fuse=False)(**inputs).logits, expected)
 
 
+def penalise_blank(logits):
+    logits[..., BLANK] -= 2
+
+
+def scale_a_slice(logits):
+    logits[:, :4].mul_(2)
+
+
+def peek(logits):
+    with torch.inference_mode():
+        assert (logits == logits.max()).sum() == 1
+
+
+@pytest.mark.parametrize("kind", ["TDT", "RNNT"])
+@pytest.mark.parametrize("meddle", [penalise_blank, scale_a_slice, peek])
+def test_what_is_done_to_the_logits_before_the_loss_counts(kind, meddle):
+    model, inputs = parakeet(kind), batch(kind)
+    joint = accelerate(model).joint
+
+    class Meddling(torch.nn.Module):
+        def forward(self, **states):
+            meddle(logits := joint(**states))
+            return logits
+
+    model.joint = Meddling()
+    model.joint.inner = joint
+    with pytest.warns(UserWarning, match="cannot fuse"):
+        actual = step(model, inputs)
+    assert_same_step(actual, step(restore(model), inputs))
+
+
 def test_report_restore_and_isolation(capsys):
     model, other, inputs = parakeet(), parakeet(), batch()
     before = set(vars(model)), type(model.joint), model.loss_function
@@ -211,6 +245,15 @@ def test_gradient_checkpointing(use_reentrant):
     expected = step(model, inputs)
     accelerate(model).gradient_checkpointing_enable({"use_reentrant": use_reentrant})
     assert_same_step(step(model, inputs), expected)
+
+
+@pytest.mark.parametrize("kind", ["REENTRANT", "NO_REENTRANT"])
+def test_checkpointed_joiner(kind):
+    model, inputs = parakeet(), batch()
+    expected = step(model, inputs)
+    model.joint = checkpoint_wrapper(accelerate(model).joint, CheckpointImpl[kind])
+    with pytest.warns(UserWarning, match="reentrant") if kind == "REENTRANT" else contextlib.nullcontext():
+        assert_same_step(step(model, inputs), expected)
 
 
 @pytest.mark.parametrize("find_unused_parameters", [True, False])

@@ -36,7 +36,7 @@ def transducer_loss(
         plain, fused = rnnt_loss, joint_rnnt_loss
 
     loss: Tensor
-    if isinstance(logits, Deferred) and logits.weight is not None:
+    if isinstance(logits, Deferred) and logits.weight is not None and logits.is_pending:
         weight, bias = logits.weight, logits.bias
         if logits.classes is not None:
             weight, bias = weight[logits.classes], None if bias is None else bias[logits.classes]
@@ -52,4 +52,5 @@ def transducer_loss(
 def reported_as(value: Tensor, loss: Tensor) -> Tensor:
     """`value` with the gradient of `loss`, for toolkits that report another number than they train on."""
     # A cost of +inf would make the difference NaN.
-    return value.detach() + (loss - loss.detach()).where(loss.isfinite(), 0)
+    zero: Tensor = (loss - loss.detach()).where(loss.isfinite(), 0)
+    return value.detach() + zero

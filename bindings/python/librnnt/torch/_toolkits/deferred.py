@@ -8,6 +8,7 @@ import dataclasses
 import functools
 import warnings
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 import torch
@@ -40,6 +41,16 @@ class Deferred:
     classes: slice | None = None
     is_normalised: bool = False  # by a log_softmax, which changes no loss of logits
     is_widened: bool = False  # by float(), which the loss does not need
+    base: "Deferred | None" = None  # what this is a slice or a cast of
+    from_base: Callable[[Tensor], Tensor] = Tensor.contiguous
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether the ingredients still say what it is. Once the tensor exists, anyone may write to it."""
+        return "tensor" not in vars(self) and (self.base is None or self.base.is_pending)
+
+    def _derived(self, operation: Callable[[Tensor], Tensor], **changes: Any) -> "Deferred":
+        return dataclasses.replace(self, base=self, from_base=operation, **changes)
 
     def through(self, weight: Tensor, bias: Tensor | None = None) -> "Deferred":
         # Autocast is decided here, since toolkits turn it off around their losses.
@@ -51,16 +62,22 @@ class Deferred:
             predictor=self.predictor.to(operand.dtype),
             weight=operand,
             bias=None if bias is None else bias.to(operand.dtype),
+            base=None,
         )
 
     @functools.cached_property
+    # The loss may yet be taken of it, even if its first reader wants no gradients.
+    @torch.inference_mode(False)
+    @torch.enable_grad()
     def tensor(self) -> Tensor:
+        if self.base is not None:
+            return self.from_base(self.base.tensor)
         hidden = ACTIVATIONS[self.activation](self.encoder[:, :, None] + self.predictor[:, None])
         rows = functional.dropout(hidden, self.dropout)
         if self.weight is not None:
             rows = functional.linear(rows, self.weight, self.bias)
         rows = rows.log_softmax(-1) if self.is_normalised else rows
-        return rows[..., self.classes or _ALL].to(self.dtype)
+        return rows.to(self.dtype)
 
     def _computed_for(self, use: str) -> Tensor:
         warn_unfused(f"they are used by {use}")
@@ -102,22 +119,22 @@ class Deferred:
         return self._computed_for("squeeze").squeeze(*([] if dim is None else [dim]))
 
     def narrow(self, dim: int, start: int, length: int) -> Any:
-        if dim == 1:
-            return dataclasses.replace(self, encoder=self.encoder.narrow(1, start, length))
+        if dim == 1 and 0 <= start <= start + length <= self.shape[1]:
+            return self[:, start : start + length]
         return self._computed_for("narrow").narrow(dim, start, length)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, tuple) and len(index) == 2 and isinstance(index[1], slice):
             if isinstance(index[0], slice) and index[0] == _ALL:
-                return dataclasses.replace(self, encoder=self.encoder[index])
+                return self._derived(itemgetter(index), encoder=self.encoder[index])
             if index[0] is Ellipsis and self.weight is not None and self.classes is None:
-                return dataclasses.replace(self, classes=index[1])
+                return self._derived(itemgetter(index), classes=index[1])
         return self._computed_for("an index")[index]
 
     def float(self) -> Any:
         if self.weight is None:
             return self._computed_for("float").float()
-        return dataclasses.replace(self, is_widened=True)
+        return self._derived(Tensor.float, is_widened=True)
 
     # Everything else.
 
@@ -132,7 +149,8 @@ class Deferred:
     ) -> Any:
         if function is functional.linear and not keywords:
             hidden, *layer = arguments
-            if isinstance(hidden, Deferred) and hidden.weight is None and is_plain_tensor(layer[0]):
+            is_hidden_layer = isinstance(hidden, Deferred) and hidden.weight is None and hidden.is_pending
+            if is_hidden_layer and is_plain_tensor(layer[0]):
                 return hidden.through(*layer)
         name = getattr(function, "__name__", "a function")
         arguments, keywords = tree_map_only(Deferred, lambda x: x._computed_for(name), (arguments, keywords))
@@ -146,11 +164,15 @@ def is_plain_tensor(value: object) -> bool:
 
 def _forward_to_tensor(operator: str) -> None:
     def apply(self: Deferred, *others: Any) -> Any:
+        others = tree_map_only(Deferred, lambda x: x._computed_for(operator), others)
         return getattr(self._computed_for(operator), operator)(*others)
 
     setattr(Deferred, operator, apply)
 
 
 # Python looks for operators in the class, without __getattr__.
-for _name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "matmul", "neg", "pow", "lt", "gt"):
+for _name in ("add", "sub", "mul", "truediv", "pow"):
+    for _form in ("", "r", "i"):
+        _forward_to_tensor(f"__{_form}{_name}__")
+for _name in ("matmul", "rmatmul", "neg", "abs", "lt", "le", "gt", "ge", "eq", "ne", "setitem"):
     _forward_to_tensor(f"__{_name}__")

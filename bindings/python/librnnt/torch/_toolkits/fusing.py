@@ -48,6 +48,10 @@ def may_defer(joiner: nn.Module, reason: str | None) -> bool:
     """Only training is fused: evaluation and decoding want the logits themselves."""
     if not (joiner.training and torch.is_grad_enabled()):
         return False
+    node = torch._C._current_autograd_node()
+    if node is not None and node.name() == "CheckpointFunctionBackward":
+        # Its first pass, without gradients, made the logits, and it expects a tensor again.
+        reason = "it is inside a reentrant checkpoint; pass use_reentrant=False"
     if reason is not None:
         warn_unfused(reason)
     return reason is None

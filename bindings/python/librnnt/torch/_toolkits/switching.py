@@ -40,28 +40,28 @@ class Switched(torch.nn.Module):
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         # Pickle finds classes by name, and ours has that of the original.
-        _, _, *state = super().__reduce_ex__(2)
+        state = super().__reduce_ex__(2)[2:]
         return new_switched_module, type(self).__bases__, *state
 
 
 @functools.cache
-def _switched_class(override: type[Switched], original: type[Any]) -> type[Any]:
+def _switched_class(override: type, original: type) -> type[Any]:
     # Toolkits write the name of a class into their checkpoints.
     names = {"__module__": original.__module__, "__qualname__": original.__qualname__}
     return type(original.__name__, (override, original), names)
 
 
-def new_switched_module(override: type[Switched], original: type[Any]) -> Any:
+def new_switched_module(override: type, original: type) -> Any:
     """Pickles name this function and the overrides, so they must stay where they are."""
     return object.__new__(_switched_class(override, original))
 
 
-def original_class(value: object) -> type[Any]:
+def original_class(value: object) -> type:
     bases = type(value).__bases__
     return bases[1] if len(bases) == 2 and Switched in bases[0].__bases__ else type(value)
 
 
-def switch(module: torch.nn.Module, override: type[Switched]) -> None:
+def switch(module: torch.nn.Module, override: type) -> None:
     module.__class__ = _switched_class(override, original_class(module))
 
 

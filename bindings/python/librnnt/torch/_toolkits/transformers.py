@@ -33,8 +33,8 @@ def tdt_loss_function(
     **_of_forward: Any,
 ) -> Tensor:
     logits: Tensor | Deferred
-    if isinstance(token_logits, Deferred):
-        logits = dataclasses.replace(token_logits, classes=None)
+    if isinstance(token_logits, Deferred) and token_logits.is_pending:
+        logits = dataclasses.replace(token_logits, classes=None, base=None)
     else:
         logits = torch.cat([token_logits, duration_logits], -1)
     transcripts = labels, logit_lengths, label_lengths
