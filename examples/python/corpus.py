@@ -67,7 +67,9 @@ def split(utterances: list[Utterance], share: float) -> tuple[list[Utterance], l
     sentences = sorted({words_of(item.text) for item in utterances})
     count = max(1, round(share * len(sentences)))
     if count >= len(sentences):
-        raise ValueError(f"holding out {count} of {len(sentences)} different transcripts leaves none to train on")
+        raise ValueError(
+            f"holding out {count} of {len(sentences)} different transcripts leaves none to train on"
+        )
     held_out = set(random.Random(0).sample(sentences, count))
     return (
         [item for item in utterances if words_of(item.text) not in held_out],

@@ -7,8 +7,10 @@ On a CPU, leave the encoder as it is. With Debian's asterisk-core-sounds-en-wav 
     python finetune.py /usr/share/asterisk/sounds/en_US_f_Allison tuned --encoder-layers 0 \\
         --transcripts /usr/share/doc/asterisk-core-sounds-en/core-sounds-en.txt.gz
 
-Training the whole model takes 10 GB before its activations. The recordings are kept in memory: 0.4 GB an hour.
-Needs torch, transformers, soundfile, soxr, jiwer and tqdm. The model is a download of 2.5 GB.
+Training the whole model takes 10 GB before its activations. The recordings are kept in memory, at
+0.4 GB an hour. The model is a download of 2.5 GB.
+
+Needs torch, transformers, soundfile, soxr, jiwer and tqdm.
 """
 
 import argparse
@@ -143,7 +145,9 @@ def above(limit: float, kind: Callable[[str], float]) -> Callable[[str], float]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     add = parser.add_argument
     add("folder", type=Path, help="audio files, each with a .txt beside it or a line in --transcripts")
     add("output", type=Path, help="a new folder for the model, its losses and its held-out transcripts")

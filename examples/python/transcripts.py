@@ -13,7 +13,9 @@ def read_text(path: Path) -> str:
         raise ValueError(f"{path} is not UTF-8 text: {error}") from None
 
 
-def find(folder: Path, transcripts: Path | None, suffixes: Collection[str]) -> Iterator[tuple[Path, str, str]]:
+def find(
+    folder: Path, transcripts: Path | None, suffixes: Collection[str]
+) -> Iterator[tuple[Path, str, str]]:
     """Each recording's path, name and text, which is empty if it has none.
 
     Transcripts are `name: text` lines of one file, or else each NAME.wav has a NAME.txt.

@@ -67,7 +67,9 @@ def pytest_pycollect_makemodule(module_path, parent):
         ("no_transformers", TRANSFORMERS_IMPORT, "transformers"),
     ):
         if parent.config.getoption(option) and imports.search(module_path.read_text()):
-            parent.config.stash.setdefault(FILES_LEFT_OUT, {}).setdefault(packages, set()).add(module_path.name)
+            parent.config.stash.setdefault(FILES_LEFT_OUT, {}).setdefault(packages, set()).add(
+                module_path.name
+            )
             return LeftOut.from_parent(parent, path=module_path)
     return None
 

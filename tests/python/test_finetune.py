@@ -29,7 +29,12 @@ def released(tmp_path_factory):
     features = transformers.ParakeetFeatureExtractor(feature_size=16)
     transformers.ParakeetProcessor(features, tokenizer).save_pretrained(folder)
     encoder = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
-    encoder |= {"subsampling_conv_channels": 8, "num_mel_bins": 16, "initializer_range": 0.2, "layerdrop": 0.0}
+    encoder |= {
+        "subsampling_conv_channels": 8,
+        "num_mel_bins": 16,
+        "initializer_range": 0.2,
+        "layerdrop": 0.0,
+    }
     encoder |= {"dropout": 0.0, "scale_input": False}
     sizes = {"vocab_size": len(TOKENS), "decoder_hidden_size": 32, "initializer_range": 0.2}
     torch.manual_seed(0)
@@ -67,7 +72,9 @@ def finetune(example, released, folder, monkeypatch):
 
     def run(name, *options):
         output = folder.parent / name
-        monkeypatch.setattr(sys, "argv", ["finetune.py", str(folder), str(output), f"--model={released}", *options])
+        monkeypatch.setattr(
+            sys, "argv", ["finetune.py", str(folder), str(output), f"--model={released}", *options]
+        )
         example("finetune").main()
         return output
 

@@ -1,6 +1,6 @@
 """The transducer losses, of logits that may be deferred."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from torch import Tensor
@@ -24,8 +24,8 @@ def transducer_loss(
     **options: Any,
 ) -> Tensor:
     """TDT with `durations`, multi-blank with `big_blank_durations`, and otherwise RNN-T."""
-    plain: Any
-    fused: Any
+    plain: Callable[..., Tensor]
+    fused: Callable[..., Tensor]
     if durations:
         plain, fused = tdt_loss, joint_tdt_loss
         options |= {"durations": durations, "sigma": sigma}
@@ -35,22 +35,19 @@ def transducer_loss(
     else:
         plain, fused = rnnt_loss, joint_rnnt_loss
 
-    loss: Tensor
     if isinstance(logits, Deferred) and logits.weight is not None and logits.is_pending:
         weight, bias = logits.weight, logits.bias
         if logits.classes is not None:
             weight, bias = weight[logits.classes], None if bias is None else bias[logits.classes]
-        joiner = logits.encoder, logits.predictor, weight, bias
         options |= {"activation": logits.activation, "dropout": logits.dropout}
-        loss = fused(*joiner, labels, frames, counts, **options)
-    else:
-        rows = logits.tensor if isinstance(logits, Deferred) else logits
-        loss = plain(rows, labels, frames, counts, **options)
-    return loss
+        joiner = logits.encoder, logits.predictor, weight, bias
+        loss: Tensor = fused(*joiner, labels, frames, counts, **options)
+        return loss
+    rows = logits.tensor if isinstance(logits, Deferred) else logits
+    return plain(rows, labels, frames, counts, **options)
 
 
 def reported_as(value: Tensor, loss: Tensor) -> Tensor:
     """`value` with the gradient of `loss`, for toolkits that report another number than they train on."""
     # A cost of +inf would make the difference NaN.
-    zero: Tensor = (loss - loss.detach()).where(loss.isfinite(), 0)
-    return value.detach() + zero
+    return value.detach() + (loss - loss.detach()).where(loss.isfinite(), 0)
