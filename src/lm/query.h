@@ -33,8 +33,8 @@ struct Description {
 template <class Index>
 class IndexedModel final : public Model {
  public:
-  IndexedModel(Description description, Index index, std::shared_ptr<const void> memory)
-      : description_(std::move(description)), index_(index), memory_(std::move(memory)) {}
+  IndexedModel(const Description& description, Index index, std::shared_ptr<const void> memory)
+      : description_(description), index_(index), memory_(std::move(memory)) {}
 
   int order() const override { return description_.order; }
   Size size() const override { return description_.size; }

@@ -69,7 +69,8 @@ std::shared_ptr<const Model> open_trie(BinaryFile& file) {
   index.order = file.order;
   index.hash_count = load<uint64_t>(file.take(sizeof(uint64_t), "vocabulary"));
   if (index.hash_count >= file.counts[1]) fail_as_corrupt("its two counts of words disagree");
-  index.hashes = file.take(file.counts[1] * sizeof(uint64_t), "vocabulary");
+  index.id_scale = UINT64_MAX / (index.hash_count + 1);
+  index.hashes.begin = file.take(file.counts[1] * sizeof(uint64_t), "vocabulary");
   const ValueBits bits = file.is_quantised ? take_quantised_values(file, index) : ValueBits{};
   index.unigrams = file.take((file.counts[1] + 2) * sizeof(TrieIndex::Unigram), "1-grams");
   for (int n = 2; n <= file.order; ++n) take_level(file, n, bits, index.levels[n]);

@@ -13,33 +13,37 @@ struct Range {
 
 constexpr uint64_t kAbsent = UINT64_MAX;
 
-// Where `key` is among ascending keys that are spread evenly over [0, top], or kAbsent. It guesses by
-// interpolation, but soon turns to bisection, so that no content makes it slow.
-template <class KeyAt>
-uint64_t search_sorted(Range range, uint64_t key, uint64_t top, const KeyAt& key_at) {
-  constexpr int kGuesses = 8;
-  // Signed numbers convert faster. Both ends only ever move towards the key.
-  const auto real = [](uint64_t number) { return static_cast<double>(static_cast<int64_t>(number)); };
-  const int dropped = top >> 62 != 0 ? 2 : 0;
-  uint64_t bottom = 0;
-  for (int step = 0; range.begin < range.end; ++step) {
-    const uint64_t count = range.end - range.begin;
-    uint64_t offset = count / 2;
-    if (step < kGuesses) {
-      const double share = real((key - bottom) >> dropped) / real(((top - bottom) >> dropped) + 1);
-      offset = std::min<uint64_t>(static_cast<int64_t>(share * real(count)), count - 1);
-    }
-    const uint64_t at = range.begin + offset, found = key_at(at);
+// A guess is seldom exact, and this way the cache misses of the next ones overlap with its own.
+inline void prefetch_around(const char* guess) {
+  constexpr int kLine = 64;
+  for (int line = -2; line <= 2; ++line) __builtin_prefetch(guess + line * kLine);
+}
+
+// Where `key` is among ascending keys, or kAbsent. Times `scale`, keys are spread evenly over 64 bits, so
+// the distance between two tells about how many lie between. After a few such guesses it bisects, so that no
+// content makes it slow.
+template <class Keys>
+uint64_t search_sorted(Range range, uint64_t key, uint64_t scale, const Keys& keys) {
+  constexpr int kGuesses = 12;
+  if (range.begin >= range.end) return kAbsent;
+  const auto expected_place = [scale, count = range.end - range.begin](uint64_t of) {
+    return static_cast<int64_t>(static_cast<__uint128_t>(of * scale) * count >> 64);
+  };
+  auto first = static_cast<int64_t>(range.begin), last = static_cast<int64_t>(range.end - 1);
+  const int64_t place = expected_place(key);
+  int64_t at = first + place;
+  prefetch_around(keys.address(at));
+  for (int step = 0;; ++step) {
+    const uint64_t found = keys.key(at);
     if (found == key) return at;
-    if (found < key) {
-      range.begin = at + 1;
-      bottom = found;
-    } else {
-      range.end = at;
-      top = found;
-    }
+    // Masks, since a branch would be mispredicted half the time.
+    const int64_t is_before = -static_cast<int64_t>(found < key);
+    first += (at + 1 - first) & is_before;
+    last += (at - 1 - last) & ~is_before;
+    if (first > last) return kAbsent;
+    at = step < kGuesses ? std::min(std::max(at + place - expected_place(found), first), last)
+                         : (first + last) / 2;
   }
-  return kAbsent;
 }
 
 // Of up to 57 bits.
@@ -70,6 +74,9 @@ struct TrieLevel {
     return load<uint64_t>(records + bit / 8) >> bit % 8 & field.mask;
   }
 
+  uint64_t key(uint64_t record) const { return read(record, word); }
+  const char* address(uint64_t record) const { return records + record * record_bits / 8; }
+
   float read_real(uint64_t record, const BitField& field, const char* values) const {
     const auto bits = static_cast<uint32_t>(read(record, field));
     return load<float>(values != nullptr ? values + bits * sizeof(float)
@@ -97,21 +104,27 @@ struct TrieLevel {
 };
 
 struct TrieIndex {
+  struct Hashes {
+    const char* begin = nullptr;
+
+    const char* address(uint64_t index) const { return begin + index * sizeof(uint64_t); }
+    uint64_t key(uint64_t index) const { return load<uint64_t>(address(index)); }
+  };
+
   struct Unigram {
     Weights weights;
     uint64_t pointer;
   };
 
   int order = 0;
-  const char* hashes = nullptr;  // ascending, for the ids from 1
+  Hashes hashes;  // ascending, for the ids from 1
   uint64_t hash_count = 0;
+  uint64_t id_scale = 0;  // spreads ids over 64 bits
   const char* unigrams = nullptr;
   TrieLevel levels[kMaxOrder + 1];  // by order, from 2
 
   WordId find(std::string_view word) const {
-    const uint64_t at = search_sorted({0, hash_count}, hash_word(word), UINT64_MAX, [this](uint64_t index) {
-      return load<uint64_t>(hashes + index * sizeof index);
-    });
+    const uint64_t at = search_sorted({0, hash_count}, hash_word(word), 1, hashes);
     return at == kAbsent ? kUnknownWord : static_cast<WordId>(at + 1);
   }
 
@@ -127,8 +140,7 @@ struct TrieIndex {
       Range range = n == 2 ? Range{index_.unigram(record_).pointer, index_.unigram(record_ + 1).pointer}
                            : index_.levels[n - 1].children(record_);
       range.end = std::min(range.end, level.count);
-      record_ = search_sorted(range, older, index_.hash_count,
-                              [&level](uint64_t record) { return level.read(record, level.word); });
+      record_ = search_sorted(range, older, index_.id_scale, level);
       if (record_ == kAbsent) return false;
       const float probability = level.read_real(record_, level.probability, level.probabilities);
       weights.probability = level.probabilities != nullptr ? probability : -probability;
