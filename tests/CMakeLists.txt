@@ -22,7 +22,7 @@ endif()
 
 # One suite, compiled once, then linked with each engine's target.
 file(GLOB suite_sources CONFIGURE_DEPENDS api/*.cpp compat/*.cpp core/*.cpp cpu/*.cpp decode/*.cpp features/*.cpp
-  support/*.cpp text/*.cpp)
+  lm/*.cpp support/*.cpp text/*.cpp)
 list(FILTER suite_sources EXCLUDE REGEX "(main|_target)\\.cpp$")
 add_library(suite OBJECT ${suite_sources})
 target_link_libraries(suite PUBLIC test_main)
@@ -33,6 +33,8 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 set_source_files_properties(core/joint_test.cpp support/joint_reference.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
+set_source_files_properties(lm/bad_input_test.cpp lm/scores_test.cpp
+  PROPERTIES COMPILE_DEFINITIONS TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 # It calls through declarations of its own, on purpose.
 set_source_files_properties(compat/drop_in_test.cpp PROPERTIES COMPILE_OPTIONS
   $<$<BOOL:${RNNT_SANITIZE}>:-fno-sanitize=function>)

@@ -7,15 +7,15 @@ import io
 import os
 import sys
 import time
-import weakref
 import zlib
 from collections.abc import Callable
 from ctypes import byref, c_char_p, c_double, c_int32, c_int64, c_void_p
 from pathlib import Path
 from typing import Any
 
+from ._handles import Handle, to_bytes
 from ._interrupts import ask_model, interruptible
-from ._library import function, library
+from ._library import function
 from ._structs import NgramInfo, ReadCallback
 
 _load = function("rnnt_ngram_model_load", c_char_p, c_void_p)
@@ -38,14 +38,12 @@ class NgramModel:
         entries: The number of n-grams of all orders.
     """
 
-    def __init__(self, handle: c_void_p, path: Path) -> None:
-        if not isinstance(handle, c_void_p):
+    def __init__(self, path: Path, *, _handle: Handle | None = None) -> None:
+        if _handle is None:
             raise TypeError("open a model with NgramModel.load(path)")
-        self._handle = handle
-        # Not at exit, when a daemon thread may still be using it.
-        weakref.finalize(self, library.rnnt_ngram_model_destroy, handle).atexit = False
+        self._handle = _handle
         self._info = NgramInfo()
-        _get_info(handle, byref(self._info))
+        _get_info(_handle, byref(self._info))
         self.path = path
         self.order: int = self._info.order
         self.entries: int = self._info.entries
@@ -66,7 +64,7 @@ class NgramModel:
         Raises:
             ValueError: The file is cut off, corrupt or of another kind.
         """
-        path, handle = Path(path), c_void_p()
+        path, handle = Path(path), Handle("rnnt_ngram_model_destroy")
         with path.open("rb") as file, _ProgressLine(path.name) as show:
             try:
                 if file.seekable() and file.peek().startswith(_BINARY_START):
@@ -74,14 +72,12 @@ class NgramModel:
                         _load(os.fsencode(path), byref(handle))
                 else:
                     _read_through(file, show if progress is True else progress or None, handle)
-            except BaseException as error:
-                library.rnnt_ngram_model_destroy(handle)
-                if isinstance(error, (EOFError, zlib.error, gzip.BadGzipFile)):
-                    raise ValueError(f"{path}: the gzip file is cut off or corrupt: {error}") from None
-                if type(error) is ValueError:
-                    error.args = (f"{path}: {error}",)
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                raise ValueError(f"{path}: the gzip file is cut off or corrupt: {error}") from None
+            except ValueError as error:
+                error.args = (f"{path}: {error}",)
                 raise
-        return cls(handle, path.absolute())
+        return cls(path.absolute(), _handle=handle)
 
     @functools.cached_property
     def words(self) -> tuple[str, ...]:
@@ -106,13 +102,13 @@ class NgramModel:
         """Also the number of unknown words."""
         if not isinstance(text, str):
             raise TypeError(f"text must be a str, not {type(text).__name__}")
-        encoded, score, unknown = text.encode(errors="surrogateescape"), c_double(), c_int64()
+        encoded, score, unknown = to_bytes(text), c_double(), c_int64()
         _score(self._handle, encoded, len(encoded), boundaries, byref(score), byref(unknown))
         return score.value, unknown.value
 
     def __contains__(self, word: str) -> bool:
         """Whether the model scores `word` as itself, not as <unk>."""
-        return self._score(word, 0)[1] == 0 and len(word.encode(errors="surrogateescape").split()) == 1
+        return self._score(word, 0)[1] == 0 and word != "" and set(word).isdisjoint(" \t\r\n")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).load, (self.path,)
@@ -128,7 +124,7 @@ class NgramModel:
 
 
 def _read_through(
-    file: io.BufferedReader, progress: Callable[[int, int], object] | None, handle: c_void_p
+    file: io.BufferedReader, progress: Callable[[int, int], object] | None, handle: Handle
 ) -> None:
     """Feeds the library from Python, which decompresses and sees how far the file has been read."""
     size = os.fstat(file.fileno()).st_size if file.seekable() else 0
