@@ -17,7 +17,7 @@ build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: library demo check test test-models test-toolkits bench bench-python bench-models bench-nemo gpu-inputs gpu-check dist clean
+.PHONY: library demo check test test-models test-toolkits bench bench-ngram bench-python bench-models bench-nemo gpu-inputs gpu-check dist clean
 
 library:
 	@scripts/need g++ cmake
@@ -66,6 +66,12 @@ bench:
 	@scripts/need g++ cmake libbenchmark-dev
 	$(call build,-DRNNT_BENCHMARKS=ON,bench_cpu)
 	$(BUILD)/bench/bench_cpu $(ONLY)
+
+# Beside KenLM, if CMAKE_FLAGS say where it is; see docs/performance.md.
+bench-ngram:
+	@scripts/need g++ cmake libbenchmark-dev
+	$(call build,-DRNNT_BENCHMARKS=ON,bench_ngram)
+	$(BUILD)/bench/bench_ngram $(TEXT) $(NGRAMS)
 
 # Beside the peers that are installed in $(VENV); see bench/python/run.py.
 bench-python: library $(VENV)/installed

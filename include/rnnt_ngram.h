@@ -3,7 +3,8 @@
  * SPDX-License-Identifier: Apache-2.0
  *
  * A file that is cut off, corrupt or of an unsupported kind gives RNNT_INVALID_ARGUMENT, and a
- * message that names the cause, and the line if it is text. Scores are natural logarithms. */
+ * message that names the cause, and the line if it is text. Scores are natural logarithms.
+ * rnnt_set_cancel_check can end a long load. */
 #ifndef RNNT_NGRAM_H_
 #define RNNT_NGRAM_H_
 
