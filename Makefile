@@ -16,6 +16,8 @@ RUN_BENCHMARKS = RNNT_LIBRARY=$(BUILD)/librnnt.so PYTHONPATH=bindings/python $(V
 build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
 MAKEFLAGS += --no-print-directory
+# The tests import a small part of what is installed. So pip compiles nothing, and Python keeps what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: library demo check test test-models test-toolkits bench bench-ngram bench-python bench-models bench-nemo gpu-inputs gpu-check dist clean
 
@@ -102,7 +104,7 @@ $(VENV)/installed $(CHECK_VENV)/installed:
 	@scripts/need python3-venv
 	@echo "Installing the Python packages of $^ in $(@D)"
 	python3 -m venv $(@D)
-	$(@D)/bin/pip install -q -r $^
+	$(@D)/bin/pip install -q --no-compile -r $^
 	touch $@
 
 $(VENV)/installed-models: requirements-models.txt $(VENV)/installed

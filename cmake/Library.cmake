@@ -17,10 +17,20 @@ function(rnnt_add_objects name)
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
+# Most host files are short, and would spend a third of their time on these headers. A launcher such as ccache
+# could cache none of them.
+function(rnnt_precompile_standard_headers name)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(${name} PRIVATE
+      <algorithm> <array> <atomic> <charconv> <cmath> <memory> <numeric> <optional> <string> <vector>)
+  endif()
+endfunction()
+
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.cpp)
 list(FILTER host_sources EXCLUDE REGEX "^src/(api/front_door|cpu/kernels/|gpu/)")
 rnnt_add_objects(rnnt_front_door src/api/front_door.cpp)
 rnnt_add_objects(rnnt_host ${host_sources})
+rnnt_precompile_standard_headers(rnnt_host)
 target_link_libraries(rnnt_host PUBLIC Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/cpu/kernels/*.cpp)
