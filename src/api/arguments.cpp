@@ -78,6 +78,17 @@ rnnt_options read_options(const rnnt_options* given) {
   return options;
 }
 
+void check_durations(const rnnt_options& options, int64_t longest) {
+  for (int i = 0; i < options.duration_count; ++i) {
+    const int duration = options.durations[i];
+    require_range("a duration", duration, kind_of(options).shortest_duration, longest);
+    if (std::count(options.durations, options.durations + i, duration) > 0)
+      fail(RNNT_INVALID_ARGUMENT, "durations holds %d twice", duration);
+  }
+  if (options.duration_count == 1 && options.durations[0] == 0)
+    fail(RNNT_INVALID_ARGUMENT, "durations holds only 0, but a blank needs one above 0");
+}
+
 const Engine& engine_for(const rnnt_options& options) {
   static constexpr cpu::CpuEngine kCpu{};
   return options.loc == RNNT_GPU ? gpu::engine() : kCpu;

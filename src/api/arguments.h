@@ -41,6 +41,7 @@ void require_array(const char* name, const T* array, int64_t count) {
 void require_buffer(const char* name, const void* buffer, size_t bytes, size_t needed, size_t alignment);
 
 rnnt_options read_options(const rnnt_options* given);
+void check_durations(const rnnt_options& options, int64_t longest);
 const Engine& engine_for(const rnnt_options& options);
 
 inline const LatticeKind& kind_of(const rnnt_options& options) { return kLatticeKinds[options.lattice]; }

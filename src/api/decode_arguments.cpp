@@ -5,7 +5,44 @@
 
 #include "core/carver.h"
 
+#include "core/carver.h"
+#include "core/storage.h"
+
 namespace rnnt::api {
+
+void require_cpu(const rnnt_options& options) {
+  if (options.loc != RNNT_CPU) fail(RNNT_UNSUPPORTED, "loc is RNNT_GPU, but decoding runs only on the CPU");
+}
+
+decode::Frames read_frames(const char* name, const void* rows, const rnnt_shape& shape) {
+  if (shape.total_rows != 0 || shape.band_width != 0) {
+    fail(RNNT_UNSUPPORTED,
+         "total_rows is %" PRId64 " and band_width is %" PRId64
+         ", but decoders take neither packed nor pruned logits",
+         shape.total_rows, shape.band_width);
+  }
+  const int bytes = storage_bytes(shape.dtype);
+  const bool c_order = shape.strides[0] == 0 && shape.strides[1] == 0 && shape.strides[2] == 0;
+  const auto step_bytes = [&](int64_t extent, int64_t stride) {
+    require_range("strides", stride, -kMaxSize / 16, kMaxSize / 16);
+    checked_product(extent, stride * bytes);
+    return stride * bytes;
+  };
+  require_array(name, rows, shape.batch * shape.max_frames, bytes);
+  return {static_cast<const char*>(rows), shape.dtype,
+          step_bytes(shape.batch, c_order ? shape.max_frames * shape.classes : shape.strides[0]),
+          step_bytes(shape.max_frames, c_order ? shape.classes : shape.strides[1])};
+}
+
+void check_input_lengths(const int32_t* input_lengths, const rnnt_shape& shape) {
+  require_array("input_lengths", input_lengths, shape.batch);
+  for (int b = 0; b < shape.batch; ++b) {
+    if (input_lengths[b] < 0 || input_lengths[b] > shape.max_frames) {
+      fail(RNNT_INVALID_ARGUMENT, "input_lengths[%d] is %d; it must be in [0, %" PRId64 "]", b,
+           input_lengths[b], shape.max_frames);
+    }
+  }
+}
 
 decode::SearchLimits read_search(const rnnt_search* given) {
   constexpr int kWidestBeam = 1 << 16;

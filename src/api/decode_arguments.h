@@ -1,10 +1,11 @@
-// Checks the arguments that any decoder takes: the search, the scorer and the outputs.
+// Checks the arguments that any decoder takes: the frames, the search, the scorer and the outputs.
 #pragma once
 
 #include <memory>
 
 #include "api/arguments.h"
 #include "decode/scoring/scorer.h"
+#include "decode/search/frames.h"
 #include "decode/search/limits.h"
 #include "decode/search/results.h"
 
@@ -14,6 +15,10 @@ struct rnnt_scorer {
 };
 
 namespace rnnt::api {
+
+void require_cpu(const rnnt_options& options);
+decode::Frames read_frames(const char* name, const void* rows, const rnnt_shape& shape);
+void check_input_lengths(const int32_t* input_lengths, const rnnt_shape& shape);
 
 decode::SearchLimits read_search(const rnnt_search* given);
 

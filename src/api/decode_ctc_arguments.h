@@ -7,7 +7,6 @@
 namespace rnnt::api {
 
 decode::ctc::RowFormat read_row_format(int64_t classes, const rnnt_options& options);
-decode::Frames read_frames(const void* logits, const rnnt_shape& shape);
 decode::ctc::BatchInput read_batch(const void* logits, const int32_t* input_lengths, const rnnt_shape& shape,
                                    const rnnt_options& options);
 

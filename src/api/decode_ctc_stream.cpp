@@ -75,7 +75,7 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_feed(rnnt_ctc_stream* stream, const void
            "max_frames is %" PRId64 " after %d frames; a stream takes %d between resets", chunk.max_frames,
            seen, INT_MAX);
     }
-    const decode::Frames frames = read_frames(logits, chunk);
+    const decode::Frames frames = read_frames("logits", logits, chunk);
     cpu::Cancellation cancellation;
     change_search(*stream, [&](PrefixSearch& search) {
       search.feed(frames, 0, static_cast<int>(chunk.max_frames), cancellation);

@@ -19,15 +19,8 @@ void describe_durations(Transducer& problem, const rnnt_options& options) {
   const int count = problem.duration_count = options.duration_count;
   // Big blanks count down from the blank, so their classes are in the reverse order of their durations.
   const bool reversed = problem.batch.big_blanks > 0;
-  for (int i = 0; i < count; ++i) {
-    const int duration = options.durations[i];
-    require_range("a duration", duration, problem.kind.shortest_duration, kMaxExtent);
-    if (std::count(options.durations, options.durations + i, duration) > 0)
-      fail(RNNT_INVALID_ARGUMENT, "durations holds %d twice", duration);
-    problem.durations[reversed ? count - 1 - i : i] = duration;
-  }
-  if (count == 1 && problem.durations[0] == 0)
-    fail(RNNT_INVALID_ARGUMENT, "durations holds only 0, but a blank needs one above 0");
+  check_durations(options, kMaxExtent);
+  for (int i = 0; i < count; ++i) problem.durations[reversed ? count - 1 - i : i] = options.durations[i];
   problem.sigma = options.sigma;
 }
 

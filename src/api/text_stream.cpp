@@ -1,7 +1,7 @@
 // The handle that runs any search over text as a stream.
 #include <climits>
 
-#include "api/decode_ctc_arguments.h"
+#include "api/decode_arguments.h"
 #include "api/guard.h"
 #include "api/loss_arguments.h"
 #include "api/text_arguments.h"
@@ -65,13 +65,17 @@ RNNT_EXPORT rnnt_status rnnt_text_stream_feed(rnnt_text_stream* stream, const vo
       fail(RNNT_INVALID_ARGUMENT, "stream is finished; it must be reset to take more frames");
     const rnnt_shape chunk = read_shape(shape);
     require_range("batch", chunk.batch, 1, 1);
-    require_range("classes", chunk.classes, stream->width, stream->width);
+    if (chunk.classes != stream->width) {
+      fail(RNNT_INVALID_ARGUMENT,
+           "classes is %" PRId64 ", but this stream takes frames of %" PRId64 " numbers", chunk.classes,
+           stream->width);
+    }
     if (chunk.max_frames > kMostFrames - stream->frames) {
       fail(RNNT_INVALID_ARGUMENT,
            "max_frames is %" PRId64 " after %" PRId64 " frames; a stream takes %" PRId64 " between resets",
            chunk.max_frames, stream->frames, kMostFrames);
     }
-    const decode::Frames frames = read_frames(rows, chunk);
+    const decode::Frames frames = read_frames("rows", rows, chunk);
     cpu::Cancellation cancellation;
     change_search(*stream, [&](decode::TextSearch& search) {
       search.feed(frames, 0, static_cast<int>(chunk.max_frames), cancellation);

@@ -10,11 +10,6 @@
 namespace test {
 namespace {
 
-void require_success(rnnt_status status) {
-  CAPTURE(rnnt_last_error());
-  REQUIRE(status == RNNT_SUCCESS);
-}
-
 std::vector<double> flatten(const Rows& rows) {
   std::vector<double> values;
   for (const auto& row : rows) values.insert(values.end(), row.begin(), row.end());
@@ -63,6 +58,11 @@ bool Transcript::operator==(const Transcript& other) const {
 
 std::ostream& operator<<(std::ostream& out, const Transcript& transcript) {
   return out << '"' << transcript.text << "\" " << transcript.score;
+}
+
+void require_success(rnnt_status status) {
+  CAPTURE(rnnt_last_error());
+  REQUIRE(status == RNNT_SUCCESS);
 }
 
 rnnt_options cpu_options() noexcept {

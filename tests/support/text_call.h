@@ -57,6 +57,7 @@ struct Scoring {
 // A bigram model of "a", "b", "ab" and "ba".
 extern const char* const kTinyArpa;
 
+void require_success(rnnt_status status);
 rnnt_options cpu_options() noexcept;
 Strings words_of(const std::string& text);
 rnnt_shape rows_shape(int64_t batch, int64_t frames, int64_t width, int dtype = RNNT_FLOAT64);

@@ -3,6 +3,7 @@
 
 #include "core/ctc.h"
 #include "core/transducer.h"
+#include "cpu/kernels/dense.h"
 #include "cpu/kernels/joint_task.h"
 #include "cpu/kernels/sweep_task.h"
 #include "cpu/kernels/viterbi.h"
@@ -65,7 +66,11 @@ RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 
   KERNEL(SweepKernel<Ctc>, ctc_depart)                 \
   KERNEL(RowKernel<Ctc>, ctc_gradients)                \
   KERNEL(RowLogProbabilities, row_log_probabilities)   \
-  KERNEL(ViterbiKernel, viterbi_advance)
+  KERNEL(ViterbiKernel, viterbi_advance)               \
+  KERNEL(DenseProduct, dense_product)                  \
+  KERNEL(LstmUnits, lstm_units)                        \
+  KERNEL(JoinRows, join_rows)                          \
+  KERNEL(RowAsFloats, row_as_floats)
 
 #define RNNT_FOR_EACH_KERNEL(KERNEL) RNNT_FOR_EACH_JOINT_KERNEL(KERNEL) RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)
 

@@ -24,6 +24,7 @@ int TextStates::allocate() {
   if (unused_.empty()) {
     states_.emplace_back();
     token_states_.resize(states_.size() * token_state_words_);
+    unused_.reserve(states_.capacity());  // so that release() cannot fail
     return static_cast<int>(states_.size()) - 1;
   }
   const int state = unused_.back();

@@ -26,7 +26,7 @@ constexpr double kPhraseMargin = 9;
 
 // Sequences are told apart by a hash of 64 bits, which is built a value at a time.
 inline uint64_t hashed(uint64_t hash, uint64_t value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15U + 1;
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15U + 0xd1b54a32d192ed03U;
   return hash ^ hash >> 32;
 }
 
@@ -35,6 +35,9 @@ struct TextScorer {
   WordModel words;
   Phrases phrases;
   std::shared_ptr<const Scorer> of_tokens;  // never null
+
+  bool reads_text() const { return words.present() || !phrases.empty(); }
+  bool has_bonuses() const { return reads_text() || of_tokens->has_bonuses(); }
 
   // Whether any text can hold a loan.
   bool lends() const { return !phrases.empty() || of_tokens->lends(); }

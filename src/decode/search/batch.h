@@ -11,15 +11,14 @@
 
 namespace rnnt::decode {
 
-// The result of decode_one(utterance) for each. If any call throws, so does this.
-template <class DecodeOne>
-auto decode_each(const cpu::Team& team, int utterances, const DecodeOne& decode_one) {
-  std::vector<decltype(decode_one(0))> results(utterances);
+// Calls work(utterance) for each. If any call throws, so does this.
+template <class Work>
+void try_each(const cpu::Team& team, int utterances, const Work& work) {
   std::atomic<bool> failed{false};
   std::exception_ptr first_failure;
   team.for_each(utterances, [&](int64_t utterance, int /*thread*/) {
     try {
-      if (!failed) results[utterance] = decode_one(static_cast<int>(utterance));
+      if (!failed) work(static_cast<int>(utterance));
     } catch (...) {
       if (!failed.exchange(true)) first_failure = std::current_exception();
       if (is_thread_ending()) throw;
@@ -27,6 +26,13 @@ auto decode_each(const cpu::Team& team, int utterances, const DecodeOne& decode_
   });
   if (first_failure) std::rethrow_exception(first_failure);
   if (failed) fail(RNNT_CALLBACK_FAILED, "a callback ended the thread that it ran on");
+}
+
+// The result of decode_one(utterance) for each.
+template <class DecodeOne>
+auto decode_each(const cpu::Team& team, int utterances, const DecodeOne& decode_one) {
+  std::vector<decltype(decode_one(0))> results(utterances);
+  try_each(team, utterances, [&](int utterance) { results[utterance] = decode_one(utterance); });
   return results;
 }
 

@@ -16,4 +16,17 @@ struct Frames {
   }
 };
 
+// The lowest class among the best.
+inline int best_class(const double* row, int classes) {
+  int best = 0;
+  double peak = row[0];
+  for (int v = 1; v < classes; ++v) {
+    if (row[v] > peak) {
+      peak = row[v];
+      best = v;
+    }
+  }
+  return best;
+}
+
 }  // namespace rnnt::decode

@@ -1,0 +1,82 @@
+#include "decode/transducer/cell.h"
+
+#include <cfloat>
+
+#include "decode/search/frames.h"
+
+namespace rnnt::decode::transducer {
+
+void CellReader::read(const float* logits, Cell& cell) {
+  cell.blank_moves.clear();
+  cell.label_moves.clear();
+  cell.labels.clear();
+  scores_.resize(classes_.tokens + cpu::kLaneSlack);
+  cell.is_finite = normalise_(logits, RNNT_FLOAT32, classes_.tokens, true, scores_.data());
+  if (!cell.is_finite) return;
+  const int best = best_class(scores_.data(), classes_.tokens);
+  cell.best = scores_[best];
+  cell.prefers_blank = classes_.is_blank(best);
+  cell.best_blank = scores_[best_blank()];
+  list_labels(cell, best);
+  if (classes_.kind.has_duration_softmax()) {
+    cell.is_finite = list_timed_moves(logits + classes_.tokens, cell);
+  } else {
+    list_plain_moves(cell);
+  }
+}
+
+int CellReader::best_blank() const {
+  const int first = classes_.blank - classes_.big_blanks();
+  return first + best_class(&scores_[first], 1 + classes_.big_blanks());
+}
+
+void CellReader::list_labels(Cell& cell, int best_token) const {
+  if (limits_.is_greedy && cell.prefers_blank) return;
+  std::vector<Label>& labels = cell.labels;
+  if (limits_.most_labels == 1 && !cell.prefers_blank) return labels.push_back({best_token, cell.best});
+
+  const auto better = [](const Label& a, const Label& b) {
+    return a.score != b.score ? a.score > b.score : a.token < b.token;
+  };
+  const auto most = static_cast<size_t>(limits_.most_labels);
+  double lowest = greater(cell.best - limits_.margin, -DBL_MAX);
+  for (int token = 0; token < classes_.tokens; ++token) {
+    if (scores_[token] < lowest || classes_.is_blank(token)) continue;
+    labels.push_back({token, scores_[token]});
+    if (labels.size() < 2 * most) continue;
+    std::nth_element(labels.begin(), labels.begin() + limits_.most_labels - 1, labels.end(), better);
+    labels.resize(most);
+    lowest = labels.back().score;
+  }
+  std::sort(labels.begin(), labels.end(), better);
+  labels.resize(lesser(labels.size(), most));
+}
+
+void CellReader::list_plain_moves(Cell& cell) const {
+  const LatticeKind& kind = classes_.kind;
+  cell.label_moves.push_back({kind.label_keeps_frame || kind.has_durations() ? 0 : 1, 0});
+  const int best = best_blank();
+  for (int token = classes_.blank - classes_.big_blanks(); token <= classes_.blank; ++token) {
+    if (!limits_.is_greedy || token == best)
+      cell.blank_moves.push_back({classes_.frames_of(token), scores_[token]});
+  }
+}
+
+bool CellReader::list_timed_moves(const float* logits, Cell& cell) const {
+  const auto count = static_cast<int>(classes_.durations.size());
+  double scores[RNNT_MAX_DURATIONS + cpu::kLaneSlack];
+  if (!normalise_(logits, RNNT_FLOAT32, count, true, scores)) return false;
+  const int best = best_class(scores, count);
+  for (int i = 0; i < count; ++i) {
+    if (limits_.is_greedy && i != best) continue;
+    const int frames = classes_.durations[i];
+    cell.label_moves.push_back({frames, scores[i]});
+    // The lattice has no blank of duration 0, but greedy search must do something with one.
+    if (frames > 0 || limits_.is_greedy) {
+      cell.blank_moves.push_back({greater(frames, 1), scores_[classes_.blank] + scores[i]});
+    }
+  }
+  return true;
+}
+
+}  // namespace rnnt::decode::transducer

@@ -1,0 +1,58 @@
+// The arcs that leave a cell, which is a frame together with the tokens so far, read from its logits.
+#pragma once
+
+#include <vector>
+
+#include "cpu/kernels/kernel_set.h"
+#include "decode/transducer/classes.h"
+
+namespace rnnt::decode::transducer {
+
+struct Move {
+  int frames;
+  double score;
+};
+
+struct Label {
+  int token;
+  double score;
+};
+
+// A label's arcs are each of `label_moves`, with both scores.
+struct Cell {
+  bool is_finite = true;
+  bool prefers_blank = false;
+  double best = 0;  // of any token
+  double best_blank = 0;
+  std::vector<Move> blank_moves;
+  std::vector<Move> label_moves;
+  std::vector<Label> labels;  // best first
+};
+
+// Which arcs are worth listing.
+struct CellLimits {
+  bool is_greedy;  // one move of each kind, and no label if a blank is best
+  int most_labels;
+  double margin;  // of labels, from the best token
+};
+
+class CellReader {
+ public:
+  CellReader(const Classes& classes, const CellLimits& limits, const cpu::KernelSet& kernels)
+      : classes_(classes), limits_(limits), normalise_(kernels.row_log_probabilities) {}
+
+  void read(const float* logits, Cell& cell);
+
+ private:
+  int best_blank() const;
+  void list_labels(Cell& cell, int best_token) const;
+  void list_plain_moves(Cell& cell) const;
+  bool list_timed_moves(const float* logits, Cell& cell) const;
+
+  const Classes& classes_;
+  CellLimits limits_;
+  cpu::RowLogProbabilities* normalise_;
+  std::vector<double> scores_;
+};
+
+}  // namespace rnnt::decode::transducer

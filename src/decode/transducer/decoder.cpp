@@ -1,0 +1,79 @@
+#include "decode/transducer/decoder.h"
+
+#include <numeric>
+
+#include "decode/transducer/passes.h"
+
+namespace rnnt::decode::transducer {
+namespace {
+
+class Stream final : public TextSearch {
+ public:
+  Stream(const Model& model, const TextScorer& scorer, const SearchSettings& settings)
+      : search_(model, scorer, settings), passes_(model, settings) {}
+
+  void feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) override {
+    if (count > 0) run({&search_, frames.row(utterance, 0), count, false}, frames, cancellation);
+  }
+
+  void finish() override {
+    cpu::Cancellation cancellation;
+    run({&search_, nullptr, 0, true}, {}, cancellation);
+    search_.finish();
+  }
+
+  TimedTexts best() const override { return search_.best(); }
+
+ private:
+  void run(const Feed& feed, const Frames& layout, cpu::Cancellation& cancellation) {
+    for (std::vector<Feed> feeds{feed}; !feeds.empty();)
+      passes_.step(feeds, layout, cancellation, [](Search*) {});
+  }
+
+  Search search_;
+  Passes passes_;
+};
+
+}  // namespace
+
+std::vector<TimedTexts> decode_batch(const Model& model, const TextScorer& scorer,
+                                     const SearchSettings& settings, const Frames& frames,
+                                     const std::vector<int32_t>& lengths) {
+  constexpr size_t kMostAtOnce = 48;
+  // Longest first, so that the last passes are not left to one utterance.
+  std::vector<int> waiting(lengths.size());
+  std::iota(waiting.begin(), waiting.end(), 0);
+  std::stable_sort(waiting.begin(), waiting.end(), [&](int a, int b) { return lengths[a] < lengths[b]; });
+
+  struct Running {
+    std::unique_ptr<Search> search;
+    int utterance;
+  };
+  std::map<const Search*, Running> running;
+  std::vector<TimedTexts> results(lengths.size());
+  const std::function<void(Search*)> done = [&](Search* search) {
+    search->finish();
+    results[running.at(search).utterance] = search->best();
+    running.erase(search);
+  };
+
+  cpu::Cancellation cancellation;
+  Passes passes(model, settings);
+  for (std::vector<Feed> feeds; !feeds.empty() || !waiting.empty();) {
+    for (; feeds.size() < kMostAtOnce && !waiting.empty(); waiting.pop_back()) {
+      const int b = waiting.back();
+      auto search = std::make_unique<Search>(model, scorer, settings);
+      feeds.push_back({search.get(), lengths[b] > 0 ? frames.row(b, 0) : nullptr, lengths[b], true});
+      running.emplace(feeds.back().search, Running{std::move(search), b});
+    }
+    passes.step(feeds, frames, cancellation, done);
+  }
+  return results;
+}
+
+std::unique_ptr<TextSearch> make_stream(const Model& model, const TextScorer& scorer,
+                                        const SearchSettings& settings) {
+  return std::make_unique<Stream>(model, scorer, settings);
+}
+
+}  // namespace rnnt::decode::transducer

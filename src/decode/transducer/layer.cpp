@@ -1,0 +1,63 @@
+#include "decode/transducer/layer.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <limits>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace rnnt::decode::transducer {
+namespace {
+
+// Writes one output's weights down a column of its panel, and returns their scale.
+template <class Weight>
+float pack_column(const std::vector<float>& weights, void* panel, int column) {
+  float scale = 1;
+  if constexpr (std::is_integral_v<Weight>) {
+    float largest = 0;
+    for (const float weight : weights) largest = greater(largest, std::abs(weight));
+    scale = greater(largest / std::numeric_limits<Weight>::max(), FLT_MIN);
+  }
+  Weight* to = static_cast<Weight*>(panel) + column;
+  for (const float weight : weights) {
+    *to = static_cast<Weight>(std::is_integral_v<Weight> ? std::rint(weight / scale) : weight);
+    to += cpu::kPanelColumns;
+  }
+  return scale;
+}
+
+}  // namespace
+
+// Every token reads the whole layer. In small pages, much of that time would go to finding them.
+Layer::Memory Layer::allocate(size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const size_t alignment = bytes >= kHugePage / 2 ? kHugePage : 64;
+  bytes = (bytes + alignment - 1) / alignment * alignment;
+  Memory memory(static_cast<char*>(operator new (bytes, std::align_val_t{alignment})), {alignment});
+#ifdef __linux__
+  if (alignment == kHugePage) madvise(memory.get(), bytes, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
+Layer::Layer(int outputs, int inputs, int bits, const ReadOutput& read)
+    : outputs_(outputs),
+      inputs_(inputs),
+      bits_(bits),
+      weights_(allocate(bytes())),
+      scales_(int64_t{panels()} * cpu::kPanelColumns),
+      biases_(scales_.size()) {
+  const auto pack = bits == 8 ? pack_column<int8_t> : bits == 16 ? pack_column<int16_t> : pack_column<float>;
+  std::vector<float> weights(inputs);
+  for (int output = 0; output < static_cast<int>(scales_.size()); ++output) {
+    std::fill(weights.begin(), weights.end(), 0);
+    if (output < outputs) biases_[output] = read(output, weights.data());
+    char* panel = weights_.get() + output / cpu::kPanelColumns * panel_bytes();
+    scales_[output] = pack(weights, panel, output % cpu::kPanelColumns);
+  }
+}
+
+}  // namespace rnnt::decode::transducer

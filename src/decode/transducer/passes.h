@@ -1,0 +1,45 @@
+// Runs the model for searches: each pass over the weights answers all of them.
+#pragma once
+
+#include "decode/transducer/search.h"
+
+namespace rnnt::decode::transducer {
+
+// A search and the frames that it has yet to get.
+struct Feed {
+  Search* search;
+  const char* next_row;
+  int rows_left;
+  bool ends_utterance;
+};
+
+// For one thread at a time, under cpu::KernelFloatMode.
+class Passes {
+ public:
+  Passes(const Model& model, const SearchSettings& settings)
+      : model_(model), multiplier_(settings.num_threads, settings.max_kernels) {}
+
+  // One step of as many of the searches as fit in a pass. It gives them frames as they need them, and removes
+  // those that have used all of theirs, after calling done(search).
+  void step(std::vector<Feed>& feeds, const Frames& layout, cpu::Cancellation& cancellation,
+            const std::function<void(Search*)>& done);
+
+ private:
+  bool gather_requests(Feed& feed, const Frames& layout, int look_ahead, cpu::Cancellation& cancellation);
+  void project_frames(Feed& feed, const Frames& layout);
+  void predict();
+  void join();
+
+  const Model& model_;
+  Multiplier multiplier_;
+  Requests requests_;
+
+  // The rest is scratch.
+  std::vector<float> rows_;
+  std::vector<float> first_state_;
+  std::vector<PredictorStep> steps_;
+  std::vector<float> logits_;
+  std::vector<int> first_cell_of_;
+};
+
+}  // namespace rnnt::decode::transducer

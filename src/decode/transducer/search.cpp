@@ -1,0 +1,259 @@
+#include "decode/transducer/search.h"
+
+#include <climits>
+#include <cmath>
+
+namespace rnnt::decode::transducer {
+namespace {
+
+CellLimits cell_limits(const SearchLimits& limits, const TextScorer& scorer) {
+  const bool is_greedy = limits.beam_width == 1;
+  // Without a scorer, only a cell's best few labels can enter the beam.
+  const int useful = scorer.has_bonuses() ? INT_MAX : is_greedy ? 1 : 2 * limits.beam_width;
+  return {is_greedy, lesser(useful, limits.max_classes),
+          scorer.phrases.empty() ? limits.class_margin : kPhraseMargin};
+}
+
+}  // namespace
+
+Search::Search(const Model& model, const TextScorer& scorer, const SearchSettings& settings)
+    : model_(model),
+      scorer_(scorer),
+      limits_(settings.limits),
+      max_symbols_(settings.max_symbols),
+      reader_(model.classes, cell_limits(limits_, scorer),
+              *cpu::choose_kernels(settings.max_kernels).kernels),
+      prefixes_(scorer, is_greedy() ? 0 : lesser(4 * limits_.beam_width, 1024)),
+      agenda_(limits_, scorer, prefixes_.states()) {
+  agenda_.add(stop_, prefixes_.start(), 0)->peak = 0;
+}
+
+float* Search::add_frames(int count) {
+  const int64_t width = model_.joint_width();
+  const int first_needed =
+      agenda_.empty() || !is_finite_ ? frames_ : lesser(agenda_.next_stop().frame, frames_);
+  window_.erase(window_.begin(), window_.begin() + (first_needed - first_frame_) * width);
+  first_frame_ = first_needed;
+  frames_ += count;
+  window_.resize((frames_ - first_frame_) * width);
+  return window_.data() + (frames_ - count - first_frame_) * width;
+}
+
+// A beam must know whether an arc would pass the end of the audio.
+bool Search::can_expand(int frame) const {
+  return frame + (is_greedy() || is_ending_ ? 0 : model_.classes.longest_duration()) < frames_;
+}
+
+// Expands all that it can with the cells that it knows. True if it stopped for want of one.
+bool Search::advance() {
+  while (is_finite_) {
+    if (expanded_ < due_.size()) {
+      const Hypothesis& source = due_[expanded_];
+      const Cell* cell = source.prefix->cell_at(stop_.frame);
+      if (cell == nullptr) return true;
+      is_finite_ = cell->is_finite;
+      if (is_finite_) is_greedy() ? expand_greedily(source, *cell) : expand(source, *cell);
+      ++expanded_;
+      continue;
+    }
+    due_.clear();
+    expanded_ = 0;
+    if (agenda_.empty() || !can_expand(agenda_.next_stop().frame)) return false;
+    if (timelines_.wants_sweep()) {
+      timelines_.sweep([&](const auto& visit) {
+        agenda_.for_each([&](Stop /*stop*/, Hypothesis& hypothesis) { visit(hypothesis.timeline); });
+      });
+    }
+    stop_ = agenda_.next_stop();
+    agenda_.take_next(is_greedy() ? INT_MAX : frames_, due_);
+  }
+  return false;
+}
+
+bool Search::ask(int look_ahead, Requests& requests) {
+  constexpr size_t kMostCells = 48;
+  if (!advance()) return false;
+  const bool follows_blanks = due_.size() == 1 && stop_.symbols == 0 && model_.classes.durations.empty();
+  const int frames = follows_blanks ? lesser(look_ahead, frames_ - stop_.frame) : 1;
+  const size_t predictions = requests.predictions.size();
+  asked_.clear();
+  for (size_t i = expanded_; i < due_.size() && asked_.size() < kMostCells; ++i) {
+    Prefix& prefix = *due_[i].prefix;
+    if (prefix.cell_at(stop_.frame) != nullptr) continue;
+    ask_prediction(due_[i].prefix, requests);
+    asked_.push_back(&prefix);
+    prefix.first_cell_frame = stop_.frame;
+    prefix.cell_count = frames;
+    prefix.cells.resize(greater<size_t>(prefix.cells.size(), frames));
+    for (int t = stop_.frame; t < stop_.frame + frames; ++t) {
+      requests.cells.push_back({&prefix, &window_[int64_t{t - first_frame_} * model_.joint_width()]});
+    }
+  }
+  if (look_ahead > 1 && requests.predictions.size() > predictions) ask_likely_predictions(requests);
+  return true;
+}
+
+void Search::ask_prediction(const std::shared_ptr<Prefix>& prefix, Requests& requests) {
+  if (prefix->is_predicted()) return;
+  prefix->prediction.resize(model_.joint_width() + model_.predictor->state_floats());
+  prefixes_.remember(prefix);
+  requests.predictions.push_back(prefix.get());
+}
+
+// A pass over the predictor costs about the same for a few rows as for one, so fill it with what may be next.
+void Search::ask_likely_predictions(Requests& requests) {
+  constexpr size_t kFreeRows = 4;
+  const double lowest = due_[0].score() - limits_.score_margin;
+  while (!is_greedy() && requests.predictions.size() < kFreeRows) {
+    const Hypothesis* best = nullptr;
+    agenda_.for_each([&](Stop /*stop*/, const Hypothesis& other) {
+      if (!other.prefix->is_predicted() && other.score() > (best != nullptr ? best->score() : lowest))
+        best = &other;
+    });
+    if (best == nullptr) return;
+    ask_prediction(best->prefix, requests);
+  }
+}
+
+void Search::take(const float* logits, int64_t stride) {
+  for (Prefix* prefix : asked_) {
+    for (int i = 0; i < prefix->cell_count; ++i, logits += stride) reader_.read(logits, prefix->cells[i]);
+  }
+  advance();
+}
+
+Stop Search::stop_after(int frames, bool is_label) const {
+  if (frames == 0) {
+    const bool must_move_on = is_greedy() && stop_.symbols + 1 == max_symbols_;
+    return must_move_on ? Stop{stop_.frame + 1, 0} : Stop{stop_.frame, stop_.symbols + 1};
+  }
+  // With durations, only a blank that lands exactly may end a path. Others are kept apart, in case none does.
+  const int frame = stop_.frame + frames;
+  const int last_frame = is_label && model_.classes.kind.has_durations() ? frames_ - 1 : frames_;
+  return {!is_greedy() && frame > last_frame ? frames_ + 1 : frame, 0};
+}
+
+void Search::follow_blanks(const Hypothesis& source, const Cell& cell) {
+  for (const Move& move : cell.blank_moves) {
+    Hypothesis* next =
+        agenda_.add(stop_after(move.frames, false), source.prefix, source.acoustic + move.score);
+    if (next == nullptr || source.peak + move.score <= next->peak) continue;
+    next->peak = source.peak + move.score;
+    next->timeline = source.timeline;
+  }
+}
+
+void Search::follow_label(const Hypothesis& source, const Cell& cell, const Label& label,
+                          const std::shared_ptr<Prefix>& extended) {
+  for (const Move& move : cell.label_moves) {
+    const double score = label.score + move.score;
+    Hypothesis* next = agenda_.add(stop_after(move.frames, true), extended, source.acoustic + score);
+    if (next == nullptr || source.peak + score <= next->peak) continue;
+    const int span = model_.classes.kind.has_duration_softmax() ? move.frames : 1;
+    next->peak = source.peak + score;
+    next->timeline = timelines_.append(source.timeline, {label.token, stop_.frame, stop_.frame + span,
+                                                         std::exp(static_cast<float>(label.score))});
+  }
+}
+
+// Null if the label is too unlikely. One that takes a hotword further may be less likely than others.
+std::shared_ptr<Prefix> Search::extend(const Hypothesis& source, const Cell& cell, const Label& label) {
+  const bool is_likely = label.score >= cell.best - scorer_.class_margin(limits_.class_margin);
+  const TextStates& states = prefixes_.states();
+  if (!is_likely && !states.is_in_phrase(source.prefix->text_state)) return nullptr;
+  std::shared_ptr<Prefix> extended = prefixes_.extend(source.prefix, label.token);
+  if (!(extended->credit.total() < kInfinity)) is_finite_ = false;
+  const bool is_allowed =
+      is_likely || states.continues_phrase(source.prefix->text_state, extended->text_state);
+  return is_finite_ && is_allowed ? extended : nullptr;
+}
+
+void Search::expand(const Hypothesis& source, const Cell& cell) {
+  // No hotword's weight may pay for leaving out a token that was plainly said.
+  const bool is_blank_likely = scorer_.phrases.empty() || scorer_.words.is_closed() ||
+                               cell.best_blank >= cell.best - kPhraseStartMargin;
+  const bool may_emit = stop_.symbols < max_symbols_;
+  if (is_blank_likely || !may_emit) follow_blanks(source, cell);
+  if (may_emit && !follow_labels(source, cell) && !is_blank_likely) follow_blanks(source, cell);
+}
+
+// False if the scorer forbids them all.
+bool Search::follow_labels(const Hypothesis& source, const Cell& cell) {
+  // What words and phrases may add has no useful bound.
+  const double gain = scorer_.reads_text() ? kInfinity : scorer_.of_tokens->max_gain();
+  bool allows_any = false;
+  for (const Label& label : cell.labels) {
+    const auto has_room = [&](const Move& move) {
+      const double hope = label.score + move.score + gain;
+      return agenda_.has_room_for(stop_after(move.frames, true), source.score() + hope,
+                                  source.score_without_loan() + hope);
+    };
+    if (std::none_of(cell.label_moves.begin(), cell.label_moves.end(), has_room)) return true;
+    const std::shared_ptr<Prefix> extended = extend(source, cell, label);
+    if (!extended || extended->credit.total() == -kInfinity) continue;
+    allows_any = true;
+    follow_label(source, cell, label, extended);
+  }
+  return allows_any;
+}
+
+// Follows the label that is best with loans and the one that is best without, which are mostly the same.
+void Search::expand_greedily(const Hypothesis& source, const Cell& cell) {
+  struct Pick {
+    double score = -kInfinity;
+    const Label* label = nullptr;
+    std::shared_ptr<Prefix> prefix;
+  } with_loan, without_loan;
+  for (const Label& label : cell.labels) {
+    const std::shared_ptr<Prefix> extended = extend(source, cell, label);
+    if (!extended) continue;
+    const auto offer = [&](Pick& pick, double credit) {
+      if (label.score + credit > pick.score) pick = {label.score + credit, &label, extended};
+    };
+    offer(with_loan, extended->credit.total());
+    offer(without_loan, extended->credit.without_loan());
+  }
+  if (without_loan.prefix) follow_label(source, cell, *without_loan.label, without_loan.prefix);
+  if (with_loan.prefix != without_loan.prefix) follow_label(source, cell, *with_loan.label, with_loan.prefix);
+  // A closed lexicon may yet refuse the word that the label begins.
+  if (!without_loan.prefix || scorer_.words.is_closed()) follow_blanks(source, cell);
+}
+
+void Search::finish() {
+  KeyTable is_finished;
+  agenda_.for_each([&](Stop /*stop*/, const Hypothesis& hypothesis) {
+    Prefix& prefix = *hypothesis.prefix;
+    if (!is_finite_ || is_finished.find(prefix.identity) != kNone) return;
+    is_finished.set(prefix.identity, 1);
+    prefixes_.states().finish(prefix.text_state);
+    prefix.credit = prefixes_.states().credit(prefix.text_state);
+    is_finite_ = prefix.credit.total() < kInfinity;
+  });
+}
+
+TimedTexts Search::best() const {
+  if (!is_finite_) return {RNNT_OUTCOME_NOT_FINITE, {}};
+  std::vector<const Hypothesis*> ranked;
+  bool has_landed = false;
+  agenda_.for_each([&](Stop stop, const Hypothesis& hypothesis) {
+    if (hypothesis.score() == -kInfinity || (has_landed && stop.frame > frames_)) return;
+    has_landed = is_ending_ && !is_greedy() && stop.frame == frames_;
+    ranked.push_back(&hypothesis);
+  });
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](const Hypothesis* a, const Hypothesis* b) { return a->score() > b->score(); });
+
+  TimedTexts result{ranked.empty() ? RNNT_OUTCOME_NO_PATH : RNNT_OUTCOME_OK, {}};
+  KeyTable is_given;
+  for (const Hypothesis* hypothesis : ranked) {
+    const Prefix& prefix = *hypothesis->prefix;
+    const uint64_t text = prefixes_.states().identity_once_ended(prefix.text_state);
+    if (is_given.find(text) != kNone) continue;
+    is_given.set(text, 1);
+    result.texts.push_back({timelines_.sequence(hypothesis->timeline), hypothesis->acoustic, prefix.credit});
+    if (static_cast<int>(result.texts.size()) == limits_.nbest) break;
+  }
+  return result;
+}
+
+}  // namespace rnnt::decode::transducer
