@@ -133,6 +133,11 @@ def test_a_folder_edited_on_windows(tmp_path):
         ("alphabet.json", '{"labels": ["a"', r"alphabet\.json: it is not valid JSON"),
         ("alphabet.json", '{"labels": ["a"], "is_bpe": false}', r"alphabet\.json: no label is"),
         ("language_model/attrs.json", '{"alpha": 1}', r"attrs\.json: .*beta"),
+        (
+            "language_model/attrs.json",
+            '{"alpha": NaN, "beta": 1, "unk_score_offset": -1, "score_boundary": true}',
+            r"attrs\.json: alpha is nan",
+        ),
         ("language_model/second.bin", "", r"must hold one \.arpa .* not 2"),
     ],
 )

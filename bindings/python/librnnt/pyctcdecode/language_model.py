@@ -3,6 +3,7 @@
 import filecmp
 import gzip
 import json
+import math
 import os
 import shutil
 from collections.abc import Iterable
@@ -92,10 +93,10 @@ class LanguageModel:
         folder = Path(filepath)
         with naming(folder / _SETTINGS):
             saved = json.loads((folder / _SETTINGS).read_bytes())
-            alpha, beta, offset, boundary = (saved[name] for name in cls.JSON_ATTRS)
-            weights = float(alpha), float(beta), float(offset)
-            if not isinstance(boundary, bool):
-                raise ValueError(f"score_boundary is {boundary!r}; it must be true or false")
+            settings = {name: saved[name] for name in cls.JSON_ATTRS}
+            for name, value in settings.items():
+                if not isinstance(value, int | float) or not math.isfinite(value):
+                    raise ValueError(f"{name} is {value!r:.40}; it must be a finite number, true or false")
         with naming(folder / _UNIGRAMS):
             unigrams = (
                 (folder / _UNIGRAMS).read_text(unigram_encoding or "utf-8").removeprefix("\ufeff").split()
@@ -103,7 +104,7 @@ class LanguageModel:
         models = _models_in(folder)
         if len(models) != 1:
             raise ValueError(f"{folder} must hold one {' or '.join(_MODEL_SUFFIXES)} file, not {len(models)}")
-        return cls(models[0], unigrams, *weights, boundary)
+        return cls(models[0], unigrams, **settings)
 
 
 def _known_to(model: NgramModel, unigrams: Iterable[str]) -> list[str]:
