@@ -63,7 +63,7 @@ def load_recognizer(name: str, device: str) -> Recognizer:
 def folder_of(name: str) -> Path:
     """Where the model's settings and tokenizer are. Loading the tokenizer downloads its files."""
     transformers.AutoTokenizer.from_pretrained(name)
-    return Path(str(transformers.utils.cached_file(name, "config.json"))).parent
+    return Path(str(transformers.utils.hub.cached_file(name, "config.json"))).parent
 
 
 def frames_in_chunks(recognizer: Recognizer, samples: Floats) -> Iterator[Floats]:

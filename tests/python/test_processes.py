@@ -56,11 +56,14 @@ def stop(*_):
 signal.signal(signal.SIGALRM, stop)
 wide = {"beam_width": 5000}
 labels = np.arange(10**6)[None] % 29 + 1
+decoder = librnnt.CtcDecoder(librnnt.Vocabulary(list("_|'-abcdefghijklmnopqrstuvwxyz")), **wide)
 calls = [
     lambda: librnnt.ctc_beam_search(frames(1, 10**6), **wide),
     lambda: librnnt.ctc_beam_search(frames(3, 10**6), num_threads=3, **wide),
     lambda: librnnt.CtcStream(30, **wide).feed(frames(1, 10**6)[0]),
     lambda: librnnt.ctc_align(frames(1, 2 * 10**6), labels),
+    lambda: decoder.decode(frames(1, 10**6)[0]),
+    lambda: decoder.stream().feed(frames(1, 10**6)[0]),
 ]
 with_model = [lambda: librnnt.ctc_beam_search(frames(1, 10**6), language_model=Model(), **wide)] * 8
 with_model.append(lambda: librnnt.ctc_beam_search(frames(1, 9), language_model=Asleep()))
@@ -75,7 +78,7 @@ print(len(librnnt.ctc_beam_search(frames(1, 200), beam_width=2000)[0]))
 """
     # A shell starts background jobs with Ctrl-C ignored.
     program = "signal.signal(signal.SIGINT, signal.default_int_handler)" + program
-    assert output_of(program) == ["KeyboardInterrupt"] * 13 + ["TimeoutError", "True", "1"]
+    assert output_of(program) == ["KeyboardInterrupt"] * 15 + ["TimeoutError", "True", "1"]
 
 
 def test_the_interpreter_exits_while_a_daemon_thread_searches():

@@ -19,7 +19,7 @@ from ._library import function
 from ._scorer import LanguageModel, Scorer
 from ._spelling import Case, case_of, in_case
 from ._structs import TextScoring
-from .ngram import NgramModel
+from .ngram import NgramModel, _get_words
 from .vocabulary import Vocabulary
 
 Hotwords = str | Iterable[str] | Mapping[str, float] | None
@@ -192,12 +192,20 @@ def _read_lexicon(lexicon: Lexicon) -> tuple[str, ...] | None:
 
 def _case_to_search_in(vocabulary: Vocabulary, model: NgramModel) -> Case | None:
     """None if the vocabulary suits the model as it is."""
-    words = model.words
-    sample = [word for word in words[:: len(words) // 2000 + 1] if word[:1] not in "<["]
+    sample = [word for word in _some_words(model) if word[:1] not in "<["]
     case = case_of(sample)
     if case is None and vocabulary.case == "upper" and any(map(str.islower, sample)):
         case = "lower"  # Most words of a model with both cases are.
     return None if case == vocabulary.case else case
+
+
+def _some_words(model: NgramModel) -> list[str]:
+    """About 2000, evenly spread. As strings, all of them would take more memory than the decoder does."""
+    content = np.empty(model._info.word_bytes, np.uint8)
+    _get_words(model._handle, content.ctypes, len(content))
+    ends = np.flatnonzero(content == ord("\n"))
+    places = range(1, len(ends), len(ends) // 2000 + 1)
+    return [content[ends[i - 1] + 1 : ends[i]].tobytes().decode(errors="replace") for i in places]
 
 
 def _warn_of_unspellable(phrases: tuple[str, ...]) -> None:
