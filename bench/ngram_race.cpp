@@ -1,8 +1,9 @@
 // N-gram models beside KenLM: opening, memory and queries. Usage: bench_ngram TEXT MODEL...
-// TEXT has a sentence a line. A model is an ARPA file, or a probing or plain trie binary.
+// TEXT has a sentence a line.
 #include <malloc.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <ctime>
@@ -80,10 +81,14 @@ Queries open_kenlm_as(const char* path, const Sentences& sentences, util::LoadMe
 }
 
 void add_kenlm(std::vector<Contender>& contenders, const char* path, const Sentences& sentences) {
-  auto type = lm::ngram::PROBING;
-  const bool is_binary = lm::ngram::RecognizeBinary(path, type);
-  const auto open = type == lm::ngram::PROBING ? open_kenlm_as<lm::ngram::ProbingModel>
-                                               : open_kenlm_as<lm::ngram::TrieModel>;
+  using namespace lm::ngram;
+  auto type = PROBING;
+  const bool is_binary = RecognizeBinary(path, type);
+  // In the order of lm::ngram::ModelType.
+  const auto open = std::array{open_kenlm_as<ProbingModel>,   open_kenlm_as<RestProbingModel>,
+                               open_kenlm_as<TrieModel>,      open_kenlm_as<QuantTrieModel>,
+                               open_kenlm_as<ArrayTrieModel>, open_kenlm_as<QuantArrayTrieModel>}
+                        .at(type);
   contenders.push_back({"KenLM", [=, &sentences] { return open(path, sentences, util::POPULATE_OR_READ); }});
   if (is_binary)
     contenders.push_back({"KenLM, lazy", [=, &sentences] { return open(path, sentences, util::LAZY); }});
