@@ -67,9 +67,10 @@ type Options struct {
 
 // call keeps the first error of a series of steps, and skips the steps after it.
 type call struct {
-	shape   *C.rnnt_shape
-	options *C.rnnt_options
-	err     error
+	shape     *C.rnnt_shape
+	options   *C.rnnt_options
+	err       error
+	predictor *modelPredictor // optional: what the steps may call back
 }
 
 func (c *call) require(condition bool, format string, values ...any) {
@@ -85,6 +86,11 @@ func (c *call) run(step func() C.rnnt_status) {
 	// The message belongs to the thread that failed.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	if c.predictor != nil {
+		p := &prediction{modelPredictor: c.predictor}
+		defer setThreadContext(p)()
+		defer p.failure.report(c, "the predictor")
+	}
 	if status := step(); status != C.RNNT_SUCCESS {
 		c.err = &Error{int(status), C.GoString(C.rnnt_last_error())}
 	}

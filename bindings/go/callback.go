@@ -1,13 +1,10 @@
 package librnnt
 
-import (
-	"fmt"
-	"sync"
-)
+import "fmt"
 
-// failure carries the first error or panic of a call's callbacks past the library, through which neither may unwind.
+// failure carries a callback's error or panic past the library, through which neither may unwind. Callbacks run on
+// the goroutine that called the library, and the first to fail ends the call.
 type failure struct {
-	mutex    sync.Mutex
 	failed   bool
 	err      error
 	panicked any
@@ -15,31 +12,20 @@ type failure struct {
 
 // catch reports whether callback succeeded.
 func (f *failure) catch(callback func() error) (ok bool) {
-	var err error
 	defer func() {
-		if ok {
-			return
-		}
-		panicked := recover()
-		f.mutex.Lock()
-		defer f.mutex.Unlock()
-		if !f.failed {
-			f.failed, f.err, f.panicked = true, err, panicked
+		if !ok {
+			f.failed, f.panicked = true, recover()
 		}
 	}()
-	err = callback()
-	return err == nil
+	f.err = callback()
+	return f.err == nil
 }
 
 // report makes the failure that of the call which ran the callbacks of name. A panic goes on from here.
 func (f *failure) report(c *call, name string) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	if !f.failed {
-		return
-	}
-	if f.failed = false; f.err == nil {
+	if f.err != nil {
+		c.err = fmt.Errorf("%s failed: %w", name, f.err)
+	} else if f.failed {
 		panic(f.panicked)
 	}
-	c.err = fmt.Errorf("%s failed: %w", name, f.err)
 }

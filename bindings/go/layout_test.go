@@ -30,6 +30,9 @@ var knownStructs = map[string]struct {
 		"within_sentence reserved"},
 	"rnnt_transcript_info": {56, "struct_size tokens words text_bytes score acoustic_score language_model_score " +
 		"hotword_score"},
+	"rnnt_predictor":         {16, "struct_size state_bytes advance"},
+	"rnnt_transducer_design": {16, "struct_size activation starts_from_zeros weight_bits"},
+	"rnnt_transducer_info":   {24, "struct_size tokens encoder_width predictor_width bytes"},
 }
 
 // The package leaves out the operator table and feature transforms. Any other header must be known.

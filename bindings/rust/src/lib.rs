@@ -7,11 +7,13 @@ mod decode;
 mod error;
 mod loss;
 mod ngram;
+mod predictor;
 mod strings;
 pub mod sys;
 mod text_scorer;
 mod text_search;
 mod transcripts;
+mod transducer_model;
 mod vocabulary;
 
 pub use align::*;
@@ -20,9 +22,11 @@ pub use decode::*;
 pub use error::{Error, Outcome, Result};
 pub use loss::*;
 pub use ngram::*;
+pub use predictor::{Predictor, PredictorSteps};
 pub use text_scorer::*;
 pub use text_search::*;
 pub use transcripts::*;
+pub use transducer_model::*;
 pub use vocabulary::*;
 
 // Runs the manual's snippets.

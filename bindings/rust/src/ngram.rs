@@ -1,5 +1,5 @@
 use crate::arguments::zeros;
-use crate::callback::Failure;
+use crate::callback::{catch, check_callbacks};
 use crate::error::{check, invalid, Error, Result};
 use crate::strings::text;
 use crate::sys::*;
@@ -55,10 +55,9 @@ impl NgramModel {
 
     /// The same from any reader, such as a slice of bytes or one that decompresses.
     pub fn read(mut reader: impl Read) -> Result<Self> {
-        let (mut source, mut raw) = (Source { reader: &mut reader, failure: Failure::default() }, null_mut());
-        let context = (&mut source as *mut Source).cast();
-        let status = unsafe { rnnt_ngram_model_read(Some(read_source), context, &mut raw) };
-        source.failure.check("the model's reader", status)?;
+        let (mut source, mut raw): (&mut dyn Read, _) = (&mut reader, null_mut());
+        let context = (&mut source as *mut &mut dyn Read).cast();
+        check_callbacks(unsafe { rnnt_ngram_model_read(Some(read_source), context, &mut raw) })?;
         Self::own(raw)
     }
 
@@ -110,18 +109,13 @@ impl Drop for NgramModel {
     }
 }
 
-struct Source<'a> {
-    reader: &'a mut dyn Read,
-    failure: Failure,
-}
-
 unsafe extern "C" fn read_source(context: *mut c_void, buffer: *mut c_void, capacity: i64) -> i64 {
-    let Source { reader, failure } = &mut *context.cast::<Source>();
+    let reader = &mut *context.cast::<&mut dyn Read>();
     // A reader may look at its buffer, which the library leaves uninitialised.
     let (buffer, length) = (buffer.cast::<u8>(), capacity.min(1 << 16) as usize);
     buffer.write_bytes(0, length);
     let buffer = slice::from_raw_parts_mut(buffer, length);
-    let count = failure.catch(|| loop {
+    let count = catch("the model's reader", || loop {
         match reader.read(buffer) {
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
             result => break result.map(|count| buffer[..count].len()), // panics if it claims too many

@@ -11,7 +11,8 @@ const SYS: &str = concat!(
     include_str!("../src/sys/base.rs"),
     include_str!("../src/sys/decode.rs"),
     include_str!("../src/sys/ngram.rs"),
-    include_str!("../src/sys/text.rs")
+    include_str!("../src/sys/text.rs"),
+    include_str!("../src/sys/transducer.rs")
 );
 
 #[derive(Default)]
@@ -127,6 +128,9 @@ fn structs_match_the_header() {
         language_model_score,
         hotword_score
     );
+    layout!(mirrors, rnnt_predictor, struct_size, state_bytes, advance);
+    layout!(mirrors, rnnt_transducer_design, struct_size, activation, starts_from_zeros, weight_bits);
+    layout!(mirrors, rnnt_transducer_info, struct_size, tokens, encoder_width, predictor_width, bytes);
     let headers = Headers::installed();
     assert_eq!(mirrors.fields, headers.struct_fields());
     mirrors.checks.extend(mirrors.sizes.iter().map(|(name, size)| format!("sizeof({name}) == {size}")));

@@ -5,8 +5,10 @@ mod base;
 mod decode;
 mod ngram;
 mod text;
+mod transducer;
 
 pub use base::*;
 pub use decode::*;
 pub use ngram::*;
 pub use text::*;
+pub use transducer::*;

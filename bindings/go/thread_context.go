@@ -1,0 +1,22 @@
+package librnnt
+
+// #include <stdint.h>
+// static _Thread_local uintptr_t context;
+// static uintptr_t get_context(void) { return context; }
+// static void set_context(uintptr_t value) { context = value; }
+import "C"
+
+import "runtime/cgo"
+
+// setThreadContext lets callbacks find value until restore is called. The goroutine must be locked to its thread.
+// A model's own context would not do, as calls that share the model must each get their own failures.
+func setThreadContext(value any) (restore func()) {
+	outer, inner := C.get_context(), cgo.NewHandle(value)
+	C.set_context(C.uintptr_t(inner))
+	return func() {
+		C.set_context(outer)
+		inner.Delete()
+	}
+}
+
+func threadContext() any { return cgo.Handle(C.get_context()).Value() }
