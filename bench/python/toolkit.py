@@ -29,7 +29,7 @@ def training_step(name: str, _device: str, with_encoder: bool) -> None:
 
     processor = transformers.ParakeetProcessor.from_pretrained(parakeet.MODEL)
     utterances = corpus.load(PROMPTS, TRANSCRIPTS, LONGEST_SECONDS, lambda _: True)[-BATCH:]
-    (batch,) = finetune.make_batches(processor, utterances, BATCH)
+    batch = finetune.make_batch(processor, utterances)
     model: Any = transformers.ParakeetForTDT.from_pretrained(parakeet.MODEL)
     finetune.choose_what_learns(model, None if with_encoder else 0)
     if not with_encoder:

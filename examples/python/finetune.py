@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any
 
 import corpus
+import tokenizers
 import torch
 import transformers
 from audio import SAMPLE_RATE
@@ -36,11 +37,27 @@ Batch = dict[str, Any]
 """Keywords for the model."""
 
 
+def spell(processor: Any, text: str) -> list[int]:
+    """The processor's labels would teach "press4": digits are added tokens, which lose the space before."""
+    whole = processor.tokenizer.backend_tokenizer
+    plain = tokenizers.Tokenizer(whole.model)
+    plain.normalizer, plain.pre_tokenizer = whole.normalizer, whole.pre_tokenizer
+    return list(plain.encode(text).ids)
+
+
+def make_batch(processor: Any, utterances: list[Utterance]) -> Batch:
+    rows = [torch.tensor(spell(processor, item.text)) for item in utterances]
+    labels = torch.nn.utils.rnn.pad_sequence(rows, True, processor.tokenizer.pad_token_id)
+    return {
+        **processor([item.samples for item in utterances], sampling_rate=SAMPLE_RATE),
+        "labels": labels,
+        "decoder_input_ids": torch.nn.functional.pad(labels, (1, 0), value=processor.blank_token_id),
+    }
+
+
 def make_batches(processor: Any, utterances: list[Utterance], size: int) -> list[Batch]:
-    groups = (utterances[first : first + size] for first in range(0, len(utterances), size))
     return [
-        dict(processor([x.samples for x in group], [x.text for x in group], sampling_rate=SAMPLE_RATE))
-        for group in groups
+        make_batch(processor, utterances[first : first + size]) for first in range(0, len(utterances), size)
     ]
 
 
@@ -174,7 +191,7 @@ def finetune(arguments: argparse.Namespace) -> None:
     processor = transformers.ParakeetProcessor.from_pretrained(arguments.model)
 
     def can_spell(text: str) -> bool:
-        return processor.tokenizer.unk_token_id not in processor.tokenizer.encode(text)
+        return processor.tokenizer.unk_token_id not in spell(processor, text)
 
     utterances = corpus.load(arguments.folder, arguments.transcripts, arguments.longest, can_spell)
     training, held_out = corpus.split(utterances, arguments.held_out)

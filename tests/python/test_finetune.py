@@ -4,6 +4,7 @@ import csv
 import importlib
 import re
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -29,13 +30,8 @@ def released(tmp_path_factory):
     features = transformers.ParakeetFeatureExtractor(feature_size=16)
     transformers.ParakeetProcessor(features, tokenizer).save_pretrained(folder)
     encoder = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
-    encoder |= {
-        "subsampling_conv_channels": 8,
-        "num_mel_bins": 16,
-        "initializer_range": 0.2,
-        "layerdrop": 0.0,
-    }
-    encoder |= {"dropout": 0.0, "scale_input": False}
+    encoder |= {"subsampling_conv_channels": 8, "num_mel_bins": 16, "initializer_range": 0.2}
+    encoder |= {"layerdrop": 0.0, "dropout": 0.0, "scale_input": False}
     sizes = {"vocab_size": len(TOKENS), "decoder_hidden_size": 32, "initializer_range": 0.2}
     torch.manual_seed(0)
     model = transformers.ParakeetForTDT(
@@ -118,6 +114,18 @@ def test_it_follows_the_unswitched_loss_and_saves_what_learned(finetune, release
     differing = [name.split(".") for name in old if not torch.equal(old[name], new[name])]
     assert {name[0] for name in differing} - {"encoder"} == {"encoder_projector", "decoder", "joint"}
     assert {".".join(name[1:3]) for name in differing if name[0] == "encoder"} == changed
+
+
+def test_labels_keep_the_space_before_a_digit(example):
+    """As in the released tokenizer, the digit is an added token and trailing spaces are stripped."""
+    vocabulary = {piece: index for index, piece in enumerate(["<unk>", "<pad>", "\u2581", "a", "4"])}
+    pieces = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, [], unk_token="<unk>"))
+    pieces.normalizer = tokenizers.normalizers.Strip(left=False)
+    pieces.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    pieces.add_tokens([tokenizers.AddedToken("4", normalized=False)])
+    assert pieces.encode("a 4").ids == [2, 3, 4]
+    processor = types.SimpleNamespace(tokenizer=types.SimpleNamespace(backend_tokenizer=pieces))
+    assert example("finetune").spell(processor, "a 4") == [2, 3, 2, 4]
 
 
 def test_it_says_what_it_skips_and_holds_out_whole_sentences(example, folder, capsys):
