@@ -40,7 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path, help="an .npz file")
     output = parser.parse_args().output
-    processor = AutoProcessor.from_pretrained(MODEL)  # type: ignore[no-untyped-call]
+    processor = AutoProcessor.from_pretrained(MODEL)
     model = AutoModelForCTC.from_pretrained(MODEL).eval()
     random = np.random.default_rng(0)
 
