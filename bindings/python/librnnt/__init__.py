@@ -22,8 +22,10 @@ from .family import (
 from .features import FeatureTransform
 from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, rnnt_loss
 from .ngram import NgramModel
+from .predictor import Predictor
 from .text_stream import TextStream
 from .transcripts import Transcript, Word
+from .transducer_decoder import TransducerDecoder
 from .tuning import Trial, Tuning, tune_weights
 from .vocabulary import Vocabulary
 
@@ -44,9 +46,11 @@ __all__ = [
     "Loss",
     "NgramModel",
     "Outcome",
+    "Predictor",
     "TextStream",
     "Transcript",
     "TransducerAlignment",
+    "TransducerDecoder",
     "Trial",
     "Tuning",
     "Vocabulary",

@@ -34,12 +34,15 @@ class Batch(NamedTuple):
 
 
 def batches(
-    name: str, values: ArrayLike | Iterable[ArrayLike], input_lengths: ArrayLike | None
+    name: str, values: ArrayLike | Iterable[ArrayLike], input_lengths: ArrayLike | None, width: str
 ) -> Iterator[Batch]:
-    """A padded array as it is, or separate utterances in groups of similar length."""
+    """A padded array as it is, or separate utterances in groups of similar length.
+
+    `width` is what messages call the last axis.
+    """
     if hasattr(values, "__array__"):
         rows = floats(name, values)  # type: ignore[arg-type]
-        require_shape(name, rows, "B, T, V")
+        require_shape(name, rows, f"B, T, {width}")
         given = np.full(len(rows), rows.shape[1]) if input_lengths is None else input_lengths
         lengths = integers("input_lengths", given)
         require_shape("input_lengths", lengths, "B", {"B": len(rows)})
@@ -47,7 +50,7 @@ def batches(
         return
     utterances = [floats(f"{name}[{i}]", rows) for i, rows in enumerate(values)]  # type: ignore[arg-type]
     for i, rows in enumerate(utterances):
-        require_shape(f"{name}[{i}]", rows, "T, V", {"V": utterances[0].shape[-1]} if i else None)
+        require_shape(f"{name}[{i}]", rows, f"T, {width}", {width: utterances[0].shape[-1]} if i else None)
     if input_lengths is not None:
         utterances = _cut(utterances, integers("input_lengths", input_lengths))
     places: list[int] = []

@@ -57,8 +57,8 @@ class Scorer:
             )
         self._states: list[Hashable] = []
         self._indices: dict[Hashable, int] = {}
-        self._errors: list[BaseException] = []
-        self._callbacks = None if model is None else _wrap(model, self._states, self._indices, self._errors)
+        self.errors: list[BaseException] = []
+        self._callbacks = None if model is None else _wrap(model, self._states, self._indices, self.errors)
         words = [integers("hotwords", word) for word in hotwords]
         for word in words:
             require_shape("each of hotwords", word, "tokens")
@@ -82,7 +82,7 @@ class Scorer:
 
     def run(self, call: Callable[..., None], *arguments: Any) -> None:
         """Makes a call of the library, and raises whatever the model raised during it."""
-        with interruptible(None if self._callbacks is None else self._errors):
+        with interruptible(None if self._callbacks is None else self.errors):
             call(*arguments)
 
     def forget_states(self) -> None:

@@ -151,6 +151,41 @@ class TranscriptInfo(Sized):
     )
 
 
+# rnnt_transducer.h
+
+PredictorCallback = CFUNCTYPE(c_int32, c_void_p, c_int32, c_void_p, c_void_p, c_void_p, c_void_p)
+
+
+class PredictorCallbacks(Sized):
+    c_name = "rnnt_predictor"
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("state_bytes", c_int32),
+        ("advance", PredictorCallback),
+    )
+
+
+class TransducerDesign(Sized):
+    c_name = "rnnt_transducer_design"
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("activation", c_int32),
+        ("starts_from_zeros", c_int32),
+        ("weight_bits", c_int32),
+    )
+
+
+class TransducerInfo(Sized):
+    c_name = "rnnt_transducer_info"
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("tokens", c_int32),
+        ("encoder_width", c_int32),
+        ("predictor_width", c_int32),
+        ("bytes", c_int64),
+    )
+
+
 # rnnt_features.h
 
 

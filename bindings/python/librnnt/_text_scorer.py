@@ -67,11 +67,7 @@ class TextScorer:
     """Indexes the known words once, and derives the scorer of each call from that. Threads may share one."""
 
     def __init__(self, vocabulary: Vocabulary, model: Model, lexicon: Lexicon, weights: Weights) -> None:
-        if not isinstance(vocabulary, Vocabulary):
-            raise TypeError(
-                f"vocabulary is a {type(vocabulary).__name__}; make one with "
-                "librnnt.Vocabulary(tokens, blank) or librnnt.Vocabulary.load(path)"
-            )
+        require_vocabulary(vocabulary)
         self.vocabulary = vocabulary
         self.model = NgramModel.load(model) if isinstance(model, (str, os.PathLike)) else model
         self.lexicon = _read_lexicon(lexicon)
@@ -174,6 +170,14 @@ class TextScorer:
         # An empty line of a file of hotwords is no loss.
         unspellable = tuple(phrases[i] for i in np.flatnonzero(left_out) if phrases[i].strip())
         return CallScorer(handle, base.callbacks, unspellable)
+
+
+def require_vocabulary(vocabulary: object) -> None:
+    if not isinstance(vocabulary, Vocabulary):
+        raise TypeError(
+            f"vocabulary is a {type(vocabulary).__name__}; make one with "
+            "librnnt.Vocabulary(tokens, blank) or librnnt.Vocabulary.load(path)"
+        )
 
 
 def _read_lexicon(lexicon: Lexicon) -> tuple[str, ...] | None:

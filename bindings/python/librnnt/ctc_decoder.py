@@ -1,23 +1,21 @@
 """From a CTC model's scores to words."""
 
-import copy
 from collections.abc import Iterable
-from ctypes import byref, c_int32, c_void_p
+from ctypes import byref, c_void_p
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from . import _defaults
-from ._arrays import Array, describe_rows
+from ._arrays import Array
 from ._handles import Handle
 from ._library import function, int32
-from ._rows import batches, one_utterance
-from ._scorer import LanguageModel
-from ._structs import Options, Search
-from ._text_scorer import Hotwords, Lexicon, Model, TextScorer, Weights, warn
+from ._structs import Options, Search, Shape
+from ._text_decoder import TextDecoder, usual_word_bonus
+from ._text_scorer import CallScorer, Hotwords, Lexicon, Model, TextScorer, Weights, warn
 from .decoding import _describe_search
-from .ngram import NgramModel
 from .text_stream import TextStream
-from .transcripts import Transcript, destroy_transcripts, read_transcripts
+from .transcripts import Transcript
 from .vocabulary import Vocabulary
 
 __all__ = ["CtcDecoder"]
@@ -30,7 +28,7 @@ _ONE_THREAD = Options(num_threads=1)
 _BRIEF = 2_000_000
 
 
-class CtcDecoder:
+class CtcDecoder(TextDecoder):
     """Finds the likeliest words for a CTC model's scores. It never changes, so threads may share one.
 
     A text's score is ln P(text | audio) + model_weight * ln P(text) + word_bonus * words, plus what its
@@ -53,6 +51,8 @@ class CtcDecoder:
         max_classes: Only so many of a frame's best classes extend a text. 0 means all.
     """
 
+    _INPUT, _WIDTH = "scores", "V"
+
     def __init__(
         self,
         vocabulary: Vocabulary,
@@ -71,62 +71,12 @@ class CtcDecoder:
         max_classes: int = 0,
     ) -> None:
         self._search = _describe_search(beam_width, 1, max_classes, class_margin, score_margin)
-        has_ngrams = model is not None and not hasattr(model, "advance")
         if word_bonus is None:
-            word_bonus = _defaults.WORD_BONUS if has_ngrams else 0.0
+            word_bonus = usual_word_bonus(model)
         weights = Weights(
             model_weight, word_bonus, unknown_word_score, unknown_byte_score, closed, within_sentence
         )
         self._scorer = TextScorer(vocabulary, model, lexicon, weights)
-
-    @property
-    def vocabulary(self) -> Vocabulary:
-        return self._scorer.vocabulary
-
-    @property
-    def model(self) -> NgramModel | LanguageModel | None:
-        return self._scorer.model
-
-    @property
-    def model_weight(self) -> float:
-        return self._scorer.weights.model_weight
-
-    @property
-    def word_bonus(self) -> float:
-        return self._scorer.weights.word_bonus
-
-    def replace(
-        self,
-        *,
-        beam_width: int | None = None,
-        model_weight: float | None = None,
-        word_bonus: float | None = None,
-        unknown_word_score: float | None = None,
-        unknown_byte_score: float | None = None,
-        closed: bool | None = None,
-        within_sentence: bool | None = None,
-        class_margin: float | None = None,
-        score_margin: float | None = None,
-        max_classes: int | None = None,
-    ) -> "CtcDecoder":
-        """A decoder with these options changed. It shares the model's index, so this is quick."""
-        twin, search = copy.copy(self), self._search
-        twin._search = _describe_search(
-            search.beam_width if beam_width is None else beam_width,
-            1,
-            search.max_classes if max_classes is None else max_classes,
-            search.class_margin if class_margin is None else class_margin,
-            search.score_margin if score_margin is None else score_margin,
-        )
-        twin._scorer = self._scorer.with_weights(
-            model_weight=model_weight,
-            word_bonus=word_bonus,
-            unknown_word_score=unknown_word_score,
-            unknown_byte_score=unknown_byte_score,
-            closed=closed,
-            within_sentence=within_sentence,
-        )
-        return twin
 
     def decode(
         self,
@@ -147,7 +97,7 @@ class CtcDecoder:
                 of its own. Negative discourages.
             beam_width: For this call, in place of the decoder's.
         """
-        return self._decode(scores, self._search_for(beam_width, 1), hotwords, hotword_weight)[0]
+        return self._decode(scores, self._search_for(beam_width, 1), hotwords, hotword_weight, _ONE_THREAD)[0]
 
     def decode_nbest(
         self,
@@ -159,7 +109,9 @@ class CtcDecoder:
         beam_width: int | None = None,
     ) -> list[Transcript]:
         """Up to nbest texts, best first; score_margin may leave fewer. Options are as in decode."""
-        return self._decode(scores, self._search_for(beam_width, nbest), hotwords, hotword_weight)
+        return self._decode(
+            scores, self._search_for(beam_width, nbest), hotwords, hotword_weight, _ONE_THREAD
+        )
 
     def decode_batch(
         self,
@@ -177,8 +129,11 @@ class CtcDecoder:
             input_lengths: The frames of each utterance. None means that none is padded.
             num_threads: How many utterances to decode at once. 0 means one for each core.
         """
-        search = self._search_for(beam_width, 1)
-        found = self._decode_batch(scores, input_lengths, search, hotwords, hotword_weight, num_threads)
+        search, options = (
+            self._search_for(beam_width, 1),
+            Options(num_threads=int32("num_threads", num_threads)),
+        )
+        found = self._decode_batch(scores, input_lengths, search, hotwords, hotword_weight, options)
         return [texts[0] for texts in found]
 
     def decode_batch_nbest(
@@ -193,8 +148,11 @@ class CtcDecoder:
         num_threads: int = 0,
     ) -> list[list[Transcript]]:
         """Up to nbest texts of each utterance. Options are as in decode_batch."""
-        search = self._search_for(beam_width, nbest)
-        return self._decode_batch(scores, input_lengths, search, hotwords, hotword_weight, num_threads)
+        search, options = (
+            self._search_for(beam_width, nbest),
+            Options(num_threads=int32("num_threads", num_threads)),
+        )
+        return self._decode_batch(scores, input_lengths, search, hotwords, hotword_weight, options)
 
     def stream(
         self,
@@ -205,18 +163,7 @@ class CtcDecoder:
         beam_width: int | None = None,
     ) -> TextStream:
         """A search to feed with chunks of scores, (T, V). Options are as in decode_nbest."""
-        search = self._search_for(beam_width, nbest)
-        scorer = self._scorer.for_call(hotwords, hotword_weight)
-        handle = Handle("rnnt_text_stream_destroy")
-        scorer.run(_create_stream, scorer.handle, byref(search), byref(_ONE_THREAD), byref(handle))
-        return TextStream(handle, scorer, self._scorer.writer, self._check)
-
-    def _search_for(self, beam_width: int | None, nbest: int) -> Search:
-        usual = self._search
-        if beam_width is None and nbest == 1:
-            return usual
-        width = usual.beam_width if beam_width is None else beam_width
-        return _describe_search(width, nbest, usual.max_classes, usual.class_margin, usual.score_margin)
+        return self._stream(self._search_for(beam_width, nbest), hotwords, hotword_weight, _ONE_THREAD)
 
     def _check(self, rows: Array) -> None:
         """`rows` has classes on its last axis."""
@@ -233,44 +180,22 @@ class CtcDecoder:
             if first.min() >= 0 and abs(first.sum() - 1) < 1e-3 and classes > 2:
                 warn("the scores look like probabilities; pass their logarithms, or the logits")
 
-    def _decode(
-        self, scores: ArrayLike, search: Search, hotwords: Hotwords, weight: float
-    ) -> list[Transcript]:
-        rows, shape = one_utterance("scores", scores)
-        self._check(rows)
-        scorer = self._scorer.for_call(hotwords, weight)
-        found, length = c_void_p(), c_int32(min(len(rows), 2**31 - 1))
-        structs = byref(search), byref(shape), byref(_ONE_THREAD), byref(found)
-        try:
-            if scorer.callbacks is None and rows.size * search.beam_width <= _BRIEF:
-                _decode(rows.ctypes.data, byref(length), scorer.handle, *structs)
-            else:
-                scorer.run(_decode, rows.ctypes.data, byref(length), scorer.handle, *structs)
-            return read_transcripts(found, 0, "scores", self._scorer.writer)
-        finally:
-            destroy_transcripts(found)
-
-    def _decode_batch(
+    def _call(
         self,
-        scores: ArrayLike | Iterable[ArrayLike],
-        input_lengths: ArrayLike | None,
+        rows: int,
+        lengths: Any,
+        scorer: CallScorer,
         search: Search,
-        hotwords: Hotwords,
-        weight: float,
-        num_threads: int,
-    ) -> list[list[Transcript]]:
-        scorer = self._scorer.for_call(hotwords, weight)
-        # With a model in Python, threads would only queue for the interpreter.
-        options = Options(num_threads=int32("num_threads", num_threads) if scorer.callbacks is None else 1)
-        texts = {}
-        for rows, lengths, places in batches("scores", scores, input_lengths):
-            self._check(rows)
-            found = c_void_p()
-            structs = byref(search), byref(describe_rows(rows)), byref(options), byref(found)
-            try:
-                scorer.run(_decode, rows.ctypes, lengths.ctypes, scorer.handle, *structs)
-                for utterance, place in enumerate(places):
-                    texts[place] = read_transcripts(found, utterance, f"scores[{place}]", self._scorer.writer)
-            finally:
-                destroy_transcripts(found)
-        return [texts[place] for place in range(len(texts))]
+        shape: Shape,
+        options: Options,
+        found: c_void_p,
+    ) -> None:
+        arguments = rows, lengths, scorer.handle, byref(search), byref(shape), byref(options), byref(found)
+        work = shape.batch * shape.max_frames * shape.classes * search.beam_width
+        if scorer.callbacks is None and work <= _BRIEF:
+            _decode(*arguments)
+        else:
+            scorer.run(_decode, *arguments)
+
+    def _open(self, scorer: CallScorer, search: Search, options: Options, stream: Handle) -> None:
+        _create_stream(scorer.handle, byref(search), byref(options), byref(stream))

@@ -31,12 +31,18 @@ class TextStream:
     """
 
     def __init__(
-        self, handle: Handle, scorer: CallScorer, writer: Vocabulary | None, check: Callable[[Array], None]
+        self,
+        handle: Handle,
+        scorer: CallScorer,
+        writer: Vocabulary | None,
+        check: Callable[[Array], None],
+        run: Callable[..., None],
     ) -> None:
         self._handle = handle
         self._scorer = scorer
         self._writer = writer
         self._check = check
+        self._run = run
         self._busy = threading.Lock()
 
     def __reduce__(self) -> NoReturn:
@@ -59,7 +65,7 @@ class TextStream:
         rows, shape = one_utterance("chunk", chunk)
         self._check(rows)
         with self._alone():
-            self._scorer.run(_feed, self._handle, rows.ctypes.data, byref(shape))
+            self._run(_feed, self._handle, rows.ctypes.data, byref(shape))
 
     def nbest(self) -> list[Transcript]:
         """The best texts so far or, after finish(), the final ones."""
@@ -78,7 +84,7 @@ class TextStream:
     def finish(self) -> Transcript:
         """Ends the utterance, and returns its best text."""
         with self._alone():
-            self._scorer.run(_finish, self._handle)
+            self._run(_finish, self._handle)
         return self.best()
 
     def reset(self) -> None:
@@ -86,4 +92,4 @@ class TextStream:
         with self._alone():
             if self._scorer.callbacks is not None:
                 self._scorer.callbacks.forget_states()
-            self._scorer.run(_reset, self._handle)
+            self._run(_reset, self._handle)

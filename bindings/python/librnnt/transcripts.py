@@ -48,6 +48,11 @@ class Transcript:
     confidences: list[float] = field(repr=False)
     """Each token's probability, averaged over its frames."""
 
+    @property
+    def durations(self) -> list[int]:
+        """The frames that each token lasts. In TDT they are the model's durations, and may be 0."""
+        return [end - start for start, end in zip(self.frames, self.end_frames, strict=True)]
+
     def __str__(self) -> str:
         return self.text
 
@@ -64,7 +69,7 @@ def read_transcripts(
     if count.value:
         return [_read(handle, utterance, rank, writer) for rank in range(count.value)]
     if outcome.value == Outcome.NOT_FINITE:
-        raise ValueError(f"{name} holds NaN or +inf, or a frame that is all -inf")
+        raise ValueError(f"{name} holds NaN or +inf, or -inf where a number is needed")
     raise ValueError(
         f"no text fits {name}: each one in the beam is ruled out by a score of -inf or by a closed lexicon. "
         "A wider beam and margins may find one"

@@ -184,6 +184,12 @@ class Vocabulary:
         tokens = [in_case(token, case if self._is_text(i) else None) for i, token in enumerate(self._tokens)]
         return Vocabulary(tokens, self._blank, style=self._style, special=self._special)
 
+    def _with_big_blanks(self, count: int) -> "Vocabulary":
+        """With more classes that write nothing before the blank, since no tokenizer lists big blanks."""
+        added = [f"<big blank {number}>" for number in range(count, 0, -1)]
+        tokens = [*self._tokens[: self._blank], *added, *self._tokens[self._blank :]]
+        return Vocabulary(tokens, self._blank + count, style=self._style, special=[*self._special, *added])
+
     def _definition(self) -> tuple[object, ...]:
         return self._tokens, self._blank, self._style, self._special
 
