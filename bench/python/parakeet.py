@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
@@ -27,7 +28,7 @@ class Batch(NamedTuple):
     """Of the dense TDT loss in float64."""
 
 
-def _download_weights() -> dict[str, Tensor]:
+def download_weights() -> dict[str, Tensor]:
     """All but the encoder's."""
     # Imported here, so that the benchmarks can be listed without them.
     from huggingface_hub import hf_hub_download
@@ -38,13 +39,27 @@ def _download_weights() -> dict[str, Tensor]:
         return {name: file.get_tensor(name) for name in names}
 
 
+def frames() -> list[NDArray[np.float32]]:
+    """The encoder's output for each utterance, already projected."""
+    with np.load(_UTTERANCES) as file:
+        return [
+            rows[:n].astype(np.float32)
+            for rows, n in zip(file["encoder"], file["input_lengths"], strict=True)
+        ]
+
+
+def make_lstm(weights: dict[str, Tensor]) -> torch.nn.LSTM:
+    width = weights["decoder.embedding.weight"].shape[1]
+    lstm = torch.nn.LSTM(width, width, num_layers=2, batch_first=True)
+    lstm.load_state_dict({name: weights[f"decoder.lstm.{name}"] for name in lstm.state_dict()})
+    return lstm
+
+
 @torch.no_grad()
 def _predict(weights: dict[str, Tensor], labels: Tensor) -> Tensor:
     """(B, U + 1, D): the predictor's output after each number of labels. The blank starts a transcript."""
     embedding = weights["decoder.embedding.weight"]
-    lstm = torch.nn.LSTM(embedding.shape[1], embedding.shape[1], num_layers=2, batch_first=True)
-    lstm.load_state_dict({name: weights[f"decoder.lstm.{name}"] for name in lstm.state_dict()})
-    states, _ = lstm(embedding[pad(labels.long(), (1, 0), value=BLANK)])
+    states, _ = make_lstm(weights)(embedding[pad(labels.long(), (1, 0), value=BLANK)])
     return linear(
         states, weights["decoder.decoder_projector.weight"], weights["decoder.decoder_projector.bias"]
     )
@@ -58,7 +73,7 @@ def load(excerpt: Path | None = None) -> Batch:
     if excerpt:
         predictor, weight, bias = (x.float() for x in torch.load(excerpt))
     else:
-        weights = _download_weights()
+        weights = download_weights()
         predictor, weight, bias = (
             _predict(weights, labels),
             weights["joint.head.weight"],

@@ -43,7 +43,7 @@ else:
     ):
         workloads |= importlib.import_module(suite).WORKLOADS
     if optional("torch"):
-        for suite in ("models", "toolkit"):
+        for suite in ("models", "toolkit", "transducer_search"):
             of_models |= importlib.import_module(suite).WORKLOADS
 defaults = list(of_models if arguments.models else workloads)
 workloads |= of_models

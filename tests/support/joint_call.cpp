@@ -45,7 +45,7 @@ std::string text_of(Number number) {
 Op create_joiner(const Model& model) {
   const rnnt_options& options = model.problem.options;
   const char* const kernels[] = {"best", "baseline", "avx2", "avx512", "avx512bf16"};
-  const char* const activations[] = {"tanh", "relu", "identity"};
+  const char* const activations[] = {"tanh", "relu", "identity", "sigmoid", "gelu", "leaky_relu"};
   const char* const lattices[] = {"regular", "modified", "constrained"};
   std::map<std::string, std::string> attributes{{"blank", text_of(options.blank)},
                                                 {"zero_infinity", text_of(options.zero_infinity)},
