@@ -125,7 +125,7 @@ typedef struct rnnt_options {
   /* Add delay_penalty * ((frames - 1) / 2 - t) to the score of a label emitted at frame t. */
   double delay_penalty;
   int32_t lattice; /* an RNNT_LATTICE_ value */
-  /* For TDT and multi-blank, which take no band, windows, delay penalty or alignment. */
+  /* For TDT and multi-blank, which take no band, windows or delay penalty. */
   int32_t duration_count;
   int32_t durations[RNNT_MAX_DURATIONS]; /* all different, in any order */
   double sigma;                          /* subtracted from the log-score of every arc */

@@ -115,10 +115,10 @@ def search(name: str, _device: str, as_batch: bool) -> None:
     expected = ours(32)
     for contender, run in chosen(exact).items():
         assert run() == expected, f"{contender} gives other tokens"
-    notes = {
-        contender: f"{sum(a == b for a, b in zip(run(), expected, strict=True))} of {len(expected)} texts as greedy"
-        for contender, run in chosen(others).items()
-    }
+    notes = {}
+    for contender, run in chosen(others).items():
+        same = sum(a == b for a, b in zip(run(), expected, strict=True))
+        notes[contender] = f"{same} of {len(expected)} texts as greedy"
     race(name, exact | others, notes, seconds=1.5)
 
 

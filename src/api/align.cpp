@@ -1,6 +1,7 @@
 // The entry points of forced alignment.
 #include "api/call.h"
 #include "api/guard.h"
+#include "rnnt_align.h"
 
 using namespace rnnt::api;
 
@@ -58,5 +59,59 @@ RNNT_EXPORT rnnt_status rnnt_transducer_align(const void* logits, const int32_t*
                         {Array::kOutcomes, outcomes},
                         {Array::kWorkspace, workspace, workspace_bytes}};
     Call(transducer_alignment, shape, options).run(arrays);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_tdt_align(const void* logits, const int32_t* labels,
+                                       const int32_t* input_lengths, const int32_t* label_lengths,
+                                       const int64_t* label_offsets, const int64_t* row_offsets,
+                                       int32_t* label_frames, int32_t* label_durations, double* scores,
+                                       int32_t* outcomes, void* workspace, size_t workspace_bytes,
+                                       const rnnt_shape* shape, const rnnt_options* options) {
+  return guarded([&] {
+    const Arrays arrays{{Array::kLogits, logits},
+                        {Array::kLabels, labels},
+                        {Array::kInputLengths, input_lengths},
+                        {Array::kLabelLengths, label_lengths},
+                        {Array::kLabelOffsets, label_offsets},
+                        {Array::kRowOffsets, row_offsets},
+                        {Array::kLabelFrames, label_frames},
+                        {Array::kLabelDurations, label_durations},
+                        {Array::kScores, scores},
+                        {Array::kOutcomes, outcomes},
+                        {Array::kWorkspace, workspace, workspace_bytes}};
+    Call(transducer_alignment, shape, options).run(arrays);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_joint_align_workspace_size(const rnnt_joiner* joiner, const rnnt_shape* shape,
+                                                        const rnnt_options* options, size_t* bytes) {
+  return guarded([&] { Call(joint_alignment, shape, options, joiner).write_workspace_size(bytes); });
+}
+
+RNNT_EXPORT rnnt_status rnnt_joint_align(
+    const void* encoder, const void* predictor, const void* weight, const void* bias, const int32_t* labels,
+    const int32_t* input_lengths, const int32_t* label_lengths, const int64_t* label_offsets,
+    const int32_t* band_starts, const int32_t* label_windows, int32_t* label_frames, int32_t* label_durations,
+    double* scores, int32_t* outcomes, int32_t* full_rows, void* workspace, size_t workspace_bytes,
+    const rnnt_joiner* joiner, const rnnt_shape* shape, const rnnt_options* options) {
+  return guarded([&] {
+    const Arrays arrays{{Array::kEncoder, encoder},
+                        {Array::kPredictor, predictor},
+                        {Array::kWeight, weight},
+                        {Array::kBias, bias},
+                        {Array::kLabels, labels},
+                        {Array::kInputLengths, input_lengths},
+                        {Array::kLabelLengths, label_lengths},
+                        {Array::kLabelOffsets, label_offsets},
+                        {Array::kBandStarts, band_starts},
+                        {Array::kLabelWindows, label_windows},
+                        {Array::kLabelFrames, label_frames},
+                        {Array::kLabelDurations, label_durations},
+                        {Array::kScores, scores},
+                        {Array::kOutcomes, outcomes},
+                        {Array::kFullRows, full_rows},
+                        {Array::kWorkspace, workspace, workspace_bytes}};
+    Call(joint_alignment, shape, options, joiner).run(arrays);
   });
 }

@@ -40,6 +40,7 @@ namespace rnnt::api {
   ARRAY(kSpans, "spans")                          \
   ARRAY(kConfidences, "confidences")              \
   ARRAY(kLabelFrames, "label_frames")             \
+  ARRAY(kLabelDurations, "label_durations")       \
   ARRAY(kSaved, "saved")                          \
   ARRAY(kScratch, "scratch")                      \
   ARRAY(kWorkspace, "workspace")

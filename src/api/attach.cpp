@@ -49,10 +49,14 @@ void attach_reals(RealResults& results, Arrays& arrays, Array array, int64_t cou
 }
 
 template <class Alignment>
-void attach_rows_and_scores(Alignment& problem, Arrays& arrays) {
-  attach_logits(problem, arrays);
+void attach_scores(Alignment& problem, Arrays& arrays) {
   attach_reals(problem.scores, arrays, Array::kScores, problem.batch.size);
   problem.outcomes = arrays.take<int32_t>(Array::kOutcomes, kOptional);
+}
+
+LabelTimes take_label_times(Arrays& arrays) {
+  return {arrays.take<int32_t>(Array::kLabelFrames, kOptional),
+          arrays.take<int32_t>(Array::kLabelDurations, kOptional)};
 }
 
 // The four inputs, and the gradients of those that have been given one.
@@ -101,7 +105,8 @@ Transcripts attach_forward(Joint& problem, Arrays& arrays) {
 }
 
 Transcripts attach_forward(CtcAlignment& problem, Arrays& arrays) {
-  attach_rows_and_scores(problem, arrays);
+  attach_logits(problem, arrays);
+  attach_scores(problem, arrays);
   attach_reals(problem.frame_scores, arrays, Array::kFrameScores, kOptional);
   attach_reals(problem.confidences, arrays, Array::kConfidences, kOptional);
   problem.paths = arrays.take<int32_t>(Array::kPaths, kOptional);
@@ -110,8 +115,17 @@ Transcripts attach_forward(CtcAlignment& problem, Arrays& arrays) {
 }
 
 Transcripts attach_forward(TransducerAlignment& problem, Arrays& arrays) {
-  attach_rows_and_scores(problem, arrays);
-  problem.label_frames = arrays.take<int32_t>(Array::kLabelFrames, kOptional);
+  attach_logits(problem, arrays);
+  attach_scores(problem, arrays);
+  problem.times = take_label_times(arrays);
+  return attach_transcripts(problem, arrays);
+}
+
+Transcripts attach_forward(JointAlignment& problem, Arrays& arrays) {
+  attach_joiner(problem, arrays);
+  attach_scores(problem, arrays);
+  problem.times = take_label_times(arrays);
+  problem.full_rows = arrays.take<int32_t>(Array::kFullRows, kOptional);
   return attach_transcripts(problem, arrays);
 }
 

@@ -11,6 +11,7 @@ Transcripts attach_forward(Ctc& problem, Arrays& arrays);
 Transcripts attach_forward(Joint& problem, Arrays& arrays);
 Transcripts attach_forward(CtcAlignment& problem, Arrays& arrays);
 Transcripts attach_forward(TransducerAlignment& problem, Arrays& arrays);
+Transcripts attach_forward(JointAlignment& problem, Arrays& arrays);
 Transcripts attach_forward(Pruning& problem, Arrays& arrays);
 
 void attach_backward(Loss& problem, Arrays& arrays);

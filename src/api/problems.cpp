@@ -117,8 +117,16 @@ Problem ctc_alignment(const Request& request) {
 
 Problem transducer_alignment(const Request& request) {
   const RealResults reals = alignment_results(request);
-  require_feature(kind_of(request.options), kWithAlignment, "alignment");
-  return TransducerAlignment{describe_transducer(request), reals, nullptr};
+  return TransducerAlignment{describe_transducer(request), reals, {}};
+}
+
+Problem joint_alignment(const Request& request) {
+  const RealResults reals = alignment_results(request);
+  JointAlignment problem{std::get<Joint>(joint_loss(request)), reals, {}};
+  if (problem.drop_below > 0) fail(RNNT_UNSUPPORTED, "dropout is set, but it is only for training");
+  // A path of that lattice depends on cells that it does not visit.
+  if (problem.kind.label_pays_blank) problem.every_row = true;
+  return problem;
 }
 
 Problem band_choice(const Request& request) {

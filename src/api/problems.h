@@ -7,7 +7,8 @@
 
 namespace rnnt::api {
 
-using Problem = std::variant<Transducer, Ctc, Joint, CtcAlignment, TransducerAlignment, Pruning>;
+using Problem =
+    std::variant<Transducer, Ctc, Joint, CtcAlignment, TransducerAlignment, JointAlignment, Pruning>;
 
 // The shape and the options have been checked field by field, but not yet together.
 struct Request {
@@ -28,6 +29,7 @@ Operation ctc_loss;
 Operation joint_loss;
 Operation ctc_alignment;
 Operation transducer_alignment;
+Operation joint_alignment;
 Operation band_choice;
 
 }  // namespace rnnt::api

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/ctc.h"
-#include "core/transducer.h"
+#include "core/joint.h"
 
 namespace rnnt {
 
@@ -30,9 +30,20 @@ struct CtcAlignment : Ctc {
   int32_t* spans;
 };
 
+// (B, U) each. Either may be null.
+struct LabelTimes {
+  int32_t* frames;
+  int32_t* durations;
+};
+
 struct TransducerAlignment : Transducer {
   RealResults scores;
-  int32_t* label_frames;
+  LabelTimes times;
+};
+
+struct JointAlignment : Joint {
+  RealResults scores;
+  LabelTimes times;
 };
 
 // The search reads the logits themselves, so it keeps only the transcripts.

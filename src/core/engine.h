@@ -62,6 +62,13 @@ class Engine {
     refuse_gpu_alignment();
   }
 
+  virtual void measure(const JointAlignment& /*problem*/, Pass /*pass*/, Carver& /*scratch*/,
+                       const Placement& /*placement*/) const {}
+  virtual void forward(const JointAlignment& /*problem*/, const Transcripts& /*given*/, Carver /*scratch*/,
+                       const Placement& /*placement*/) const {
+    refuse_gpu_alignment();
+  }
+
   // Choosing bands needs no scratch.
   virtual void measure(const Pruning& /*problem*/, Pass /*pass*/, Carver& /*scratch*/,
                        const Placement& /*placement*/) const {}

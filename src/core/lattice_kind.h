@@ -12,7 +12,6 @@ enum LatticeFeature : unsigned {
   kWithWindows = 1U << 1,
   kWithDelayPenalty = 1U << 2,
   kWithArcScores = 1U << 3,
-  kWithAlignment = 1U << 4,
   kWithEverything = ~0U
 };
 

@@ -1,67 +1,35 @@
-// The best CTC path in bounded memory.
-//
-// The way forward keeps only a checkpoint every K frames. The way back runs each segment again,
-// with choices, but only in the K lanes from which the path can reach its known state at the
-// segment's end. K = cbrt(8 T U) balances the two, and the second run costs next to nothing.
+// Aligns each transcript of a batch to its CTC scores.
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/cancellation.h"
 #include "cpu/dispatch.h"
 #include "cpu/engine.h"
 #include "cpu/stages.h"
+#include "cpu/viterbi_search.h"
 
 namespace rnnt::cpu {
 namespace {
 
-int round_down(int lane) { return lane / kViterbiBlock * kViterbiBlock; }
-int round_past(int lane) { return round_down(lane) + kViterbiBlock; }
+ViterbiRoom carve_room(const Batch& batch, Carver& memory) {
+  return {batch.max_frames, batch.max_labels, batch.classes, 0, memory};
+}
 
-// The memory of one utterance's search.
-struct Room {
-  int lanes;
-  int segment;
-  int cone;  // lanes of a segment's choices
-  double* blanks;
-  double* labels;
-  double* skip_bias;
-  int32_t* classes;
-  double* scores;
-  double* checkpoints;
-  uint8_t* choices;
-  int32_t* states;  // of each frame: 2i for blank i, 2i + 1 for label i
-
-  Room(const Batch& batch, Carver& memory)
-      : lanes(round_past(batch.max_labels)),
-        segment(std::max(256, static_cast<int>(std::cbrt(8.0 * batch.max_frames * lanes)))),
-        cone(std::min(lanes, segment + 2 * kViterbiBlock)),
-        blanks(memory.take<double>(lanes)),
-        labels(memory.take<double>(lanes + kViterbiBlock)),
-        skip_bias(memory.take<double>(lanes)),
-        classes(memory.take<int32_t>(lanes)),
-        scores(memory.take<double>(std::max(batch.classes + kLaneSlack, kSmallTable))),
-        checkpoints(memory.take<double>(ceil_div(batch.max_frames, segment) * 2 * lanes)),
-        choices(memory.take<uint8_t>(int64_t{std::min(segment, batch.max_frames)} * cone)),
-        states(memory.take<int32_t>(batch.max_frames)) {}
-};
-
-class Aligner {
+class Aligner final : FrameScores {
  public:
-  Aligner(const CtcAlignment& problem, int b, const Room& room, const KernelSet& kernels,
+  Aligner(const CtcAlignment& problem, int b, const ViterbiRoom& room, const KernelSet& kernels,
           Cancellation& cancellation)
       : problem_(problem),
         b_(b),
         frames_(problem.batch.utterances[b].frames),
-        count_(problem.batch.utterances[b].labels),
         room_(room),
         kernels_(kernels),
-        cancellation_(cancellation),
-        frame_{room.blanks, room.labels + kViterbiBlock, room.skip_bias,     room.classes,
-               room.scores, problem.batch.classes + 1,   problem.batch.blank} {}
+        cancellation_(cancellation) {}
 
   void run() {
     clear();
-    const double best = search();
+    const Batch& batch = problem_.batch;
+    const StateGraph graph{batch.labels_of(b_), batch.utterances[b_].labels, batch.classes, batch.blank};
+    const double best = find_best_states(graph, *this, frames_, room_, kernels_, cancellation_);
     conclude_alignment(problem_, b_, std::isfinite(best) ? describe() : best);
   }
 
@@ -71,82 +39,14 @@ class Aligner {
     return t % kFramesPerCheck == 0 && cancellation_.is_requested();
   }
 
-  // False if the frame holds NaN or +inf.
-  bool read_frame(int t, bool normalise) const {
+  bool read_frame(int t, bool normalise, double* scores) const {
     const char* row = static_cast<const char*>(problem_.logits) +
                       problem_.offset(problem_.logit_strides, b_, t, 0, 0) * storage_bytes(problem_.dtype);
-    const bool finite =
-        kernels_.row_log_probabilities(row, problem_.dtype, problem_.batch.classes, normalise, room_.scores);
-    room_.scores[problem_.batch.classes] = -kInfinity;
-    return finite;
+    return kernels_.row_log_probabilities(row, problem_.dtype, problem_.batch.classes, normalise, scores);
   }
 
-  void start() const {
-    const int32_t* labels = problem_.batch.labels_of(b_);
-    std::fill_n(room_.blanks, room_.lanes, -kInfinity);
-    std::fill_n(room_.labels, room_.lanes + kViterbiBlock, -kInfinity);
-    room_.blanks[0] = 0;
-    for (int i = 0; i < room_.lanes; ++i) {
-      room_.classes[i] = i < count_ ? labels[i] : problem_.batch.classes;
-      room_.skip_bias[i] = i > 0 && i < count_ && labels[i] == labels[i - 1] ? -kInfinity : 0;
-    }
-  }
-
-  double* checkpoint(int t) const { return room_.checkpoints + int64_t{t / room_.segment} * 2 * room_.lanes; }
-
-  // Advances through the frames [begin, end), in the lanes that can reach lane `top` by frame `due`.
   // A constant added to a frame changes no path, so logits are searched as they are.
-  bool advance(int begin, int end, int top, int due, bool with_choices) const {
-    for (int t = begin; t < end; ++t) {
-      if (is_cancelled(t) || !read_frame(t, false)) return false;
-      uint8_t* choices = with_choices ? room_.choices + int64_t{t - begin} * room_.cone : nullptr;
-      kernels_.viterbi_advance(frame_, first_lane(top, due, t), round_past(std::min(top, t)), choices);
-    }
-    return true;
-  }
-
-  static int first_lane(int top, int due, int t) { return round_down(std::max(0, top - (due - t))); }
-
-  // Fills room_.states, and returns the unnormalised score: -inf without a path, NaN on a defect
-  // or once cancelled.
-  double search() const {
-    start();
-    int begin = 0;
-    for (; begin + room_.segment < frames_; begin += room_.segment) {
-      std::copy_n(frame_.blanks, room_.lanes, checkpoint(begin));
-      std::copy_n(frame_.labels, room_.lanes, checkpoint(begin) + room_.lanes);
-      if (!advance(begin, begin + room_.segment, count_, frames_, false)) return kNaN;
-    }
-    if (!advance(begin, frames_, count_, frames_, true)) return kNaN;
-    const double best = std::max(frame_.blanks[count_], frame_.labels[count_ - 1]);
-    if (!std::isfinite(best)) return best;
-
-    int state = frame_.blanks[count_] > frame_.labels[count_ - 1] ? 2 * count_ : 2 * count_ - 1;
-    state = trace_back(begin, frames_, count_, state);
-    for (int end = begin; end > 0; end -= room_.segment) {
-      begin = end - room_.segment;
-      std::copy_n(checkpoint(begin), room_.lanes, frame_.blanks);
-      std::copy_n(checkpoint(begin) + room_.lanes, room_.lanes, frame_.labels);
-      if (!advance(begin, end, state / 2, end, true)) return kNaN;
-      state = trace_back(begin, end, state / 2, state);
-    }
-    return best;
-  }
-
-  // From the state of frame end - 1 to that of frame begin - 1.
-  int trace_back(int begin, int end, int top, int state) const {
-    for (int t = end - 1; t >= begin; --t) {
-      room_.states[t] = state;
-      const uint8_t choice =
-          room_.choices[int64_t{t - begin} * room_.cone + state / 2 - first_lane(top, end, t)];
-      if (state % 2 == 0) {
-        state -= (choice & kBlankFromLabel) != 0 ? 1 : 0;
-      } else {
-        state -= (choice & kLabelFromLabel) != 0 ? 2 : (choice & kLabelFromBlank) != 0 ? 1 : 0;
-      }
-    }
-    return state;
-  }
+  bool read(int frame, double* scores) const override { return read_frame(frame, false, scores); }
 
   void clear() const {
     const auto fill = [&](auto* array, int64_t count, int value) {
@@ -168,7 +68,7 @@ class Aligner {
     for (int t = 0, span_begin = 0; t < frames_ && !is_cancelled(t); ++t) {
       const int state = room_.states[t];
       const int emitted = state % 2 == 1 ? room_.classes[state / 2] : batch.blank;
-      read_frame(t, problem_.from_logits);
+      read_frame(t, problem_.from_logits, room_.scores);
       const double score = room_.scores[emitted];
       total += score;
       const int64_t frame = int64_t{b_} * batch.max_frames + t;
@@ -191,11 +91,9 @@ class Aligner {
   const CtcAlignment& problem_;
   int b_;
   int frames_;
-  int count_;  // of labels
-  const Room& room_;
+  const ViterbiRoom& room_;
   const KernelSet& kernels_;
   Cancellation& cancellation_;
-  ViterbiFrame frame_;
 };
 
 struct Rooms {
@@ -205,7 +103,7 @@ struct Rooms {
 
 Rooms carve_rooms(const Batch& batch, Carver& scratch) {
   Carver one = Carver::for_scratch(nullptr);
-  const Room measured(batch, one);
+  carve_room(batch, one);
   const auto bytes = static_cast<int64_t>(one.bytes());
   return {bytes, static_cast<char*>(scratch.take(batch.size, bytes))};
 }
@@ -228,7 +126,7 @@ void CpuEngine::forward(const CtcAlignment& problem, const Transcripts& given, C
   team.for_each(batch.size, [&](int64_t b, int thread) {
     Carver memory =
         Carver::for_scratch(rooms.memory + (team.size() <= batch.size ? thread : b) * rooms.bytes_each);
-    Aligner(problem, static_cast<int>(b), Room(batch, memory), kernels, cancellation).run();
+    Aligner(problem, static_cast<int>(b), carve_room(batch, memory), kernels, cancellation).run();
   });
 }
 

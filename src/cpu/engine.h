@@ -41,6 +41,11 @@ class CpuEngine final : public Engine {
   void forward(const TransducerAlignment& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
 
+  void measure(const JointAlignment& problem, Pass pass, Carver& scratch,
+               const Placement& placement) const override;
+  void forward(const JointAlignment& problem, const Transcripts& given, Carver scratch,
+               const Placement& placement) const override;
+
   void forward(const Pruning& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
 

@@ -7,10 +7,11 @@
 
 namespace rnnt::cpu {
 
-inline Team joint_team(const Joint& problem, const Placement& placement) {
+inline Team joint_team(const Joint& problem, const Placement& placement,
+                       Cancellation* cancellation = nullptr) {
   const int64_t each = problem.batch.classes + int64_t{problem.batch.classes} * problem.width / 16;
   return {placement.num_threads,
-          lesser<int64_t>(problem.batch.cells, 1 << 16) * lesser<int64_t>(each, 1 << 16)};
+          lesser<int64_t>(problem.batch.cells, 1 << 16) * lesser<int64_t>(each, 1 << 16), cancellation};
 }
 
 inline JointPanels carve_panels(const Joint& problem, int64_t columns, Carver& scratch) {

@@ -1,5 +1,6 @@
 // The typed losses and aligners, with any shape, options, lengths and labels.
 #include "draw.h"
+#include "rnnt_align.h"
 
 using namespace fuzz;
 
@@ -214,9 +215,37 @@ struct Case {
     const auto of_transducer = [&](auto... arrays) {
       return finish(rnnt_transducer_align, arrays..., spans.data<int32_t>());
     };
+    if (!is_ctc && draw.one_in(2)) {
+      Buffer durations(spans.size());
+      succeeded(finish(rnnt_tdt_align, labels.data<int32_t>(), frames.data<int32_t>(), counts.data<int32_t>(),
+                       label_offsets.data<int64_t>(), row_offsets.data<int64_t>(), spans.data<int32_t>(),
+                       durations.data<int32_t>()),
+                {&scores, &spans, &durations, &outcomes});
+      return;
+    }
     succeeded(
         with_transcripts(of_ctc, of_transducer, [](auto call, auto... arrays) { return call(arrays...); }),
         {&scores, &paths, &frame_scores, &spans, &confidences, &outcomes});
+  }
+
+  void joint_align(const rnnt_joiner& joiner, Buffer (&inputs)[4]) {
+    size_t bytes = 0;
+    if (!succeeded(rnnt_joint_align_workspace_size(&joiner, &shape, &options, &bytes)) ||
+        bytes > kMostWorkspace)
+      return;
+    Buffer workspace(bytes);
+    Buffer scores(batch * 8);
+    Buffer label_frames(batch * max_labels * 4);
+    Buffer durations(label_frames.size());
+    Buffer full_rows(batch * 4);
+    succeeded(
+        rnnt_joint_align(inputs[0].data(), inputs[1].data(), inputs[2].data(), inputs[3].data(),
+                         labels.data<int32_t>(), frames.data<int32_t>(), counts.data<int32_t>(),
+                         label_offsets.data<int64_t>(), band_starts.data<int32_t>(), windows.data<int32_t>(),
+                         label_frames.data<int32_t>(), durations.data<int32_t>(), scores.data<double>(),
+                         outcomes.data<int32_t>(), full_rows.data<int32_t>(), workspace.data(),
+                         draw.claimed(bytes), &joiner, &shape, &options),
+        {&scores, &label_frames, &durations, &full_rows, &outcomes});
   }
 
   void joint(const rnnt_joiner& joiner, size_t saved_bytes, size_t scratch_bytes) {
@@ -230,6 +259,7 @@ struct Case {
       if (i < 3 || draw.one_in(2)) inputs[i] = draw.scores(shape.dtype, sizes[i]);
       if (!draw.one_in(4)) gradients[i] = Buffer(sizes[i] * element_bytes(shape.dtype));
     }
+    if (draw.one_in(3)) return joint_align(joiner, inputs);
     const uint32_t seed[] = {1, 2};
     Buffer kept(batch * 4);
     Buffer saved(saved_bytes);

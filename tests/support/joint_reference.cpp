@@ -145,6 +145,8 @@ double tie_margin(const Problem& problem, const Cell& cell, int v, double slope)
 
 }  // namespace
 
+Problem with_logits(const Model& model) { return with_logits(model, hidden_layer(model, false)); }
+
 Expected unfused(Model& model) {
   const Problem& problem = model.problem;
   const bool rounds = rounds_factors(problem);

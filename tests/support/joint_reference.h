@@ -13,6 +13,9 @@ struct Expected : Answer {
   double largest_logit = 0;  // of those that have a gradient to speak of
 };
 
+// The model's problem with its logits, unrounded.
+Problem with_logits(const Model& model);
+
 // No margin could cover a tie in the hidden layer, which changes the costs. So this first moves the few
 // elements of the model's encoder that lead to one.
 Expected unfused(Model& model);

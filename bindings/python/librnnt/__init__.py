@@ -6,7 +6,7 @@ librnnt.torch and librnnt.jax offer the losses to those frameworks.
 from . import _library
 from ._library import Capabilities, Outcome, capabilities
 from ._scorer import LanguageModel
-from .alignment import CtcAlignment, TransducerAlignment, ctc_align, rnnt_align
+from .alignment import CtcAlignment, TransducerAlignment, ctc_align, joint_rnnt_align, rnnt_align
 from .ctc_decoder import CtcDecoder
 from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_greedy_search
 from .family import (
@@ -62,6 +62,7 @@ __all__ = [
     "ctc_greedy_search",
     "ctc_loss",
     "joint_multiblank_rnnt_loss",
+    "joint_rnnt_align",
     "joint_rnnt_loss",
     "joint_tdt_loss",
     "multiblank_rnnt_loss",

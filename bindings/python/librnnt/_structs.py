@@ -35,6 +35,18 @@ class Sized(ctypes.Structure):
 # rnnt.h
 
 
+class Joiner(Sized):
+    c_name = "rnnt_joiner"
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("activation", c_int32),
+        ("width", c_int64),
+        ("dropout", c_double),
+        ("every_row", c_int32),
+        ("allow_tf32", c_int32),
+    )
+
+
 class Options(Sized):
     c_name = "rnnt_options"
     _fields_ = (

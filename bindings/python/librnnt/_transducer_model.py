@@ -13,6 +13,7 @@ import numpy as np
 from ._checkpoints import Checkpoint, Source, open_checkpoint
 from ._handles import Handle, to_bytes
 from ._interrupts import interruptible
+from ._lattices import read_durations, set_lattice
 from ._layouts import TRANSFORMERS, Head, read_head
 from ._library import DTYPES, choice, function, int32
 from ._options import Activation
@@ -25,7 +26,6 @@ _set_tensor = function("rnnt_weights_set", c_void_p, c_char_p, c_void_p, c_int32
 _create_model = function("rnnt_transducer_model_create", *[c_void_p] * 6)
 _get_info = function("rnnt_transducer_model_get_info", c_void_p, c_void_p)
 
-_TDT, _MULTI_BLANK = 3, 4  # RNNT_LATTICE_ values
 _MOST_SYMBOLS = 1024
 
 
@@ -98,16 +98,9 @@ class TransducerModel:
         jumps = self.durations or self.big_blank_durations
         is_one_a_frame = head.layout.max_symbols == self.max_symbols == 1 and not jumps
         name = _first(choices.lattice, "modified" if is_one_a_frame else "regular")
-        lattice = choice("lattice", name, ("regular", "modified"))
-        if jumps and lattice:
-            raise ValueError("the modified lattice has no durations or big blanks")
-        options = Options(
-            blank=self.vocabulary.blank,
-            num_threads=int32("num_threads", choices.num_threads),
-            lattice=_TDT if self.durations else _MULTI_BLANK if jumps else lattice,
-            duration_count=len(jumps),
-        )
-        options.durations[: len(jumps)] = jumps
+        choice("lattice", name, ("regular", "modified"))
+        options = Options(blank=self.vocabulary.blank, num_threads=int32("num_threads", choices.num_threads))
+        set_lattice(options, name, self.durations, self.big_blank_durations)
         return options
 
 
@@ -132,18 +125,7 @@ def _durations(
         is_sure = head.layout is TRANSFORMERS and len(head.tensors.get("embedding", ())) == tokens
         if is_sure and not stated and 2 <= extra <= MAX_DURATIONS:
             given["durations"] = range(extra)
-    durations, big_blanks = (_integers(name, values) for name, values in given.items())
-    if durations and big_blanks:
-        raise ValueError("a model has durations or big_blank_durations, not both")
-    return durations, big_blanks
-
-
-def _integers(name: str, values: Sequence[int] | None) -> tuple[int, ...]:
-    if values is None:
-        return ()
-    if not hasattr(values, "__len__") or len(values) > MAX_DURATIONS:
-        raise ValueError(f"{name} is {values!r:.80}; it must be a list of at most {MAX_DURATIONS} integers")
-    return tuple(int32(f"each of {name}", value) for value in values)
+    return read_durations(**given)
 
 
 def _fit_vocabulary(

@@ -1,10 +1,10 @@
 """Forced alignment: the best path of a known transcript."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ctypes import c_size_t, c_void_p
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,15 +23,17 @@ from ._arrays import (
 )
 from ._forgiving import UNPADDED, takes_one_or_many, warn_unless_batch_is_normalised, warn_unless_normalised
 from ._interrupts import interruptible
-from ._library import choice, function
+from ._lattices import read_durations, set_lattice
+from ._library import DTYPES, choice, function
 from ._options import (
     DEFAULT_FALSE,
+    Activation,
     Lattice,
     documented,
     scores_may_be_named_log_probs,
     takes_log_probs,
 )
-from ._structs import Options, Shape
+from ._structs import Joiner, Options, Shape
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,53 @@ class TransducerAlignment:
     """(B, U): the frame at which each label is emitted, or -1."""
     scores: Array
     outcomes: Array
+    # Not fields, so that the constructor and dataclasses.astuple() keep their three.
+    durations = cast("Array | None", None)
+    """(B, U): the frames that each label lasts, or -1. In TDT that may be 0; otherwise it is 1."""
+    full_rows = cast("Array | None", None)
+    """(B,), from joint_rnnt_align: the cells whose logits were all computed."""
 
 
-def _align(name: str, arrays: Sequence[Array | None], shape: Shape, options: Options) -> None:
-    structs = ctypes.byref(shape), ctypes.byref(options)
+def _empty_alignment(batch: int, width: int) -> TransducerAlignment:
+    found = TransducerAlignment(
+        np.empty((batch, width), np.int32), np.empty(batch), np.empty(batch, np.int32)
+    )
+    object.__setattr__(found, "durations", np.empty_like(found.frames))
+    return found
+
+
+def _describe_lattice(classes: int, log_probs: bool, arguments: Mapping[str, Any]) -> Options:
+    """`arguments` are those of either transducer's function."""
+    durations, big_blanks = read_durations(arguments["durations"], arguments["big_blank_durations"])
+    options = describe_options(
+        classes - len(durations), arguments["blank"], log_probs, arguments["num_threads"]
+    )
+    set_lattice(options, arguments["lattice"], durations, big_blanks)
+    options.delay_penalty, options.sigma = arguments["delay_penalty"], arguments["sigma"]
+    return options
+
+
+def _windows(label_windows: ArrayLike | None, labels: Array) -> Array | None:
+    if label_windows is None:
+        return None
+    windows = integers("label_windows", label_windows)
+    require_shape("label_windows", windows, "B, U, 2", {"B": len(labels), "U": labels.shape[1], "2": 2})
+    return windows
+
+
+def _align(name: str, arrays: Sequence[Array | None], *given: ctypes.Structure, sized_as: str = "") -> None:
+    """`given` are the structs that end the call."""
+    structs = [ctypes.byref(struct) for struct in given]
     size = c_size_t()
-    function(f"{name}_workspace_size", *[c_void_p] * 3)(*structs, ctypes.byref(size))
+    function(f"{sized_as or name}_workspace_size", *[c_void_p] * (len(structs) + 1))(
+        *structs, ctypes.byref(size)
+    )
     workspace = np.empty(size.value, np.uint8)
     pointers = [None if array is None else array.ctypes.data for array in (*arrays, workspace)]
     with interruptible():
-        function(name, *[c_void_p] * len(pointers), c_size_t, c_void_p, c_void_p)(*pointers, size, *structs)
+        function(name, *[c_void_p] * len(pointers), c_size_t, *[c_void_p] * len(structs))(
+            *pointers, size, *structs
+        )
 
 
 @documented
@@ -120,8 +159,11 @@ def rnnt_align(
     label_windows: ArrayLike | None = None,
     lattice: Lattice = "regular",
     delay_penalty: float = 0.0,
+    durations: Sequence[int] | None = None,
+    big_blank_durations: Sequence[int] | None = None,
+    sigma: float = 0.0,
 ) -> TransducerAlignment:
-    """The best transducer path. The arguments are those of rnnt_loss."""
+    """The best transducer path. The arguments are those of rnnt_loss, tdt_loss or multiblank_rnnt_loss."""
     rows = floats("logits", logits, strided=np.ndim(logits) != 2)
     if rows.ndim == 2:
         given = transcripts(len(as_array("labels", labels)), labels, input_lengths, label_lengths)
@@ -135,19 +177,75 @@ def rnnt_align(
         given = transcripts(len(rows), fit_labels(labels, rows.shape[2] - 1), input_lengths, label_lengths)
         offsets = None
         shape = describe_rows(rows, rows.shape[2] - 1)
-    batch, width = given[0].shape
-    windows = None if label_windows is None else integers("label_windows", label_windows)
-    if windows is not None:
-        require_shape("label_windows", windows, "B, U, 2", {"B": batch, "U": width, "2": 2})
-    found = TransducerAlignment(
-        np.empty((batch, width), np.int32), np.empty(batch), np.empty(batch, np.int32)
-    )
-    options = describe_options(shape.classes, blank, log_probs, num_threads)
-    options.lattice, options.delay_penalty = choice("lattice", lattice, get_args(Lattice)), delay_penalty
-    arrays = rows, *given, None, offsets, None, windows, found.frames, found.scores, found.outcomes
-    _align("rnnt_transducer_align", arrays, shape, options)
+    options = _describe_lattice(shape.classes, log_probs, locals())
+    found, windows = _empty_alignment(*given[0].shape), _windows(label_windows, given[0])
+    inputs, verdicts = (rows, *given, None, offsets), (found.scores, found.outcomes)
+    if windows is None:
+        arrays = *inputs, found.frames, found.durations, *verdicts
+        _align("rnnt_tdt_align", arrays, shape, options, sized_as="rnnt_transducer_align")
+    else:
+        _align("rnnt_transducer_align", (*inputs, None, windows, found.frames, *verdicts), shape, options)
+        object.__setattr__(found, "durations", np.where(found.frames < 0, found.frames, 1))
+    tokens = rows if durations is None else rows[..., : shape.classes - len(durations)]
     if log_probs and offsets is not None:
-        warn_unless_normalised(rows[: offsets[-1]], "log_probs=False", stacklevel=3)
+        warn_unless_normalised(tokens[: offsets[-1]], "log_probs=False", stacklevel=3)
     elif log_probs:
-        warn_unless_batch_is_normalised(rows[:, :, 0], given[1], "log_probs=False", stacklevel=3)
+        warn_unless_batch_is_normalised(tokens[:, :, 0], given[1], "log_probs=False", stacklevel=3)
+    return found
+
+
+@documented
+@takes_one_or_many(3)
+def joint_rnnt_align(
+    encoder: ArrayLike,
+    predictor: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None,
+    labels: ArrayLike,
+    input_lengths: ArrayLike = UNPADDED,
+    label_lengths: ArrayLike = UNPADDED,
+    *,
+    blank: int = 0,
+    activation: Activation = "tanh",
+    durations: Sequence[int] | None = None,
+    big_blank_durations: Sequence[int] | None = None,
+    sigma: float = 0.0,
+    lattice: Lattice = "regular",
+    label_windows: ArrayLike | None = None,
+    delay_penalty: float = 0.0,
+    num_threads: int = 0,
+) -> TransducerAlignment:
+    """rnnt_align of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias, never stored.
+
+    encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Mixed types are widened.
+    """
+    named = {"encoder": encoder, "predictor": predictor, "weight": weight, "bias": bias}
+    inputs = {name: floats(name, array, strided=False) for name, array in named.items() if array is not None}
+    dtype = np.result_type(*inputs.values())
+    inputs = {name: array.astype(dtype, copy=False) for name, array in inputs.items()}
+    require_shape("encoder", inputs["encoder"], "B, T, D")
+    batch, frames, width = inputs["encoder"].shape
+    require_shape("predictor", inputs["predictor"], "B, U + 1, D", {"B": batch, "D": width})
+    require_shape("weight", inputs["weight"], "V, D", {"D": width})
+    classes, most_labels = len(inputs["weight"]), inputs["predictor"].shape[1] - 1
+    if bias is not None:
+        require_shape("bias", inputs["bias"], "V", {"V": classes})
+    if most_labels < 0:
+        raise ValueError(f"predictor has shape {inputs['predictor'].shape}, but needs a row for the start")
+    given = transcripts(batch, fit_labels(labels, most_labels), input_lengths, label_lengths)
+
+    options = _describe_lattice(classes, False, locals())
+    joiner = Joiner(activation=choice("activation", activation, get_args(Activation)), width=width)
+    shape = Shape(
+        dtype=DTYPES.index(dtype.name),
+        batch=batch,
+        max_frames=frames,
+        max_labels=most_labels,
+        classes=classes,
+    )
+    found, full_rows = _empty_alignment(batch, most_labels), np.empty(batch, np.int32)
+    object.__setattr__(found, "full_rows", full_rows)
+    arrays = *map(inputs.get, named), *given, None, None, _windows(label_windows, given[0])
+    results = found.frames, found.durations, found.scores, found.outcomes, full_rows
+    _align("rnnt_joint_align", (*arrays, *results), joiner, shape, options)
     return found

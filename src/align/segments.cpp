@@ -1,0 +1,138 @@
+#include "align/segments.h"
+
+#include <cmath>
+#include <memory>
+
+#include "align/segment_path.h"
+#include "cpu/dispatch.h"
+#include "cpu/viterbi_search.h"
+
+namespace rnnt::align {
+namespace {
+
+// Only so that, of paths that are otherwise equal, the one whose wildcard holds speech wins.
+constexpr double kQuietWildcardPenalty = 0x1p-6;
+
+// The model's classes, and two more after them.
+class ExtendedScores final : public cpu::FrameScores {
+ public:
+  ExtendedScores(const SegmentProblem& problem, const cpu::KernelSet& kernels)
+      : problem_(problem), kernels_(kernels) {}
+
+  int filler_class() const { return problem_.classes; }
+  int wildcard_class() const { return problem_.classes + 1; }
+  int class_count() const { return problem_.classes + 2; }
+
+  // A constant added to a frame changes no path, so logits are searched as they are.
+  bool read(int frame, double* scores) const override {
+    if (!read_classes(frame, false, scores)) return false;
+    extend(scores);
+    return true;
+  }
+
+  bool read_classes(int frame, bool normalise, double* scores) const {
+    return kernels_.row_log_probabilities(problem_.rows.row(0, frame), problem_.rows.dtype, problem_.classes,
+                                          normalise, scores);
+  }
+
+  struct Peak {
+    double score;
+    bool is_quiet;
+  };
+
+  Peak extend(double* scores) const {
+    const int space = problem_.scoring.space;
+    const double quiet = greater(scores[problem_.options.blank], space >= 0 ? scores[space] : -kInfinity);
+    const double best = scores[decode::best_class(scores, problem_.classes)];
+    const double filler = greater(quiet, best - problem_.scoring.filler_penalty);
+    scores[filler_class()] = filler;
+    scores[wildcard_class()] = filler - (quiet == best ? kQuietWildcardPenalty : 0);
+    return {best, quiet == best};
+  }
+
+ private:
+  const SegmentProblem& problem_;
+  const cpu::KernelSet& kernels_;
+};
+
+// The text as lanes. A segment without words has none.
+struct Lanes {
+  std::vector<int32_t> labels;
+  std::vector<int> words;  // of each label; kNoWord for a space
+  std::vector<cpu::Filler> fillers{{0, 0}};
+  std::vector<bool> has_filler;
+
+  Lanes(const SegmentProblem& problem, int wildcard_class) {
+    const auto add = [&](int label, int word) {
+      labels.push_back(label);
+      words.push_back(word);
+    };
+    for (int s = 0; s < problem.segments; ++s) {
+      const auto first = static_cast<int>(problem.segment_offsets[s]);
+      const auto end = static_cast<int>(problem.segment_offsets[s + 1]);
+      for (int word = first; word < end; ++word) {
+        if (word > first && problem.scoring.space >= 0) add(problem.scoring.space, PathFrame::kNoWord);
+        if (problem.is_wildcard(word)) add(wildcard_class, word);
+        for (int64_t i = problem.word_offsets[word]; i < problem.word_offsets[word + 1]; ++i)
+          add(problem.labels[i], word);
+      }
+      if (end > first) fillers.push_back({static_cast<int>(labels.size()), problem.skip_penalty(s)});
+    }
+    has_filler.resize(labels.size() + 1);
+    for (const cpu::Filler& filler : fillers) has_filler[filler.lane] = true;
+  }
+};
+
+}  // namespace
+
+SegmentAlignment align_segments(const SegmentProblem& problem) {
+  const cpu::KernelSet& kernels = *cpu::choose_kernels(problem.options.max_kernels).kernels;
+  const ExtendedScores scores(problem, kernels);
+  const Lanes lanes(problem, scores.wildcard_class());
+  const cpu::StateGraph graph{lanes.labels.data(),  static_cast<int>(lanes.labels.size()),
+                              scores.class_count(), problem.options.blank,
+                              lanes.fillers.data(), static_cast<int>(lanes.fillers.size()),
+                              scores.filler_class()};
+  const auto carve_room = [&](Carver& memory) {
+    // Until a frame arrives, nothing shows that the caller has so many classes.
+    const int classes = problem.frames > 0 ? graph.class_count : 0;
+    return cpu::ViterbiRoom(problem.frames, graph.label_count, classes, graph.filler_count, memory);
+  };
+  Carver measured = Carver::for_scratch(nullptr);
+  carve_room(measured);
+  const std::unique_ptr<char[]> memory(new char[measured.bytes()]);
+  Carver carver = Carver::for_scratch(memory.get());
+  const cpu::ViterbiRoom room = carve_room(carver);
+
+  cpu::Cancellation cancellation;
+  SegmentAlignment alignment{
+      cpu::find_best_states(graph, scores, problem.frames, room, kernels, cancellation),
+      std::vector<Span>(problem.words()), std::vector<Span>(problem.segments)};
+  cancellation.fail_if_noticed();
+  if (!std::isfinite(alignment.score)) return alignment;
+
+  // The score is summed again, since the search did not normalise.
+  alignment.score = 0;
+  std::vector<PathFrame> path(problem.frames);
+  std::vector<bool> is_visited(lanes.has_filler.size());
+  for (int t = 0; t < problem.frames; ++t) {
+    if (t % 1024 == 0) cancellation.fail_if_requested();
+    scores.read_classes(t, problem.options.input_kind == RNNT_LOGITS, room.scores);
+    const ExtendedScores::Peak peak = scores.extend(room.scores);
+    const int lane = room.states[t] / 2;
+    const bool is_label = room.states[t] % 2 == 1;
+    const int between_labels = lanes.has_filler[lane] ? graph.filler_class : graph.blank;
+    const double score = room.scores[is_label ? lanes.labels[lane] : between_labels];
+    alignment.score += score;
+    if (is_label) is_visited[lane] = true;
+    path[t] = {is_label ? lanes.words[lane] : PathFrame::kNoWord, peak.is_quiet,
+               static_cast<float>(std::exp(score)), static_cast<float>(std::exp(peak.score))};
+  }
+  for (const cpu::Filler& after : lanes.fillers) {
+    if (after.lane > 0 && !is_visited[after.lane - 1]) alignment.score -= after.skip_cost;
+  }
+  measure_spans(problem, path, alignment);
+  return alignment;
+}
+
+}  // namespace rnnt::align
