@@ -45,6 +45,7 @@ test: $(VENV)/installed
 
 # Downloads a released model, 2.5 GB, into Hugging Face's cache.
 test-models: library $(VENV)/installed-models
+	@scripts/need asterisk-core-sounds-en-wav
 	RNNT_BUILD=$(BUILD) $(VENV)/bin/python -m pytest -q tests/python/models
 
 # Each toolkit pins its own PyTorch, so each gets an environment: about 5 GB apiece. icefall is not a package, so
@@ -56,7 +57,7 @@ test-toolkits: $(addprefix test-toolkit-,$(or $(ONLY),$(TOOLKITS)))
 test-toolkit-nemo: .deps/venv-nemo/installed
 test-toolkit-espnet test-toolkit-speechbrain: .deps/venv-espnet/installed
 test-toolkit-nemo test-toolkit-espnet test-toolkit-speechbrain: test-toolkit-%: library
-	RNNT_BUILD=$(BUILD) $(dir $(filter %/installed,$^))bin/python -m pytest -q tests/python/toolkits/test_$*.py
+	RNNT_BUILD=$(BUILD) $(dir $(filter %/installed,$^))bin/python -m pytest -q tests/python/toolkits/test_$**.py
 
 test-toolkit-icefall: library $(VENV)/installed .deps/venv-k2/installed
 	$(if $(and $(ICEFALL),$(K2)),,$(error Set ICEFALL and K2 to checkouts of icefall and k2))

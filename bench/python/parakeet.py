@@ -56,7 +56,7 @@ def make_lstm(weights: dict[str, Tensor]) -> torch.nn.LSTM:
 
 
 @torch.no_grad()
-def _predict(weights: dict[str, Tensor], labels: Tensor) -> Tensor:
+def predict(weights: dict[str, Tensor], labels: Tensor) -> Tensor:
     """(B, U + 1, D): the predictor's output after each number of labels. The blank starts a transcript."""
     embedding = weights["decoder.embedding.weight"]
     states, _ = make_lstm(weights)(embedding[pad(labels.long(), (1, 0), value=BLANK)])
@@ -75,7 +75,7 @@ def load(excerpt: Path | None = None) -> Batch:
     else:
         weights = download_weights()
         predictor, weight, bias = (
-            _predict(weights, labels),
+            predict(weights, labels),
             weights["joint.head.weight"],
             weights["joint.head.bias"],
         )

@@ -27,7 +27,7 @@ class Recognizer(Protocol):
     def frames(self, samples: Floats) -> Floats:
         """A row for each frame, as the decoder takes them."""
 
-    def decoder(self, language_model: Path | None) -> librnnt.CtcDecoder: ...
+    def decoder(self, language_model: Path | None) -> librnnt.CtcDecoder | librnnt.TransducerDecoder: ...
 
 
 class Wav2Vec2:
@@ -52,11 +52,39 @@ class Wav2Vec2:
         return librnnt.CtcDecoder(self.vocabulary, language_model)
 
 
+class Parakeet:
+    """Its transducers, TDT and RNN-T. PyTorch runs only the encoder."""
+
+    def __init__(self, name: str, device: str) -> None:
+        self._features = transformers.ParakeetFeatureExtractor.from_pretrained(name)
+        is_tdt = transformers.AutoConfig.from_pretrained(name).model_type == "parakeet_tdt"
+        kind: Any = transformers.ParakeetForTDT if is_tdt else transformers.ParakeetForRNNT
+        self._model = kind.from_pretrained(name).to(device)
+        self.samples_per_frame = self._features.hop_length * self._model.encoder.config.subsampling_factor
+        self.vocabulary = librnnt.Vocabulary.load(folder_of(name))
+
+    @torch.inference_mode()
+    def frames(self, samples: Floats) -> Floats:
+        # The features are scaled by their spread, which a moment of audio does not have.
+        if len(samples) < self.samples_per_frame:
+            return np.zeros((0, self._model.encoder.config.hidden_size), np.float32)
+        inputs = self._features(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt")
+        encoded = self._model.encoder(**inputs.to(self._model.device, self._model.dtype))
+        return np.asarray(encoded.last_hidden_state[0, : encoded.attention_mask.sum()].float().cpu())
+
+    def decoder(self, language_model: Path | None) -> librnnt.TransducerDecoder:
+        # Greedy search leaves a language model little to choose from.
+        beam_width = 4 if language_model else 1
+        return librnnt.TransducerDecoder(self._model, self.vocabulary, language_model, beam_width=beam_width)
+
+
 def load_recognizer(name: str, device: str) -> Recognizer:
     """`name` is a folder, or a model on the Hugging Face Hub."""
     config = transformers.AutoConfig.from_pretrained(name)
     if hasattr(config, "conv_stride") and not getattr(config, "add_adapter", False):
         return Wav2Vec2(name, device)
+    if config.model_type in ("parakeet_tdt", "parakeet_rnnt"):
+        return Parakeet(name, device)
     raise ValueError(f"{name} is a model of the type {config.model_type}, which this example cannot run")
 
 

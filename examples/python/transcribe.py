@@ -3,8 +3,10 @@
     python transcribe.py talk.wav
     python transcribe.py *.flac --language-model words.arpa.gz --hotword Dashwood --hotword "Norland Park"
     python transcribe.py talk.mp3 --times
+    python transcribe.py talk.wav --model nvidia/parakeet-tdt-0.6b-v3 --hotword Digium
 
-Needs torch, transformers, soundfile, soxr and tqdm. The default model is a download of 380 MB.
+Needs torch, transformers, soundfile, soxr and tqdm. The default model is a download of 380 MB, and Parakeet
+one of 2.5 GB.
 """
 
 import argparse

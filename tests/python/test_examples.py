@@ -38,6 +38,15 @@ def test_decode_example():
     ]
 
 
+def test_transducer_stream_example():
+    assert run(EXAMPLES / "transducer_stream").splitlines() == [
+        "after one chunk: the [0, 2)",
+        "in the end: the cut [0, 2) [2, 5)",
+        "after one chunk: the [0, 2)",
+        "with a hotword: the cat [0, 2) [2, 5)",
+    ]
+
+
 def test_cffi_example():
     assert run(sys.executable, ROOT / "examples" / "python" / "cffi_loss.py") == "cost 2.60269\n"
 

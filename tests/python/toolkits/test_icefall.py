@@ -62,3 +62,21 @@ def test_same_losses_and_gradients(case, with_real_k2):
     assert their_losses.isfinite().all()
     torch.testing.assert_close(losses, their_losses, rtol=1e-5, atol=0)
     torch.testing.assert_close(gradients, their_gradients, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("context", [1, 2, 3])
+@torch.no_grad()
+def test_decoding_equals_a_loop_over_its_modules(context):
+    _, decoder, joiner, _ = icefall_steps.import_recipe()
+    parts = {"decoder": decoder.Decoder(7, 8, 0, context), "joiner": joiner.Joiner(6, 8, 13, 7)}
+    model, frames = torch.nn.ModuleDict(parts).eval(), torch.randn(60, 6)
+    for weight in model.parameters():
+        weight.normal_(std=0.6)
+    history, starts = [-1] * (context - 1) + [0], []
+    for t, frame in enumerate(frames):
+        predicted = model.decoder(torch.tensor([history[-context:]]), need_pad=False)
+        if token := int(model.joiner(frame[None, None], predicted).argmax()):
+            history.append(token)
+            starts.append(t)
+    found = librnnt.TransducerDecoder(model, librnnt.Vocabulary(["<blk>", *"abcdef"])).decode(frames)
+    assert (found.tokens, found.frames) == (history[context:], starts) and len(set(found.tokens)) > 1

@@ -1,0 +1,99 @@
+"""TransducerDecoder on the released weights of Parakeet TDT, for eight real utterances."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+import torch
+from conftest import ROOT, run
+from huggingface_hub import snapshot_download
+
+import librnnt
+
+sys.path.append(str(ROOT / "bench" / "python"))
+import parakeet
+
+# From Debian's asterisk-core-sounds-en-wav. Left to itself, Parakeet misspells the name Digium in it.
+RECORDING = "/usr/share/asterisk/sounds/en_US_f_Allison/demo-abouttotry.wav"
+
+
+@pytest.fixture(scope="module")
+def folder():
+    return snapshot_download(parakeet.MODEL, allow_patterns=["*.json", "model.safetensors"])
+
+
+@pytest.fixture(scope="module")
+def decoder(folder):
+    return librnnt.TransducerDecoder(folder, librnnt.Vocabulary.load(folder), projected=True)
+
+
+@pytest.fixture(scope="module")
+def data():
+    with np.load(ROOT / "tests" / "data" / "parakeet.npz") as file:
+        return dict(file)
+
+
+@pytest.fixture(scope="module")
+def utterances(data):
+    return [rows[:length] for rows, length in zip(data["encoder"], data["input_lengths"], strict=True)]
+
+
+@pytest.fixture(scope="module")
+def greedy(decoder, utterances):
+    return [decoder.decode(frames) for frames in utterances]
+
+
+@pytest.mark.parametrize("part", ["tokens", "frames", "durations"])
+def test_greedy_equals_transformers(greedy, data, part):
+    assert [getattr(found, part) for found in greedy] == [
+        row[row >= 0].tolist() for row in data[f"greedy_{part}"]
+    ]
+
+
+def test_batches_and_streams_equal_single_calls(decoder, utterances, greedy):
+    assert decoder.decode_batch(utterances) == greedy
+    for beam_width in 1, 4:
+        stream = decoder.stream(beam_width=beam_width)
+        for chunk in np.array_split(utterances[0], 60):
+            stream.feed(chunk)
+        assert stream.finish() == decoder.decode(utterances[0], beam_width=beam_width)
+
+
+def test_a_wide_beams_texts_are_no_less_likely_than_greedy_ones(decoder, utterances, greedy):
+    weights = parakeet.download_weights()
+
+    def loss(frames, tokens):
+        predicted = parakeet.predict(weights, torch.tensor([tokens]))
+        joiner = (
+            frames[None].astype(np.float32),
+            predicted,
+            weights["joint.head.weight"],
+            weights["joint.head.bias"],
+        )
+        design = {"blank": parakeet.BLANK, "durations": parakeet.DURATIONS, "activation": "relu"}
+        transcript = [tokens], [len(frames)], [len(tokens)]
+        return librnnt.joint_tdt_loss(*joiner, *transcript, **design, gradients=False).costs[0]
+
+    wide = decoder.decode_batch(utterances, beam_width=16)
+    for frames, first, found in zip(utterances, greedy, wide, strict=True):
+        cost = loss(frames, found.tokens)
+        assert cost <= loss(frames, first.tokens)
+        # The beam sums only some of the text's paths.
+        assert found.acoustic_score <= -cost + 1e-3
+
+
+def test_transcribe_with_a_hotword():
+    script = ROOT / "examples" / "python" / "transcribe.py"
+    text = run(sys.executable, script, RECORDING, "--model", parakeet.MODEL, "--hotword", "Digium")
+    assert "a demonstration server located at Digium" in text
+
+
+def test_the_manuals_program(tmp_path):
+    samples, rate = soundfile.read(RECORDING)
+    soundfile.write(tmp_path / "talk.wav", soxr.resample(samples, rate, 16000), 16000)
+    (program,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs" / "transducers.md").read_text(), re.S)
+    text, *words = run(sys.executable, "-c", program, cwd=tmp_path).splitlines()
+    assert "located at Digium" in text and [line.split()[-1] for line in words] == text.split()
