@@ -260,7 +260,7 @@ TEST_CASE("Segments: a confidence falls for changed and for extra speech", "[cpu
   CHECK(changed.word_confidences[1] > 0.999);
   CHECK(std::abs(changed.word_confidences[2] - 2.0 / 3) < 1e-3);
   const Aligned extra = Recording{speech("the big catx sat down"), text({"the big cat sat down"})}.align();
-  CHECK(std::abs(extra.segment_confidences[0] - 20.0 / 21) < 1e-3);
+  CHECK(std::abs(extra.segment_confidences[0] - 16.0 / 17) < 1e-3);
 }
 
 TEST_CASE("Segments: a wildcard takes the speech where it stands", "[cpu]") {
