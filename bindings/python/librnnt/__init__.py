@@ -23,6 +23,7 @@ from .features import FeatureTransform
 from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, rnnt_loss
 from .ngram import NgramModel
 from .predictor import Predictor
+from .text_alignment import AlignedSegment, AlignedWord, align_text
 from .text_stream import TextStream
 from .transcripts import Transcript, Word
 from .transducer_decoder import TransducerDecoder
@@ -32,6 +33,8 @@ from .vocabulary import Vocabulary
 __version__ = _library.version()
 
 __all__ = [
+    "AlignedSegment",
+    "AlignedWord",
     "Capabilities",
     "CtcAlignment",
     "CtcDecoder",
@@ -55,6 +58,7 @@ __all__ = [
     "Tuning",
     "Vocabulary",
     "Word",
+    "align_text",
     "capabilities",
     "choose_bands",
     "ctc_align",

@@ -1,4 +1,4 @@
-"""The defaults of the searches over words."""
+"""The defaults of the searches over words, and of aligning text."""
 
 BEAM_WIDTH = 25
 CLASS_MARGIN = 6.0
@@ -12,3 +12,6 @@ WORD_BONUS = 0.5
 UNKNOWN_WORD_SCORE = -10.0
 UNKNOWN_BYTE_SCORE = -0.5
 HOTWORD_WEIGHT = 1.0
+
+FILLER_PENALTY = 2.0
+SKIP_PENALTY = 10.0

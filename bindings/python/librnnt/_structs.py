@@ -163,6 +163,19 @@ class TranscriptInfo(Sized):
     )
 
 
+# rnnt_align.h
+
+
+class SegmentScoring(Sized):
+    c_name = "rnnt_segment_scoring"
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("space", c_int32),
+        ("filler_penalty", c_double),
+        ("skip_penalty", c_double),
+    )
+
+
 # rnnt_transducer.h
 
 PredictorCallback = CFUNCTYPE(c_int32, c_void_p, c_int32, c_void_p, c_void_p, c_void_p, c_void_p)

@@ -166,19 +166,7 @@ class CtcDecoder(TextDecoder):
         return self._stream(self._search_for(beam_width, nbest), hotwords, hotword_weight, _ONE_THREAD)
 
     def _check(self, rows: Array) -> None:
-        """`rows` has classes on its last axis."""
-        classes, tokens = rows.shape[-1], len(self._scorer.vocabulary)
-        if classes != tokens:
-            advice = "is it this model's?"
-            if classes == tokens + 1:
-                advice = f"if it lacks the blank, and the model has that last, give it blank={tokens}"
-            elif rows.shape[-2] == tokens:
-                advice = "classes must be the last axis"
-            raise ValueError(f"the scores have {classes} classes and the vocabulary has {tokens}; {advice}")
-        if rows.size and 0 <= rows.item(0) <= 1:
-            first = rows[(0,) * (rows.ndim - 1)]
-            if first.min() >= 0 and abs(first.sum() - 1) < 1e-3 and classes > 2:
-                warn("the scores look like probabilities; pass their logarithms, or the logits")
+        check_scores(rows, self._scorer.vocabulary)
 
     def _call(
         self,
@@ -199,3 +187,19 @@ class CtcDecoder(TextDecoder):
 
     def _open(self, scorer: CallScorer, search: Search, options: Options, stream: Handle) -> None:
         _create_stream(scorer.handle, byref(search), byref(options), byref(stream))
+
+
+def check_scores(rows: Array, vocabulary: Vocabulary) -> None:
+    """`rows` has classes on its last axis."""
+    classes, tokens = rows.shape[-1], len(vocabulary)
+    if classes != tokens:
+        advice = "is it this model's?"
+        if classes == tokens + 1:
+            advice = f"if it lacks the blank, and the model has that last, give it blank={tokens}"
+        elif rows.shape[-2] == tokens:
+            advice = "classes must be the last axis"
+        raise ValueError(f"the scores have {classes} classes and the vocabulary has {tokens}; {advice}")
+    if rows.size and 0 <= rows.item(0) <= 1:
+        first = rows[(0,) * (rows.ndim - 1)]
+        if first.min() >= 0 and abs(first.sum() - 1) < 1e-3 and classes > 2:
+            warn("the scores look like probabilities; pass their logarithms, or the logits")

@@ -143,13 +143,7 @@ class Vocabulary:
 
     def decode(self, tokens: ArrayLike) -> str:
         """The text that these classes write. Repeats are kept: they are a search's result, not its frames."""
-        classes = integers("tokens", tokens)
-        require_shape("tokens", classes, "tokens")
-        size, address = c_int64(), classes.ctypes.data
-        _decode(self._handle, address, len(classes), None, 0, byref(size))
-        text = create_string_buffer(size.value + 1)
-        _decode(self._handle, address, len(classes), text, len(text), byref(size))
-        return text.raw[: size.value].decode(errors="replace")
+        return self._decode_bytes(tokens).decode(errors="replace")
 
     def normalize(self, text: str) -> str:
         """`text` in this vocabulary's case, Unicode form and quotation marks, with single spaces."""
@@ -179,6 +173,15 @@ class Vocabulary:
     def upper(self) -> "Vocabulary":
         """The same classes, writing capitals."""
         return self._in_case("upper")
+
+    def _decode_bytes(self, tokens: ArrayLike) -> bytes:
+        classes = integers("tokens", tokens)
+        require_shape("tokens", classes, "tokens")
+        size, address = c_int64(), classes.ctypes.data
+        _decode(self._handle, address, len(classes), None, 0, byref(size))
+        text = create_string_buffer(size.value + 1)
+        _decode(self._handle, address, len(classes), text, len(text), byref(size))
+        return text.raw[: size.value]
 
     def _in_case(self, case: Case) -> "Vocabulary":
         tokens = [in_case(token, case if self._is_text(i) else None) for i, token in enumerate(self._tokens)]
