@@ -35,6 +35,8 @@ std::string_view read_text(const char* name, const char* text, int64_t bytes);
 std::vector<std::string_view> read_strings(const char* name, const char* bytes, const int64_t* offsets,
                                            int64_t count, int64_t most_bytes);
 
+void require_capacity(int64_t capacity, size_t needed);
+
 // The caller owns the result.
 rnnt_transcripts* new_transcripts(std::vector<decode::TimedTexts> utterances,
                                   const text::Vocabulary& vocabulary);

@@ -34,20 +34,16 @@ std::vector<std::string_view> read_strings(const char* name, const char* bytes, 
   return strings;
 }
 
-}  // namespace rnnt::api
-
-using namespace rnnt;
-using namespace rnnt::api;
-
-namespace {
-
 void require_capacity(int64_t capacity, size_t needed) {
   if (capacity < static_cast<int64_t>(needed)) {
     fail(RNNT_BUFFER_TOO_SMALL, "capacity is %" PRId64 "; this call needs %zu", capacity, needed);
   }
 }
 
-}  // namespace
+}  // namespace rnnt::api
+
+using namespace rnnt;
+using namespace rnnt::api;
 
 RNNT_EXPORT rnnt_status rnnt_vocabulary_create(const char* tokens, const int64_t* offsets,
                                                const int32_t* special, int64_t count, int32_t blank,

@@ -1,0 +1,22 @@
+// Makes a user's text safe for each format of cues. All but is_utf8 take valid UTF-8.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace rnnt::align {
+
+bool is_utf8(std::string_view text);
+
+// Its lines that are not blank, trimmed, with `line_end` between them. Control characters become spaces.
+std::string tidy_lines(std::string_view text, char line_end);
+
+// Each is empty if the text is blank.
+std::string srt_text(std::string_view text);
+std::string webvtt_text(std::string_view text);
+std::string ctm_field(std::string_view text);
+
+// With its quotation marks, of a text that is already tidy.
+std::string praat_string(std::string_view text);
+
+}  // namespace rnnt::align
