@@ -92,11 +92,11 @@ rnnt_status rnnt_text_scorer_create(const rnnt_vocabulary* vocabulary, const rnn
  *
  * A hotword is a word or a phrase. It matches whole words, in any spelling in tokens; punctuation
  * counts as a space, and each Chinese, Japanese or Thai character as a word. Each match earns the
- * hotword's weight for each of its first ten characters, and its words are not unknown. A partial
+ * hotword's weight for each of its first seven characters, and its words are not unknown. A partial
  * match is lent its share, but the loan evicts no other text from the beam.
  *
- * No weight writes a hotword that is not in the audio: with hotwords, class_margin is at most 6. Only
- * a class that continues a match may be further below the best, up to 9.
+ * No weight floods the text: one above 3 counts as 3, and with hotwords class_margin is at most 6. A
+ * transducer begins a hotword only with a label that is at most 2 behind the blank.
  *
  *   hotwords, offsets  A list of `count` strings, of at most 2^24 bytes in all.
  *   weights            (count), each at most 1e6 in size; a negative one discourages. Optional: 1.

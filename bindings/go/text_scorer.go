@@ -15,7 +15,7 @@ type Scoring struct {
 
 // UsualScoring gives weights that suit most n-gram models.
 func UsualScoring() Scoring {
-	return Scoring{ModelWeight: 0.5, WordBonus: 1.5, UnknownWordScore: -10, UnknownByteScore: -0.5}
+	return Scoring{ModelWeight: 0.5, WordBonus: 0.5, UnknownWordScore: -10, UnknownByteScore: -0.5}
 }
 
 func (s Scoring) raw() *C.rnnt_text_scoring {

@@ -138,7 +138,7 @@ func TestAModelChangesTheWords(t *testing.T) {
 	equal(t, best.Words, []Word{{"a", 0, 1, 1}, {"cat", 2, 6, doubt}})
 	equal(t, best.Tokens, []Token{{1, 0, 1, 1}, {0, 1, 2, 1}, {2, 2, 3, 1}, {1, 3, 4, doubt}, {4, 4, 6, 1}})
 	near(t, best.AcousticScore, math.Log(0.4))
-	near(t, best.LanguageModelScore, 0.5*-0.875*math.Ln10+2*1.5)
+	near(t, best.LanguageModelScore, 0.5*-0.875*math.Ln10+2*0.5)
 	near(t, best.Score, best.AcousticScore+best.LanguageModelScore)
 	inside := must(withModel().WithScoring(Scoring{ModelWeight: 1, WithinSentence: true}))
 	near(t, decodeSpeech(inside).Transcripts[0].LanguageModelScore, -0.625*math.Ln10)
@@ -146,7 +146,7 @@ func TestAModelChangesTheWords(t *testing.T) {
 
 func TestLexicons(t *testing.T) {
 	open := must(scorerOf(Language{Lexicon: "\uFEFFa\r\ncat\r\n", Scoring: UsualScoring()}))
-	near(t, decodeSpeech(open).Transcripts[1].LanguageModelScore, 2*1.5-10-3*0.5)
+	near(t, decodeSpeech(open).Transcripts[1].LanguageModelScore, 2*0.5-10-3*0.5)
 	equal(t, texts(must(open.WithScoring(Scoring{Closed: true}))), []string{"a cat"})
 	fails(t, errorOf(scorerOf(Language{Lexicon: "CAT"})), "another case")
 }

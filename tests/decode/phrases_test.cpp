@@ -82,6 +82,15 @@ TEST_CASE("Phrases: no weight floods silence or clear speech", "[cpu]") {
   }
 }
 
+TEST_CASE("Phrases: what one earns is bounded, however long it is and whatever its weight", "[cpu]") {
+  Scoring scoring{letters()};
+  scoring.hotwords = {"extraordinary"};
+  scoring.hotword_weights = {1e6};
+  const Rows rows = speech(letters(), characters_of("extraordinary"));
+  const rnnt_search search{sizeof search, 4, 1, 0, 0, 0};
+  CHECK(ctc_transcripts(rows, make_text_scorer(scoring).get(), search).at(0).hotwords == 3 * 7);
+}
+
 TEST_CASE("Phrases: a loan does not evict the text that is best without it", "[cpu]") {
   const Rows rows = speech(letters(), characters_of("leisure to consider"), "t", "m");
   CHECK(decoded(rows, {letters()}, {"leisure museum"}, 50, 1) == "leisure to consider");

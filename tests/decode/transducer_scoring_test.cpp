@@ -85,6 +85,9 @@ TEST_CASE("Transducer search: hotwords fix a near miss, and nothing else", "[cpu
       CHECK(decoded(speech("?a_a ?a"), scoring, width).at(0).text == "baa aa");
       CHECK(decoded(speech("?ab ?aaa ?aa"), scoring, width).at(0).text == "aab aaaa baa");
       CHECK(decoded(speech("________"), scoring, width).at(0).text.empty());
+      // A pause in which each of its characters is only a little behind the blank.
+      CHECK(decoded({{10, 0, 0, 7.5}, {10, 0, 9, 0}, {10, 0, 9, 0}}, scoring, width).at(0).text.find('b') ==
+            std::string::npos);
     }
   }
 }

@@ -126,6 +126,7 @@ TEST_CASE("Transducer search: unpruned, a text's score is minus its loss", "[cpu
       CHECK(excess < 1e-4);
       if (text.tokens.size() <= kMaxSymbols && scoring.hotwords.empty()) CHECK(excess > -1e-4);
     }
+    if (!scoring.hotwords.empty()) continue;
     const int label = model.is_blank(0) ? model.tokens - 1 : 0;
     for (const Tokens& text : {Tokens{}, Tokens{label}, Tokens{label, label}}) {
       CHECK((seen.count(text) == 1) == std::isfinite(loss_of(model, frames, text)));

@@ -215,7 +215,7 @@ double hotword_score_of(const Scoring& scoring, const std::string& text) {
     const std::string& hotword = scoring.hotwords[i];
     const double weight = scoring.hotword_weights.empty() ? 1 : scoring.hotword_weights[i];
     for (size_t at = 0; (at = padded.find(" " + hotword + " ", at)) != std::string::npos; ++at) {
-      score += weight * static_cast<double>(std::min<size_t>(hotword.size(), 10));
+      score += std::min(weight, 3.0) * static_cast<double>(std::min<size_t>(hotword.size(), 7));
     }
   }
   return score;

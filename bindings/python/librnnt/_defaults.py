@@ -6,6 +6,8 @@ SCORE_MARGIN = 12.0
 
 TRANSDUCER_CLASS_MARGIN = 6.0
 TRANSDUCER_SCORE_MARGIN = 10.0
+# A transducer is surer of its mistakes, since its predictor spells them as words.
+TRANSDUCER_HOTWORD_WEIGHT = 1.5
 
 MODEL_WEIGHT = 0.5
 WORD_BONUS = 0.5

@@ -93,8 +93,8 @@ class CtcDecoder(TextDecoder):
         Options:
             hotwords: Words or phrases to favour, or a dict from each to its weight. A warning names any that
                 the vocabulary cannot spell.
-            hotword_weight: What a hotword earns for each of its first ten characters, unless it has a weight
-                of its own. Negative discourages.
+            hotword_weight: What a hotword earns for each of its first seven characters, unless it has a
+                weight of its own. More than 3 counts as 3, and negative discourages.
             beam_width: For this call, in place of the decoder's.
         """
         return self._decode(scores, self._search_for(beam_width, 1), hotwords, hotword_weight, _ONE_THREAD)[0]

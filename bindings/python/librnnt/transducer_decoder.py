@@ -135,7 +135,7 @@ class TransducerDecoder(TextDecoder):
         encoder: ArrayLike,
         *,
         hotwords: Hotwords = None,
-        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = _defaults.TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> Transcript:
@@ -144,8 +144,8 @@ class TransducerDecoder(TextDecoder):
         Options:
             hotwords: Words or phrases to favour, or a dict from each to its weight. A warning names any that
                 the vocabulary cannot spell.
-            hotword_weight: What a hotword earns for each of its first ten characters, unless it has a weight
-                of its own. Negative discourages.
+            hotword_weight: What a hotword earns for each of its first seven characters, unless it has a
+                weight of its own. More than 3 counts as 3, and negative discourages.
             beam_width: For this call, in place of the decoder's.
             num_threads: Likewise.
         """
@@ -158,7 +158,7 @@ class TransducerDecoder(TextDecoder):
         nbest: int,
         *,
         hotwords: Hotwords = None,
-        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = _defaults.TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> list[Transcript]:
@@ -172,7 +172,7 @@ class TransducerDecoder(TextDecoder):
         input_lengths: ArrayLike | None = None,
         *,
         hotwords: Hotwords = None,
-        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = _defaults.TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> list[Transcript]:
@@ -194,7 +194,7 @@ class TransducerDecoder(TextDecoder):
         *,
         nbest: int,
         hotwords: Hotwords = None,
-        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = _defaults.TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> list[list[Transcript]]:
@@ -207,7 +207,7 @@ class TransducerDecoder(TextDecoder):
         *,
         nbest: int = 1,
         hotwords: Hotwords = None,
-        hotword_weight: float = _defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = _defaults.TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> TextStream:

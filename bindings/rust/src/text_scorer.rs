@@ -23,7 +23,7 @@ impl Scoring {
     /// Weights that suit most n-gram models.
     pub const USUAL: Self = Self {
         model_weight: 0.5,
-        word_bonus: 1.5,
+        word_bonus: 0.5,
         unknown_word_score: -10.,
         unknown_byte_score: -0.5,
         closed: false,

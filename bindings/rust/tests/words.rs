@@ -125,10 +125,10 @@ fn a_model_changes_the_words() -> Result<()> {
     near(best.words[1].confidence, 0.4);
     near(best.tokens[2].confidence, 1.);
     near(best.acoustic_score, 0.4f64.ln());
-    near(best.language_model_score, 0.5 * -0.875 * LN_10 + 2. * 1.5);
+    near(best.language_model_score, 0.5 * -0.875 * LN_10 + 2. * 0.5);
     near(best.score, best.acoustic_score + best.language_model_score);
     let inside = with_model()?.with_scoring(&Scoring { within_sentence: true, ..Scoring::USUAL })?;
-    near(decode(&inside)?.transcripts[0].language_model_score, 0.5 * -0.625 * LN_10 + 2. * 1.5);
+    near(decode(&inside)?.transcripts[0].language_model_score, 0.5 * -0.625 * LN_10 + 2. * 0.5);
     Ok(())
 }
 
@@ -136,7 +136,7 @@ fn a_model_changes_the_words() -> Result<()> {
 fn lexicons() -> Result<()> {
     let open =
         scorer(&Language { lexicon: "\u{feff}a\r\ncat\r\n", scoring: Scoring::USUAL, ..Default::default() })?;
-    near(decode(&open)?.transcripts[1].language_model_score, 2. * 1.5 - 10. - 3. * 0.5);
+    near(decode(&open)?.transcripts[1].language_model_score, 2. * 0.5 - 10. - 3. * 0.5);
     assert_eq!(texts(&open.with_scoring(&Scoring { closed: true, ..Scoring::USUAL })?)?, ["a cat"]);
     fails(scorer(&Language { lexicon: "CAT", ..Default::default() }), "another case");
     Ok(())

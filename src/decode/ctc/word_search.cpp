@@ -56,13 +56,9 @@ void WordSearch::step(const double* row) {
 void WordSearch::choose_classes(const double* row) {
   const double best = row[best_class(row, format_.classes)];
   lowest_class_ = greater(best - scorer_.class_margin(limits_.class_margin), -DBL_MAX);
-  const auto in_phrase = [&](const Hypothesis& hypothesis) { return states_.is_in_phrase(hypothesis.state); };
-  const bool reaches_further = !scorer_.phrases.empty() && std::any_of(beam_.begin(), beam_.end(), in_phrase);
-  lowest_in_phrase_ = reaches_further ? greater(best - kPhraseMargin, -DBL_MAX) : lowest_class_;
-
   choices_.clear();
   for (int v = 0; v < format_.classes; ++v) {
-    if (row[v] >= lowest_in_phrase_ && v != format_.blank) choices_.push_back({row[v], v});
+    if (row[v] >= lowest_class_ && v != format_.blank) choices_.push_back({row[v], v});
   }
   if (choices_.size() <= 1) return;
   const auto better = [](const Choice& a, const Choice& b) {
@@ -114,7 +110,6 @@ void WordSearch::offer_stays(const double* row) {
 
 void WordSearch::offer_extensions(const Choice& choice) {
   for (const Hypothesis& source : beam_) {
-    if (choice.score < lowest_class_ && !states_.is_in_phrase(source.state)) continue;
     // A repeat needs a blank first.
     const bool repeats = choice.token == source.last;
     const double acoustic = (repeats ? source.blank.sum : source.acoustic) + choice.score;
@@ -145,15 +140,10 @@ void WordSearch::offer_extensions(const Choice& choice) {
 WordSearch::Hypothesis* WordSearch::candidate_for(const Hypothesis& source, const Choice& choice,
                                                   double acoustic) {
   const uint64_t key = hashed(states_.identity_after(source.state, choice.token), choice.token);
-  if (const int found = candidate_of_.find(key); found != kNone) {
-    Hypothesis& twin = candidates_[found];
-    return choice.score >= lowest_class_ || states_.continues_phrase(source.state, twin.state) ? &twin
-                                                                                               : nullptr;
-  }
+  if (const int found = candidate_of_.find(key); found != kNone) return &candidates_[found];
   const int state = states_.extend(source.state, choice.token);
   const Credit credit = states_.credit(state);
-  const bool is_allowed = choice.score >= lowest_class_ || states_.continues_phrase(source.state, state);
-  if (!is_allowed || !survivors_.has_room_for(acoustic + credit.total(), acoustic + credit.without_loan())) {
+  if (!survivors_.has_room_for(acoustic + credit.total(), acoustic + credit.without_loan())) {
     states_.release(state);
     return nullptr;
   }

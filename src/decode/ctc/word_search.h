@@ -74,8 +74,7 @@ class WordSearch final : public TextSearch {
   Timelines timelines_;
 
   // The rest lasts one frame.
-  double lowest_class_ = 0;  // those below it can only continue a phrase
-  double lowest_in_phrase_ = 0;
+  double lowest_class_ = 0;
   std::vector<Choice> choices_;  // best first, without the blank
   std::vector<Hypothesis> candidates_;
   KeyTable candidate_of_;

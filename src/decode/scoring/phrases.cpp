@@ -7,7 +7,10 @@ namespace rnnt::decode {
 namespace {
 
 // A longer phrase is no more likely to be misheard in each place, so it earns no more.
-constexpr int64_t kPaidCharacters = 10;
+constexpr int64_t kPaidCharacters = 7;
+
+// More would pay for several plain mismatches in one phrase, and write it wherever a sound is unclear.
+constexpr double kLargestWeight = 3;
 
 std::u32string characters_of(std::string_view phrase) {
   std::u32string characters(1, PhraseReader::kGap);
@@ -30,7 +33,7 @@ Phrases::Phrases(const std::vector<Phrase>& phrases) {
     if (!is_new) continue;
     characters.insert(characters.end(), own->begin(), own->end());
     offsets.push_back(static_cast<int64_t>(characters.size()));
-    weights.push_back(phrase->weight);
+    weights.push_back(std::min(phrase->weight, kLargestWeight));
   }
   const auto worth = [&](int64_t phrase, int matched) {
     const int64_t length = offsets[phrase + 1] - offsets[phrase] - 2;  // the gaps around it earn nothing

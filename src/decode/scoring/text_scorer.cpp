@@ -106,10 +106,11 @@ uint64_t TextStates::outlook(int state) const {
   return hash;
 }
 
-bool TextStates::continues_phrase(int state, int next) const {
+bool TextStates::begins_phrase(int state, int next) const {
   const PhraseState& before = states_[state].phrases;
   const PhraseState& after = states_[next].phrases;
-  return after.rewards > before.rewards || scorer_.phrases.loan(after) > scorer_.phrases.loan(before);
+  const Phrases& phrases = scorer_.phrases;
+  return phrases.loan(before) <= 0 && (after.rewards > before.rewards || phrases.loan(after) > 0);
 }
 
 bool TextStates::may_end(int state) const {

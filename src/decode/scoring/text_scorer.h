@@ -19,10 +19,8 @@
 
 namespace rnnt::decode {
 
-// However large its weight, a phrase is written only by classes that are this near the best of their row. It
-// begins within the first margin; once begun it is likelier to be real, and may go on within the second.
-constexpr double kPhraseStartMargin = 6;
-constexpr double kPhraseMargin = 9;
+// However large its weight, a phrase is written only by classes that are this near the best of their row.
+constexpr double kPhraseMargin = 6;
 
 // Sequences are told apart by a hash of 64 bits, which is built a value at a time.
 inline uint64_t hashed(uint64_t hash, uint64_t value) {
@@ -42,10 +40,7 @@ struct TextScorer {
   // Whether any text can hold a loan.
   bool lends() const { return !phrases.empty() || of_tokens->lends(); }
 
-  // The margin that a search must use for a class that continues no phrase.
-  double class_margin(double asked) const {
-    return phrases.empty() ? asked : lesser(asked, kPhraseStartMargin);
-  }
+  double class_margin(double asked) const { return phrases.empty() ? asked : lesser(asked, kPhraseMargin); }
 };
 
 // What a text has earned so far.
@@ -82,9 +77,8 @@ class TextStates {
   // Equal for texts to which the scorer will add the same, whatever follows.
   uint64_t outlook(int state) const;
 
-  bool is_in_phrase(int state) const { return scorer_.phrases.loan(states_[state].phrases) > 0; }
-  // Whether the token that led from `state` to `next` took a phrase further, or completed it.
-  bool continues_phrase(int state, int next) const;
+  // Whether the token that led from `state` to `next` began a phrase, or was all of one.
+  bool begins_phrase(int state, int next) const;
 
   // False if a closed lexicon forbids the text to end here.
   bool may_end(int state) const;

@@ -6,12 +6,15 @@
 namespace rnnt::decode::transducer {
 namespace {
 
+// Even in silence a transducer's labels are only a few behind its blank, and once a word has begun the
+// predictor supplies the rest. So a hotword may begin only where the model all but hears something.
+constexpr double kPhraseOverBlankMargin = 2;
+
 CellLimits cell_limits(const SearchLimits& limits, const TextScorer& scorer) {
   const bool is_greedy = limits.beam_width == 1;
   // Without a scorer, only a cell's best few labels can enter the beam.
   const int useful = scorer.has_bonuses() ? INT_MAX : is_greedy ? 1 : 2 * limits.beam_width;
-  return {is_greedy, lesser(useful, limits.max_classes),
-          scorer.phrases.empty() ? limits.class_margin : kPhraseMargin};
+  return {is_greedy, lesser(useful, limits.max_classes), scorer.class_margin(limits.class_margin)};
 }
 
 }  // namespace
@@ -156,22 +159,20 @@ void Search::follow_label(const Hypothesis& source, const Cell& cell, const Labe
   }
 }
 
-// Null if the label is too unlikely. One that takes a hotword further may be less likely than others.
+// Null if the label may not follow.
 std::shared_ptr<Prefix> Search::extend(const Hypothesis& source, const Cell& cell, const Label& label) {
-  const bool is_likely = label.score >= cell.best - scorer_.class_margin(limits_.class_margin);
-  const TextStates& states = prefixes_.states();
-  if (!is_likely && !states.is_in_phrase(source.prefix->text_state)) return nullptr;
   std::shared_ptr<Prefix> extended = prefixes_.extend(source.prefix, label.token);
-  if (!(extended->credit.total() < kInfinity)) is_finite_ = false;
-  const bool is_allowed =
-      is_likely || states.continues_phrase(source.prefix->text_state, extended->text_state);
-  return is_finite_ && is_allowed ? extended : nullptr;
+  is_finite_ = is_finite_ && extended->credit.total() < kInfinity;
+  const bool fills_silence =
+      label.score < cell.best_blank - kPhraseOverBlankMargin &&
+      prefixes_.states().begins_phrase(source.prefix->text_state, extended->text_state);
+  return is_finite_ && !fills_silence ? extended : nullptr;
 }
 
 void Search::expand(const Hypothesis& source, const Cell& cell) {
   // No hotword's weight may pay for leaving out a token that was plainly said.
-  const bool is_blank_likely = scorer_.phrases.empty() || scorer_.words.is_closed() ||
-                               cell.best_blank >= cell.best - kPhraseStartMargin;
+  const bool is_blank_likely =
+      scorer_.phrases.empty() || scorer_.words.is_closed() || cell.best_blank >= cell.best - kPhraseMargin;
   const bool may_emit = stop_.symbols < max_symbols_;
   if (is_blank_likely || !may_emit) follow_blanks(source, cell);
   if (may_emit && !follow_labels(source, cell) && !is_blank_likely) follow_blanks(source, cell);

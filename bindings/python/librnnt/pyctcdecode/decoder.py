@@ -33,7 +33,7 @@ from .language_model import LanguageModel
 WordFrames = tuple[str, tuple[int, int]]
 
 # How many of a hotword's characters earn its weight in CtcDecoder.
-_PAID_CHARACTERS = 10
+_PAID_CHARACTERS = 7
 # Not None, so that passing it back as lm_start_state is noticed.
 _NO_STATE = "librnnt keeps no state between calls"
 
