@@ -61,8 +61,8 @@ def test_probabilities_are_recognised(decoder):
 
 def test_each_word_of_a_hotword_earns_the_weight():
     scores = speak("my kat interrupted", {3: ("c", 1)})
-    (best, *_) = build_ctcdecoder(TOKENS).decode_beams(scores, hotwords=["interrupted cat"])
-    assert (best.text, best.lm_score - best.logit_score) == ("my cat interrupted", pytest.approx(20))
+    (best, *_) = build_ctcdecoder(TOKENS).decode_beams(scores, hotwords=["interrupted cat"], hotword_weight=8)
+    assert (best.text, best.lm_score - best.logit_score) == ("my cat interrupted", pytest.approx(16))
 
 
 @pytest.mark.parametrize("option", ["beam_prune_logp", "token_min_logp"])

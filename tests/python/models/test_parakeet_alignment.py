@@ -31,12 +31,7 @@ def test_its_greedy_tokens_align_to_nearly_all_their_greedy_frames():
         activation="relu",
         durations=parakeet.DURATIONS,
     )
-    print(
-        (found.frames == frames)[is_token].mean(),
-        (found.durations == durations)[is_token].mean(),
-        abs(found.frames - frames).max(),
-        found.full_rows.sum() / (lengths * (counts + 1)).sum(),
-    )
+    assert abs(found.frames - frames).max() <= 1
     assert (found.frames == frames)[is_token].mean() > 0.9
     assert (found.durations == durations)[is_token].mean() > 0.85
     assert found.full_rows.sum() < 0.03 * (lengths * (counts + 1)).sum()

@@ -82,6 +82,7 @@ class BeamSearchDecoderCTC:
             )
         self._alphabet = alphabet
         self._language_model = language_model
+        self._last: tuple[object, CtcDecoder] | None = None
         # transformers looks here.
         self.model_container = {self._model_key: language_model}
         if language_model is None:
@@ -179,6 +180,16 @@ class BeamSearchDecoderCTC:
 
     def _with(self, beam_width: int, beam_prune_logp: float, token_min_logp: float) -> CtcDecoder:
         """The decoder for one call, with the language model's weights as they are now."""
+        model = self._language_model
+        weights = model and (model.alpha, model.beta, model.unk_score_offset, model.score_boundary)
+        settings = beam_width, beam_prune_logp, token_min_logp, weights
+        # Using the last one again keeps its hotwords compiled.
+        last = self._last
+        if last is None or last[0] != settings:
+            last = self._last = settings, self._derive(beam_width, beam_prune_logp, token_min_logp)
+        return last[1]
+
+    def _derive(self, beam_width: int, beam_prune_logp: float, token_min_logp: float) -> CtcDecoder:
         # A margin of 0 would keep everything, where pyctcdecode keeps only the best.
         decoder = self._decoder.replace(
             beam_width=beam_width,
