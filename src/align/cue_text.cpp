@@ -39,6 +39,12 @@ bool is_blank(int character) {
 
 bool is_letter(char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; }
 
+// Lenient readers take such a line for the next cue's, even with no blank line before it.
+bool begins_with_cue_number(std::string_view lines) {
+  const size_t after = lines.find_first_not_of("-.0123456789");
+  return after != std::string_view::npos && lines[after] == '\n';
+}
+
 }  // namespace
 
 bool is_utf8(std::string_view text) {
@@ -97,7 +103,8 @@ std::string srt_text(std::string_view text) {
     const bool begins_tag = byte == '<' && at < last_angle;
     const bool begins_entity = byte == '&' && (is_letter(next) || next == '#') && at < last_semicolon;
     const bool begins_escape = byte == '\\' && (next == 'N' || next == 'n' || next == 'h');
-    if (is_in_arrow || begins_tag || begins_entity || begins_escape) safe += kWordJoiner;
+    const bool begins_cue = byte == '\n' && begins_with_cue_number(std::string_view(tidy).substr(at + 1));
+    if (is_in_arrow || begins_tag || begins_entity || begins_escape || begins_cue) safe += kWordJoiner;
   }
   return safe;
 }

@@ -156,7 +156,7 @@ def test_case_and_punctuation_are_kept_for_a_model_that_writes_them():
     assert_said("CHAPTER ONE", "Chapter one", tokens)
 
 
-@pytest.mark.slow
+@pytest.mark.frameworks
 def test_the_models_own_tokenizer_spells(tmp_path):
     import sentencepiece
 

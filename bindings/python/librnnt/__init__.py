@@ -8,6 +8,7 @@ from ._library import Capabilities, Outcome, capabilities
 from ._scorer import LanguageModel
 from .alignment import CtcAlignment, TransducerAlignment, ctc_align, joint_rnnt_align, rnnt_align
 from .ctc_decoder import CtcDecoder
+from .cues import to_ctm, to_srt, to_textgrid, to_webvtt, write_cues
 from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_greedy_search
 from .family import (
     LatticeResult,
@@ -75,5 +76,10 @@ __all__ = [
     "rnnt_lattice",
     "rnnt_loss",
     "tdt_loss",
+    "to_ctm",
+    "to_srt",
+    "to_textgrid",
+    "to_webvtt",
     "tune_weights",
+    "write_cues",
 ]
