@@ -1,6 +1,6 @@
 """Speech models from transformers, each as a function from samples to the frames that librnnt decodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -96,9 +96,23 @@ def folder_of(name: str) -> Path:
 
 def frames_in_chunks(recognizer: Recognizer, samples: Floats) -> Iterator[Floats]:
     """The frames of a recording of any length, each once and in order."""
+    return frames_of_blocks(recognizer, [samples])
+
+
+def frames_of_blocks(recognizer: Recognizer, blocks: Iterable[Floats]) -> Iterator[Floats]:
+    """The same, for samples that arrive in blocks of any size. It holds only a block and a chunk."""
     step = recognizer.samples_per_frame
     chunk, context = (seconds * SAMPLE_RATE // step for seconds in (CHUNK_SECONDS, CONTEXT_SECONDS))
-    for first in range(0, -(-len(samples) // step), chunk):
-        before = min(first, context)
-        frames = recognizer.frames(samples[(first - before) * step : (first + chunk + context) * step])
-        yield frames[before : before + chunk]
+    remaining = iter(blocks)
+    samples = np.zeros(0, np.float32)
+    before = 0  # the frames at the start of `samples` that have been given already
+    while True:
+        wanted = (before + chunk + context) * step
+        while len(samples) < wanted and (block := next(remaining, None)) is not None:
+            samples = np.concatenate([samples, block])
+        if len(samples) <= before * step:
+            return
+        yield recognizer.frames(samples[:wanted])[before : before + chunk]
+        done = before + chunk
+        before = min(done, context)
+        samples = samples[(done - before) * step :]
