@@ -112,7 +112,7 @@ TEST_CASE("Transducer search: unpruned, a text's score is minus its loss", "[cpu
     const Rows frames = random_frames(random, model, random.between(1, 4));
     Scoring scoring = model.scoring();
     const std::string word = scoring.tokens[model.is_blank(0) ? model.tokens - 1 : 0];
-    if (trial >= 12) scoring.hotwords = {word + " " + word};
+    if (trial >= 12) scoring.hotwords = {std::string(word).append(" ").append(word)};
     const Transcripts found = transduce({frames}, make_model(model).get(), make_text_scorer(scoring).get(),
                                         beam_of(999, 999), kMaxSymbols)[0];
     std::set<Tokens> seen;

@@ -44,10 +44,9 @@ Embedding take_embedding(WeightReader& weights, const Classes& classes, bool sta
   const int labels = ends_with_blank ? classes.blank - classes.big_blanks() : classes.tokens;
   const int fewest = starts_from_zeros ? labels : classes.tokens;
   if (given.extent(0) < fewest || given.extent(0) > classes.tokens) {
-    fail(
-        RNNT_INVALID_ARGUMENT,
-        "the tensor \"embedding\" has %d rows, but \"output.weight\" has %d tokens; are the durations right?",
-        given.extent(0), classes.tokens);
+    fail(RNNT_INVALID_ARGUMENT,
+         R"(the tensor "embedding" has %d rows, but "output.weight" has %d tokens; are the durations right?)",
+         given.extent(0), classes.tokens);
   }
   Embedding embedding{labels, width, std::vector<float>(int64_t{labels + 1} * width)};
   float* first_input = std::copy(given.row(0), given.row(labels), embedding.rows.data());
