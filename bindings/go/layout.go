@@ -1,5 +1,6 @@
 package librnnt
 
+// #include <rnnt_align.h>
 // #include <rnnt_transducer.h>
 import "C"
 
@@ -17,4 +18,5 @@ var structs = map[string]any{
 	"rnnt_predictor":         C.rnnt_predictor{},
 	"rnnt_transducer_design": C.rnnt_transducer_design{},
 	"rnnt_transducer_info":   C.rnnt_transducer_info{},
+	"rnnt_segment_scoring":   C.rnnt_segment_scoring{},
 }

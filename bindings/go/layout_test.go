@@ -33,6 +33,7 @@ var knownStructs = map[string]struct {
 	"rnnt_predictor":         {16, "struct_size state_bytes advance"},
 	"rnnt_transducer_design": {16, "struct_size activation starts_from_zeros weight_bits"},
 	"rnnt_transducer_info":   {24, "struct_size tokens encoder_width predictor_width bytes"},
+	"rnnt_segment_scoring":   {24, "struct_size space filler_penalty skip_penalty"},
 }
 
 // The package leaves out the operator table and feature transforms. Any other header must be known.

@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::{size_of_val, zeroed};
 
 const SYS: &str = concat!(
+    include_str!("../src/sys/align.rs"),
     include_str!("../src/sys/base.rs"),
+    include_str!("../src/sys/cues.rs"),
     include_str!("../src/sys/decode.rs"),
     include_str!("../src/sys/ngram.rs"),
     include_str!("../src/sys/text.rs"),
@@ -131,6 +133,7 @@ fn structs_match_the_header() {
     layout!(mirrors, rnnt_predictor, struct_size, state_bytes, advance);
     layout!(mirrors, rnnt_transducer_design, struct_size, activation, starts_from_zeros, weight_bits);
     layout!(mirrors, rnnt_transducer_info, struct_size, tokens, encoder_width, predictor_width, bytes);
+    layout!(mirrors, rnnt_segment_scoring, struct_size, space, filler_penalty, skip_penalty);
     let headers = Headers::installed();
     assert_eq!(mirrors.fields, headers.struct_fields());
     mirrors.checks.extend(mirrors.sizes.iter().map(|(name, size)| format!("sizeof({name}) == {size}")));
