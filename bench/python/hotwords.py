@@ -66,7 +66,7 @@ def encode(path: Path) -> None:
     """Saves the encoder's output, since computing it takes minutes."""
     from transformers import AutoProcessor, ParakeetForTDT
 
-    processor = AutoProcessor.from_pretrained(parakeet.MODEL)  # type: ignore[no-untyped-call]
+    processor = AutoProcessor.from_pretrained(parakeet.MODEL)
     model: Any = ParakeetForTDT.from_pretrained(parakeet.MODEL)
     noise = np.random.default_rng(0).normal
     clips = list(speech())

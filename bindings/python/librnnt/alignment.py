@@ -33,7 +33,7 @@ from ._options import (
     scores_may_be_named_log_probs,
     takes_log_probs,
 )
-from ._structs import Joiner, Options, Shape
+from ._structs import Joiner, Options, Shape, Sized
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _windows(label_windows: ArrayLike | None, labels: Array) -> Array | None:
     return windows
 
 
-def _align(name: str, arrays: Sequence[Array | None], *given: ctypes.Structure, sized_as: str = "") -> None:
+def _align(name: str, arrays: Sequence[Array | None], *given: Sized, sized_as: str = "") -> None:
     """`given` are the structs that end the call."""
     structs = [ctypes.byref(struct) for struct in given]
     size = c_size_t()
