@@ -33,7 +33,7 @@ typedef struct rnnt_segment_scoring {
 
 /* The best CTC path through that graph, exactly, for one recording. It allocates about as much memory as
  * rnnt_ctc_align asks for. T times the labels is at most 2^43, which is about 30 hours of speech. Usual
- * penalties are 2 for fillers and 10 for skips.
+ * penalties are 3 for fillers and 20 for skips.
  *
  * A word without labels is a wildcard, for what the model cannot spell. It takes one frame or more, scored
  * as a filler's, less 1/64 for each quiet one. At the edge of a segment it is then widened over the speech

@@ -1,15 +1,18 @@
-"""The joiner and the TDT loss of a released model: the loss and all gradients, with peak memory."""
+"""The joiner and the TDT loss of a released model: the loss and all gradients, and the alignment."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import card
+import numpy as np
 import parakeet
 import torch
 from joint import k2_pruned, print_shares, yardsticks
+from race import race_with_memory
 from steps import Loss, boundary_of, race_steps
 from torch import Tensor
 
+import librnnt
 import librnnt.torch
 
 TDT: dict[str, Any] = {"blank": parakeet.BLANK, "durations": parakeet.DURATIONS, "reduction": "sum"}
@@ -70,8 +73,35 @@ def race_parakeet(name: str, batch: parakeet.Batch, dtype: torch.dtype, fresh_la
     )
 
 
+def parakeet_align(name: str, _device: str) -> None:
+    batch = parakeet.load()
+    encoder, predictor, weight, bias = batch.inputs
+    labels, frames, counts = batch.transcripts
+    tdt: dict[str, Any] = {"blank": parakeet.BLANK, "durations": parakeet.DURATIONS}
+
+    def align() -> Any:
+        return librnnt.joint_rnnt_align(*batch.inputs, *batch.transcripts, activation="relu", **tdt)
+
+    expected = align().frames
+
+    def fused() -> str:
+        return f"{align().full_rows.sum() / int((frames * (counts + 1)).sum()):.1%} full rows"
+
+    def unfused() -> str:
+        for b, (length, count) in enumerate(zip(frames.tolist(), counts.tolist(), strict=True)):
+            hidden = (encoder[b, :length, None] + predictor[b, : count + 1]).relu_()
+            found = librnnt.rnnt_align(
+                torch.nn.functional.linear(hidden, weight, bias), labels[b, :count], **tdt
+            )
+            np.testing.assert_array_equal(found.frames, expected[b, :count])
+        return "the same frames"
+
+    race_with_memory(name, {"librnnt": fused, "unfused, an utterance at a time": unfused})
+
+
 WORKLOADS = {
     "parakeet": (parakeet_step, torch.float32, False),
     "parakeet-bf16": (parakeet_step, torch.bfloat16, False),
     "parakeet-fresh": (parakeet_step, torch.float32, True),
+    "parakeet-align": (parakeet_align,),
 }

@@ -8,6 +8,7 @@ import re
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -101,3 +102,18 @@ def race(
         remarks = (notes or {}).get(name), "one turn" if len(times[name]) == 1 else None
         note = ", ".join(filter(None, remarks))
         print(f"| {workload:14} | {name:32} | {1e3 * median:10.3f} | {ratio:7.2f} | {note} |", flush=True)
+
+
+def race_with_memory(workload: str, contenders: Contenders) -> None:
+    """A first turn measures memory, and is a slow contender's only one. Each returns a note on its result."""
+    notes, timed = {}, {}
+
+    def first_turn(name: str) -> None:
+        start = time.perf_counter()
+        notes[name] = contenders[name]()
+        timed[name] = time.perf_counter() - start
+
+    for name in chosen(contenders):
+        peak = peak_host_mib(partial(first_turn, name))
+        notes[name] = f"+{peak:.1f} MiB, {notes[name]}"
+    race(workload, contenders, notes, timed=timed)
