@@ -1,6 +1,6 @@
 package librnnt
 
-// #include <rnnt.h>
+// #include <rnnt_align.h>
 import "C"
 
 import "unsafe"
@@ -42,6 +42,48 @@ func TransducerAlign[T Real](logits []T, b Batch, options Options) (TransducerAl
 		return C.rnnt_transducer_align(data(logits), ints(b.Labels), ints(b.InputLengths), ints(b.LabelLengths),
 			nil, nil, ints(b.BandStarts), ints(b.LabelWindows), ints(a.LabelFrames), doubles(a.Scores),
 			ints(a.Outcomes), workspace, bytes, c.shape, c.options)
+	})
+	return a, c.err
+}
+
+// DurationAlignment also holds, in LabelDurations (B, U), the frames that each label lasts: TDT's choice, which may
+// be 0, and 1 in other lattices. It is -1 where LabelFrames is.
+type DurationAlignment struct {
+	LabelFrames, LabelDurations, Outcomes []int32
+	Scores                                []float64
+}
+
+func newDurationAlignment(c *call, b Batch) DurationAlignment {
+	return DurationAlignment{zeros[int32](c, len(b.Labels)), zeros[int32](c, len(b.Labels)),
+		zeros[int32](c, b.Shape.Batch), zeros[float64](c, b.Shape.Batch)}
+}
+
+// TDTAlign is TransducerAlign with durations, for TDT, multi-blank or any other lattice. It takes no band or windows.
+func TDTAlign[T Real](logits []T, b Batch, options Options) (DurationAlignment, error) {
+	c := transducerCall(logits, b, options)
+	c.require(b.BandWidth == 0 && b.BandStarts == nil && b.LabelWindows == nil, "TDTAlign takes no band or windows")
+	a := newDurationAlignment(c, b)
+	var bytes C.size_t
+	c.run(func() C.rnnt_status { return C.rnnt_transducer_align_workspace_size(c.shape, c.options, &bytes) })
+	c.runWith(bytes, func(workspace unsafe.Pointer) C.rnnt_status {
+		return C.rnnt_tdt_align(data(logits), ints(b.Labels), ints(b.InputLengths), ints(b.LabelLengths), nil, nil,
+			ints(a.LabelFrames), ints(a.LabelDurations), doubles(a.Scores), ints(a.Outcomes), workspace, bytes,
+			c.shape, c.options)
+	})
+	return a, c.err
+}
+
+// JointAlign finds the best path of any lattice, through a joiner without dropout, so that the logits are never all
+// in memory.
+func JointAlign[T Real](j Joiner, in JoinerArrays[T], b Batch, options Options) (DurationAlignment, error) {
+	c, joiner := joinerCall(j, in, b, options)
+	a := newDurationAlignment(c, b)
+	var bytes C.size_t
+	c.run(func() C.rnnt_status { return C.rnnt_joint_align_workspace_size(joiner, c.shape, c.options, &bytes) })
+	c.runWith(bytes, func(workspace unsafe.Pointer) C.rnnt_status {
+		return C.rnnt_joint_align(data(in.Encoder), data(in.Predictor), data(in.Weight), data(in.Bias), ints(b.Labels),
+			ints(b.InputLengths), ints(b.LabelLengths), nil, ints(b.BandStarts), ints(b.LabelWindows), ints(a.LabelFrames),
+			ints(a.LabelDurations), doubles(a.Scores), ints(a.Outcomes), nil, workspace, bytes, joiner, c.shape, c.options)
 	})
 	return a, c.err
 }

@@ -77,21 +77,26 @@ func JointLossEveryRow[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerAr
 	return runJoiner(j, in, gradients, scales, b, options, 1)
 }
 
-func runJoiner[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []T, b Batch, options Options, everyRow C.int32_t) (Loss[T], error) {
+func joinerCall[T Real](j Joiner, in JoinerArrays[T], b Batch, options Options) (*call, *C.rnnt_joiner) {
 	s, c := b.Shape, batchCall[T](b, options)
 	c.expect("Encoder", len(in.Encoder), s.Batch, s.MaxFrames, j.Width)
 	c.expect("Predictor", len(in.Predictor), s.Batch, s.MaxLabels+1, j.Width)
 	c.expect("Weight", len(in.Weight), s.Classes, j.Width)
 	optional(c, "Bias", in.Bias, s.Classes)
+	return c, &C.rnnt_joiner{struct_size: C.sizeof_rnnt_joiner, activation: C.int32_t(j.Activation),
+		width: C.int64_t(j.Width), dropout: C.double(j.Dropout)}
+}
+
+func runJoiner[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []T, b Batch, options Options, everyRow C.int32_t) (Loss[T], error) {
+	c, joiner := joinerCall(j, in, b, options)
+	joiner.every_row = everyRow
 	if gradients != nil {
 		optional(c, "the gradient of Encoder", gradients.Encoder, len(in.Encoder))
 		optional(c, "the gradient of Predictor", gradients.Predictor, len(in.Predictor))
 		optional(c, "the gradient of Weight", gradients.Weight, len(in.Weight))
-		optional(c, "the gradient of Bias", gradients.Bias, s.Classes)
+		optional(c, "the gradient of Bias", gradients.Bias, b.Shape.Classes)
 	}
 	loss, seed := newLoss(c, scales, b), (*C.uint32_t)(data(j.Seed[:]))
-	joiner := &C.rnnt_joiner{struct_size: C.sizeof_rnnt_joiner, activation: C.int32_t(j.Activation),
-		width: C.int64_t(j.Width), dropout: C.double(j.Dropout), every_row: everyRow}
 	var savedBytes, scratchBytes C.size_t
 	c.run(func() C.rnnt_status {
 		return C.rnnt_joint_sizes(joiner, c.shape, c.options, &savedBytes, &scratchBytes)

@@ -80,7 +80,8 @@ func (s *TextScorer) borrow(c *call) (raw *C.rnnt_text_scorer, release func()) {
 }
 
 // WithHotwords makes a scorer like s, with these hotwords in place of its own. It also returns the indices of those
-// that the vocabulary cannot spell, which are left out.
+// that the vocabulary cannot spell, which are left out. A match earns its weight for each of its first seven
+// characters, and a weight above 3 counts as 3.
 func (s *TextScorer) WithHotwords(hotwords []TextHotword) (scorer *TextScorer, unspellable []int, err error) {
 	return s.derive(append([]TextHotword(nil), hotwords...), nil)
 }

@@ -79,10 +79,15 @@ impl Batch<'_> {
         [self.shape.batch, self.shape.max_frames, rows, self.shape.classes]
     }
 
-    pub(crate) fn ctc_extents(&self) -> Result<[usize; 3]> {
+    pub(crate) fn refuse_band(&self, taker: &str) -> Result<()> {
         if self.band_width > 0 || self.band_starts.is_some() || self.label_windows.is_some() {
-            return Err(invalid("CTC takes no band_width, band_starts or label_windows".into()));
+            return Err(invalid(format!("{taker} takes no band_width, band_starts or label_windows")));
         }
+        Ok(())
+    }
+
+    pub(crate) fn ctc_extents(&self) -> Result<[usize; 3]> {
+        self.refuse_band("CTC")?;
         Ok([self.shape.batch, self.shape.max_frames, self.shape.classes])
     }
 }

@@ -120,7 +120,7 @@ impl From<Activation> for AnyActivation {
     }
 }
 
-/// What [`joint_loss_with`] takes beyond a [`Joiner`].
+/// What [`joint_loss_with`] and [`joint_align`](crate::joint_align) take beyond a [`Joiner`].
 #[derive(Clone, Copy, Debug, Default)]
 pub struct JoinerSettings {
     activation: Option<AnyActivation>,
@@ -153,6 +153,22 @@ pub struct Joiner<'a, T> {
     pub activation: Activation,
     pub dropout: f64,
     pub seed: [u32; 2],
+}
+
+impl<T> Joiner<'_, T> {
+    pub(crate) fn raw(&self, settings: JoinerSettings, shape: Shape) -> Result<rnnt_joiner_1_1> {
+        expect("encoder", Some(self.encoder), &[shape.batch, shape.max_frames, self.width])?;
+        expect("predictor", Some(self.predictor), &[shape.batch, shape.max_labels + 1, self.width])?;
+        expect("weight", Some(self.weight), &[shape.classes, self.width])?;
+        expect("bias", self.bias, &[shape.classes])?;
+        let first = rnnt_joiner {
+            struct_size: size_of::<rnnt_joiner_1_1>() as u32,
+            activation: settings.activation.unwrap_or_else(|| self.activation.into()) as i32,
+            width: extent("width", self.width)?,
+            dropout: self.dropout,
+        };
+        Ok(rnnt_joiner_1_1 { first, every_row: settings.every_row.into(), allow_tf32: 0 })
+    }
 }
 
 /// Where to write the gradients that are wanted.
@@ -198,25 +214,13 @@ pub fn joint_loss_with<T: Real>(
 ) -> Result<Loss<T>> {
     let (shape, options) = (batch.raw::<T>()?, options.raw()?);
     let Shape { batch: count, max_frames, max_labels, classes } = batch.shape;
-    let width = joiner.width;
+    let (whole, width) = (joiner.raw(settings, batch.shape)?, joiner.width);
     let (backward, gradients) = (gradients.is_some(), gradients.unwrap_or_default());
-    for (name, values, gradient, extents) in [
-        ("encoder", Some(joiner.encoder), &gradients.encoder, &[count, max_frames, width][..]),
-        ("predictor", Some(joiner.predictor), &gradients.predictor, &[count, max_labels + 1, width]),
-        ("weight", Some(joiner.weight), &gradients.weight, &[classes, width]),
-        ("bias", joiner.bias, &gradients.bias, &[classes]),
-    ] {
-        expect(name, values, extents)?;
-        expect(&format!("the gradient of {name}"), gradient.as_deref(), extents)?;
-    }
+    expect("the gradient of encoder", gradients.encoder.as_deref(), &[count, max_frames, width])?;
+    expect("the gradient of predictor", gradients.predictor.as_deref(), &[count, max_labels + 1, width])?;
+    expect("the gradient of weight", gradients.weight.as_deref(), &[classes, width])?;
+    expect("the gradient of bias", gradients.bias.as_deref(), &[classes])?;
     expect("scales", scales, &[count])?;
-    let first = rnnt_joiner {
-        struct_size: size_of::<rnnt_joiner_1_1>() as u32,
-        activation: settings.activation.unwrap_or_else(|| joiner.activation.into()) as i32,
-        width: extent("width", width)?,
-        dropout: joiner.dropout,
-    };
-    let whole = rnnt_joiner_1_1 { first, every_row: settings.every_row.into(), allow_tf32: 0 };
     let raw = (&whole as *const rnnt_joiner_1_1).cast();
     let (mut costs, mut outcomes) = (zeros::<T>(&[count])?, zeros(&[count])?);
     let (mut saved_bytes, mut scratch_bytes) = (0, 0);

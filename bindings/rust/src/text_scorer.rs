@@ -100,6 +100,7 @@ impl TextScorer {
     }
 
     /// This scorer with these words or phrases in place of its own, each with a weight, of which 1 is usual.
+    /// A match earns it for each of its first seven characters, and a weight above 3 counts as 3.
     /// Also returns the indices of those that the vocabulary cannot spell, which are left out.
     pub fn with_hotwords(&self, hotwords: &[(impl AsRef<str>, f64)]) -> Result<(Self, Vec<usize>)> {
         self.derive(Phrases::new(hotwords), None)
