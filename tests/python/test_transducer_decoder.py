@@ -154,6 +154,20 @@ def test_an_ngram_model_and_its_tuning(tmp_path):
     assert tuning.decoder.decode(frames).text == "a cat"
 
 
+@pytest.mark.parametrize("word", ["cat", "dog"])
+def test_an_ngram_models_defaults_do_not_make_a_beam_leave_words_out(tmp_path, word):
+    grams = "-99 <s>\n-1 </s>\n-5 <unk>\n-3 cat"
+    (tmp_path / "words.arpa").write_text(f"\\data\\\nngram 1=4\n\n\\1-grams:\n{grams}\n\n\\end\\\n")
+    vocabulary = librnnt.Vocabulary(["<blk>", "▁cat", "▁dog"])
+    weights = {"output.weight": np.eye(3), "embedding": np.zeros((3, 3))}
+    decoder = TransducerDecoder(
+        weights, vocabulary, tmp_path / "words.arpa", activation="identity", lattice="modified"
+    )
+    # As in a released model, the blank is never far behind.
+    frame = [7, 10, 0] if word == "cat" else [7, 0, 10]
+    assert decoder.decode(np.array([frame] * 3, float), beam_width=4).text.split() == [word] * 3
+
+
 def test_projected_frames():
     weights = random_weights()
     projected = FRAMES @ weights["encoder_projection.weight"].T + weights["encoder_projection.bias"]

@@ -8,6 +8,11 @@ TRANSDUCER_CLASS_MARGIN = 6.0
 TRANSDUCER_SCORE_MARGIN = 10.0
 # A transducer is surer of its mistakes, since its predictor spells them as words.
 TRANSDUCER_HOTWORD_WEIGHT = 1.5
+# Writing nothing costs a transducer little, so a beam leaves words out unless the bonus repays their cost.
+TRANSDUCER_MODEL_WEIGHT = 0.1
+TRANSDUCER_WORD_BONUS = 1.0
+TRANSDUCER_UNKNOWN_WORD_SCORE = -0.5
+TRANSDUCER_UNKNOWN_BYTE_SCORE = 0.0
 
 MODEL_WEIGHT = 0.5
 WORD_BONUS = 0.5

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, TypeVar
 
 from numpy.typing import ArrayLike
 
-from . import _defaults
 from ._arrays import Array, describe_rows
 from ._handles import Handle
+from ._library import int32
 from ._rows import batches, one_utterance
 from ._scorer import LanguageModel
 from ._structs import Options, Search, Shape
@@ -25,9 +25,9 @@ from .vocabulary import Vocabulary
 _Self = TypeVar("_Self", bound="TextDecoder")
 
 
-def usual_word_bonus(model: Model) -> float:
+def usual_word_bonus(model: Model, with_ngrams: float) -> float:
     has_ngrams = model is not None and not hasattr(model, "advance")
-    return _defaults.WORD_BONUS if has_ngrams else 0.0
+    return with_ngrams if has_ngrams else 0.0
 
 
 class TextDecoder(abc.ABC):
@@ -116,7 +116,7 @@ class TextDecoder(abc.ABC):
         usual = self._search
         if beam_width is None and nbest == 1:
             return usual
-        width = usual.beam_width if beam_width is None else beam_width
+        width = max(usual.beam_width, int32("nbest", nbest)) if beam_width is None else beam_width
         return _describe_search(width, nbest, usual.max_classes, usual.class_margin, usual.score_margin)
 
     def _decode(

@@ -72,7 +72,7 @@ class CtcDecoder(TextDecoder):
     ) -> None:
         self._search = _describe_search(beam_width, 1, max_classes, class_margin, score_margin)
         if word_bonus is None:
-            word_bonus = usual_word_bonus(model)
+            word_bonus = usual_word_bonus(model, _defaults.WORD_BONUS)
         weights = Weights(
             model_weight, word_bonus, unknown_word_score, unknown_byte_score, closed, within_sentence
         )
@@ -108,7 +108,10 @@ class CtcDecoder(TextDecoder):
         hotword_weight: float = _defaults.HOTWORD_WEIGHT,
         beam_width: int | None = None,
     ) -> list[Transcript]:
-        """Up to nbest texts, best first; score_margin may leave fewer. Options are as in decode."""
+        """Up to nbest texts, best first; score_margin may leave fewer.
+
+        Options are as in decode, but the decoder's beam widens to nbest.
+        """
         return self._decode(
             scores, self._search_for(beam_width, nbest), hotwords, hotword_weight, _ONE_THREAD
         )

@@ -84,10 +84,10 @@ class TransducerDecoder(TextDecoder):
         class_margin: float = _defaults.TRANSDUCER_CLASS_MARGIN,
         score_margin: float = _defaults.TRANSDUCER_SCORE_MARGIN,
         max_classes: int = 0,
-        model_weight: float = _defaults.MODEL_WEIGHT,
+        model_weight: float = _defaults.TRANSDUCER_MODEL_WEIGHT,
         word_bonus: float | None = None,
-        unknown_word_score: float = _defaults.UNKNOWN_WORD_SCORE,
-        unknown_byte_score: float = _defaults.UNKNOWN_BYTE_SCORE,
+        unknown_word_score: float = _defaults.TRANSDUCER_UNKNOWN_WORD_SCORE,
+        unknown_byte_score: float = _defaults.TRANSDUCER_UNKNOWN_BYTE_SCORE,
         lexicon: Lexicon = None,
         closed: bool = False,
         within_sentence: bool = False,
@@ -109,7 +109,7 @@ class TransducerDecoder(TextDecoder):
         )
         self._packed = TransducerModel(weights, vocabulary, choices)
         if word_bonus is None:
-            word_bonus = usual_word_bonus(model)
+            word_bonus = usual_word_bonus(model, _defaults.TRANSDUCER_WORD_BONUS)
         scoring = Weights(
             model_weight, word_bonus, unknown_word_score, unknown_byte_score, closed, within_sentence
         )
@@ -214,11 +214,6 @@ class TransducerDecoder(TextDecoder):
         """A search to feed with chunks of the encoder's output, (T, E). Options are as in decode_nbest."""
         search, options = self._search_for(beam_width, nbest), self._options_for(num_threads)
         return self._stream(search, hotwords, hotword_weight, options)
-
-    def _search_for(self, beam_width: int | None, nbest: int) -> Search:
-        if beam_width is None and int32("nbest", nbest) > self._search.beam_width:
-            beam_width = nbest
-        return super()._search_for(beam_width, nbest)
 
     def _options_for(self, num_threads: int | None) -> Options:
         return Options(
