@@ -245,3 +245,27 @@ def test_probabilities_get_a_warning_at_the_callers_line():
     with pytest.warns(UserWarning, match="look like probabilities") as caught:
         CtcDecoder(LETTERS).decode(np.exp(CUT) / np.exp(CUT).sum(1, keepdims=True))
     assert caught[0].filename == __file__
+
+
+def test_the_beam_widens_to_nbest():
+    decoder = CtcDecoder(Vocabulary(["<blk>", *"abcde"]), beam_width=2)
+    assert [found.text for found in decoder.decode_nbest(-np.arange(6.0)[None], 4)] == ["", "a", "b", "c"]
+
+
+def test_a_model_that_would_see_each_text_as_one_word_gets_a_warning(tmp_path):
+    model, tokens = write_model(tmp_path), ["<blk>", "the", "cat", "cut"]
+    with pytest.warns(UserWarning, match='separates words.*style="words"'):
+        CtcDecoder(librnnt.Vocabulary(tokens), model)
+    scores = speak(["the", "cut"], {1: ("cat", 1)}, tokens=tokens)
+    assert CtcDecoder(librnnt.Vocabulary(tokens, style="words"), model).decode(scores).text == "the cat"
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_tensors_are_taken_as_a_model_gives_them(dtype):
+    import torch
+
+    decoder, scores = CtcDecoder(LETTERS), torch.tensor(CUT).to(getattr(torch, dtype)).requires_grad_()
+    expected = decoder.decode(scores.detach().float().numpy())
+    assert decoder.decode(scores) == expected
+    assert decoder.decode_batch(scores[None]) == decoder.decode_batch([scores]) == [expected]

@@ -75,6 +75,18 @@ def test_hotwords_are_taken_as_people_type_them(typed):
     assert CtcDecoder(LETTERS.upper()).decode(near_miss("kat's"), hotwords=[typed]).text == "CAT'S"
 
 
+@pytest.mark.parametrize("hyphen", ["-", "\u2011"])
+def test_a_hyphen_is_a_space_only_where_the_vocabulary_has_none(hyphen):
+    assert DECODER.decode(near_miss("jean luk"), hotwords=[f"Jean{hyphen}Luc"]).text == "jean luc"
+    tokens = [*TOKENS, "-"]
+    scores = speak("jean-luk", {7: ("c", 1)}, tokens=tokens)
+    assert CtcDecoder(Vocabulary(tokens)).decode(scores, hotwords=[f"Jean{hyphen}Luc"]).text == "jean-luc"
+
+
+def test_a_turkish_capital_i_matches_a_small_one():
+    assert DECODER.decode(near_miss("inki"), hotwords=["\u0130nci"]).text == "inci"
+
+
 @pytest.mark.parametrize("pieces", [["\u2581k", "at"], ["\u2581", "k", "a", "t"]])
 def test_any_spelling_in_pieces_matches(pieces):
     tokens = ["<blk>", "\u2581", "\u2581cat", "\u2581c", "\u2581k", "at", *"ckat"]

@@ -1,7 +1,7 @@
 """Checks and batches the frames that a decoder takes, cheaply: a short search takes only microseconds."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +14,20 @@ _DTYPE_NUMBERS = {np.dtype(name): DTYPES.index(name) for name in ("float32", "fl
 _MAX_PADDED_BYTES = 256 << 20
 
 
+def _frames(name: str, values: Any) -> Array:
+    if hasattr(
+        values, "is_floating_point"
+    ):  # PyTorch's, which NumPy cannot read on a GPU or with a gradient.
+        values = values.detach().cpu()
+        if str(values.dtype) == "torch.bfloat16":
+            values = values.float()
+    return floats(name, values)
+
+
 def one_utterance(name: str, values: ArrayLike) -> tuple[Array, Shape]:
     """The frames, and their shape as a batch of one."""
     is_ready = type(values) is np.ndarray and values.dtype in _DTYPE_NUMBERS and values.flags.carray
-    rows: Array = values if is_ready else floats(name, values)  # type: ignore[assignment]
+    rows: Array = values if is_ready else _frames(name, values)  # type: ignore[assignment]
     if rows.ndim != 2:
         advice = f"; pass {name}[0], or give a batch to decode_batch" if rows.ndim == 3 else ""
         raise ValueError(f"{name} has shape {rows.shape}; it must have two axes, with frames first{advice}")
@@ -41,14 +51,14 @@ def batches(
     `width` is what messages call the last axis.
     """
     if hasattr(values, "__array__"):
-        rows = floats(name, values)  # type: ignore[arg-type]
+        rows = _frames(name, values)
         require_shape(name, rows, f"B, T, {width}")
         given = np.full(len(rows), rows.shape[1]) if input_lengths is None else input_lengths
         lengths = integers("input_lengths", given)
         require_shape("input_lengths", lengths, "B", {"B": len(rows)})
         yield Batch(rows, lengths, list(range(len(rows))))
         return
-    utterances = [floats(f"{name}[{i}]", rows) for i, rows in enumerate(values)]  # type: ignore[arg-type]
+    utterances = [_frames(f"{name}[{i}]", rows) for i, rows in enumerate(values)]  # type: ignore[arg-type]
     for i, rows in enumerate(utterances):
         require_shape(f"{name}[{i}]", rows, f"T, {width}", {width: utterances[0].shape[-1]} if i else None)
     if input_lengths is not None:

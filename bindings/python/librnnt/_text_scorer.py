@@ -26,6 +26,8 @@ Hotwords = str | Iterable[str] | Mapping[str, float] | None
 Model = NgramModel | LanguageModel | str | os.PathLike[str] | None
 Lexicon = Iterable[str] | str | os.PathLike[str] | None
 
+_HYPHENS_AS_SPACES = str.maketrans("-\u2010\u2011", "   ")
+
 _create = function("rnnt_text_scorer_create", c_void_p, c_void_p, c_char_p, c_int64, *[c_void_p] * 3)
 _derive = function(
     "rnnt_text_scorer_derive", c_void_p, c_char_p, c_void_p, c_void_p, c_int64, *[c_void_p] * 3
@@ -79,6 +81,12 @@ class TextScorer:
         self._known = None if self.lexicon is None else to_bytes(self._normalize_lexicon(self.lexicon))
         self._plain = self._index()
         self._last: tuple[object, CallScorer] = None, self._plain
+        if isinstance(self.model, NgramModel) and not _separates_words(vocabulary):
+            warn(
+                "no token of the vocabulary separates words, so the n-gram model takes each text as one "
+                "word; if its words are the tokens, as Chinese characters may be, give the vocabulary "
+                'style="words"'
+            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TextScorer, (self.vocabulary, self.model, self.lexicon, self.weights)
@@ -153,7 +161,10 @@ class TextScorer:
                 raise TypeError(
                     f"a hotword is {phrase!r:.60}; they must be strings, or a dict from strings to weights"
                 )
-        content, offsets = pack_strings([self._searched.normalize(phrase) for phrase in phrases])
+        texts = [self._searched.normalize(phrase) for phrase in phrases]
+        if self._searched._fewest_tokens("-") is None:
+            texts = [text.translate(_HYPHENS_AS_SPACES) for text in texts]
+        content, offsets = pack_strings(texts)
         each = np.full(len(phrases), weights, np.float64)
         left_out = np.zeros(len(phrases), np.int32)
         handle = Handle("rnnt_text_scorer_destroy")
@@ -178,6 +189,11 @@ def require_vocabulary(vocabulary: object) -> None:
             f"vocabulary is a {type(vocabulary).__name__}; make one with "
             "librnnt.Vocabulary(tokens, blank) or librnnt.Vocabulary.load(path)"
         )
+
+
+def _separates_words(vocabulary: Vocabulary) -> bool:
+    # Twice, since a space at either end of a text is dropped.
+    return " " in vocabulary.decode(np.tile(np.arange(len(vocabulary)), 2))
 
 
 def _read_lexicon(lexicon: Lexicon) -> tuple[str, ...] | None:
