@@ -28,12 +28,12 @@ typedef struct rnnt_segment_scoring {
   int32_t space; /* the class that is put between a segment's words; -1 for none, as with pieces */
   /* Neither has a default; rnnt_ctc_align_segments gives the usual values. */
   double filler_penalty; /* in [0, 1e6]. Higher finds segments in worse audio, and in the wrong audio */
-  double skip_penalty;   /* for each skipped segment: at least 0, and +inf forbids skipping */
+  double skip_penalty;   /* for each label, space and wildcard skipped; +inf forbids skipping */
 } rnnt_segment_scoring;
 
 /* The best CTC path through that graph, exactly, for one recording. It allocates about as much memory as
  * rnnt_ctc_align asks for. T times the labels is at most 2^43, which is about 30 hours of speech. Usual
- * penalties are 3 for fillers and 20 for skips.
+ * penalties are 1.5 for fillers and 2 for skips.
  *
  * A word without labels is a wildcard, for what the model cannot spell. It takes one frame or more, scored
  * as a filler's, less 1/64 for each quiet one. At the edge of a segment it is then widened over the speech

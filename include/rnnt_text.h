@@ -59,13 +59,14 @@ rnnt_status rnnt_vocabulary_spell(const rnnt_vocabulary* vocabulary, const char*
 /* ---- Scoring texts ----------------------------------------------------------------------------- */
 
 /* Each word adds model_weight * ln P(word | the words before) + word_bonus to its text's score. An
- * unknown word takes the probability of <unk>, and adds the two unknown_ scores as well. Until a word
- * ends, it counts as the likeliest one that it can become. Numbers are at most 1e6 in size. With
- * neither a model nor a lexicon, words add nothing. */
+ * unknown word takes the probability of <unk>, or 1e-10 if that is more, and adds the two unknown_
+ * scores as well. The marks .,;:!?"() are no part of a word, unless a known word goes on with them.
+ * Until a word ends, it counts as the likeliest one that it can become. Numbers are at most 1e6 in
+ * size. With neither a model nor a lexicon, words add nothing. */
 typedef struct rnnt_text_scoring {
   uint32_t struct_size;
   int32_t closed;      /* 1: a text may hold no unknown word */
-  double model_weight; /* at least 0; it has no default, and 0.5 is usual */
+  double model_weight; /* at least 0; it has no default, and 0.5 is usual for CTC */
   double word_bonus;
   double unknown_word_score;
   double unknown_byte_score; /* for each of its bytes, which keeps words from running together */

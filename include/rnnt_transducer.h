@@ -122,6 +122,10 @@ void rnnt_transducer_model_destroy(rnnt_transducer_model* model);
  * most minus their loss. Of the spellings of one text, the result has the best. score_margin, of which
  * 10 is usual, saves most of the work; with a scorer, so does class_margin.
  *
+ * Writing nothing costs a transducer little, so a beam leaves words out unless the bonus repays their cost.
+ * With an n-gram model start from model_weight 0.1, word_bonus 1, unknown_word_score -0.5 and
+ * unknown_byte_score 0.
+ *
  * NaN or an infinity in an utterance's frames gives RNNT_OUTCOME_NOT_FINITE.
  *
  *   encoder        (B, T, E); shape.classes is E.

@@ -86,14 +86,7 @@ def torchaudio_star(
 
 
 def installed() -> dict[str, Aligner]:
-    penalties: dict[str, Sequence[Any]] = {
-        "filler_penalty": (1, 1.5, 2, 3, 4, 5, 6),
-        "skip_penalty": (0, 5, 10, 20, 30, 40, 60),
-    }
-    aligners = {
-        "librnnt": Aligner(ours, penalties, False),
-        "librnnt with a threshold": Aligner(ours, penalties, True),
-    }
+    aligners = {"librnnt": Aligner(ours, {}, False)}  # Its defaults came from the development half.
     if optional("ctc_segmentation"):
         choices: dict[str, Sequence[Any]] = {
             "blank_transition_cost_zero": (False, True),

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-var penalties = SegmentScoring{FillerPenalty: 2, SkipPenalty: 10}
+var penalties = SegmentScoring{FillerPenalty: 2, SkipPenalty: 1}
 
 // sureOf gives log-probabilities that are all but sure of one class in each frame.
 func sureOf(path []int, classes int) ([]float64, Shape) {
@@ -71,9 +71,9 @@ func TestFillersSkipsAndWildcards(t *testing.T) {
 	equal(t, framesOf(last.Words...), []int32{10, 11, 12, 14, 15, 16})
 	near(t, first.Confidence, 1)
 	near(t, skipped.Confidence, 0)
-	near(t, found.Score, -4*2-10) // two frames of filler, two of the wildcard, and a skip
+	near(t, found.Score, -4*2-10) // two frames of filler, two of the wildcard, and ten labels skipped
 
-	penalty := 1.0
+	penalty := 0.1
 	segments[1].SkipPenalty = &penalty
 	near(t, must(align(segments)).Score, -4*2-1)
 	penalty = math.Inf(1)

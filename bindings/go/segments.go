@@ -9,13 +9,13 @@ type SegmentScoring struct {
 	// FillerPenalty is for each frame of speech that belongs to no segment. Higher finds segments in worse audio,
 	// and in the wrong audio.
 	FillerPenalty float64
-	// SkipPenalty is for each segment that is called unspoken. +Inf forbids that.
+	// SkipPenalty is for each label of a segment that is called unspoken. +Inf forbids that.
 	SkipPenalty float64
 }
 
 // UsualSegmentScoring gives penalties that suit most recordings.
 func UsualSegmentScoring() SegmentScoring {
-	return SegmentScoring{FillerPenalty: 3, SkipPenalty: 20}
+	return SegmentScoring{FillerPenalty: 1.5, SkipPenalty: 2}
 }
 
 // Segment is a part of a text that is spoken or skipped as a whole, such as a sentence.

@@ -13,9 +13,14 @@ type Scoring struct {
 	WithinSentence                     bool // the text neither follows <s> nor is followed by </s>
 }
 
-// UsualScoring gives weights that suit most n-gram models.
+// UsualScoring gives weights that suit most n-gram models in a CTC search.
 func UsualScoring() Scoring {
 	return Scoring{ModelWeight: 0.5, WordBonus: 0.5, UnknownWordScore: -10, UnknownByteScore: -0.5}
+}
+
+// TransducerScoring gives those for a transducer, whose beam leaves words out unless the bonus repays their cost.
+func TransducerScoring() Scoring {
+	return Scoring{ModelWeight: 0.1, WordBonus: 1, UnknownWordScore: -0.5, UnknownByteScore: 0}
 }
 
 func (s Scoring) raw() *C.rnnt_text_scoring {

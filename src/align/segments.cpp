@@ -76,7 +76,8 @@ struct Lanes {
         for (int64_t i = problem.word_offsets[word]; i < problem.word_offsets[word + 1]; ++i)
           add(problem.labels[i], word);
       }
-      if (end > first) fillers.push_back({static_cast<int>(labels.size()), problem.skip_penalty(s)});
+      const auto lane = static_cast<int>(labels.size());
+      if (end > first) fillers.push_back({lane, problem.skip_penalty(s) * (lane - fillers.back().lane)});
     }
     has_filler.resize(labels.size() + 1);
     for (const cpu::Filler& filler : fillers) has_filler[filler.lane] = true;

@@ -124,9 +124,7 @@ RNNT_EXPORT rnnt_status rnnt_text_scorer_derive(const rnnt_text_scorer* base, co
         fail(RNNT_INVALID_ARGUMENT, "the weight of hotword %zu is %g; it must be in [%g, %g]", index, weight,
              -kLargestWeight, kLargestWeight);
       }
-      const std::string words = decode::Phrases::words_of(text);
-      const bool is_spellable =
-          !words.empty() && (from.vocabulary->spell(words) || from.vocabulary->spell(text));
+      const bool is_spellable = decode::Phrases::can_be_written(text, *from.vocabulary);
       if (!is_spellable && unspellable == nullptr) {
         fail(RNNT_INVALID_ARGUMENT, "the vocabulary cannot spell hotword %zu, \"%.*s\"", index,
              shown_bytes(text), text.empty() ? "" : text.data());

@@ -17,11 +17,12 @@ void for_each_word(std::string_view text, const Visit& visit) {
 }
 
 // Marks that stand beside words. Apostrophes and hyphens are parts of words.
+inline bool is_ascii_punctuation(char byte) {
+  return byte <= '?' && std::string_view(".,;:!?\"()").find(byte) != std::string_view::npos;
+}
+
 inline bool is_punctuation(int character) {
-  if (character < 0x80) {
-    if ((character | 0x20) >= 'a' && (character | 0x20) <= 'z') return false;
-    return std::string_view(".,;:!?\"()").find(static_cast<char>(character)) != std::string_view::npos;
-  }
+  if (character < 0x80) return is_ascii_punctuation(static_cast<char>(character));
   constexpr std::u32string_view kMarks = U"¡¿«»“”„…–—،؟।、。「」『』《》，！？：；（）";
   return kMarks.find(static_cast<char32_t>(character)) != std::u32string_view::npos;
 }

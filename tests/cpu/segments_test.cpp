@@ -30,13 +30,14 @@ struct Aligned {
 struct Recording {
   Rows rows;
   std::vector<Segment> segments;
-  rnnt_segment_scoring scoring{sizeof scoring, 1, 2, 10};
+  rnnt_segment_scoring scoring{sizeof scoring, 1, 1.5, 2};
   std::vector<double> skip_penalties{};
   int classes = static_cast<int>(rows.at(0).size());
   int max_kernels = RNNT_KERNELS_BEST;
 
   double skip_penalty(size_t s) const {
-    return skip_penalties.empty() ? scoring.skip_penalty : skip_penalties[s];
+    return (skip_penalties.empty() ? scoring.skip_penalty : skip_penalties[s]) *
+           static_cast<double>(labels_of(s).size());
   }
 
   Tokens labels_of(size_t s) const {
@@ -134,16 +135,18 @@ double best_by_enumeration(const Recording& recording) {
 double best_by_table(const Recording& recording) {
   Tokens emitted{kFiller};
   std::vector<size_t> fillers{0};
+  std::vector<double> penalties;
   for (size_t s = 0; s < recording.segments.size(); ++s) {
     for (const int label : recording.labels_of(s)) emitted.insert(emitted.end(), {label, 0});
     emitted.back() = kFiller;
     fillers.push_back(emitted.size() - 1);
+    penalties.push_back(recording.skip_penalty(s));
   }
   std::vector<double> best(emitted.size(), -HUGE_VAL);
   best[0] = 0;
   const auto skip = [&] {
     for (size_t s = 0; s + 1 < fillers.size(); ++s) {
-      best[fillers[s + 1]] = std::max(best[fillers[s + 1]], best[fillers[s]] - recording.skip_penalty(s));
+      best[fillers[s + 1]] = std::max(best[fillers[s + 1]], best[fillers[s]] - penalties[s]);
     }
   };
   skip();
@@ -249,7 +252,7 @@ TEST_CASE("Segments: an introduction, an aside and an unspoken sentence move not
 TEST_CASE("Segments: text of other audio is unspoken, unless it may not be skipped", "[cpu]") {
   Recording recording{speech("the cat sat down"), text({"quick fox", "jumping"})};
   CHECK(recording.align().segment_frames == Tokens{-1, -1, -1, -1});
-  recording.skip_penalties = {10, HUGE_VAL};
+  recording.skip_penalties = {2, HUGE_VAL};
   const Aligned forced = recording.align();
   CHECK(forced.segment_frames[2] >= 0);
   CHECK(forced.segment_confidences[1] < 0.2);

@@ -71,6 +71,14 @@ TEST_CASE("Phrases: in a script without spaces, a hotword matches inside a run",
   const Strings characters{"_", "我", "在", "北", "背", "京"};
   CHECK(decoded(speech(characters, {"我", "在", "背", "京"}, "背", "北"), {characters}, {"北京"}) ==
         "我在北京");
+  CHECK(decoded(speech(characters, {"在", "背", "京"}, "背", "北"), {characters}, {"在，北 京"}) == "在北京");
+  CHECK(decoded(speech(characters, {"背", "京"}, "背", "北"), {characters, 0, RNNT_TOKENS_WORDS}, {"北京"}) ==
+        "北 京");
+}
+
+TEST_CASE("Phrases: a narrow beam sees what one long piece earns", "[cpu]") {
+  const Strings pieces{"<b>", "▁digium", "▁a", "▁b", "▁c", "▁d"};
+  CHECK(decoded({{-20, -3, 0, 0, 0, 0}}, {pieces}, {"digium"}, 1, 1) == "digium");
 }
 
 TEST_CASE("Phrases: no weight floods silence or clear speech", "[cpu]") {

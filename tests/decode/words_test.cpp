@@ -152,6 +152,22 @@ TEST_CASE("Words: times and confidences", "[cpu]") {
   CHECK(std::abs(best.word_confidences.at(1) - 0.96) < 1e-6);
 }
 
+TEST_CASE("Words: the model sees no punctuation, and no word is all but impossible", "[cpu]") {
+  Scoring scoring{{"_", " ", "a", "b", ".", "("}};
+  scoring.arpa = kTinyArpa;
+  scoring.weights = {sizeof scoring.weights, 0, 1, 0.5, -3, 0, 0, 0};
+  const auto language_score = [&](const Tokens& path) {
+    Rows rows(path.size(), std::vector<double>(6, -HUGE_VAL));
+    for (size_t t = 0; t < path.size(); ++t) rows[t][path[t]] = 0;
+    return ctc_transcripts(rows, make_text_scorer(scoring).get(), kUnpruned).at(0).language;
+  };
+  CHECK(language_score({5, 2, 3, 4, 1, 4, 1, 2, 4}) == language_score({2, 3, 1, 2}));
+
+  scoring.arpa.replace(scoring.arpa.find("-1.5\t<unk>"), 4, "-100");
+  scoring.weights.within_sentence = 1;
+  CHECK(std::abs(language_score({3, 2, 3}) - (std::log(1e-10) + 0.5 - 3)) < 1e-9);
+}
+
 TEST_CASE("Words: with a scorer of tokens, the scores are those of the search over tokens", "[cpu]") {
   Random random(3);
   for (int trial = 0; trial < 10; ++trial) {

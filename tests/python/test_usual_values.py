@@ -16,6 +16,15 @@ PHRASES = [
     ("include/rnnt_text.h", "it has no default, and {MODEL_WEIGHT} is usual"),
     ("include/rnnt_text.h", MARGINS),
     ("include/rnnt_transducer.h", "score_margin, of which {TRANSDUCER_SCORE_MARGIN} is usual"),
+    (
+        "include/rnnt_transducer.h",
+        "model_weight {TRANSDUCER_MODEL_WEIGHT}, word_bonus {TRANSDUCER_WORD_BONUS},",
+    ),
+    (
+        RUST + "text_scorer.rs",
+        "model_weight: {TRANSDUCER_MODEL_WEIGHT}, word_bonus: {TRANSDUCER_WORD_BONUS},",
+    ),
+    (GO + "text_scorer.go", "ModelWeight: {TRANSDUCER_MODEL_WEIGHT}, WordBonus: {TRANSDUCER_WORD_BONUS},"),
     (RUST + "segments.rs", "Self {{ filler_penalty: {FILLER_PENALTY}, skip_penalty: {SKIP_PENALTY} }}"),
     (RUST + "text_scorer.rs", "model_weight: {MODEL_WEIGHT}, word_bonus: {WORD_BONUS},"),
     (RUST + "text_scorer.rs", "unknown_word_score: {UNKNOWN_WORD_SCORE},"),

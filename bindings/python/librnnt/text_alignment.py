@@ -73,7 +73,7 @@ def align_text(
     Options:
         filler_penalty: The cost of each frame of speech that belongs to no segment. Higher finds segments in
             worse audio, and in the wrong audio.
-        skip_penalty: The cost of calling a segment unspoken.
+        skip_penalty: The cost of calling a segment unspoken, for each of its tokens.
         skippable: Whether segments may be unspoken: one answer for all, or one for each.
     """
     if not isinstance(vocabulary, Vocabulary):

@@ -10,13 +10,13 @@ pub struct SegmentScoring {
     /// For each frame of speech that belongs to no segment. Higher finds segments in worse audio, and in the
     /// wrong audio.
     pub filler_penalty: f64,
-    /// For each segment that is called unspoken. Infinity forbids that.
+    /// For each label of a segment that is called unspoken. Infinity forbids that.
     pub skip_penalty: f64,
 }
 
 impl SegmentScoring {
     /// Penalties that suit most recordings.
-    pub const USUAL: Self = Self { filler_penalty: 3., skip_penalty: 20. };
+    pub const USUAL: Self = Self { filler_penalty: 1.5, skip_penalty: 2. };
 }
 
 /// A part of a text that is spoken or skipped as a whole, such as a sentence.

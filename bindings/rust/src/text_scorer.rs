@@ -20,7 +20,7 @@ pub struct Scoring {
 }
 
 impl Scoring {
-    /// Weights that suit most n-gram models.
+    /// Weights that suit most n-gram models in a CTC search.
     pub const USUAL: Self = Self {
         model_weight: 0.5,
         word_bonus: 0.5,
@@ -28,6 +28,15 @@ impl Scoring {
         unknown_byte_score: -0.5,
         closed: false,
         within_sentence: false,
+    };
+
+    /// Those for a transducer, whose beam leaves words out unless the bonus repays their cost.
+    pub const FOR_TRANSDUCERS: Self = Self {
+        model_weight: 0.1,
+        word_bonus: 1.,
+        unknown_word_score: -0.5,
+        unknown_byte_score: 0.,
+        ..Self::USUAL
     };
 
     fn raw(&self) -> rnnt_text_scoring {

@@ -2,7 +2,7 @@ use librnnt::*;
 use std::ops::Range;
 
 const LETTERS: [&str; 7] = ["|", "A", "C", "O", "T", "'", "<pad>"];
-const SCORING: SegmentScoring = SegmentScoring { filler_penalty: 2., skip_penalty: 10. };
+const SCORING: SegmentScoring = SegmentScoring { filler_penalty: 2., skip_penalty: 1. };
 
 /// Log-probabilities that are all but sure of one class in each frame.
 fn speech(path: &[usize], classes: usize) -> (Vec<f64>, Shape) {
@@ -51,10 +51,10 @@ fn fillers_skips_and_wildcards() -> Result<()> {
     assert_eq!(frames(&found.segments[2].words), [Some(10..11), Some(12..14), Some(15..16)]);
     near(wholes[0].confidence, 1.);
     near(wholes[1].confidence, 0.);
-    // Two frames of filler, two of the wildcard, and a skip.
-    near(found.score, -4. * 2. - 10.);
+    // Two frames of filler, two of the wildcard, and twenty labels skipped.
+    near(found.score, -4. * 2. - 20.);
 
-    segments[1].skip_penalty = Some(1.);
+    segments[1].skip_penalty = Some(0.05);
     near(align(&segments)?.score, -4. * 2. - 1.);
     segments[1].skip_penalty = Some(f64::INFINITY);
     assert_eq!(align(&segments)?.outcome, Outcome::NoPath);

@@ -12,8 +12,7 @@ WordSearch::WordSearch(const RowFormat& format, const SearchLimits& limits, cons
     : format_(format),
       limits_(limits),
       scorer_(scorer),
-      gain_(greater(scorer.words.word_bonus(), 0.0) + scorer.phrases.max_gain() +
-            scorer.of_tokens->max_gain()),
+      gain_(greater(scorer.words.word_bonus(), 0.0) + scorer.of_tokens->max_gain()),
       reader_(format),
       states_(scorer),
       survivors_(limits, scorer.lends()) {
@@ -109,11 +108,13 @@ void WordSearch::offer_stays(const double* row) {
 }
 
 void WordSearch::offer_extensions(const Choice& choice) {
+  const auto bytes = static_cast<double>(scorer_.vocabulary->spelling(choice.token).size());
+  const double gain = gain_ + scorer_.phrases.max_gain() * bytes;
   for (const Hypothesis& source : beam_) {
     // A repeat needs a blank first.
     const bool repeats = choice.token == source.last;
     const double acoustic = (repeats ? source.blank.sum : source.acoustic) + choice.score;
-    const double hope = acoustic + gain_;
+    const double hope = acoustic + gain;
     if (acoustic == -kInfinity ||
         !survivors_.has_room_for(hope + source.credit, hope + source.credit_without_loan)) {
       continue;

@@ -44,20 +44,28 @@ Phrases::Phrases(const std::vector<Phrase>& phrases) {
   automaton_ = Hotwords(characters.data(), offsets.data(), static_cast<int64_t>(weights.size()), worth);
 }
 
-std::string Phrases::words_of(std::string_view phrase) {
-  std::string words;
+bool Phrases::can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary) {
+  // The matcher sees a gap around each character of an unspaced script, so no token need write one there.
+  std::vector<std::string> parts(1);
   text::CharacterReader reader;
-  bool has_word = false;
   size_t begin = 0;
   for (size_t at = 0; at < phrase.size(); ++at) {
     const int character = reader.read(phrase[at]);
     if (character == text::CharacterReader::kIncomplete) continue;
-    const bool is_gap = text::is_space(phrase[at]) || text::is_punctuation(character);
-    words += is_gap ? " " : phrase.substr(begin, at + 1 - begin);
-    has_word |= !is_gap;
+    const std::string bytes(phrase.substr(begin, at + 1 - begin));
     begin = at + 1;
+    if (text::is_unspaced(character)) {
+      parts.insert(parts.end(), {bytes, ""});
+    } else {
+      parts.back() += text::is_space(phrase[at]) || text::is_punctuation(character) ? " " : bytes;
+    }
   }
-  return has_word ? words : "";
+  const auto has_word = [](const std::string& part) {
+    return part.find_first_not_of(' ') != std::string::npos;
+  };
+  const auto is_spelt = [&](const std::string& part) { return vocabulary.spell(part).has_value(); };
+  return std::any_of(parts.begin(), parts.end(), has_word) &&
+         (std::all_of(parts.begin(), parts.end(), is_spelt) || vocabulary.spell(phrase));
 }
 
 }  // namespace rnnt::decode

@@ -7,6 +7,7 @@
 
 #include "decode/scoring/hotwords.h"
 #include "text/characters.h"
+#include "text/vocabulary.h"
 
 namespace rnnt::decode {
 
@@ -49,8 +50,8 @@ class Phrases {
   // Of two that match the same text, the later counts.
   explicit Phrases(const std::vector<Phrase>& phrases);
 
-  // What of a phrase a vocabulary must be able to write: all but its punctuation. Empty if it has no word.
-  static std::string words_of(std::string_view phrase);
+  // Whether it has a word, and some tokens could match it. They need not write its punctuation.
+  static bool can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary);
 
   bool empty() const { return automaton_.empty(); }
 

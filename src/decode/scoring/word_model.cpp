@@ -23,14 +23,18 @@ WordState WordModel::start() const {
 }
 
 double WordModel::unknown_score(float log10_probability, int bytes, bool is_hotword) const {
-  // A model without <unk> gives it 1e-100, which no hotword could make up for.
+  // A model without <unk> gives it 1e-100. No hotword could make up for that, and a search would sooner leave
+  // out a whole sentence than write a word that it does not know.
   constexpr float kRareWord = -6;
+  constexpr float kRarestWord = -10;
   if (is_hotword) return weight_ * greater(log10_probability, kRareWord);
   if (is_closed()) return -kInfinity;
-  return weight_ * log10_probability + scoring_.unknown_word_score + scoring_.unknown_byte_score * bytes;
+  return weight_ * greater(log10_probability, kRarestWord) + scoring_.unknown_word_score +
+         scoring_.unknown_byte_score * bytes;
 }
 
 void WordModel::end_word(WordState& state, bool is_hotword) const {
+  if (state.bytes == 0) return;  // It was only punctuation.
   const bool known = is_known(state);
   float probability = 0;
   if (model_) {

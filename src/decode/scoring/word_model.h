@@ -8,6 +8,7 @@
 
 #include "decode/scoring/lexicon.h"
 #include "rnnt_text.h"
+#include "text/characters.h"
 
 namespace rnnt::decode {
 
@@ -36,8 +37,11 @@ class WordModel {
 
   WordState start() const;
 
+  // Punctuation is no part of a word, unless a known word goes on with it.
   void add_byte(WordState& state, char byte) const {
-    if (state.node != kNone) state.node = lexicon_->next(state.node, byte);
+    const int next = state.node != kNone ? lexicon_->next(state.node, byte) : kNone;
+    if (next == kNone && text::is_ascii_punctuation(byte)) return;
+    state.node = next;
     state.bytes += state.bytes < INT32_MAX ? 1 : 0;
   }
 
