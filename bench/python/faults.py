@@ -1,6 +1,6 @@
 """Aligning real speech to text with planted faults, beside ctc-segmentation and torchaudio if installed.
 
-Each aligner is tuned on the development half of prompts.py's file, and measured on the test half.
+Each peer is tuned on the development half of prompts.py's file, and all are measured on the test half.
 """
 
 import argparse

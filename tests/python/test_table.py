@@ -1,5 +1,7 @@
 """Every operator of the table, driven only by its own description."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from conftest import random_batch
@@ -41,7 +43,7 @@ def test_alignment_through_the_table_equals_the_typed_functions(name, dtype):
     )
     outputs = Run(name, inputs, {}, for_backward=False, threads=0).outputs
     options = {"normalize": True} if name == "ctc_align" else {}
-    typed = vars(getattr(librnnt, name)(logits, *transcripts, **options))
+    typed = dataclasses.asdict(getattr(librnnt, name)(logits, *transcripts, **options))
     assert len(outputs) == len(typed)
     for port, found in outputs.items():
         wanted = typed["frames" if port == "label_frames" else port]
