@@ -19,7 +19,7 @@ MAKEFLAGS += --no-print-directory
 # The tests import a small part of what is installed. So pip compiles nothing, and Python keeps what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: library demo check test test-models test-toolkits bench bench-ngram bench-python bench-models bench-nemo gpu-inputs gpu-check dist clean
+.PHONY: library demo check test test-models test-toolkits bench bench-ngram bench-python bench-models bench-nemo gpu-inputs gpu-check reference dist clean
 
 library:
 	@scripts/need g++ cmake
@@ -118,6 +118,9 @@ $(VENV)/installed-models: requirements-models.txt $(VENV)/installed
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/pip install -q -r $<
 	touch $@
+
+reference: library $(VENV)/installed
+	RNNT_LIBRARY=$(BUILD)/librnnt.so PYTHONPATH=bindings/python $(VENV)/bin/python scripts/write_reference.py
 
 dist:
 	mkdir -p $(DIST)

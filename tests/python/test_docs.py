@@ -1,6 +1,7 @@
 """The manual's snippets run, and its links lead somewhere."""
 
 import re
+import sys
 
 import pytest
 from conftest import BUILD, FRAMEWORK_IMPORT, ROOT, run
@@ -33,6 +34,11 @@ def test_c_snippet(code, tmp_path):
     flags = f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lrnnt"
     run("cc", "-std=c99", "-Wall", "-Werror", "-xc", "-", "-o", tmp_path / "snippet", *flags, input=code)
     run(tmp_path / "snippet", cwd=tmp_path)
+
+
+@pytest.mark.frameworks
+def test_the_reference_is_that_of_the_docstrings():
+    run(sys.executable, ROOT / "scripts" / "write_reference.py", "--check")
 
 
 @EACH_PAGE

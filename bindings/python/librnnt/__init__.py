@@ -7,6 +7,7 @@ from . import _library
 from ._library import Capabilities, Outcome, capabilities
 from ._scorer import LanguageModel
 from .alignment import CtcAlignment, TransducerAlignment, ctc_align, joint_rnnt_align, rnnt_align
+from .config import show_config
 from .ctc_decoder import CtcDecoder
 from .cues import to_ctm, to_srt, to_textgrid, to_webvtt, write_cues
 from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_greedy_search
@@ -75,6 +76,7 @@ __all__ = [
     "rnnt_align",
     "rnnt_lattice",
     "rnnt_loss",
+    "show_config",
     "tdt_loss",
     "to_ctm",
     "to_srt",
