@@ -47,7 +47,11 @@ def to_srt(timed: Timed, frame_seconds: float, *, line_width: int | None = None)
 
 
 def to_webvtt(timed: Timed, frame_seconds: float, *, line_width: int | None = None) -> str:
-    """WebVTT subtitles. Options are as in to_srt."""
+    """WebVTT subtitles.
+
+    Options:
+        line_width: As in to_srt.
+    """
     cues = _subtitles(timed, frame_seconds, line_width)
     return _content(_to_webvtt, cues, frame_seconds, len(cues))
 
