@@ -149,6 +149,7 @@ class Search {
   // `saved` holds the scores before frame `begin`, and `score` is that of `state`.
   int retrace(const double* saved, int begin, int end, int state,
               double score) const {  // NOLINT(misc-no-recursion)
+    if (begin == end) return state;
     const int top = state / 2;
     const int width =
         round_down(static_cast<int>(std::min<int64_t>(room_.choice_count / (end - begin), round_past(top))));

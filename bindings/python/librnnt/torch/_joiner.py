@@ -1,14 +1,15 @@
 """What the fused joiners of every lattice share: their inputs, their results and their output layer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, get_args
 
 import torch
 from torch import Tensor
 
 from .._arrays import seed_words
 from .._library import choice
+from .._options import Activation
 from ._attributes import as_number
 from ._batches import Labels, Lengths, as_labels, as_tensor, fit_labels, reduce, require_tensor
 from ._modules import INHERIT
@@ -16,14 +17,20 @@ from ._scripting import Scriptable
 
 _HAS_FP32_PRECISION = hasattr(torch.backends, "fp32_precision")
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "tanh": torch.tanh,
-    "relu": torch.relu,
-    "identity": torch.positive,
-    "sigmoid": torch.sigmoid,
-    "gelu": torch.nn.functional.gelu,
-    "leaky_relu": torch.nn.functional.leaky_relu,
-}
+
+def activate(activation: str, hidden: Tensor) -> Tensor:
+    """By comparisons, since TorchScript cannot look a function up in a table."""
+    if activation == "tanh":
+        return hidden.tanh()
+    if activation == "relu":
+        return hidden.relu()
+    if activation == "sigmoid":
+        return hidden.sigmoid()
+    if activation == "gelu":
+        return torch.nn.functional.gelu(hidden)
+    if activation == "leaky_relu":
+        return torch.nn.functional.leaky_relu(hidden)
+    return hidden
 
 
 def autocast_operand(tensor: Tensor | None) -> Tensor | None:
@@ -112,7 +119,7 @@ class JoinerModule(Scriptable):
         self, output: torch.nn.Linear, blank: int, activation: str, reduction: str, dropout: float
     ) -> None:
         super().__init__()
-        choice("activation", activation, tuple(ACTIVATIONS))
+        choice("activation", activation, get_args(Activation))
         self.output = output
         self.blank = blank
         self.reduction = reduction
@@ -145,7 +152,7 @@ class JoinerModule(Scriptable):
 
     def logits(self, encoder: Tensor, predictor: Tensor) -> Tensor:
         """For decoding: the logits of any rows that broadcast together, without dropout."""
-        logits: Tensor = self.output(ACTIVATIONS[self.activation](encoder + predictor))
+        logits: Tensor = self.output(activate(self.activation, encoder + predictor))
         return logits
 
 

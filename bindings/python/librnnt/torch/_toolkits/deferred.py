@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils._pytree import tree_map_only
 
-from .._joiner import ACTIVATIONS, autocast_operand
+from .._joiner import activate, autocast_operand
 
 _ALL = slice(None)
 
@@ -72,7 +72,7 @@ class Deferred:
     def tensor(self) -> Tensor:
         if self.base is not None:
             return self.from_base(self.base.tensor)
-        hidden = ACTIVATIONS[self.activation](self.encoder[:, :, None] + self.predictor[:, None])
+        hidden = activate(self.activation, self.encoder[:, :, None] + self.predictor[:, None])
         rows = functional.dropout(hidden, self.dropout)
         if self.weight is not None:
             rows = functional.linear(rows, self.weight, self.bias)
