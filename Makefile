@@ -43,7 +43,7 @@ test: $(VENV)/installed
 	$(call build,-DRNNT_TESTS=ON -DRNNT_PYTHON=$(abspath $(VENV))/bin/python,all)
 	JOBS=$(JOBS) scripts/run-tests $(BUILD) $(VENV)
 
-# Downloads a released model, 2.5 GB, into Hugging Face's cache.
+# Downloads two released models, 2.9 GB, into Hugging Face's cache.
 test-models: library $(VENV)/installed-models
 	@scripts/need asterisk-core-sounds-en-wav
 	RNNT_BUILD=$(BUILD) $(VENV)/bin/python -m pytest -q tests/python/models
