@@ -27,9 +27,18 @@ import librnnt
 
 SUFFIXES = (".srt", ".vtt", ".ctm", ".textgrid")
 SENTENCE_END = re.compile(
-    r"""(?:[.?!…؟।]+["'”\u2019»)\]]*(?=\s)|[。\uff1f\uff01]+[」』”\uff09]*)\s*|\n\s*\n\s*"""
+    r"""
+    [.?!…؟।።\u06d4\u0589]+
+      (?: ["'“”\u2019«»)\]*_] | [ \u00a0\u202f]»(?=\s) | \[\d+\] )*  # closing marks, and a footnote's number
+      \s+
+    | [。\uff1f\uff01]+ [」』”\uff09]* \s*
+    | \n\s*\n\s*
+    """,
+    re.VERBOSE,
 )
-ABBREVIATION = re.compile(r"\b(?:[A-HJ-Z]|Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e)\.$")
+ABBREVIATION = re.compile(r"\b(?:[A-HJ-Z]|[Mm]rs?|Ms|[Dd]r|Prof|St|vs|e\.g|i\.e)\.$")
+# Chinese and Japanese have no spaces, so a line that is wrapped must not gain one.
+WRAP_WITHOUT_SPACE = re.compile(r"(?<=[\u3001-\u9fff\uff0c])\n(?=[\u3001-\u9fff])")
 
 
 class Sentence(NamedTuple):
@@ -74,8 +83,11 @@ def sentence_ends(text: str) -> list[int]:
     ends = [0]
     for match in SENTENCE_END.finditer(text):
         is_abbreviation = ABBREVIATION.search(text, max(match.start() - 5, 0), match.start() + 1)
-        is_list_number = not any(map(str.isalpha, text[ends[-1] : match.start()]))
-        goes_on = is_abbreviation or is_list_number or text[match.end() : match.end() + 1].islower()
+        first_letter = next(filter(str.isalpha, text[ends[-1] : match.start()]), None)
+        is_list_number = first_letter is None
+        # A small letter tells nothing in a text whose sentences begin with one.
+        is_mid_sentence = text[match.end() : match.end() + 1].islower() and not (first_letter or "").islower()
+        goes_on = is_abbreviation or is_list_number or is_mid_sentence
         if match[0].count("\n") > 1 or not goes_on:
             ends.append(match.end())
     return ends[1:]
@@ -90,7 +102,7 @@ def split(text: str, by_lines: bool) -> list[Sentence]:
         piece = text[start:end]
         if any(map(str.isalnum, piece)):
             first_line = line + piece.removesuffix(piece.lstrip()).count("\n")
-            sentences.append(Sentence(" ".join(piece.split()), first_line))
+            sentences.append(Sentence(" ".join(WRAP_WITHOUT_SPACE.sub("", piece).split()), first_line))
         line += piece.count("\n")
     return sentences
 

@@ -72,6 +72,9 @@ def test_the_text_of_other_audio_is_unspoken():
         (unicodedata.normalize("NFD", "Café naïve Việt"), "cafe naive viet"),
         ("Bjørn Łódź Straße Œuvre İzmir", "bjorn lodz strasse oeuvre izmir"),
         ("yes — no ... * maybe", "yes no maybe"),
+        ("♪ la la ♪", "la la"),
+        (">> yes --> no | so ~ on", "yes no so on"),
+        ("Acme™ wins😀 \u2764\ufe0f", "acme wins"),
         ("_very_ \uff21\uff22", "very ab"),
     ],
 )
@@ -91,16 +94,28 @@ def test_only_the_accents_that_the_vocabulary_lacks_are_stripped(form):
 
 @pytest.mark.parametrize(
     ("typed", "said"),
-    [("Ёлка, мой друг!", "елка мой друг"), ("كَتَبَ، الولد؟", "كتب الولد"), ("नमस्ते दुनिया।", "नमस्ते दुनिया")],
+    [
+        ("Καλός ΔΡΟΜΟΣ", "καλοσ δρομοσ"),
+        ("مـــرحبا بک", "مرحبا بك"),
+        ("كتاب علي", "کتاب علی"),
+        ("Ёлка, мой друг!", "елка мой друг"),
+        ("كَتَبَ، الولد؟", "كتب الولد"),
+        ("नमस्ते दुनिया।", "नमस्ते दुनिया"),
+    ],
 )
 def test_other_alphabets(typed, said):
     assert len(assert_said(typed, said, ["<pad>", "|", *sorted(set(said) - {" "})])) == len(said.split())
 
 
-@pytest.mark.parametrize("word", ["1984", "$5.50,", "21st", "&", "Ωμέγα"])
+@pytest.mark.parametrize("word", ["1984", "$5.50,", "21st", "&", "Ωμέγα", "°", "℃", "+", ">"])
 def test_what_cannot_be_spelt_matches_any_speech(word):
     (segment,) = align_text(speak("it was something long ago"), f"It was {word} long ago", LETTERS)
     assert times(segment.words)[1:4] == [("was", 6, 11), (word, 14, 31), ("long", 34, 41)]
+
+
+def test_a_picture_takes_no_speech():
+    found = align_text(speak("well now the cat sat and so on"), ["♪", ">> The cat sat ♪"], LETTERS)
+    assert [(segment.start, segment.end) for segment in found] == [(None, None), (18, 39)]
 
 
 def test_a_word_may_be_partly_a_wildcard():
@@ -216,12 +231,23 @@ def test_any_float_type_and_layout():
         assert times(align_text(form, iter(["the cat"]), LETTERS)) == [("the cat", 6, 19)]
 
 
+@pytest.mark.frameworks
+def test_a_models_own_output():
+    import torch
+
+    scores = torch.tensor(speak("oh the cat"), requires_grad=True)
+    for form in scores, scores.bfloat16():
+        assert times(align_text(form, "the cat", LETTERS)) == [("the cat", 6, 19)]
+        assert librnnt.ctc_align(form, LETTERS.spell("oh the cat"), log_probs=False).spans[-1, 0] == 18
+
+
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
         ({"segments": "Привет, как дела?"}, ValueError, "only 0 of 3 words, and not 'Привет,'"),
         ({"segments": ["cat", 3]}, TypeError, r"segments\[1\] is 3"),
         ({"segments": b"cat"}, TypeError, "segments is a bytes"),
+        ({"segments": {"first": "cat"}}, TypeError, "segments is a dict"),
         ({"vocabulary": TOKENS}, TypeError, "must be a librnnt.Vocabulary"),
         ({"scores": speak("cat")[:, :-1]}, ValueError, "28 classes and the vocabulary has 29"),
         ({"scores": speak("cat").T}, ValueError, "classes must be the last axis"),

@@ -103,6 +103,27 @@ def test_splitting(example):
     assert example.split("no marks\nat all\n", by_lines=False) == [("no marks", 1), ("at all", 2)]
 
 
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["all in small letters.", "ask mr. smith.", "so it ends."],
+        ["პირველი წინადადება.", "მეორე."],
+        ["یہ ایک ہے\u06d4", "وہ دو ہے\u06d4"],
+        ["„Ja.“", "»Nein.«", "« Oui. »", "Il part.", "»Gut.«"],
+        ["One.[1]", "**Two.**", "_Three._", "Four."],
+    ],
+)
+def test_ends_of_sentences(example, sentences):
+    assert [sentence.text for sentence in example.split(" ".join(sentences), by_lines=False)] == sentences
+
+
+def test_wrapped_chinese_gains_no_space(example):
+    assert example.split("今天天气\n很好。明天\n下雨。", by_lines=False) == [
+        ("今天天气很好。", 1),
+        ("明天下雨。", 2),
+    ]
+
+
 @pytest.mark.parametrize("name", ["tones.wav", "tones.mp3"])
 def test_blocks_are_read_as_the_whole_would_be(example, name):
     import soundfile

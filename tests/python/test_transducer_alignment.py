@@ -89,3 +89,18 @@ def test_bad_input(change, message):
     inputs = dict(zip(("encoder", "predictor", "weight", "bias"), joiner(), strict=True))
     with pytest.raises(ValueError, match=message):
         librnnt.joint_rnnt_align(**inputs | change, labels=LABELS, input_lengths=FRAMES, label_lengths=COUNTS)
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_models_own_parameters(dtype):
+    import torch
+
+    tensors = [torch.nn.Parameter(torch.tensor(array).to(getattr(torch, dtype))) for array in joiner()]
+    arrays, transcripts = [tensor.detach().float().numpy() for tensor in tensors], (LABELS, FRAMES, COUNTS)
+    expected = librnnt.joint_rnnt_align(*arrays, *transcripts, activation="relu")
+    found = librnnt.joint_rnnt_align(*tensors, *transcripts, activation="relu")
+    np.testing.assert_array_equal(found.scores, expected.scores)
+    logits = torch.tensor(logits_of(*arrays), requires_grad=True)
+    found = librnnt.rnnt_align(logits=logits, labels=LABELS, input_lengths=FRAMES, label_lengths=COUNTS)
+    np.testing.assert_array_equal(found.frames, expected.frames)

@@ -21,6 +21,14 @@ def as_array(name: str, values: ArrayLike) -> Array:
         raise ValueError(f"{name} is not a rectangular array; pad it ({error})") from None
 
 
+def plain_tensor(values: Any) -> Any:
+    """NumPy cannot read PyTorch's tensors on a GPU, with a gradient or in bfloat16. Others pass unchanged."""
+    if not hasattr(values, "is_floating_point"):
+        return values
+    values = values.detach().cpu()
+    return values.float() if str(values.dtype) == "torch.bfloat16" else values
+
+
 def element_strides(array: Array) -> tuple[int, ...]:
     return tuple(stride // array.itemsize for stride in array.strides)
 

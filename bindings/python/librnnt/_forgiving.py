@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, as_array
+from ._arrays import Array, as_array, plain_tensor
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -112,6 +112,17 @@ def takes_one_or_many(
         return forgiving
 
     return decorate
+
+
+def takes_any_tensors(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """For a function with no gradient to lose, so that it takes a model's own outputs and parameters."""
+
+    @functools.wraps(function)
+    def reading(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+        named = {name: plain_tensor(value) for name, value in keywords.items()}
+        return function(*map(plain_tensor, arguments), **named)
+
+    return reading
 
 
 def warn_unless_normalised(rows: Array, remedy: str, stacklevel: int) -> None:

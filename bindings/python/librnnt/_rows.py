@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, describe_rows, floats, integers, require_shape
+from ._arrays import Array, describe_rows, floats, integers, plain_tensor, require_shape
 from ._library import DTYPES
 from ._structs import Shape
 
@@ -15,13 +15,7 @@ _MAX_PADDED_BYTES = 256 << 20
 
 
 def _frames(name: str, values: Any) -> Array:
-    if hasattr(
-        values, "is_floating_point"
-    ):  # PyTorch's, which NumPy cannot read on a GPU or with a gradient.
-        values = values.detach().cpu()
-        if str(values.dtype) == "torch.bfloat16":
-            values = values.float()
-    return floats(name, values)
+    return floats(name, plain_tensor(values))
 
 
 def one_utterance(name: str, values: ArrayLike) -> tuple[Array, Shape]:

@@ -15,11 +15,18 @@ UNSPACED = re.compile(
 )
 # Unicode calls these punctuation, but readers say them.
 _SPOKEN_MARKS = "#%&@§‰\u066a\uff03\uff05\uff06\uff20"
+# Pictures, such as "♪" and emoji, are not read out. Unicode files these with them.
+_SPOKEN_SYMBOLS = "°\ufffd"
+_TATWEEL = "\u0640"  # It only stretches an Arabic word.
+_UNSPOKEN_SIGNS = "|~™\ufe0e\ufe0f" + _TATWEEL
+_ARROW_OR_RULE = re.compile("[-<=>]{2,}")  # such as the ">>" with which captions mark a new speaker
 # Models that write punctuation write these. They seldom write quotation marks and brackets.
 _SENTENCE_MARKS = ".,?!¿¡،؟।\u0f0b、。\uff0c\uff1f\uff01"
 _APOSTROPHES = "'\u2019\u2018\u02bc\u00b4`"
 _MARKS_WITHIN_WORDS = "-\u2010\u2011·"
 _LETTERS_WITHOUT_PARTS = {"æ": "ae", "œ": "oe", "ß": "ss", "ð": "d", "þ": "th", "\u0131": "i"}
+# The final sigma, and the two letters that Arabic and Persian keyboards encode differently.
+_TWINS = {"ς": "\u03c3", "ك": "ک", "ک": "ك", "ي": "ی", "ی": "ي"}
 
 WILDCARD = None
 
@@ -57,6 +64,10 @@ def _cuts(run: str) -> list[int]:
 
 def _is_silent(character: str) -> bool:
     category = unicodedata.category(character)
+    if character in _UNSPOKEN_SIGNS:
+        return True
+    if category == "So":  # Those that stand for letters, such as "№" and "℃", are said.
+        return character not in _SPOKEN_SYMBOLS and unicodedata.is_normalized("NFKC", character)
     return (category[0] == "P" and character not in _SPOKEN_MARKS) or category in ("Cc", "Cf", "Sk")
 
 
@@ -79,6 +90,8 @@ class Respeller:
         return self._known[word]
 
     def _find_parts(self, word: str) -> list[str | None]:
+        if _ARROW_OR_RULE.fullmatch(word):
+            return []
         word = unicodedata.normalize("NFC", in_case(word, self._vocabulary.case))
         written = "".join(self._write(word, place) for place in range(len(word)))
         parts: list[str | None] = []
@@ -107,7 +120,7 @@ class Respeller:
         if character in _APOSTROPHES:
             own = [mark for mark in character + _APOSTROPHES if mark in self._alphabet]
             return own[0] if own and (is_inside or own[0].isalpha()) else ""
-        if unicodedata.category(character) == "Cf":
+        if unicodedata.category(character) == "Cf" or character == _TATWEEL:
             return character if character in self._alphabet else ""
         own_mark = self._substitutes[ord(character)]
         is_kept = character in _SENTENCE_MARKS or (is_inside and character in _MARKS_WITHIN_WORDS)
@@ -138,4 +151,4 @@ def _plainer_forms(character: str) -> list[str]:
     # A stroke, as in "ø" and "ł", is no accent to Unicode; only the name tells.
     if stroked := re.match(r"LATIN \w+ LETTER (\w) WITH ", unicodedata.name(base, "")):
         forms.append(stroked[1] if base.isupper() else stroked[1].lower())
-    return [*forms, _LETTERS_WITHOUT_PARTS.get(base.lower(), character)]
+    return [*forms, _LETTERS_WITHOUT_PARTS.get(base.lower(), _TWINS.get(base, character))]

@@ -21,7 +21,13 @@ from ._arrays import (
     require_shape,
     transcripts,
 )
-from ._forgiving import UNPADDED, takes_one_or_many, warn_unless_batch_is_normalised, warn_unless_normalised
+from ._forgiving import (
+    UNPADDED,
+    takes_any_tensors,
+    takes_one_or_many,
+    warn_unless_batch_is_normalised,
+    warn_unless_normalised,
+)
 from ._interrupts import interruptible
 from ._lattices import read_durations, set_lattice
 from ._library import DTYPES, choice, function
@@ -110,6 +116,7 @@ def _align(name: str, arrays: Sequence[Array | None], *given: Sized, sized_as: s
 
 @documented
 @scores_may_be_named_log_probs
+@takes_any_tensors
 @takes_one_or_many(3)
 def ctc_align(
     scores: ArrayLike,
@@ -146,6 +153,7 @@ def ctc_align(
 
 
 @documented
+@takes_any_tensors
 @takes_one_or_many(4)
 def rnnt_align(
     logits: ArrayLike,
@@ -195,6 +203,7 @@ def rnnt_align(
 
 
 @documented
+@takes_any_tensors
 @takes_one_or_many(3)
 def joint_rnnt_align(
     encoder: ArrayLike,

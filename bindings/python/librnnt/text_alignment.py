@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Mapping, Set
 from ctypes import byref, c_int32, c_int64, c_void_p
 from dataclasses import dataclass, field
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _defaults
-from ._arrays import Array, describe_rows, floats, require_shape
+from ._arrays import Array, describe_rows, floats, plain_tensor, require_shape
 from ._interrupts import interruptible
 from ._library import Outcome, function
 from ._structs import Options, SegmentScoring
@@ -78,7 +78,7 @@ def align_text(
     """
     if not isinstance(vocabulary, Vocabulary):
         raise TypeError(f"vocabulary is a {type(vocabulary).__name__}; it must be a librnnt.Vocabulary")
-    rows = floats("scores", scores)
+    rows = floats("scores", plain_tensor(scores))
     require_shape("scores", rows, "T, V")
     check_scores(rows, vocabulary)
     texts = _read_segments(segments)
@@ -135,7 +135,7 @@ def _word(text: str, word: PlacedWord, units: list[_Span]) -> AlignedWord:
 
 
 def _read_segments(segments: str | Iterable[str]) -> list[str]:
-    if isinstance(segments, (bytes, Set)) or not isinstance(segments, Iterable):
+    if isinstance(segments, (bytes, Mapping, Set)) or not isinstance(segments, Iterable):
         raise TypeError(f"segments is a {type(segments).__name__}; it must be a string, or a list of them")
     texts = [segments] if isinstance(segments, str) else list(segments)
     for number, text in enumerate(texts):
