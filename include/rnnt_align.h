@@ -36,11 +36,11 @@ typedef struct rnnt_segment_scoring {
  * penalties are 1.5 for fillers and 2 for skips.
  *
  * A word without labels is a wildcard, for what the model cannot spell. It takes one frame or more, scored
- * as a filler's, less 1/64 for each quiet one. At the edge of a segment it is then widened over the speech
- * beside it, up to a pause.
+ * as a filler's, less 1/64 for each quiet one. At the edge of a segment it then gets the speech beside the
+ * segment, up to a pause and at most about 50 labels' worth, and none that lies further off.
  *
  * What was not spoken gets frames of -1 and a confidence of 0: a skipped segment and its words, a wildcard
- * whose frames are all quiet, and a segment with no other word. Otherwise a confidence is the path's mean
+ * that is left without speech, and a segment with no other word. Otherwise a confidence is the path's mean
  * probability, over the frames that it gives to labels and those that are not quiet. So it falls for
  * missing speech and for extra speech alike. A wildcard's is that of the best classes.
  *

@@ -1,5 +1,7 @@
 #include "align/segment_path.h"
 
+#include <cstdlib>
+
 #include "core/platform.h"
 
 namespace rnnt::align {
@@ -12,8 +14,10 @@ class Measurer {
 
   void run() {
     place_words();
-    for (int s = 0; s < problem_.segments; ++s) segments_[s] = span_of_words(s);
     const int pause = shortest_pause();
+    for (int s = 0; s < problem_.segments; ++s) trim_wildcards(s, pause);
+    respan_words();
+    for (int s = 0; s < problem_.segments; ++s) segments_[s] = span_of_words(s);
     for (int s = 0; s < problem_.segments; ++s) {
       if (segments_[s].is_spoken()) widen_wildcards(s, pause);
     }
@@ -30,6 +34,8 @@ class Measurer {
 
  private:
   static constexpr int kNoWord = PathFrame::kNoWord;
+  // The longest that a wildcard at a segment's edge can be, in pauses. That is enough for a long number.
+  static constexpr int64_t kLongestWildcard = 8;
 
   int frames() const { return static_cast<int>(path_.size()); }
   bool is_in_wildcard(int t) const { return owners_[t] != kNoWord && problem_.is_wildcard(owners_[t]); }
@@ -52,6 +58,13 @@ class Measurer {
     }
   }
 
+  void respan_words() {
+    words_.assign(words_.size(), {});
+    for (int t = 0; t < frames(); ++t) {
+      if (owners_[t] != kNoWord) give(t, owners_[t]);
+    }
+  }
+
   Span span_of_words(int segment) const {
     Span span;
     for (int64_t word = problem_.segment_offsets[segment]; word < problem_.segment_offsets[segment + 1];
@@ -64,16 +77,39 @@ class Measurer {
 
   // The length of a frame is not known here, so a pause is measured by the pace of the speech.
   int shortest_pause() const {
-    constexpr int kLabelsPerPause = 4;
+    constexpr int kLabelsPerPause = 6;
     int64_t frames = 0;
     int64_t labels = 0;
-    for (int s = 0; s < problem_.segments; ++s) {
-      if (!segments_[s].is_spoken() || labels_in(s) == 0) continue;
-      frames += segments_[s].end - segments_[s].start;
-      labels += labels_in(s);
+    for (int word = 0; word < problem_.words(); ++word) {
+      if (!words_[word].is_spoken() || problem_.is_wildcard(word)) continue;
+      frames += words_[word].end - words_[word].start;
+      labels += problem_.word_offsets[word + 1] - problem_.word_offsets[word];
     }
+    constexpr int64_t kWithoutLabels = 12;
     return static_cast<int>(
-        lesser<int64_t>(labels > 0 ? kLabelsPerPause * frames / labels : 12, this->frames()));
+        lesser<int64_t>(labels > 0 ? kLabelsPerPause * frames / labels : kWithoutLabels, this->frames()));
+  }
+
+  // Waiting is free, so a path can put a number that nobody read on speech far from its segment. This takes
+  // from the wildcards at either edge whatever lies beyond a long pause, or too far from the words that are
+  // spelt.
+  void trim_wildcards(int segment, int pause) {
+    const Span whole = span_of_words(segment);
+    if (!whole.is_spoken() || labels_in(segment) == 0) return;
+    const auto first = static_cast<int>(problem_.segment_offsets[segment]);
+    const auto last = static_cast<int>(problem_.segment_offsets[segment + 1]) - 1;
+    for (const auto& [outermost, direction] : {std::pair{first, -1}, {last, 1}}) {
+      int spelt = outermost;
+      while (problem_.is_wildcard(spelt)) spelt -= direction;
+      const int from = direction < 0 ? words_[spelt].start - 1 : words_[spelt].end;
+      const int64_t reach = kLongestWildcard * pause * std::abs(spelt - outermost);
+      bool is_cut_off = false;
+      for (int t = from, quiet = 0; t >= whole.start && t < whole.end; t += direction) {
+        quiet = path_[t].is_quiet ? quiet + 1 : 0;
+        is_cut_off = is_cut_off || quiet / 2 >= pause || std::abs(t - from) >= reach;
+        if (is_cut_off) owners_[t] = kNoWord;
+      }
+    }
   }
 
   // The path has no reason to give a wildcard more than a frame of the speech that the filler beside it could
@@ -84,7 +120,8 @@ class Measurer {
       if (!is_in_wildcard(edge)) continue;
       int quiet = 0;
       for (int t = edge + direction; is_within(t, 0, frames()) && quiet < pause; t += direction) {
-        if (owners_[t] != kNoWord) break;
+        const Span& word = words_[owners_[edge]];
+        if (owners_[t] != kNoWord || word.end - word.start >= kLongestWildcard * pause) break;
         quiet = path_[t].is_quiet ? quiet + 1 : 0;
         if (quiet == 0) give(t, owners_[edge]);
       }

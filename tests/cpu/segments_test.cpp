@@ -278,6 +278,22 @@ TEST_CASE("Segments: a wildcard takes the speech where it stands", "[cpu]") {
   CHECK(Recording{speech("____"), text({"*"})}.align().segment_frames == Tokens{-1, -1});
 }
 
+TEST_CASE("Segments: a wildcard that nobody read takes no distant speech", "[cpu]") {
+  const std::string silence(300, '_');
+  const Aligned found =
+      Recording{speech("well now" + silence + " the cat sat " + silence + "bye"), text({"* the cat sat *"})}
+          .align();
+  CHECK(found.segment_frames == Tokens{309, 320});
+  CHECK(found.word_frames == Tokens{-1, -1, 309, 312, 313, 316, 317, 320, -1, -1});
+
+  std::string chatter;
+  for (int i = 0; i < 100; ++i) chatter += "um ";
+  const Tokens frames =
+      Recording{speech(chatter + "the cat sat " + chatter), text({"* the cat sat *"})}.align().segment_frames;
+  CHECK(frames[0] >= 300 - 51);
+  CHECK(frames[1] <= 311 + 51);
+}
+
 TEST_CASE("Segments: bad input", "[cpu]") {
   const auto refuses = [](const std::function<void(Recording&)>& spoil, const std::string& cause) {
     Recording recording{speech("ab"), text({"ab"})};
