@@ -23,9 +23,8 @@ class Measurer {
     }
     for (int s = 0; s < problem_.segments; ++s) {
       segments_[s] = span_of_words(s);
-      segments_[s].confidence = confidence_in(segments_[s], false);
       // Wildcards are all that some segments have.
-      if (labels_in(s) == 0) segments_[s].confidence = confidence_in(segments_[s], true);
+      segments_[s].confidence = confidence_in(segments_[s], labels_in(s) == 0);
     }
     for (int word = 0; word < problem_.words(); ++word) {
       words_[word].confidence = confidence_in(words_[word], problem_.is_wildcard(word));

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
@@ -125,7 +126,15 @@ def takes_any_tensors(function: Callable[_Parameters, _Result]) -> Callable[_Par
     return reading
 
 
-def warn_unless_normalised(rows: Array, remedy: str, stacklevel: int) -> None:
+def warn(message: str) -> None:
+    """Blames the line that called the package, however deep in it this is."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").split(".")[0] == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
+
+
+def warn_unless_normalised(rows: Array, remedy: str) -> None:
     """Looks at a few of the (N, V) rows, which are meant to be log-probabilities."""
     sample = rows[:: max(1, len(rows) // 4)].astype(np.float64)
     with np.errstate(all="ignore"):
@@ -134,16 +143,15 @@ def warn_unless_normalised(rows: Array, remedy: str, stacklevel: int) -> None:
     # NaN and masked rows have outcomes of their own. bfloat16's rounding stays well below the limit.
     errors = log_sums[np.isfinite(log_sums) & (abs(log_sums) > 0.1)]
     if errors.size:
-        warnings.warn(
+        warn(
             f"the scores are taken as log-probabilities, but one row's probabilities sum to "
             f"exp({errors[0]:.3g}), not 1. "
-            f"If they are logits, pass {remedy}.",
-            stacklevel=stacklevel + 1,
+            f"If they are logits, pass {remedy}."
         )
 
 
-def warn_unless_batch_is_normalised(batch: Array, lengths: Array, remedy: str, stacklevel: int) -> None:
+def warn_unless_batch_is_normalised(batch: Array, lengths: Array, remedy: str) -> None:
     """The same for the longest utterance of (B, T, V) rows."""
     if len(batch):
         longest = lengths.argmax()
-        warn_unless_normalised(batch[longest, : max(0, lengths[longest])], remedy, stacklevel + 1)
+        warn_unless_normalised(batch[longest, : max(0, lengths[longest])], remedy)

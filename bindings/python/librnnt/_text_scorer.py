@@ -3,8 +3,6 @@
 import copy
 import dataclasses
 import os
-import sys
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from ctypes import byref, c_char_p, c_int64, c_void_p
 from pathlib import Path
@@ -13,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._files import naming
+from ._forgiving import warn
 from ._handles import Handle, pack_strings, to_bytes
 from ._interrupts import interruptible
 from ._library import function
@@ -232,11 +231,3 @@ def _warn_of_unspellable(phrases: tuple[str, ...]) -> None:
     more = f" and {len(phrases) - 20} more" if len(phrases) > 20 else ""
     named = ", ".join(map(repr, phrases[:20]))
     warn(f"the vocabulary cannot spell these hotwords, which are left out: {named}{more}")
-
-
-def warn(message: str) -> None:
-    """Blames the line that called the package, however deep in it this is."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").split(".")[0] == __package__:
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, stacklevel=level)

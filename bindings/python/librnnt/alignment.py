@@ -148,7 +148,7 @@ def ctc_align(
     options = describe_options(classes, blank, log_probs, num_threads)
     _align("rnnt_ctc_align", (rows, *given, None, *results), describe_rows(rows, width), options)
     if log_probs:
-        warn_unless_batch_is_normalised(rows, given[1], "normalize=True", stacklevel=5)
+        warn_unless_batch_is_normalised(rows, given[1], "normalize=True")
     return found
 
 
@@ -196,9 +196,9 @@ def rnnt_align(
         object.__setattr__(found, "durations", np.where(found.frames < 0, found.frames, 1))
     tokens = rows if durations is None else rows[..., : shape.classes - len(durations)]
     if log_probs and offsets is not None:
-        warn_unless_normalised(tokens[: offsets[-1]], "log_probs=False", stacklevel=4)
+        warn_unless_normalised(tokens[: offsets[-1]], "log_probs=False")
     elif log_probs:
-        warn_unless_batch_is_normalised(tokens[:, :, 0], given[1], "log_probs=False", stacklevel=4)
+        warn_unless_batch_is_normalised(tokens[:, :, 0], given[1], "log_probs=False")
     return found
 
 

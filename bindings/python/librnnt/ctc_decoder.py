@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from . import _defaults
 from ._arrays import Array
+from ._forgiving import warn
 from ._handles import Handle
 from ._library import function, int32
 from ._structs import Options, Search, Shape
 from ._text_decoder import TextDecoder, usual_word_bonus
-from ._text_scorer import CallScorer, Hotwords, Lexicon, Model, TextScorer, Weights, warn
+from ._text_scorer import CallScorer, Hotwords, Lexicon, Model, TextScorer, Weights
 from .decoding import _describe_search
 from .text_stream import TextStream
 from .transcripts import Transcript

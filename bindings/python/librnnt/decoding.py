@@ -92,7 +92,7 @@ def ctc_greedy_search(
             byref(describe_options(classes, blank, log_probs, num_threads)),
         )
     if log_probs:
-        warn_unless_batch_is_normalised(rows, lengths, "normalize=True", stacklevel=4)
+        warn_unless_batch_is_normalised(rows, lengths, "normalize=True")
     # The C function leaves out what is obvious: there is one text unless it failed, scored by sound alone.
     results.counts[:] = results.outcomes == Outcome.OK
     results.score_parts[..., 0] = results.scores
@@ -145,7 +145,7 @@ def ctc_beam_search(
         byref(describe_options(classes, blank, log_probs, threads)),
     )
     if log_probs:
-        warn_unless_batch_is_normalised(rows, lengths, "normalize=True", stacklevel=4)
+        warn_unless_batch_is_normalised(rows, lengths, "normalize=True")
     return [results.hypotheses(utterance) for utterance in range(batch)]
 
 
@@ -218,7 +218,7 @@ class CtcStream:
         self._call(_feed_stream, rows.ctypes, byref(describe_rows(batch_of_one)))
         if self._checks_next_chunk and len(rows):
             self._checks_next_chunk = False
-            warn_unless_normalised(rows, "normalize=True to CtcStream", stacklevel=2)
+            warn_unless_normalised(rows, "normalize=True to CtcStream")
 
     def best(self) -> Hypotheses:
         """The best texts so far."""
