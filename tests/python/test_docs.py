@@ -1,32 +1,54 @@
-"""The manual's snippets run, and its links lead somewhere."""
+"""The manual's snippets run and print what they say, and its links lead somewhere."""
 
+import ast
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from conftest import BUILD, FRAMEWORK_IMPORT, ROOT, run
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md"]
+PAGES = [*GUIDES, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
+FENCED_BLOCK = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.M | re.S)
+INDENTED_BLOCK = re.compile(r"(?<=\n\n)(?:    .*\n|\n(?=    ))+")
+# Comments that begin a line, right below a call that prints, are its output.
+SHOWN_OUTPUT = re.compile(r"(?:print|accelerate)\(.*\n((?:# .*\n)+)")
+# Blocks of `python` and `c` run here. Those of `py` need a released model, and other languages a toolchain.
+RUNNERS_ELSEWHERE = {
+    "py": "tests/python/models/*.py",
+    "rust": "bindings/rust/src/*.rs",
+    "go": "bindings/go/*_test.go",
+}
 
-def marks_for(code):
-    return [pytest.mark.frameworks] if FRAMEWORK_IMPORT.search(code) else []
+
+def read(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
 
 
-def snippets(language):
-    found = [(page, re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)) for page in PAGES]
-    return [
-        pytest.param(code, id=f"{page.name}-{i}", marks=marks_for(code))
-        for page, codes in found
-        for i, code in enumerate(codes)
-    ]
+def prose_of(page: Path) -> str:
+    return FENCED_BLOCK.sub("", read(page))
+
+
+def snippets(language: str) -> list:
+    found = []
+    for page in PAGES:
+        codes = [code for kind, code in FENCED_BLOCK.findall(read(page)) if kind == language]
+        for i, code in enumerate(codes):
+            marks = [pytest.mark.frameworks] if FRAMEWORK_IMPORT.search(code) else []
+            found.append(pytest.param(code, id=f"{page.name}-{i}", marks=marks))
+    return found
 
 
 @pytest.mark.parametrize("code", snippets("python"))
-def test_python_snippet(code, tmp_path, monkeypatch):
+def test_python_snippet(code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
+    printed = "".join(capsys.readouterr())
+    for comments in SHOWN_OUTPUT.findall(code):
+        assert "\n" + re.sub(r"^# ", "", comments, flags=re.M) in "\n" + printed
 
 
 @pytest.mark.parametrize("code", snippets("c"))
@@ -36,22 +58,68 @@ def test_c_snippet(code, tmp_path):
     run(tmp_path / "snippet", cwd=tmp_path)
 
 
+@EACH_PAGE
+def test_every_fenced_program_has_a_runner(page):
+    languages = {language for language, _ in FENCED_BLOCK.findall(read(page))}
+    for language in languages - {"python", "c", "sh", "text"}:
+        assert language in RUNNERS_ELSEWHERE, f"no test runs a block that opens with ```{language}"
+        runners = ROOT.glob(RUNNERS_ELSEWHERE[language])
+        assert any(page.name in read(runner) for runner in runners), f"no test runs its {language} blocks"
+
+
+def is_program(block: str) -> bool:
+    """Whether it is C or Python, rather than commands, a formula or a picture."""
+    if re.search(r"#include|\);$", block, re.M):
+        return True
+    try:
+        statements = ast.parse("if True:\n" + block).body[0].body
+    except SyntaxError:
+        return False
+    is_formula = all(isinstance(getattr(s, "value", None), ast.BinOp | ast.Compare) for s in statements)
+    return not is_formula and bool(re.search(r"\(|\bimport ", block))
+
+
+@EACH_PAGE
+def test_no_program_hides_in_an_indented_block(page):
+    assert [block for block in INDENTED_BLOCK.findall(prose_of(page)) if is_program(block)] == []
+
+
+@EACH_PAGE
+def test_commands_use_options_that_the_examples_have(page):
+    text = read(page).replace("\\\n", " ")
+    for script, arguments in re.findall(r"^ *python3? (examples/\S+)(.*)", text, re.M):
+        options = re.findall(r" (--[\w-]+)", arguments)
+        assert [option for option in options if f'"{option}"' not in read(ROOT / script)] == []
+
+
 @pytest.mark.frameworks
 def test_the_reference_is_that_of_the_docstrings():
     run(sys.executable, ROOT / "scripts" / "write_reference.py", "--check")
 
 
+def anchors_of(page: Path) -> set[str]:
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(link: str, page: Path) -> bool:
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors_of(target))
+
+
 @EACH_PAGE
 def test_links(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page))
+    assert [link for link in links if not leads_somewhere(link, page)] == []
 
 
-@pytest.mark.parametrize("page", PAGES[:2], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
 def test_make_targets_and_scripts_exist(page):
-    text = page.read_text()
+    text = read(page)
     targets = set(re.findall(r"(?:`|^    )make ([a-z][\w-]*)", text, re.M))
     assert targets
-    assert targets <= set(re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M))
+    assert targets <= set(re.findall(r"^([\w-]+):", read(ROOT / "Makefile"), re.M))
     scripts = re.findall(r"`((?:\.ci|scripts)/[\w.-]+)", text)
     assert [script for script in scripts if not (ROOT / script).exists()] == []
