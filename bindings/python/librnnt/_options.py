@@ -20,41 +20,43 @@ _HELP = {
     "blank": "The blank's class; a negative one counts from the end.",
     "log_probs": "True if the scores are log-probabilities, to be used as given; False if they are logits.",
     "zero_infinity": "An utterance with no path costs 0, not inf.",
-    "clamp": "If positive, clips each element of the logits' gradient, before any upstream scale.",
-    "kernels": "The highest CPU kernel set to use.",
-    "num_threads": "The most threads to use; 0 takes OpenMP's default.",
+    "clamp": "If positive, clips each element of the logits' gradient to this size, before it is scaled.",
+    "kernels": 'The newest instruction set that the CPU may use, such as "avx2".',
+    "num_threads": "The most threads to use. 0 usually means one for each core; OMP_NUM_THREADS sets it.",
     "gradients": "False computes the costs alone, which is faster.",
     # Transducers
-    "fastemit_lambda": "Weighs the gradient of label arcs by 1 plus this; the cost is unchanged.",
-    "occupancy_floor": "Cells less likely than this get no gradient. 0 means 2^-30, or none in float64; "
-    "-1 means none.",
+    "fastemit_lambda": "FastEmit: multiplies the gradient of label arcs by 1 plus this, which teaches the "
+    "model to emit sooner. The cost is unchanged.",
+    "occupancy_floor": "A cell that paths visit with less than this probability gets no gradient. 0 means "
+    "2^-30, or no floor in float64; -1 means no floor.",
     "lattice": 'Which paths there are: "regular"; "modified", with one label or blank a frame; or '
     '"constrained", which is modified with a label also paying the next blank.',
-    "delay_penalty": "What a label loses for each frame that it is later.",
+    "delay_penalty": "Favours early labels: a label's log-score falls by this with each frame.",
     "label_windows": "(B, U, 2): the first and last frame at which each label may be emitted.",
-    "max_frames": "For packed logits, a bound on the lengths, which saves a GPU idle threads; 0 for none.",
+    "max_frames": "For packed logits, an upper limit on the input lengths, so that a GPU starts fewer idle "
+    "threads. 0 means that none is known.",
     # TDT and multi-blank
-    "durations": "The frames that an arc may advance, one for each of a row's last entries.",
+    "durations": "TDT's durations, in frames. The last entries of a row are their scores, in this order.",
     "big_blank_durations": "The frames that each big blank advances.",
-    "sigma": "Subtracted from the score of every arc.",
-    "omega": "The probability that a training batch gets the plain loss of its tokens.",
+    "sigma": "Subtracted from the log-score of every arc, which favours long durations.",
+    "omega": "The probability that a training batch gets the plain RNN-T loss, without durations.",
     # The joiner
     "activation": 'Applied to encoder + predictor: "tanh", "relu", "sigmoid", "gelu", "leaky_relu" (of slope '
     '0.01) or "identity".',
     "dropout": "The probability that a hidden unit is dropped, after the activation.",
     "seed": "Decides which units dropout drops.",
     "every_row": "Forward computes every row in full. That gives the same cost, and takes longer.",
-    "return_full_rows": "Ends the result, now a tuple, with the rows of each utterance that forward computed "
-    "in full.",
+    "return_full_rows": "Makes the result a tuple that ends with full_rows, (B,): how many rows forward "
+    "computed in full.",
     "band_starts": "(B, T): the first cell of each frame's band, from choose_bands. Others have no arcs.",
-    "band_width": "The cells in each frame's band; ranges, in PyTorch, carry their own.",
+    "band_width": "The number of cells in each frame's band. PyTorch's `ranges` make it unnecessary.",
     # The smoothed loss
     "lm_only_scale": "The weight, in each arc, of the predictor's score alone.",
     "am_only_scale": "The weight, in each arc, of the encoder's score alone.",
     "return_posteriors": "Makes the result (costs, the posteriors that choose_bands takes).",
     # Searches and alignment
-    "normalize": "The opposite of log_probs, and what decides if that is not given.",
-    "beam_width": "The hypotheses that survive each frame.",
+    "normalize": "True if the scores are logits. It is the opposite of log_probs; give only one of them.",
+    "beam_width": "How many hypotheses are kept after each frame.",
     "nbest": "The most texts to return, at most beam_width.",
     "hotwords": "Token sequences to favour, wherever they occur.",
     "hotword_bonus": "Added for each token of a hotword: one value, or one for each hotword.",
@@ -63,12 +65,14 @@ _HELP = {
     "class_margin": "If positive, only classes within this of the frame's best make new hypotheses.",
     "score_margin": "If positive, hypotheses this far below the best are dropped.",
     # PyTorch
-    "reduction": '"mean" or "sum" of the costs; "none" for one an utterance; "mean_batch", the plain mean; '
-    '"mean_by_length", of each cost over its labels; or "mean_volume", their sum over all labels.',
+    "reduction": '"none" gives the cost of each utterance, "sum" their sum and "mean_batch" their mean. '
+    '"mean_by_length" divides each cost by its number of labels first. "mean_volume" divides the sum by the '
+    'number of labels in the batch. "mean" is "mean_by_length" for CTC, and otherwise "mean_batch".',
     "fused_log_softmax": "True if the scores are logits; False if they are log-probabilities.",
     "inplace": "Backward writes the gradient over the scores, and can run only once.",
     "ranges": "(B, T, width), from get_rnnt_prune_ranges: only these cells have arcs.",
-    "return_kept_cells": "Makes the result (loss, the cells of each utterance that backward will visit).",
+    "return_kept_cells": "Makes the result (loss, kept_cells), where kept_cells, (B,), says how many cells "
+    "backward will visit.",
     "bias": "Whether the output layer has a bias.",
     "device": "Where the output layer is made.",
     "dtype": "The type of the output layer.",

@@ -15,13 +15,16 @@ from ._structs import AdvanceCallback, FinishCallback, ModelCallbacks, StartCall
 
 
 class LanguageModel(Protocol):
-    """Scores token sequences. States are hashable values; each distinct one is kept until the search ends.
+    """What a search needs of your own model of tokens. Any object with these methods will do.
 
-    Scores are added as given, so include any weight. Two members are optional: finish(state), the score of
-    ending the text; and max_score, a bound on the scores of advance that lets the search skip most calls.
+    A state is a hashable value that sums up the tokens so far. Each distinct one is kept until the search
+    ends. Scores are added as given, so include any weight. Two more members are optional. finish(state) gives
+    the score of ending the text. max_score is an upper limit on the scores of advance, and lets the search
+    skip most calls.
     """
 
-    def start(self) -> Hashable: ...
+    def start(self) -> Hashable:
+        """The state before any token."""
 
     def advance(self, state: Any, token: int) -> tuple[Hashable, float]:
         """The state after `token`, and its score."""

@@ -44,7 +44,11 @@ from ._structs import Joiner, Options, Shape, Sized
 
 @dataclass(frozen=True)
 class CtcAlignment:
-    """Padding and failed utterances hold -1 in the integers, and 0 in frame_scores and confidences."""
+    """What ctc_align returns.
+
+    For padding, and for an utterance whose outcome is not OK, paths and spans hold -1, and frame_scores and
+    confidences 0.
+    """
 
     paths: Array
     """(B, T): the class of each frame, blanks included."""
@@ -61,9 +65,12 @@ class CtcAlignment:
 
 @dataclass(frozen=True)
 class TransducerAlignment:
+    """What rnnt_align and joint_rnnt_align return."""
+
     frames: Array
     """(B, U): the frame at which each label is emitted, or -1."""
     scores: Array
+    """(B,): the log-probability of each path."""
     outcomes: Array
     # Not fields, so that the constructor and dataclasses.astuple() keep their three.
     durations = cast("Array | None", None)

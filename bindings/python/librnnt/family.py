@@ -18,10 +18,10 @@ from .losses import JointLoss, Loss, padded_or_packed, run_joiner, run_loss
 
 
 class LatticeResult(NamedTuple):
-    """Arrays of the framework that was called."""
+    """What rnnt_lattice returns, as arrays of the framework that was called."""
 
     costs: Any
-    """(B,): the only differentiable one."""
+    """(B,). Only these can be differentiated."""
     posteriors: Any
     """Shaped as the arc scores, of which they are minus the gradient."""
     outcomes: Any

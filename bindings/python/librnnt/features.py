@@ -51,7 +51,11 @@ def _float32(name: str, values: ArrayLike, axes: str, extents: dict[str, int] | 
 
 
 class FeatureTransform:
-    """A chain of steps on float32 frames. Load one, or start from the input's dimension and add steps."""
+    """A chain of steps on float32 frames. Load one, or start from the input's dimension and add steps.
+
+    Each method that adds a step returns the transform. To run it, call transform(features, lengths=None) on
+    one (T, D) matrix or a padded batch, (B, T, D).
+    """
 
     def __init__(self, input_dim: int) -> None:
         self._handle = c_void_p()
@@ -73,6 +77,7 @@ class FeatureTransform:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> FeatureTransform:
+        """Reads a file that holds what loads() takes."""
         try:
             return cls.loads(Path(path).read_bytes())
         except ValueError as error:
@@ -86,9 +91,11 @@ class FeatureTransform:
         return buffer.raw
 
     def dumps(self, *, binary: bool = True) -> bytes:
+        """As a Kaldi model, in its binary or its text form."""
         return self._written(_BINARY if binary else _TEXT)
 
     def save(self, path: str | os.PathLike[str], *, binary: bool = True) -> None:
+        """Writes dumps() to a file."""
         Path(path).write_bytes(self.dumps(binary=binary))
 
     def __str__(self) -> str:
@@ -115,19 +122,23 @@ class FeatureTransform:
         return self
 
     def splice(self, offsets: ArrayLike) -> FeatureTransform:
-        """Appends a step, as the next four do, and returns this transform."""
+        """Adds a step that puts the frames at these offsets side by side. Edge frames repeat."""
         return self._add("splice", offsets)
 
     def copy_columns(self, columns: ArrayLike) -> FeatureTransform:
+        """Adds a step that picks these columns, counted from 0."""
         return self._add("copy_columns", columns)
 
     def length_norm(self) -> FeatureTransform:
+        """Adds a step that scales each frame to unit length."""
         return self._add("length_norm")
 
     def add_shift(self, values: ArrayLike, learn_rate_coef: float = 1.0) -> FeatureTransform:
+        """Adds a step that adds a learned vector. learn_rate_coef scales its updates; 0 freezes it."""
         return self._add("add_shift", (), values, learn_rate_coef)
 
     def rescale(self, values: ArrayLike, learn_rate_coef: float = 1.0) -> FeatureTransform:
+        """Adds a step that multiplies by a learned vector. learn_rate_coef is as in add_shift."""
         return self._add("rescale", (), values, learn_rate_coef)
 
     def _info(self) -> TransformInfo:
@@ -168,7 +179,7 @@ class FeatureTransform:
         _set_parameters(self._handle, array.ctypes, array.size)
 
     def update(self, gradient: ArrayLike, learn_rate: float) -> None:
-        """One SGD step, scaled for each step by its learn-rate coefficient."""
+        """Gradient descent: each parameter falls by learn_rate * its learn_rate_coef * its gradient."""
         array = _float32("gradient", gradient, "count")
         _update(self._handle, array.ctypes, array.size, learn_rate)
 

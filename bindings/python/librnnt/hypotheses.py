@@ -9,6 +9,8 @@ from ._library import Outcome
 
 @dataclass(frozen=True)
 class Hypothesis:
+    """One sequence of token ids that a CTC search found."""
+
     tokens: list[int]
     score: float
     """The sum of the three parts below, which are natural logarithms."""

@@ -22,6 +22,8 @@ Gradients = TypeVar("Gradients")
 
 @dataclass(frozen=True)
 class Loss(Generic[Gradients]):
+    """What a NumPy loss returns."""
+
     costs: Array
     """(B,): minus the log-probability of each transcript; float32 unless the input is float64."""
     gradients: Gradients | None
@@ -126,6 +128,8 @@ def ctc_loss(
 
 
 class JointGradients(NamedTuple):
+    """The gradients of a fused joiner's inputs, each in the shape of that input."""
+
     encoder: Array
     predictor: Array
     weight: Array

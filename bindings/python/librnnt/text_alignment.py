@@ -52,6 +52,8 @@ class AlignedWord(_Aligned):
 
 @dataclass(frozen=True, slots=True)
 class AlignedSegment(_Aligned):
+    """One of the segments that align_text was given, with its times."""
+
     words: list[AlignedWord] = field(repr=False)
 
 

@@ -31,6 +31,8 @@ class _Tunable(Protocol):
 
 
 class Trial(NamedTuple):
+    """One pair of weights that tune_weights tried."""
+
     model_weight: float
     word_bonus: float
     error_rate: float
@@ -39,6 +41,8 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Tuning(Generic[Decoder]):
+    """What tune_weights returns."""
+
     decoder: Decoder = field(repr=False)
     """The given one, with the best weights."""
     best: Trial

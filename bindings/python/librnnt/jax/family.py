@@ -116,7 +116,7 @@ def tdt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
 ) -> jax.Array:
-    """The token-and-duration loss."""
+    """The TDT loss. Each row of logits (B, T, U + 1, V) holds the tokens, then the durations."""
     return call("tdt_loss", _inputs(logits, labels, input_lengths, label_lengths), locals())[0]
 
 
@@ -137,7 +137,7 @@ def multiblank_rnnt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
 ) -> jax.Array:
-    """The multi-blank loss."""
+    """The multi-blank loss. Class blank - 1 - i is a blank that advances big_blank_durations[i] frames."""
     return call("multiblank_rnnt_loss", _inputs(logits, labels, input_lengths, label_lengths), locals())[0]
 
 

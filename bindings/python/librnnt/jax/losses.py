@@ -118,5 +118,9 @@ def joint_rnnt_loss(
     every_row: bool = False,
     return_full_rows: bool = False,
 ) -> Any:
-    """The fused joiner and RNN-T loss. Dropout needs a seed, which is an int or a PRNG key."""
+    """The RNN-T loss of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias.
+
+    Those logits are never stored. encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Dropout
+    needs a seed, which is an int or a PRNG key.
+    """
     return run_joiner("joint_transducer_loss", locals())

@@ -42,7 +42,7 @@ def tdt_loss(
     kernels: Kernels = "best",
     max_frames: int = 0,
 ) -> Tensor:
-    """Each row of logits (B, T, U + 1, V) holds the tokens, then one entry for each duration.
+    """The TDT loss. Each row of logits (B, T, U + 1, V) holds the tokens, then one entry for each duration.
 
     Logits may be packed, (N, V), as in rnnt_loss. A negative blank counts from the end of the tokens.
     """
@@ -85,7 +85,10 @@ def multiblank_rnnt_loss(
     kernels: Kernels = "best",
     max_frames: int = 0,
 ) -> Tensor:
-    """Class blank - 1 - i is a blank that advances big_blank_durations[i] frames. Logits may be packed."""
+    """The multi-blank loss, of logits (B, T, U + 1, V) or packed ones, (N, V).
+
+    Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
+    """
     if is_recorded(logits, labels):
         return cast(Tensor, record(multiblank_rnnt_loss, locals()))
     attributes = {
@@ -118,7 +121,7 @@ def draws_plain_loss(omega: float) -> bool:
 
 @documented
 class TDTLoss(Scriptable):
-    """tdt_loss; but in training, with probability omega, a whole batch gets the plain loss of its tokens."""
+    """tdt_loss as a module, with NeMo's omega."""
 
     options: dict[str, Any]
     _described = "blank", "durations", "sigma", "omega", "reduction", "options"

@@ -41,7 +41,7 @@ class FeatureTransform(Scriptable):
         return cls(features.FeatureTransform.load(path))
 
     def to_numpy(self) -> features.FeatureTransform:
-        """With the current values; it can save them for Kaldi."""
+        """A librnnt.FeatureTransform with the current values, which can save them for Kaldi."""
         transform = features.FeatureTransform.loads(self._model)
         transform.parameters = [number for values in self.values for number in values.tolist()]
         return transform

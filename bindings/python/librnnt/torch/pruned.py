@@ -36,10 +36,11 @@ __all__ = [
 
 @recordable
 def get_rnnt_prune_ranges(px_grad: Tensor, py_grad: Tensor, boundary: Tensor | None, s_range: int) -> Tensor:
-    """(B, T, width): the rows of each frame's band.
+    """Chooses each frame's band from the posteriors that rnnt_loss_smoothed returns with return_grad.
 
-    The width is s_range, raised until every utterance has a path, and at most S + 1. Raising it reads the
-    boundary, which synchronises a GPU.
+    The result, (B, T, width), lists the positions in the transcript that each band holds. The width is
+    s_range, raised until every utterance has a path, and at most the number of labels plus 1. Raising it
+    reads the boundary, which synchronises a GPU.
     """
     if is_recorded(px_grad, py_grad):
         return cast(Tensor, record(get_rnnt_prune_ranges, locals()))
