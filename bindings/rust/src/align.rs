@@ -1,7 +1,7 @@
 use crate::arguments::*;
 use crate::error::{check, Outcome, Result};
 use crate::sys::*;
-use crate::{Joiner, JoinerSettings};
+use crate::{Element, Joiner, JoinerSettings, View};
 use std::ptr::{null, null_mut};
 
 /// Paths and frame scores are (B, T), spans and confidences (B, U). Paths and spans are padded with -1.
@@ -16,9 +16,19 @@ pub struct CtcAlignment {
 }
 
 /// The most probable CTC path of each transcript.
-pub fn ctc_align<T: Real>(logits: &[T], batch: &Batch, options: &Options) -> Result<CtcAlignment> {
+pub fn ctc_align<T: Element>(logits: &[T], batch: &Batch, options: &Options) -> Result<CtcAlignment> {
+    ctc_align_view(View::new(logits), batch, options)
+}
+
+/// [`ctc_align`] with strides.
+pub fn ctc_align_view<T: Element>(
+    logits: View<T, 2>,
+    batch: &Batch,
+    options: &Options,
+) -> Result<CtcAlignment> {
     let (shape, options) = (batch.raw::<T>()?, options.raw()?);
-    expect("logits", Some(logits), &batch.ctc_extents()?)?;
+    let (logits, strides) = logits.raw("logits", &batch.ctc_extents()?)?;
+    let shape = rnnt_shape { strides, ..shape };
     let (count, frames, labels) =
         ([batch.shape.batch], [batch.shape.batch, batch.shape.max_frames], [batch.labels.len()]);
     let (mut paths, mut frame_scores) = (zeros(&frames)?, zeros(&frames)?);
@@ -28,7 +38,7 @@ pub fn ctc_align<T: Real>(logits: &[T], batch: &Batch, options: &Options) -> Res
     let mut workspace = reserve::<u8>(&[bytes])?;
     check(unsafe {
         rnnt_ctc_align(
-            logits.as_ptr().cast(),
+            logits,
             batch.labels.as_ptr(),
             batch.input_lengths.as_ptr(),
             batch.label_lengths.as_ptr(),
@@ -57,20 +67,30 @@ pub struct TransducerAlignment {
 }
 
 /// The best path through each transducer lattice.
-pub fn transducer_align<T: Real>(
+pub fn transducer_align<T: Element>(
     logits: &[T],
     batch: &Batch,
     options: &Options,
 ) -> Result<TransducerAlignment> {
+    transducer_align_view(View::new(logits), batch, options)
+}
+
+/// [`transducer_align`] with strides.
+pub fn transducer_align_view<T: Element>(
+    logits: View<T, 3>,
+    batch: &Batch,
+    options: &Options,
+) -> Result<TransducerAlignment> {
     let (shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
-    expect("logits", Some(logits), &batch.transducer_extents())?;
+    let (logits, strides) = logits.raw("logits", &batch.transducer_extents())?;
+    let shape = rnnt_shape { strides, ..shape };
     let mut label_frames = zeros(&[batch.labels.len()])?;
     let (mut scores, mut outcomes, mut bytes) = (zeros(&count)?, zeros(&count)?, 0);
     check(unsafe { rnnt_transducer_align_workspace_size(&shape, &options, &mut bytes) })?;
     let mut workspace = reserve::<u8>(&[bytes])?;
     check(unsafe {
         rnnt_transducer_align(
-            logits.as_ptr().cast(),
+            logits,
             batch.labels.as_ptr(),
             batch.input_lengths.as_ptr(),
             batch.label_lengths.as_ptr(),
@@ -121,15 +141,25 @@ impl DurationAlignment {
 }
 
 /// [`transducer_align`] with durations, for TDT, multi-blank or any other lattice. It takes no band or windows.
-pub fn tdt_align<T: Real>(logits: &[T], batch: &Batch, options: &Options) -> Result<DurationAlignment> {
+pub fn tdt_align<T: Element>(logits: &[T], batch: &Batch, options: &Options) -> Result<DurationAlignment> {
+    tdt_align_view(View::new(logits), batch, options)
+}
+
+/// [`tdt_align`] with strides.
+pub fn tdt_align_view<T: Element>(
+    logits: View<T, 3>,
+    batch: &Batch,
+    options: &Options,
+) -> Result<DurationAlignment> {
     let (shape, options, mut bytes) = (batch.raw::<T>()?, options.raw()?, 0);
     batch.refuse_band("tdt_align")?;
-    expect("logits", Some(logits), &batch.transducer_extents())?;
+    let (logits, strides) = logits.raw("logits", &batch.transducer_extents())?;
+    let shape = rnnt_shape { strides, ..shape };
     check(unsafe { rnnt_transducer_align_workspace_size(&shape, &options, &mut bytes) })?;
     let mut workspace = reserve::<u8>(&[bytes])?;
     DurationAlignment::find(batch, |frames, durations, scores, outcomes| unsafe {
         rnnt_tdt_align(
-            logits.as_ptr().cast(),
+            logits,
             batch.labels.as_ptr(),
             batch.input_lengths.as_ptr(),
             batch.label_lengths.as_ptr(),
@@ -148,7 +178,7 @@ pub fn tdt_align<T: Real>(logits: &[T], batch: &Batch, options: &Options) -> Res
 }
 
 /// The best path of any lattice, through a joiner without dropout, so that the logits are never all in memory.
-pub fn joint_align<T: Real>(
+pub fn joint_align<T: Element>(
     joiner: &Joiner<T>,
     settings: JoinerSettings,
     batch: &Batch,

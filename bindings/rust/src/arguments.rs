@@ -1,24 +1,8 @@
 //! The arguments that calls share, and the checks that keep the library inside each slice.
 use crate::error::{invalid, Error, Result};
 use crate::sys::*;
-use std::{mem::size_of, ptr};
-
-mod sealed {
-    pub trait Sealed {
-        const DTYPE: i32;
-    }
-    impl Sealed for f32 {
-        const DTYPE: i32 = super::RNNT_FLOAT32;
-    }
-    impl Sealed for f64 {
-        const DTYPE: i32 = super::RNNT_FLOAT64;
-    }
-}
-
-/// `f32` or `f64`.
-pub trait Real: sealed::Sealed + Copy + Default {}
-impl Real for f32 {}
-impl Real for f64 {}
+use crate::{Element, View};
+use std::{mem::size_of, os::raw::c_void, ptr};
 
 /// B, T, U and V. Decoders ignore `max_labels`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,7 +14,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub(crate) fn raw<T: Real>(&self) -> Result<rnnt_shape> {
+    pub(crate) fn raw<T: Element>(&self) -> Result<rnnt_shape> {
         if self.classes == 0 {
             return Err(invalid("classes is 0".into()));
         }
@@ -43,6 +27,22 @@ impl Shape {
             classes: extent("classes", self.classes)?,
             ..Default::default()
         })
+    }
+
+    /// The first row of `rows`, which are (B, T, V), and the shape with their strides.
+    pub(crate) fn raw_rows<T: Element>(
+        &self,
+        name: &str,
+        rows: View<T, 2>,
+    ) -> Result<(*const c_void, rnnt_shape)> {
+        let shape = self.raw::<T>()?;
+        let (first, strides) = rows.raw(name, &[self.batch, self.max_frames, self.classes])?;
+        Ok((first, rnnt_shape { strides, ..shape }))
+    }
+
+    /// What a stream is fed.
+    pub(crate) fn chunk(max_frames: usize, classes: usize) -> Self {
+        Self { batch: 1, max_frames, max_labels: 0, classes }
     }
 }
 
@@ -62,7 +62,7 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    pub(crate) fn raw<T: Real>(&self) -> Result<rnnt_shape> {
+    pub(crate) fn raw<T: Element>(&self) -> Result<rnnt_shape> {
         let shape =
             rnnt_shape { band_width: extent("band_width", self.band_width)?, ..self.shape.raw::<T>()? };
         let Shape { batch, max_frames, max_labels, .. } = self.shape;

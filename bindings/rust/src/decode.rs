@@ -1,8 +1,11 @@
 use crate::arguments::*;
 use crate::error::{check, invalid, Outcome, Result};
+use crate::language_model::SharedModel;
 use crate::sys::*;
+use crate::{Element, Hotwords, View};
 use std::{
     mem::size_of,
+    os::raw::c_void,
     ptr::{null, null_mut},
 };
 
@@ -29,6 +32,7 @@ pub struct Search<'a> {
     pub max_classes: i32,
     pub class_margin: f64,
     pub score_margin: f64,
+    /// Also the way to search with a [`LanguageModel`](crate::LanguageModel).
     pub hotwords: Option<&'a Hotwords>,
 }
 
@@ -49,7 +53,7 @@ impl Search<'_> {
             class_margin,
             score_margin,
         };
-        Ok((search, hotwords.map_or(null(), |hotwords| hotwords.0)))
+        Ok((search, hotwords.map_or(null(), |hotwords| hotwords.raw)))
     }
 
     /// For the searches over words, whose hotwords belong to their scorer.
@@ -60,43 +64,6 @@ impl Search<'_> {
             ));
         }
         Ok(self.raw()?.0)
-    }
-}
-
-/// Token sequences that a search favours.
-pub struct Hotwords(pub(crate) *mut rnnt_scorer);
-
-// A scorer never changes.
-unsafe impl Send for Hotwords {}
-unsafe impl Sync for Hotwords {}
-
-impl Hotwords {
-    /// Takes each word's tokens and its bonus a token.
-    pub fn new(words: &[(&[i32], f64)]) -> Result<Self> {
-        let (mut tokens, mut offsets, mut bonuses, mut scorer) = (vec![], vec![0], vec![], null_mut());
-        for &(word, bonus) in words {
-            tokens.extend_from_slice(word);
-            offsets.push(tokens.len() as i64);
-            bonuses.push(bonus);
-        }
-        check(unsafe {
-            rnnt_scorer_create(
-                tokens.as_ptr(),
-                offsets.as_ptr(),
-                bonuses.as_ptr(),
-                words.len() as i64,
-                null(),
-                null_mut(),
-                &mut scorer,
-            )
-        })?;
-        Ok(Self(scorer))
-    }
-}
-
-impl Drop for Hotwords {
-    fn drop(&mut self) {
-        unsafe { rnnt_scorer_destroy(self.0) }
     }
 }
 
@@ -143,24 +110,40 @@ impl Padded {
     }
 }
 
-pub(crate) fn checked<T: Real>(logits: &[T], input_lengths: &[i32], shape: Shape) -> Result<rnnt_shape> {
-    expect("logits", Some(logits), &[shape.batch, shape.max_frames, shape.classes])?;
+/// The first row and the shape of a batch to decode.
+pub(crate) fn checked<T: Element>(
+    name: &str,
+    rows: View<T, 2>,
+    input_lengths: &[i32],
+    shape: Shape,
+) -> Result<(*const c_void, rnnt_shape)> {
+    let raw = shape.raw_rows(name, rows)?;
     expect("input_lengths", Some(input_lengths), &[shape.batch])?;
-    shape.raw::<T>()
+    Ok(raw)
 }
 
 /// The best class of each frame of logits (B, T, V), without repeats and blanks.
-pub fn greedy_search<T: Real>(
+pub fn greedy_search<T: Element>(
     logits: &[T],
     input_lengths: &[i32],
     shape: Shape,
     options: &Options,
 ) -> Result<Vec<Decoding>> {
-    let (raw, options) = (checked(logits, input_lengths, shape)?, options.raw()?);
+    greedy_search_view(View::new(logits), input_lengths, shape, options)
+}
+
+/// [`greedy_search`] with strides.
+pub fn greedy_search_view<T: Element>(
+    logits: View<T, 2>,
+    input_lengths: &[i32],
+    shape: Shape,
+    options: &Options,
+) -> Result<Vec<Decoding>> {
+    let ((logits, raw), options) = (checked("logits", logits, input_lengths, shape)?, options.raw()?);
     let mut out = Padded::new(shape.batch, 1, shape.max_frames)?;
     check(unsafe {
         rnnt_ctc_greedy_search(
-            logits.as_ptr().cast(),
+            logits,
             input_lengths.as_ptr(),
             out.tokens.as_mut_ptr(),
             out.frames.as_mut_ptr(),
@@ -176,19 +159,30 @@ pub fn greedy_search<T: Real>(
 }
 
 /// The best texts of each utterance of logits (B, T, V).
-pub fn beam_search<T: Real>(
+pub fn beam_search<T: Element>(
     logits: &[T],
     input_lengths: &[i32],
     shape: Shape,
     search: &Search,
     options: &Options,
 ) -> Result<Vec<Decoding>> {
-    let (raw, options) = (checked(logits, input_lengths, shape)?, options.raw()?);
-    let (search, scorer) = search.raw()?;
+    beam_search_view(View::new(logits), input_lengths, shape, search, options)
+}
+
+/// [`beam_search`] with strides.
+pub fn beam_search_view<T: Element>(
+    logits: View<T, 2>,
+    input_lengths: &[i32],
+    shape: Shape,
+    search: &Search,
+    options: &Options,
+) -> Result<Vec<Decoding>> {
+    let ((logits, raw), options) = (checked("logits", logits, input_lengths, shape)?, options.raw()?);
+    let ((search, scorer), model) = (search.raw()?, Hotwords::model_of(search.hotwords));
     let mut out = Padded::new(shape.batch, search.nbest as usize, shape.max_frames)?;
-    check(unsafe {
+    model.check(unsafe {
         rnnt_ctc_beam_search(
-            logits.as_ptr().cast(),
+            logits,
             input_lengths.as_ptr(),
             scorer,
             out.tokens.as_mut_ptr(),
@@ -206,11 +200,13 @@ pub fn beam_search<T: Real>(
     Ok((0..shape.batch).map(|utterance| out.decoding(utterance)).collect())
 }
 
-/// The beam search of one utterance, as its frames arrive.
+/// The beam search of one utterance, as its frames arrive. After a cancelled call or a model's failure, it must be
+/// reset.
 pub struct Stream {
     raw: *mut rnnt_ctc_stream,
     classes: usize,
     nbest: usize,
+    model: SharedModel,
 }
 
 // Any thread may use a stream, one at a time.
@@ -218,19 +214,23 @@ unsafe impl Send for Stream {}
 
 impl Stream {
     pub fn new(classes: usize, search: &Search, options: &Options) -> Result<Self> {
+        let model = Hotwords::model_of(search.hotwords);
         let ((search, scorer), options, mut raw) = (search.raw()?, options.raw()?, null_mut());
-        check(unsafe {
+        model.check(unsafe {
             rnnt_ctc_stream_create(extent("classes", classes)?, scorer, &search, &options, &mut raw)
         })?;
-        Ok(Self { raw, classes, nbest: search.nbest as usize })
+        Ok(Self { raw, classes, nbest: search.nbest as usize, model })
     }
 
     /// Takes any number of whole frames.
-    pub fn feed<T: Real>(&mut self, logits: &[T]) -> Result<()> {
-        let shape =
-            Shape { batch: 1, max_frames: logits.len() / self.classes, max_labels: 0, classes: self.classes };
-        let shape = checked(logits, &[0], shape)?;
-        check(unsafe { rnnt_ctc_stream_feed(self.raw, logits.as_ptr().cast(), &shape) })
+    pub fn feed<T: Element>(&mut self, logits: &[T]) -> Result<()> {
+        self.feed_view(View::new(logits), logits.len() / self.classes)
+    }
+
+    /// Takes logits (1, `frame_count`, V) with strides, of which the first is not used.
+    pub fn feed_view<T: Element>(&mut self, logits: View<T, 2>, frame_count: usize) -> Result<()> {
+        let (logits, shape) = Shape::chunk(frame_count, self.classes).raw_rows("logits", logits)?;
+        self.model.check(unsafe { rnnt_ctc_stream_feed(self.raw, logits, &shape) })
     }
 
     /// The best so far or, after `finish`, the result.
@@ -269,12 +269,12 @@ impl Stream {
 
     /// Ends the utterance.
     pub fn finish(&mut self) -> Result<()> {
-        check(unsafe { rnnt_ctc_stream_finish(self.raw) })
+        self.model.check(unsafe { rnnt_ctc_stream_finish(self.raw) })
     }
 
     /// Begins a new utterance.
     pub fn reset(&mut self) -> Result<()> {
-        check(unsafe { rnnt_ctc_stream_reset(self.raw) })
+        self.model.check(unsafe { rnnt_ctc_stream_reset(self.raw) })
     }
 }
 

@@ -10,6 +10,13 @@ pub struct Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+impl Error {
+    /// Whether the check of [`with_cancel_check`](crate::with_cancel_check) ended the call.
+    pub fn is_cancelled(&self) -> bool {
+        self.status == RNNT_CANCELLED
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.message)

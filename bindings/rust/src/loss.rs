@@ -1,6 +1,7 @@
 use crate::arguments::*;
 use crate::error::{check, Outcome, Result};
 use crate::sys::*;
+use crate::{Element, Real, View, ViewMut};
 use std::{
     mem::size_of,
     ptr::{null, null_mut},
@@ -21,17 +22,29 @@ pub fn transducer_loss<T: Real>(
     batch: &Batch,
     options: &Options,
 ) -> Result<Loss<T>> {
-    let (shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
-    expect("logits", Some(logits), &batch.transducer_extents())?;
-    expect("gradients", gradients.as_deref(), &batch.transducer_extents())?;
+    transducer_loss_view(View::new(logits), gradients.map(ViewMut::new), scales, batch, options)
+}
+
+/// [`transducer_loss`] with strides, or of a half type.
+pub fn transducer_loss_view<T: Element>(
+    logits: View<T, 3>,
+    gradients: Option<ViewMut<T, 3>>,
+    scales: Option<&[T::Cost]>,
+    batch: &Batch,
+    options: &Options,
+) -> Result<Loss<T::Cost>> {
+    let (mut shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
+    let (logits, strides) = logits.raw("logits", &batch.transducer_extents())?;
+    let (gradients, gradient_strides) = ViewMut::raw(gradients, &batch.transducer_extents())?;
+    (shape.strides, shape.gradient_strides) = (strides, gradient_strides);
     expect("scales", scales, &count)?;
-    let (mut costs, mut outcomes, mut bytes) = (zeros::<T>(&count)?, zeros(&count)?, 0);
+    let (mut costs, mut outcomes, mut bytes) = (zeros::<T::Cost>(&count)?, zeros(&count)?, 0);
     check(unsafe { get_workspace_size(&shape, &options, &mut bytes) })?;
     let mut workspace = reserve::<u8>(&[bytes])?;
     check(unsafe {
         rnnt_transducer_loss(
-            logits.as_ptr().cast(),
-            output(gradients).cast(),
+            logits,
+            gradients,
             input(scales).cast(),
             batch.labels.as_ptr(),
             batch.input_lengths.as_ptr(),
@@ -59,17 +72,29 @@ pub fn ctc_loss<T: Real>(
     batch: &Batch,
     options: &Options,
 ) -> Result<Loss<T>> {
-    let (shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
-    expect("logits", Some(logits), &batch.ctc_extents()?)?;
-    expect("gradients", gradients.as_deref(), &batch.ctc_extents()?)?;
+    ctc_loss_view(View::new(logits), gradients.map(ViewMut::new), scales, batch, options)
+}
+
+/// [`ctc_loss`] with strides, or of a half type.
+pub fn ctc_loss_view<T: Element>(
+    logits: View<T, 2>,
+    gradients: Option<ViewMut<T, 2>>,
+    scales: Option<&[T::Cost]>,
+    batch: &Batch,
+    options: &Options,
+) -> Result<Loss<T::Cost>> {
+    let (mut shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
+    let (logits, strides) = logits.raw("logits", &batch.ctc_extents()?)?;
+    let (gradients, gradient_strides) = ViewMut::raw(gradients, &batch.ctc_extents()?)?;
+    (shape.strides, shape.gradient_strides) = (strides, gradient_strides);
     expect("scales", scales, &count)?;
-    let (mut costs, mut outcomes, mut saved, mut scratch) = (zeros::<T>(&count)?, zeros(&count)?, 0, 0);
+    let (mut costs, mut outcomes, mut saved, mut scratch) = (zeros::<T::Cost>(&count)?, zeros(&count)?, 0, 0);
     check(unsafe { rnnt_ctc_sizes(&shape, &options, &mut saved, &mut scratch) })?;
     let mut workspace = reserve::<u8>(&[saved + scratch])?;
     check(unsafe {
         rnnt_ctc_loss(
-            logits.as_ptr().cast(),
-            output(gradients).cast(),
+            logits,
+            gradients,
             input(scales).cast(),
             batch.labels.as_ptr(),
             batch.input_lengths.as_ptr(),
@@ -204,14 +229,15 @@ pub fn joint_loss_every_row<T: Real>(
 }
 
 /// [`joint_loss`] with more settings, such as `JoinerSettings::default().activation(AnyActivation::Gelu)`.
-pub fn joint_loss_with<T: Real>(
+/// It also takes the half types.
+pub fn joint_loss_with<T: Element>(
     joiner: &Joiner<T>,
     settings: JoinerSettings,
     gradients: Option<JoinerGradients<T>>,
-    scales: Option<&[T]>,
+    scales: Option<&[T::Cost]>,
     batch: &Batch,
     options: &Options,
-) -> Result<Loss<T>> {
+) -> Result<Loss<T::Cost>> {
     let (shape, options) = (batch.raw::<T>()?, options.raw()?);
     let Shape { batch: count, max_frames, max_labels, classes } = batch.shape;
     let (whole, width) = (joiner.raw(settings, batch.shape)?, joiner.width);
@@ -222,7 +248,7 @@ pub fn joint_loss_with<T: Real>(
     expect("the gradient of bias", gradients.bias.as_deref(), &[classes])?;
     expect("scales", scales, &[count])?;
     let raw = (&whole as *const rnnt_joiner_1_1).cast();
-    let (mut costs, mut outcomes) = (zeros::<T>(&[count])?, zeros(&[count])?);
+    let (mut costs, mut outcomes) = (zeros::<T::Cost>(&[count])?, zeros(&[count])?);
     let (mut saved_bytes, mut scratch_bytes) = (0, 0);
     check(unsafe { rnnt_joint_sizes(raw, &shape, &options, &mut saved_bytes, &mut scratch_bytes) })?;
     let (mut saved, mut scratch) =

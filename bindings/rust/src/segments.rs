@@ -2,6 +2,7 @@
 use crate::arguments::*;
 use crate::error::{check, Outcome, Result};
 use crate::sys::*;
+use crate::{Element, View};
 use std::{mem::size_of, ops::Range};
 
 /// What it costs to depart from the text. Start from [`SegmentScoring::USUAL`].
@@ -58,7 +59,7 @@ pub struct SegmentAlignment {
 
 /// Finds each segment in the logits of one recording, (1, T, V), which may hold other speech between segments and
 /// may lack some of them. `space` is the class between a segment's words; pieces have none.
-pub fn ctc_align_segments<T: Real>(
+pub fn ctc_align_segments<T: Element>(
     logits: &[T],
     shape: Shape,
     segments: &[Segment],
@@ -66,8 +67,19 @@ pub fn ctc_align_segments<T: Real>(
     scoring: &SegmentScoring,
     options: &Options,
 ) -> Result<SegmentAlignment> {
-    let (raw_shape, options) = (shape.raw::<T>()?, options.raw()?);
-    expect("logits", Some(logits), &[shape.batch, shape.max_frames, shape.classes])?;
+    ctc_align_segments_view(View::new(logits), shape, segments, space, scoring, options)
+}
+
+/// [`ctc_align_segments`] with strides.
+pub fn ctc_align_segments_view<T: Element>(
+    logits: View<T, 2>,
+    shape: Shape,
+    segments: &[Segment],
+    space: Option<i32>,
+    scoring: &SegmentScoring,
+    options: &Options,
+) -> Result<SegmentAlignment> {
+    let ((logits, raw_shape), options) = (shape.raw_rows("logits", logits)?, options.raw()?);
     let (mut labels, mut word_offsets, mut segment_offsets) = (Vec::new(), vec![0], vec![0]);
     for segment in segments {
         for word in &segment.words {
@@ -88,7 +100,7 @@ pub fn ctc_align_segments<T: Real>(
     let (mut score, mut outcome) = (0., 0);
     check(unsafe {
         rnnt_ctc_align_segments(
-            logits.as_ptr().cast(),
+            logits,
             labels.as_ptr(),
             word_offsets.as_ptr(),
             segment_offsets.as_ptr(),

@@ -1,7 +1,9 @@
 //! Times for a plain text, which may not quite match its audio.
 use crate::error::{invalid, Outcome, Result};
 use crate::spelling::{space_class, spell_word};
-use crate::{ctc_align_segments, Cue, Options, Real, Segment, SegmentScoring, Shape, Span, Vocabulary};
+use crate::{
+    ctc_align_segments_view, Cue, Element, Options, Segment, SegmentScoring, Shape, Span, View, Vocabulary,
+};
 
 /// What lies between spaces, as it was typed. Punctuation that stands alone is never spoken.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,12 +54,24 @@ fn cue(text: &str, span: &Span, seconds_per_frame: f64) -> Option<Cue> {
     Some(Cue { text: text.into(), start, end, confidence: Some(span.confidence) })
 }
 
-/// [`ctc_align_segments`] for plain text. The blank is the vocabulary's.
+/// [`ctc_align_segments`](crate::ctc_align_segments) for plain text. The blank is the vocabulary's.
 ///
 /// A word is spelt as typed or, failing that, in another case or without its punctuation. One that still cannot
 /// be spelt, such as "1984", matches any speech. The call fails if fewer than a fifth of the words can be spelt.
-pub fn align_text<T: Real>(
+pub fn align_text<T: Element>(
     logits: &[T],
+    shape: Shape,
+    segments: &[impl AsRef<str>],
+    vocabulary: &Vocabulary,
+    scoring: &SegmentScoring,
+    options: &Options,
+) -> Result<TextAlignment> {
+    align_text_view(View::new(logits), shape, segments, vocabulary, scoring, options)
+}
+
+/// [`align_text`] with strides.
+pub fn align_text_view<T: Element>(
+    logits: View<T, 2>,
     shape: Shape,
     segments: &[impl AsRef<str>],
     vocabulary: &Vocabulary,
@@ -82,7 +96,7 @@ pub fn align_text<T: Real>(
         None => None,
     };
     let options = Options { blank: vocabulary.blank(), ..options.clone() };
-    let found = ctc_align_segments(logits, shape, &spelt, space, scoring, &options)?;
+    let found = ctc_align_segments_view(logits, shape, &spelt, space, scoring, &options)?;
 
     let mut is_said = is_said.into_iter();
     let segments = segments.iter().zip(found.segments).map(|(text, spans)| {

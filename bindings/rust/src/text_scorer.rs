@@ -1,4 +1,5 @@
 use crate::error::{check, Result};
+use crate::language_model::SharedModel;
 use crate::strings::Strings;
 use crate::sys::*;
 use crate::{Hotwords, NgramModel, Vocabulary};
@@ -59,7 +60,7 @@ pub struct Language<'a> {
     pub model: Option<&'a NgramModel>,
     /// The known words, between spaces or line ends. Empty means those of the model.
     pub lexicon: &'a str,
-    /// Hotwords as tokens. With them, the spellings of a text stay apart.
+    /// Hotwords as tokens, and your own [`LanguageModel`](crate::LanguageModel). With either, the spellings of a text stay apart.
     pub token_hotwords: Option<&'a Hotwords>,
     pub scoring: Scoring,
 }
@@ -68,10 +69,11 @@ pub struct Language<'a> {
 pub struct TextScorer {
     pub(crate) raw: *mut rnnt_text_scorer,
     pub(crate) classes: usize,
+    pub(crate) token_model: SharedModel,
     hotwords: Arc<Phrases>,
 }
 
-// A scorer never changes.
+// A scorer never changes, and a LanguageModel is Send and Sync.
 unsafe impl Send for TextScorer {}
 unsafe impl Sync for TextScorer {}
 
@@ -100,12 +102,17 @@ impl TextScorer {
                 language.model.map_or(null(), |model| model.raw),
                 lexicon.as_ptr().cast(),
                 lexicon.len() as i64,
-                language.token_hotwords.map_or(null(), |hotwords| hotwords.0),
+                language.token_hotwords.map_or(null(), |hotwords| hotwords.raw),
                 &language.scoring.raw(),
                 &mut raw,
             )
         })?;
-        Ok(Self { raw, classes: vocabulary.classes(), hotwords: Phrases::new(&[] as &[(&str, f64)]) })
+        Ok(Self {
+            raw,
+            classes: vocabulary.classes(),
+            token_model: Hotwords::model_of(language.token_hotwords),
+            hotwords: Phrases::new(&[] as &[(&str, f64)]),
+        })
     }
 
     /// This scorer with these words or phrases in place of its own, each with a weight, of which 1 is usual.
@@ -140,7 +147,7 @@ impl TextScorer {
             )
         })?;
         let left_out = (0..count).filter(|&index| unspellable[index] != 0).collect();
-        Ok((Self { raw, classes: self.classes, hotwords }, left_out))
+        Ok((Self { raw, classes: self.classes, token_model: self.token_model.clone(), hotwords }, left_out))
     }
 }
 

@@ -1,16 +1,15 @@
-use crate::arguments::expect;
-use crate::callback::check_callbacks;
 use crate::decode::checked;
-use crate::error::{check, Result};
+use crate::error::Result;
+use crate::language_model::SharedModel;
 use crate::predictor::Context;
 use crate::sys::*;
 use crate::transcripts::Results;
-use crate::{Options, Real, Search, Shape, TextScorer, Transcription, TransducerModel};
+use crate::{Element, Options, Search, Shape, TextScorer, Transcription, TransducerModel, View};
 use std::{ptr::null_mut, sync::Arc};
 
 /// The best texts of each utterance of logits (B, T, V). The blank is the vocabulary's, not that of `options`.
 /// Margins make this many times faster: 6 for classes and 12 for scores are usual.
-pub fn ctc_decode<T: Real>(
+pub fn ctc_decode<T: Element>(
     logits: &[T],
     input_lengths: &[i32],
     shape: Shape,
@@ -18,18 +17,22 @@ pub fn ctc_decode<T: Real>(
     search: &Search,
     options: &Options,
 ) -> Result<Vec<Transcription>> {
-    let (raw, options) = (checked(logits, input_lengths, shape)?, options.raw()?);
+    ctc_decode_view(View::new(logits), input_lengths, shape, scorer, search, options)
+}
+
+/// [`ctc_decode`] with strides.
+pub fn ctc_decode_view<T: Element>(
+    logits: View<T, 2>,
+    input_lengths: &[i32],
+    shape: Shape,
+    scorer: &TextScorer,
+    search: &Search,
+    options: &Options,
+) -> Result<Vec<Transcription>> {
+    let ((logits, raw), options) = (checked("logits", logits, input_lengths, shape)?, options.raw()?);
     let (search, mut results) = (search.raw_for_text()?, Results(null_mut()));
-    check(unsafe {
-        rnnt_ctc_decode(
-            logits.as_ptr().cast(),
-            input_lengths.as_ptr(),
-            scorer.raw,
-            &search,
-            &raw,
-            &options,
-            &mut results.0,
-        )
+    scorer.token_model.check(unsafe {
+        rnnt_ctc_decode(logits, input_lengths.as_ptr(), scorer.raw, &search, &raw, &options, &mut results.0)
     })?;
     results.batch(shape.batch)
 }
@@ -44,7 +47,7 @@ pub struct TransducerSearch<'a> {
 
 /// The best texts of each utterance of an encoder's output (B, T, E), where `shape.classes` is E. Of `options`,
 /// only `num_threads` is used.
-pub fn transducer_decode<T: Real>(
+pub fn transducer_decode<T: Element>(
     encoder: &[T],
     input_lengths: &[i32],
     shape: Shape,
@@ -53,13 +56,24 @@ pub fn transducer_decode<T: Real>(
     search: &TransducerSearch,
     options: &Options,
 ) -> Result<Vec<Transcription>> {
-    expect("encoder", Some(encoder), &[shape.batch, shape.max_frames, shape.classes])?;
-    expect("input_lengths", Some(input_lengths), &[shape.batch])?;
-    let (raw, options) = (shape.raw::<T>()?, options.raw()?);
+    transducer_decode_view(View::new(encoder), input_lengths, shape, model, scorer, search, options)
+}
+
+/// [`transducer_decode`] with strides.
+pub fn transducer_decode_view<T: Element>(
+    encoder: View<T, 2>,
+    input_lengths: &[i32],
+    shape: Shape,
+    model: &TransducerModel,
+    scorer: &TextScorer,
+    search: &TransducerSearch,
+    options: &Options,
+) -> Result<Vec<Transcription>> {
+    let ((encoder, raw), options) = (checked("encoder", encoder, input_lengths, shape)?, options.raw()?);
     let (limits, mut results) = (search.search.raw_for_text()?, Results(null_mut()));
-    check_callbacks(unsafe {
+    scorer.token_model.check(unsafe {
         rnnt_transducer_decode(
-            encoder.as_ptr().cast(),
+            encoder,
             input_lengths.as_ptr(),
             model.raw,
             scorer.raw,
@@ -74,9 +88,11 @@ pub fn transducer_decode<T: Real>(
 }
 
 /// A search over the words of one utterance, as its frames arrive. It keeps alive what it was made from.
+/// After a cancelled call or a callback's failure, it must be reset.
 pub struct TextStream {
     raw: *mut rnnt_text_stream,
     width: usize,
+    token_model: SharedModel,
     _predictor: Option<Arc<Context>>,
 }
 
@@ -87,8 +103,10 @@ impl TextStream {
     /// A stream of [`ctc_decode`].
     pub fn ctc(scorer: &TextScorer, search: &Search, options: &Options) -> Result<Self> {
         let (search, options, mut raw) = (search.raw_for_text()?, options.raw()?, null_mut());
-        check(unsafe { rnnt_ctc_text_stream_create(scorer.raw, &search, &options, &mut raw) })?;
-        Ok(Self { raw, width: scorer.classes, _predictor: None })
+        scorer
+            .token_model
+            .check(unsafe { rnnt_ctc_text_stream_create(scorer.raw, &search, &options, &mut raw) })?;
+        Ok(Self { raw, width: scorer.classes, token_model: scorer.token_model.clone(), _predictor: None })
     }
 
     /// A stream of [`transducer_decode`], to be fed the encoder's frames.
@@ -99,7 +117,7 @@ impl TextStream {
         options: &Options,
     ) -> Result<Self> {
         let (limits, options, mut raw) = (search.search.raw_for_text()?, options.raw()?, null_mut());
-        check_callbacks(unsafe {
+        scorer.token_model.check(unsafe {
             rnnt_transducer_stream_create(
                 model.raw,
                 scorer.raw,
@@ -109,33 +127,40 @@ impl TextStream {
                 &mut raw,
             )
         })?;
-        Ok(Self { raw, width: model.encoder_width(), _predictor: model.predictor.clone() })
+        Ok(Self {
+            raw,
+            width: model.encoder_width(),
+            token_model: scorer.token_model.clone(),
+            _predictor: model.predictor.clone(),
+        })
     }
 
-    /// Takes any number of whole frames. After a predictor has failed, the stream must be reset.
-    pub fn feed<T: Real>(&mut self, frames: &[T]) -> Result<()> {
-        let shape =
-            Shape { batch: 1, max_frames: frames.len() / self.width, max_labels: 0, classes: self.width };
-        expect("the chunk", Some(frames), &[shape.max_frames, self.width])?;
-        let shape = shape.raw::<T>()?;
-        check_callbacks(unsafe { rnnt_text_stream_feed(self.raw, frames.as_ptr().cast(), &shape) })
+    /// Takes any number of whole frames.
+    pub fn feed<T: Element>(&mut self, frames: &[T]) -> Result<()> {
+        self.feed_view(View::new(frames), frames.len() / self.width)
+    }
+
+    /// Takes frames (1, `frame_count`, V or E) with strides, of which the first is not used.
+    pub fn feed_view<T: Element>(&mut self, frames: View<T, 2>, frame_count: usize) -> Result<()> {
+        let (frames, shape) = Shape::chunk(frame_count, self.width).raw_rows("the chunk", frames)?;
+        self.token_model.check(unsafe { rnnt_text_stream_feed(self.raw, frames, &shape) })
     }
 
     /// The best so far or, after `finish`, the result.
     pub fn read(&self) -> Result<Transcription> {
         let mut results = Results(null_mut());
-        check_callbacks(unsafe { rnnt_text_stream_read(self.raw, &mut results.0) })?;
+        self.token_model.check(unsafe { rnnt_text_stream_read(self.raw, &mut results.0) })?;
         results.transcription(0)
     }
 
     /// Ends the utterance.
     pub fn finish(&mut self) -> Result<()> {
-        check_callbacks(unsafe { rnnt_text_stream_finish(self.raw) })
+        self.token_model.check(unsafe { rnnt_text_stream_finish(self.raw) })
     }
 
     /// Begins a new utterance.
     pub fn reset(&mut self) -> Result<()> {
-        check_callbacks(unsafe { rnnt_text_stream_reset(self.raw) })
+        self.token_model.check(unsafe { rnnt_text_stream_reset(self.raw) })
     }
 }
 

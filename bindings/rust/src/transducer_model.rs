@@ -2,7 +2,7 @@ use crate::arguments::expect;
 use crate::error::{check, invalid, Result};
 use crate::predictor::Context;
 use crate::sys::*;
-use crate::{AnyActivation, Options, Predictor, Real};
+use crate::{AnyActivation, Element, Options, Predictor};
 use std::ptr::{null, null_mut};
 use std::sync::{atomic::Ordering, Arc};
 use std::{ffi::CString, mem::size_of};
@@ -22,7 +22,7 @@ impl Weights {
     }
 
     /// Copies a tensor, in place of any of that name.
-    pub fn set<T: Real>(&mut self, name: &str, values: &[T], extents: &[usize]) -> Result<()> {
+    pub fn set<T: Element>(&mut self, name: &str, values: &[T], extents: &[usize]) -> Result<()> {
         expect(&format!("the tensor {name:?}"), Some(values), extents)?;
         let name = CString::new(name).map_err(|_| invalid(format!("the name {name:?} holds a zero byte")))?;
         let rank = extents.len().try_into().unwrap_or(i32::MAX);

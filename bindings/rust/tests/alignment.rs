@@ -1,3 +1,6 @@
+mod common;
+
+use common::fails;
 use librnnt::*;
 use std::ops::Range;
 
@@ -27,12 +30,6 @@ fn words(segment: &AlignedSegment) -> Vec<(&str, Option<Range<usize>>)> {
 #[track_caller]
 fn near(actual: f64, expected: f64) {
     assert!((actual - expected).abs() < 1e-5, "{actual} is not {expected}");
-}
-
-#[track_caller]
-fn fails<T>(result: Result<T>, cause: &str) {
-    let message = result.err().expect("it succeeded").message;
-    assert!(message.contains(cause), "{message}");
 }
 
 #[test]

@@ -1,4 +1,7 @@
 //! Decoding a tiny transducer, against a plain greedy loop.
+mod common;
+
+use common::fails;
 use librnnt::*;
 use std::sync::Arc;
 
@@ -139,12 +142,6 @@ fn decode(model: &TransducerModel, beam_width: i32) -> Result<Transcription> {
     let (frames, search) = (tensor("frames", FRAMES * E), search(beam_width));
     Ok(transducer_decode(&frames, &[FRAMES as i32], SHAPE, model, &scorer()?, &search, &Options::default())?
         .remove(0))
-}
-
-#[track_caller]
-fn fails<T>(result: Result<T>, cause: &str) {
-    let message = result.err().expect("it succeeded").message;
-    assert!(message.contains(cause), "{message}");
 }
 
 #[test]

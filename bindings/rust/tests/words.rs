@@ -1,4 +1,7 @@
 //! N-gram models, vocabularies, and the CTC search over words.
+mod common;
+
+use common::fails;
 use librnnt::*;
 use std::f64::consts::LN_10;
 use std::io::{self, Read};
@@ -40,12 +43,6 @@ fn texts(scorer: &TextScorer) -> Result<Vec<String>> {
 fn near(actual: impl Into<f64>, expected: f64) {
     let actual = actual.into();
     assert!((actual - expected).abs() < 1e-5, "{actual} is not {expected}");
-}
-
-#[track_caller]
-fn fails<T>(result: Result<T>, cause: &str) {
-    let message = result.err().expect("it succeeded").message;
-    assert!(message.contains(cause), "{message}");
 }
 
 struct Reader<F>(F);
