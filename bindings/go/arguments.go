@@ -1,8 +1,10 @@
-// Package librnnt computes RNN-T and CTC losses, decodes and aligns on the CPU, over slices in C order.
+// Package librnnt computes RNN-T and CTC losses, decodes and aligns on the CPU, over slices.
+// A slice is in C order; each function whose name ends in View takes a View, which may have strides.
 // The C headers define each option and result in full. A nil slice omits an optional array.
 package librnnt
 
-// #cgo pkg-config: rnnt
+// #cgo !nopkgconfig pkg-config: rnnt
+// #cgo nopkgconfig LDFLAGS: -lrnnt
 // #include <rnnt_decode.h>
 // #include <stdlib.h>
 import "C"
@@ -14,8 +16,11 @@ import (
 	"unsafe"
 )
 
-// Real is the type of logits, gradients and costs.
+// Real is the type of costs, and of any logits and gradients that are not Half.
 type Real interface{ float32 | float64 }
+
+// Element is the type of scores and their gradients.
+type Element interface{ Real | Half }
 
 // Error is a failed call: an RNNT_ status, and the reason.
 type Error struct {
@@ -71,6 +76,7 @@ type call struct {
 	options   *C.rnnt_options
 	err       error
 	predictor *modelPredictor // optional: what the steps may call back
+	model     *sharedModel    // likewise
 }
 
 func (c *call) require(condition bool, format string, values ...any) {
@@ -87,12 +93,17 @@ func (c *call) run(step func() C.rnnt_status) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if c.predictor != nil {
-		p := &prediction{modelPredictor: c.predictor}
-		defer setThreadContext(p)()
-		defer p.failure.report(c, "the predictor")
+		context := currentThreadContext()
+		context.prediction = &prediction{modelPredictor: c.predictor}
+		defer setThreadContext(context)()
+		defer context.prediction.failure.report(c, "the predictor")
 	}
 	if status := step(); status != C.RNNT_SUCCESS {
 		c.err = &Error{int(status), C.GoString(C.rnnt_last_error())}
+		if c.model != nil {
+			failure := c.model.failures.claim(c.err.Error())
+			failure.report(c, "the language model")
+		}
 	}
 }
 
@@ -159,11 +170,16 @@ func flag(set bool) C.int32_t {
 	return 0
 }
 
-func newCall[T Real](s Shape, o Options) *call {
+func newCall[T Element](s Shape, o Options) *call {
 	c := &call{shape: &C.rnnt_shape{struct_size: C.sizeof_rnnt_shape, batch: C.int64_t(s.Batch), max_frames: C.int64_t(s.MaxFrames),
 		max_labels: C.int64_t(s.MaxLabels), classes: C.int64_t(s.Classes)}}
-	if _, wide := any(T(0)).(float64); wide {
+	switch any(T(0)).(type) {
+	case float64:
 		c.shape.dtype = C.RNNT_FLOAT64
+	case Float16:
+		c.shape.dtype = C.RNNT_FLOAT16
+	case BFloat16:
+		c.shape.dtype = C.RNNT_BFLOAT16
 	}
 	c.options = &C.rnnt_options{struct_size: C.sizeof_rnnt_options, blank: C.int32_t(o.Blank), num_threads: C.int32_t(o.NumThreads),
 		input_kind: flag(o.LogProbs), gradient_mode: flag(o.Accumulate), zero_infinity: flag(o.ZeroInfinity),
@@ -178,7 +194,7 @@ func newCall[T Real](s Shape, o Options) *call {
 	return c
 }
 
-func batchCall[T Real](b Batch, options Options) *call {
+func batchCall[T Element](b Batch, options Options) *call {
 	s, c := b.Shape, newCall[T](b.Shape, options)
 	c.shape.band_width = C.int64_t(b.BandWidth)
 	c.expect("Labels", len(b.Labels), s.Batch, s.MaxLabels)
@@ -189,18 +205,18 @@ func batchCall[T Real](b Batch, options Options) *call {
 	return c
 }
 
-func transducerCall[T Real](logits []T, b Batch, options Options) *call {
-	c, rows := batchCall[T](b, options), b.BandWidth
+// transducerCall also returns the extents of the logits.
+func transducerCall[T Element](b Batch, options Options) (*call, []int) {
+	rows := b.BandWidth
 	if rows == 0 {
 		rows = b.Shape.MaxLabels + 1
 	}
-	c.expect("logits", len(logits), b.Shape.Batch, b.Shape.MaxFrames, rows, b.Shape.Classes)
-	return c
+	return batchCall[T](b, options), []int{b.Shape.Batch, b.Shape.MaxFrames, rows, b.Shape.Classes}
 }
 
-func ctcCall[T Real](logits []T, b Batch, options Options) *call {
+// ctcCall also returns the extents of the logits.
+func ctcCall[T Element](b Batch, options Options) (*call, []int) {
 	c := batchCall[T](b, options)
 	c.require(b.BandWidth == 0 && b.BandStarts == nil && b.LabelWindows == nil, "CTC takes no band or windows")
-	c.expect("logits", len(logits), b.Shape.Batch, b.Shape.MaxFrames, b.Shape.Classes)
-	return c
+	return c, []int{b.Shape.Batch, b.Shape.MaxFrames, b.Shape.Classes}
 }

@@ -2,8 +2,8 @@ package librnnt
 
 import "fmt"
 
-// failure carries a callback's error or panic past the library, through which neither may unwind. Callbacks run on
-// the goroutine that called the library, and the first to fail ends the call.
+// failure carries a callback's error or panic past the library, through which neither may unwind. The first
+// callback to fail ends the call.
 type failure struct {
 	failed   bool
 	err      error

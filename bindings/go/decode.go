@@ -3,7 +3,10 @@ package librnnt
 // #include <rnnt_decode.h>
 import "C"
 
-import "sync"
+import (
+	"sync"
+	"unsafe"
+)
 
 // Hypothesis is a text, and the frame at which each of its tokens begins.
 type Hypothesis struct {
@@ -30,38 +33,20 @@ type Search struct {
 	Hotwords                     []Hotword
 }
 
-// raw returns a scorer that the caller destroys.
-func (s Search) raw(c *call) (search *C.rnnt_search, scorer *C.rnnt_scorer) {
+func (s Search) raw(c *call) *C.rnnt_search {
 	c.require(0 <= s.NBest && s.NBest <= s.BeamWidth && s.BeamWidth <= 65536,
 		"need NBest (%d) <= BeamWidth (%d), both in [0, 65536]", s.NBest, s.BeamWidth)
 	if s.NBest == 0 {
 		s.NBest = 1
 	}
 	return &C.rnnt_search{struct_size: C.sizeof_rnnt_search, beam_width: C.int32_t(s.BeamWidth), nbest: C.int32_t(s.NBest),
-			max_classes: C.int32_t(s.MaxClasses), class_margin: C.double(s.ClassMargin), score_margin: C.double(s.ScoreMargin)},
-		newTokenScorer(c, s.Hotwords)
+		max_classes: C.int32_t(s.MaxClasses), class_margin: C.double(s.ClassMargin), score_margin: C.double(s.ScoreMargin)}
 }
 
 // rawForText is for the searches over words, whose hotwords belong to their scorer.
 func (s Search) rawForText(c *call) *C.rnnt_search {
 	c.require(len(s.Hotwords) == 0, "a search over words takes its hotwords from the TextScorer, not the Search")
-	search, _ := s.raw(c)
-	return search
-}
-
-// newTokenScorer returns a scorer that the caller destroys, or nil if there are no hotwords.
-func newTokenScorer(c *call, hotwords []Hotword) (scorer *C.rnnt_scorer) {
-	tokens, offsets, bonuses := []int32{}, []C.int64_t{0}, []float64{}
-	for _, word := range hotwords {
-		tokens, bonuses = append(tokens, word.Tokens...), append(bonuses, word.Bonus)
-		offsets = append(offsets, C.int64_t(len(tokens)))
-	}
-	if len(bonuses) > 0 {
-		c.run(func() C.rnnt_status {
-			return C.rnnt_scorer_create(ints(tokens), &offsets[0], doubles(bonuses), C.int64_t(len(bonuses)), nil, nil, &scorer)
-		})
-	}
-	return scorer
+	return s.raw(c)
 }
 
 // padded holds the arrays that decoders fill.
@@ -91,19 +76,38 @@ func (p padded) decodings(c *call) ([]Decoding, error) {
 	return all, nil
 }
 
-func decoderCall[T Real](logits []T, inputLengths []int32, s Shape, options Options) *call {
+// decoderCall also returns the first row of frames.
+func decoderCall[T Element](name string, frames View[T], inputLengths []int32, s Shape, options Options) (*call, unsafe.Pointer) {
 	c := newCall[T](s, options)
-	c.expect("logits", len(logits), s.Batch, s.MaxFrames, s.Classes)
+	first := frames.asFrames(c, name, s)
 	c.expect("inputLengths", len(inputLengths), s.Batch)
-	return c
+	return c, first
+}
+
+// chunkCall is decoderCall for what a stream is fed.
+func chunkCall[T Element](name string, frames View[T], frameCount, width int) (*call, unsafe.Pointer) {
+	return decoderCall(name, frames, []int32{0}, Shape{Batch: 1, MaxFrames: frameCount, Classes: width}, Options{})
+}
+
+// wholeFrames is how many frames fit in length numbers. A stream that was never made has no width.
+func wholeFrames(length, width int) int {
+	if width == 0 {
+		return 0
+	}
+	return length / width
 }
 
 // GreedySearch takes the best class of each frame of logits (B, T, V), without repeats and blanks.
-func GreedySearch[T Real](logits []T, inputLengths []int32, s Shape, options Options) ([]Decoding, error) {
-	c := decoderCall(logits, inputLengths, s, options)
+func GreedySearch[T Element](logits []T, inputLengths []int32, s Shape, options Options) ([]Decoding, error) {
+	return GreedySearchView(whole(logits), inputLengths, s, options)
+}
+
+// GreedySearchView is GreedySearch with strides.
+func GreedySearchView[T Element](logits View[T], inputLengths []int32, s Shape, options Options) ([]Decoding, error) {
+	c, first := decoderCall("logits", logits, inputLengths, s, options)
 	p := newPadded(c, s.Batch, 1, s.MaxFrames)
 	c.run(func() C.rnnt_status {
-		return C.rnnt_ctc_greedy_search(data(logits), ints(inputLengths), ints(p.tokens), ints(p.frames),
+		return C.rnnt_ctc_greedy_search(first, ints(inputLengths), ints(p.tokens), ints(p.frames),
 			ints(p.lengths), doubles(p.scores), ints(p.outcomes), c.shape, c.options)
 	})
 	for b, outcome := range p.outcomes {
@@ -113,30 +117,44 @@ func GreedySearch[T Real](logits []T, inputLengths []int32, s Shape, options Opt
 }
 
 // BeamSearch finds the best texts of each utterance of logits (B, T, V).
-func BeamSearch[T Real](logits []T, inputLengths []int32, s Shape, search Search, options Options) ([]Decoding, error) {
-	c := decoderCall(logits, inputLengths, s, options)
-	raw, scorer := search.raw(c)
-	defer C.rnnt_scorer_destroy(scorer)
+func BeamSearch[T Element](logits []T, inputLengths []int32, s Shape, search Search, options Options) ([]Decoding, error) {
+	return BeamSearchView(whole(logits), inputLengths, s, search, nil, options)
+}
+
+// BeamSearchView is BeamSearch with strides, and with a language model unless that is nil.
+func BeamSearchView[T Element](logits View[T], inputLengths []int32, s Shape, search Search, model LanguageModel, options Options) ([]Decoding, error) {
+	c, first := decoderCall("logits", logits, inputLengths, s, options)
+	raw := search.raw(c)
+	scorer, release := newTokenScorer(c, search.Hotwords, model)
+	defer release()
 	p := newPadded(c, s.Batch, int(raw.nbest), s.MaxFrames)
 	c.run(func() C.rnnt_status {
-		return C.rnnt_ctc_beam_search(data(logits), ints(inputLengths), scorer, ints(p.tokens), ints(p.frames),
+		return C.rnnt_ctc_beam_search(first, ints(inputLengths), scorer, ints(p.tokens), ints(p.frames),
 			ints(p.lengths), doubles(p.scores), nil, ints(p.counts), ints(p.outcomes), raw, c.shape, c.options)
 	})
 	return p.decodings(c)
 }
 
-// Stream is the beam search of one utterance, as its frames arrive. Close it when done.
-type Stream[T Real] struct {
+// Stream is the beam search of one utterance, as its frames arrive. After a cancelled call or a model's failure, it
+// must be reset. Close it when done.
+type Stream[T Element] struct {
 	mutex          sync.Mutex
 	raw            *C.rnnt_ctc_stream
 	classes, nbest int
+	model          *sharedModel
 }
 
 // NewStream begins an utterance.
-func NewStream[T Real](classes int, search Search, options Options) (*Stream[T], error) {
+func NewStream[T Element](classes int, search Search, options Options) (*Stream[T], error) {
+	return NewStreamWithModel[T](classes, search, nil, options)
+}
+
+// NewStreamWithModel is NewStream with a language model, unless that is nil.
+func NewStreamWithModel[T Element](classes int, search Search, model LanguageModel, options Options) (*Stream[T], error) {
 	c := newCall[T](Shape{Classes: classes}, options)
-	raw, scorer := search.raw(c)
-	defer C.rnnt_scorer_destroy(scorer)
+	raw := search.raw(c)
+	scorer, release := newTokenScorer(c, search.Hotwords, model)
+	defer release()
 	var stream *C.rnnt_ctc_stream
 	c.run(func() C.rnnt_status {
 		return C.rnnt_ctc_stream_create(c.shape.classes, scorer, raw, c.options, &stream)
@@ -144,25 +162,27 @@ func NewStream[T Real](classes int, search Search, options Options) (*Stream[T],
 	if c.err != nil {
 		return nil, c.err
 	}
-	return &Stream[T]{raw: stream, classes: classes, nbest: int(raw.nbest)}, nil
+	return &Stream[T]{raw: stream, classes: classes, nbest: int(raw.nbest), model: c.model.retain()}, nil
 }
 
 func (s *Stream[T]) run(c *call, step func() C.rnnt_status) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	c.require(s.raw != nil, "the stream is closed")
+	c.model = s.model
 	c.run(step)
 	return c.err
 }
 
 // Feed takes any number of whole frames.
 func (s *Stream[T]) Feed(logits []T) error {
-	shape := Shape{Batch: 1, Classes: s.classes}
-	if s.classes > 0 {
-		shape.MaxFrames = len(logits) / s.classes
-	}
-	c := decoderCall(logits, []int32{0}, shape, Options{})
-	return s.run(c, func() C.rnnt_status { return C.rnnt_ctc_stream_feed(s.raw, data(logits), c.shape) })
+	return s.FeedView(whole(logits), wholeFrames(len(logits), s.classes))
+}
+
+// FeedView takes logits (1, frameCount, V) with strides, of which the first is not used.
+func (s *Stream[T]) FeedView(logits View[T], frameCount int) error {
+	c, first := chunkCall("logits", logits, frameCount, s.classes)
+	return s.run(c, func() C.rnnt_status { return C.rnnt_ctc_stream_feed(s.raw, first, c.shape) })
 }
 
 // Read returns the best so far or, after Finish, the result.
@@ -207,5 +227,6 @@ func (s *Stream[T]) Close() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	C.rnnt_ctc_stream_destroy(s.raw)
-	s.raw = nil
+	s.model.release()
+	s.raw, s.model = nil, nil
 }

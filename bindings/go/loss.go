@@ -18,13 +18,28 @@ func newLoss[T Real](c *call, scales []T, b Batch) Loss[T] {
 
 // TransducerLoss takes logits (B, T, U + 1, V), or pruned ones. Gradients and their scales, (B), are optional.
 func TransducerLoss[T Real](logits, gradients, scales []T, b Batch, options Options) (Loss[T], error) {
-	c := transducerCall(logits, b, options)
-	optional(c, "gradients", gradients, len(logits))
+	return TransducerLossView(whole(logits), whole(gradients), scales, b, options)
+}
+
+// TransducerLossView is TransducerLoss with strides.
+func TransducerLossView[T Real](logits, gradients View[T], scales []T, b Batch, options Options) (Loss[T], error) {
+	return runTransducerLoss(logits, gradients, scales, b, options)
+}
+
+// TransducerLossHalf is TransducerLossView for the half types.
+func TransducerLossHalf[T Half](logits, gradients View[T], scales []float32, b Batch, options Options) (Loss[float32], error) {
+	return runTransducerLoss(logits, gradients, scales, b, options)
+}
+
+func runTransducerLoss[T Element, Cost Real](logits, gradients View[T], scales []Cost, b Batch, options Options) (Loss[Cost], error) {
+	c, extents := transducerCall[T](b, options)
+	in := logits.asInput(c, "logits", extents...)
+	out := gradients.asGradients(c, in, extents...)
 	loss := newLoss(c, scales, b)
 	var bytes C.size_t
 	c.run(func() C.rnnt_status { return C.get_workspace_size(c.shape, c.options, &bytes) })
 	c.runWith(bytes, func(workspace unsafe.Pointer) C.rnnt_status {
-		return C.rnnt_transducer_loss(data(logits), data(gradients), data(scales), ints(b.Labels),
+		return C.rnnt_transducer_loss(in.first, out, data(scales), ints(b.Labels),
 			ints(b.InputLengths), ints(b.LabelLengths), nil, nil, ints(b.BandStarts), ints(b.LabelWindows),
 			data(loss.Costs), ints(loss.Outcomes), workspace, bytes, c.shape, c.options)
 	})
@@ -33,13 +48,28 @@ func TransducerLoss[T Real](logits, gradients, scales []T, b Batch, options Opti
 
 // CTCLoss takes logits (B, T, V). Gradients and their scales, (B), are optional.
 func CTCLoss[T Real](logits, gradients, scales []T, b Batch, options Options) (Loss[T], error) {
-	c := ctcCall(logits, b, options)
-	optional(c, "gradients", gradients, len(logits))
+	return CTCLossView(whole(logits), whole(gradients), scales, b, options)
+}
+
+// CTCLossView is CTCLoss with strides.
+func CTCLossView[T Real](logits, gradients View[T], scales []T, b Batch, options Options) (Loss[T], error) {
+	return runCTCLoss(logits, gradients, scales, b, options)
+}
+
+// CTCLossHalf is CTCLossView for the half types.
+func CTCLossHalf[T Half](logits, gradients View[T], scales []float32, b Batch, options Options) (Loss[float32], error) {
+	return runCTCLoss(logits, gradients, scales, b, options)
+}
+
+func runCTCLoss[T Element, Cost Real](logits, gradients View[T], scales []Cost, b Batch, options Options) (Loss[Cost], error) {
+	c, extents := ctcCall[T](b, options)
+	in := logits.asInput(c, "logits", extents...)
+	out := gradients.asGradients(c, in, extents...)
 	loss := newLoss(c, scales, b)
 	var saved, scratch C.size_t
 	c.run(func() C.rnnt_status { return C.rnnt_ctc_sizes(c.shape, c.options, &saved, &scratch) })
 	c.runWith(saved+scratch, func(workspace unsafe.Pointer) C.rnnt_status {
-		return C.rnnt_ctc_loss(data(logits), data(gradients), data(scales), ints(b.Labels), ints(b.InputLengths),
+		return C.rnnt_ctc_loss(in.first, out, data(scales), ints(b.Labels), ints(b.InputLengths),
 			ints(b.LabelLengths), nil, data(loss.Costs), ints(loss.Outcomes), workspace, saved+scratch, c.shape, c.options)
 	})
 	return loss, c.err
@@ -64,7 +94,7 @@ type Joiner struct {
 }
 
 // JoinerArrays are (B, T, Width), (B, U + 1, Width), (V, Width) and, optionally, (V).
-type JoinerArrays[T Real] struct{ Encoder, Predictor, Weight, Bias []T }
+type JoinerArrays[T Element] struct{ Encoder, Predictor, Weight, Bias []T }
 
 // JointLoss fuses the joiner and the transducer loss. Gradients, and each array in them, are optional.
 // It takes any lattice. Forward computes only the rows that matter in full, and the loss is still exact.
@@ -77,7 +107,17 @@ func JointLossEveryRow[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerAr
 	return runJoiner(j, in, gradients, scales, b, options, 1)
 }
 
-func joinerCall[T Real](j Joiner, in JoinerArrays[T], b Batch, options Options) (*call, *C.rnnt_joiner) {
+// JointLossHalf is JointLoss for the half types.
+func JointLossHalf[T Half](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []float32, b Batch, options Options) (Loss[float32], error) {
+	return runJoiner(j, in, gradients, scales, b, options, 0)
+}
+
+// JointLossEveryRowHalf is JointLossEveryRow for the half types.
+func JointLossEveryRowHalf[T Half](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []float32, b Batch, options Options) (Loss[float32], error) {
+	return runJoiner(j, in, gradients, scales, b, options, 1)
+}
+
+func joinerCall[T Element](j Joiner, in JoinerArrays[T], b Batch, options Options) (*call, *C.rnnt_joiner) {
 	s, c := b.Shape, batchCall[T](b, options)
 	c.expect("Encoder", len(in.Encoder), s.Batch, s.MaxFrames, j.Width)
 	c.expect("Predictor", len(in.Predictor), s.Batch, s.MaxLabels+1, j.Width)
@@ -87,7 +127,7 @@ func joinerCall[T Real](j Joiner, in JoinerArrays[T], b Batch, options Options) 
 		width: C.int64_t(j.Width), dropout: C.double(j.Dropout)}
 }
 
-func runJoiner[T Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []T, b Batch, options Options, everyRow C.int32_t) (Loss[T], error) {
+func runJoiner[T Element, Cost Real](j Joiner, in JoinerArrays[T], gradients *JoinerArrays[T], scales []Cost, b Batch, options Options, everyRow C.int32_t) (Loss[Cost], error) {
 	c, joiner := joinerCall(j, in, b, options)
 	joiner.every_row = everyRow
 	if gradients != nil {

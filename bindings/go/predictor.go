@@ -47,7 +47,7 @@ type prediction struct {
 
 //export librnntGoAdvance
 func librnntGoAdvance(_ unsafe.Pointer, count C.int32_t, tokens *C.int32_t, states, nextStates unsafe.Pointer, outputs *C.float) C.int32_t {
-	p, rows := threadContext().(*prediction), int(count)
+	p, rows := currentThreadContext().prediction, int(count)
 	return flag(!p.failure.catch(func() error {
 		return p.Advance(PredictorSteps{
 			Tokens:     unsafe.Slice((*int32)(tokens), rows),

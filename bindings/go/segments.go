@@ -51,9 +51,14 @@ const NoSpace = -1
 
 // CTCAlignSegments finds each segment in the logits of one recording, (1, T, V), which may hold other speech between
 // segments and may lack some of them. space is the class between a segment's words, or NoSpace.
-func CTCAlignSegments[T Real](logits []T, shape Shape, segments []Segment, space int32, scoring SegmentScoring, options Options) (SegmentAlignment, error) {
+func CTCAlignSegments[T Element](logits []T, shape Shape, segments []Segment, space int32, scoring SegmentScoring, options Options) (SegmentAlignment, error) {
+	return CTCAlignSegmentsView(whole(logits), shape, segments, space, scoring, options)
+}
+
+// CTCAlignSegmentsView is CTCAlignSegments with strides.
+func CTCAlignSegmentsView[T Element](logits View[T], shape Shape, segments []Segment, space int32, scoring SegmentScoring, options Options) (SegmentAlignment, error) {
 	c := newCall[T](shape, options)
-	c.expect("logits", len(logits), shape.Batch, shape.MaxFrames, shape.Classes)
+	first := logits.asFrames(c, "logits", shape)
 	var labels []int32
 	wordOffsets, segmentOffsets, skipPenalties := []C.int64_t{0}, []C.int64_t{0}, make([]float64, len(segments))
 	for i, segment := range segments {
@@ -73,7 +78,7 @@ func CTCAlignSegments[T Real](logits []T, shape Shape, segments []Segment, space
 	var score C.double
 	var outcome C.int32_t
 	c.run(func() C.rnnt_status {
-		return C.rnnt_ctc_align_segments(data(logits), ints(labels), &wordOffsets[0], &segmentOffsets[0],
+		return C.rnnt_ctc_align_segments(first, ints(labels), &wordOffsets[0], &segmentOffsets[0],
 			C.int64_t(len(segments)), doubles(skipPenalties), ints(words.frames), doubles(words.confidences),
 			ints(wholes.frames), doubles(wholes.confidences), &score, &outcome, raw, c.shape, c.options)
 	})

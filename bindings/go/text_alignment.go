@@ -54,7 +54,12 @@ func appendSpoken(cues []Cue, text string, s Span, secondsPerFrame float64) []Cu
 //
 // A word is spelt as typed or, failing that, in another case or without its punctuation. One that still cannot be
 // spelt, such as "1984", matches any speech. The call fails if fewer than a fifth of the words can be spelt.
-func AlignText[T Real](logits []T, shape Shape, segments []string, v *Vocabulary, scoring SegmentScoring, options Options) (TextAlignment, error) {
+func AlignText[T Element](logits []T, shape Shape, segments []string, v *Vocabulary, scoring SegmentScoring, options Options) (TextAlignment, error) {
+	return AlignTextView(whole(logits), shape, segments, v, scoring, options)
+}
+
+// AlignTextView is AlignText with strides.
+func AlignTextView[T Element](logits View[T], shape Shape, segments []string, v *Vocabulary, scoring SegmentScoring, options Options) (TextAlignment, error) {
 	c := &call{}
 	_, release := v.borrow(c)
 	defer release()
@@ -71,7 +76,7 @@ func AlignText[T Real](logits []T, shape Shape, segments []string, v *Vocabulary
 		return TextAlignment{}, c.err
 	}
 	options.Blank = v.blank
-	found, err := CTCAlignSegments(logits, shape, spelt, space, scoring, options)
+	found, err := CTCAlignSegmentsView(logits, shape, spelt, space, scoring, options)
 	aligned := make([]AlignedSegment, len(found.Segments))
 	for i, spans := range found.Segments {
 		aligned[i] = AlignedSegment{Text: segments[i], Span: spans.Span}

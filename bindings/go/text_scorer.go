@@ -32,8 +32,9 @@ func (s Scoring) raw() *C.rnnt_text_scoring {
 // Language is what a TextScorer knows of the language. Each part is optional.
 type Language struct {
 	Model         *NgramModel
-	Lexicon       string    // the known words, between spaces or line ends; empty means those of the model
-	TokenHotwords []Hotword // with them, the spellings of a text stay apart
+	Lexicon       string        // the known words, between spaces or line ends; empty means those of the model
+	TokenHotwords []Hotword     // with them, the spellings of a text stay apart
+	TokenModel    LanguageModel // likewise
 	Scoring       Scoring
 }
 
@@ -49,6 +50,7 @@ type TextScorer struct {
 	handle   handle[*C.rnnt_text_scorer]
 	classes  int
 	hotwords []TextHotword
+	model    *sharedModel
 }
 
 // NewTextScorer indexes the known words, so make one and derive others from it.
@@ -61,8 +63,8 @@ func NewTextScorer(vocabulary *Vocabulary, language Language) (*TextScorer, erro
 		model, release = language.Model.handle.borrow(c, "model")
 		defer release()
 	}
-	tokenScorer := newTokenScorer(c, language.TokenHotwords)
-	defer C.rnnt_scorer_destroy(tokenScorer)
+	tokenScorer, release := newTokenScorer(c, language.TokenHotwords, language.TokenModel)
+	defer release()
 	// Some editors begin a file of words with a byte-order mark.
 	lexicon := []byte(strings.TrimPrefix(language.Lexicon, "\uFEFF"))
 	var raw *C.rnnt_text_scorer
@@ -72,15 +74,23 @@ func NewTextScorer(vocabulary *Vocabulary, language Language) (*TextScorer, erro
 	if c.err != nil {
 		return nil, c.err
 	}
-	return &TextScorer{own(raw, destroyTextScorer), vocabulary.classes, nil}, nil
+	return ownTextScorer(raw, vocabulary.classes, nil, c.model), nil
 }
 
-func destroyTextScorer(raw *C.rnnt_text_scorer) { C.rnnt_text_scorer_destroy(raw) }
+func ownTextScorer(raw *C.rnnt_text_scorer, classes int, hotwords []TextHotword, model *sharedModel) *TextScorer {
+	destroy := func(raw *C.rnnt_text_scorer) {
+		C.rnnt_text_scorer_destroy(raw)
+		model.release()
+	}
+	return &TextScorer{own(raw, destroy), classes, hotwords, model.retain()}
+}
 
+// borrow also lends the scorer's token model to c.
 func (s *TextScorer) borrow(c *call) (raw *C.rnnt_text_scorer, release func()) {
 	if s == nil {
 		return nil, absent(c, "scorer")
 	}
+	c.model = s.model
 	return s.handle.borrow(c, "scorer")
 }
 
@@ -121,7 +131,7 @@ func (s *TextScorer) derive(hotwords []TextHotword, scoring *C.rnnt_text_scoring
 			unspellable = append(unspellable, i)
 		}
 	}
-	return &TextScorer{own(raw, destroyTextScorer), s.classes, hotwords}, unspellable, nil
+	return ownTextScorer(raw, s.classes, hotwords, s.model), unspellable, nil
 }
 
 // Close frees the scorer. Scorers and streams made from it keep working, and closing again does nothing.

@@ -7,13 +7,18 @@ import "sync"
 
 // CTCDecode finds the best texts of each utterance of logits (B, T, V). The blank is the vocabulary's, not that of
 // options. Margins make this many times faster: 6 for classes and 12 for scores are usual.
-func CTCDecode[T Real](logits []T, inputLengths []int32, s Shape, scorer *TextScorer, search Search, options Options) ([]Transcription, error) {
-	c := decoderCall(logits, inputLengths, s, options)
+func CTCDecode[T Element](logits []T, inputLengths []int32, s Shape, scorer *TextScorer, search Search, options Options) ([]Transcription, error) {
+	return CTCDecodeView(whole(logits), inputLengths, s, scorer, search, options)
+}
+
+// CTCDecodeView is CTCDecode with strides.
+func CTCDecodeView[T Element](logits View[T], inputLengths []int32, s Shape, scorer *TextScorer, search Search, options Options) ([]Transcription, error) {
+	c, first := decoderCall("logits", logits, inputLengths, s, options)
 	limits := search.rawForText(c)
 	raw, release := scorer.borrow(c)
 	defer release()
 	return transcribe(c, s.Batch, func(results **C.rnnt_transcripts) C.rnnt_status {
-		return C.rnnt_ctc_decode(data(logits), ints(inputLengths), raw, limits, c.shape, c.options, results)
+		return C.rnnt_ctc_decode(first, ints(inputLengths), raw, limits, c.shape, c.options, results)
 	})
 }
 
@@ -25,33 +30,38 @@ type TransducerSearch struct {
 
 // TransducerDecode finds the best texts of each utterance of an encoder's output (B, T, E), where s.Classes is E.
 // Of options, only NumThreads is used.
-func TransducerDecode[T Real](encoder []T, inputLengths []int32, s Shape, model *TransducerModel, scorer *TextScorer,
+func TransducerDecode[T Element](encoder []T, inputLengths []int32, s Shape, model *TransducerModel, scorer *TextScorer,
 	search TransducerSearch, options Options) ([]Transcription, error) {
-	c := newCall[T](s, options)
-	c.expect("encoder", len(encoder), s.Batch, s.MaxFrames, s.Classes)
-	c.expect("inputLengths", len(inputLengths), s.Batch)
+	return TransducerDecodeView(whole(encoder), inputLengths, s, model, scorer, search, options)
+}
+
+// TransducerDecodeView is TransducerDecode with strides.
+func TransducerDecodeView[T Element](encoder View[T], inputLengths []int32, s Shape, model *TransducerModel, scorer *TextScorer,
+	search TransducerSearch, options Options) ([]Transcription, error) {
+	c, first := decoderCall("encoder", encoder, inputLengths, s, options)
 	limits := search.rawForText(c)
 	rawModel, releaseModel := model.borrow(c)
 	defer releaseModel()
 	rawScorer, releaseScorer := scorer.borrow(c)
 	defer releaseScorer()
 	return transcribe(c, s.Batch, func(results **C.rnnt_transcripts) C.rnnt_status {
-		return C.rnnt_transducer_decode(data(encoder), ints(inputLengths), rawModel, rawScorer, limits,
+		return C.rnnt_transducer_decode(first, ints(inputLengths), rawModel, rawScorer, limits,
 			C.int32_t(search.MaxSymbols), c.shape, c.options, results)
 	})
 }
 
 // TextStream is a search over the words of one utterance, as its frames arrive. It keeps alive what it was made
-// from. Close it when done.
-type TextStream[T Real] struct {
+// from. After a cancelled call or a callback's failure, it must be reset. Close it when done.
+type TextStream[T Element] struct {
 	mutex     sync.Mutex
 	raw       *C.rnnt_text_stream
 	width     int
 	predictor *modelPredictor
+	model     *sharedModel
 }
 
 // NewCTCTextStream begins an utterance for CTCDecode's search.
-func NewCTCTextStream[T Real](scorer *TextScorer, search Search, options Options) (*TextStream[T], error) {
+func NewCTCTextStream[T Element](scorer *TextScorer, search Search, options Options) (*TextStream[T], error) {
 	c := newCall[T](Shape{Classes: 1}, options)
 	limits := search.rawForText(c)
 	raw, release := scorer.borrow(c)
@@ -61,11 +71,11 @@ func NewCTCTextStream[T Real](scorer *TextScorer, search Search, options Options
 	if c.err != nil {
 		return nil, c.err
 	}
-	return &TextStream[T]{raw: stream, width: scorer.classes}, nil
+	return &TextStream[T]{raw: stream, width: scorer.classes, model: c.model.retain()}, nil
 }
 
 // NewTransducerTextStream begins an utterance for TransducerDecode's search. Feed it the encoder's frames.
-func NewTransducerTextStream[T Real](model *TransducerModel, scorer *TextScorer, search TransducerSearch, options Options) (*TextStream[T], error) {
+func NewTransducerTextStream[T Element](model *TransducerModel, scorer *TextScorer, search TransducerSearch, options Options) (*TextStream[T], error) {
 	c := newCall[T](Shape{Classes: 1}, options)
 	limits := search.rawForText(c)
 	rawModel, releaseModel := model.borrow(c)
@@ -79,34 +89,34 @@ func NewTransducerTextStream[T Real](model *TransducerModel, scorer *TextScorer,
 	if c.err != nil {
 		return nil, c.err
 	}
-	return &TextStream[T]{raw: stream, width: model.EncoderWidth(), predictor: model.predictor}, nil
+	return &TextStream[T]{raw: stream, width: model.EncoderWidth(), predictor: model.predictor, model: c.model.retain()}, nil
 }
 
 func (s *TextStream[T]) run(c *call, step func() C.rnnt_status) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	c.require(s.raw != nil, "the stream is closed")
-	c.predictor = s.predictor
+	c.predictor, c.model = s.predictor, s.model
 	c.run(step)
 	return c.err
 }
 
-// Feed takes any number of whole frames. After a predictor has failed, the stream must be reset.
+// Feed takes any number of whole frames.
 func (s *TextStream[T]) Feed(frames []T) error {
-	shape := Shape{Batch: 1, Classes: s.width}
-	if s.width > 0 {
-		shape.MaxFrames = len(frames) / s.width
-	}
-	c := newCall[T](shape, Options{})
-	c.expect("the chunk", len(frames), shape.MaxFrames, s.width)
-	return s.run(c, func() C.rnnt_status { return C.rnnt_text_stream_feed(s.raw, data(frames), c.shape) })
+	return s.FeedView(whole(frames), wholeFrames(len(frames), s.width))
+}
+
+// FeedView takes frames (1, frameCount, V or E) with strides, of which the first is not used.
+func (s *TextStream[T]) FeedView(frames View[T], frameCount int) error {
+	c, first := chunkCall("the chunk", frames, frameCount, s.width)
+	return s.run(c, func() C.rnnt_status { return C.rnnt_text_stream_feed(s.raw, first, c.shape) })
 }
 
 // Read returns the best so far or, after Finish, the result.
 func (s *TextStream[T]) Read() (Transcription, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	c := &call{predictor: s.predictor}
+	c := &call{predictor: s.predictor, model: s.model}
 	c.require(s.raw != nil, "the stream is closed")
 	all, err := transcribe(c, 1, func(results **C.rnnt_transcripts) C.rnnt_status { return C.rnnt_text_stream_read(s.raw, results) })
 	if err != nil {
@@ -130,5 +140,6 @@ func (s *TextStream[T]) Close() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	C.rnnt_text_stream_destroy(s.raw)
-	s.raw = nil
+	s.model.release()
+	s.raw, s.model = nil, nil
 }

@@ -8,9 +8,15 @@ import "C"
 
 import "runtime/cgo"
 
+// threadContext is what the callbacks on a caller's thread need. A transducer model's own context would not do, as
+// calls that share the model must each get their own failures.
+type threadContext struct {
+	prediction *prediction
+	done       []<-chan struct{} // of each WithContext that is running
+}
+
 // setThreadContext lets callbacks find value until restore is called. The goroutine must be locked to its thread.
-// A model's own context would not do, as calls that share the model must each get their own failures.
-func setThreadContext(value any) (restore func()) {
+func setThreadContext(value threadContext) (restore func()) {
 	outer, inner := C.get_context(), cgo.NewHandle(value)
 	C.set_context(C.uintptr_t(inner))
 	return func() {
@@ -19,4 +25,9 @@ func setThreadContext(value any) (restore func()) {
 	}
 }
 
-func threadContext() any { return cgo.Handle(C.get_context()).Value() }
+func currentThreadContext() (value threadContext) {
+	if handle := cgo.Handle(C.get_context()); handle != 0 {
+		value = handle.Value().(threadContext)
+	}
+	return value
+}

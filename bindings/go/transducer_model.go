@@ -10,7 +10,7 @@ import (
 )
 
 // Tensor holds values in C order.
-type Tensor[T Real] struct {
+type Tensor[T Element] struct {
 	Values  []T
 	Extents []int
 }
@@ -33,7 +33,7 @@ type TransducerModel struct {
 
 // NewTransducerModel copies the weights, whose names and shapes rnnt_transducer.h gives. Options has the blank,
 // lattice and durations of the model's loss.
-func NewTransducerModel[T Real](weights map[string]Tensor[T], design TransducerDesign, options Options) (*TransducerModel, error) {
+func NewTransducerModel[T Element](weights map[string]Tensor[T], design TransducerDesign, options Options) (*TransducerModel, error) {
 	c := newCall[T](Shape{Classes: 1}, options)
 	tensors := copyWeights(c, weights)
 	defer C.rnnt_weights_destroy(tensors)
@@ -60,7 +60,7 @@ func NewTransducerModel[T Real](weights map[string]Tensor[T], design TransducerD
 func destroyTransducerModel(raw *C.rnnt_transducer_model) { C.rnnt_transducer_model_destroy(raw) }
 
 // copyWeights returns tensors that the caller destroys.
-func copyWeights[T Real](c *call, weights map[string]Tensor[T]) (raw *C.rnnt_weights) {
+func copyWeights[T Element](c *call, weights map[string]Tensor[T]) (raw *C.rnnt_weights) {
 	c.run(func() C.rnnt_status { return C.rnnt_weights_create(&raw) })
 	var names []string
 	for name := range weights {
