@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(bench_support OBJECT race.cpp inputs.cpp log_softmax.cpp)
+add_library(bench_support OBJECT race.cpp suites.cpp inputs.cpp log_softmax.cpp)
 # Only the peers use this file, and they get every advantage.
 set_source_files_properties(log_softmax.cpp PROPERTIES COMPILE_OPTIONS "-march=native;-ffast-math")
 target_link_libraries(bench_support PUBLIC rnnt benchmark::benchmark OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

@@ -2,22 +2,13 @@
 
 #include <benchmark/benchmark.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <map>
 
 #include "rnnt.h"
 
 namespace bench {
 namespace {
-
-std::vector<std::string> selected;
-
-std::vector<void (*)()>& suites() {
-  static std::vector<void (*)()> all;
-  return all;
-}
 
 class MedianReporter : public benchmark::BenchmarkReporter {
  public:
@@ -34,12 +25,6 @@ class MedianReporter : public benchmark::BenchmarkReporter {
 };
 
 }  // namespace
-
-Suite::Suite(void (*run)()) { suites().push_back(run); }
-
-bool is_selected(const std::string& workload) {
-  return selected.empty() || std::find(selected.begin(), selected.end(), workload) != selected.end();
-}
 
 void race(const std::string& workload, const std::vector<Contender>& contenders) {
   for (const Contender& contender : contenders) {
@@ -65,12 +50,6 @@ void race(const std::string& workload, const std::vector<Contender>& contenders)
   std::fflush(stdout);
 }
 
-void require(bool holds, const std::string& what) {
-  if (holds) return;
-  std::fprintf(stderr, "failed: %s %s\n", what.c_str(), rnnt_last_error());
-  std::exit(1);
-}
-
 }  // namespace bench
 
 // Arguments are workload names, and Google Benchmark's flags.
@@ -81,7 +60,6 @@ int main(int argc, char** argv) {
   arguments.insert(arguments.end(), argv + 1, argv + argc);
   int count = static_cast<int>(arguments.size());
   benchmark::Initialize(&count, arguments.data());
-  bench::selected.assign(arguments.begin() + 1, arguments.begin() + count);
 
   rnnt_capabilities capabilities{};
   capabilities.struct_size = sizeof capabilities;
@@ -89,5 +67,5 @@ int main(int argc, char** argv) {
   std::printf("kernels %s, %d threads\n\n", capabilities.kernels_name, capabilities.threads);
   std::printf("| %-14s | %-36s | %10s | %7s |\n|---|---|---|---|\n", "workload", "contender", "median ms",
               "ratio");
-  for (const auto suite : bench::suites()) suite();
+  bench::run_suites({arguments.begin() + 1, arguments.begin() + count});
 }

@@ -21,9 +21,12 @@ void race(const std::string& workload, const std::vector<Contender>& contenders)
 // Ends the program unless `holds`: a wrong answer must not be timed.
 void require(bool holds, const std::string& what);
 
-// The suites, which main() runs.
+// A function for run_suites() to call.
 struct Suite {
   explicit Suite(void (*run)());
 };
+
+// Runs the workloads of these names, or all if there are none.
+void run_suites(const std::vector<std::string>& workloads);
 
 }  // namespace bench

@@ -6,7 +6,7 @@ endif()
 
 # Compiled once, then linked with the CUDA runtime here and with its stand-in in tests/runner.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(bench_gpu_objects OBJECT ${sources} ../inputs.cpp)
+add_library(bench_gpu_objects OBJECT ${sources} ../inputs.cpp ../suites.cpp)
 target_include_directories(bench_gpu_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(bench_gpu_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(bench_gpu_objects PUBLIC OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

@@ -3,20 +3,12 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 
 #include "device.h"
 #include "sizing.h"
 
 namespace bench {
 namespace {
-
-std::vector<std::string> selected;
-
-std::vector<void (*)()>& suites() {
-  static std::vector<void (*)()> all;
-  return all;
-}
 
 float milliseconds_of(const Contender& contender) {
   cudaEvent_t start = nullptr;
@@ -41,12 +33,6 @@ float median(std::vector<float> values) {
 
 }  // namespace
 
-Suite::Suite(void (*run)()) { suites().push_back(run); }
-
-bool is_selected(const std::string& workload) {
-  return selected.empty() || std::find(selected.begin(), selected.end(), workload) != selected.end();
-}
-
 void race(const std::string& workload, const std::vector<Contender>& contenders) {
   // A first run also loads the kernels.
   for (const Contender& contender : contenders) milliseconds_of(contender);
@@ -61,24 +47,19 @@ void race(const std::string& workload, const std::vector<Contender>& contenders)
   std::fflush(stdout);
 }
 
-void require(bool holds, const std::string& what) {
-  if (holds) return;
-  std::fprintf(stderr, "failed: %s %s\n", what.c_str(), rnnt_last_error());
-  std::exit(1);
-}
-
 }  // namespace bench
 
 // Arguments are workload names, and --tiny.
 int main(int argc, char** argv) {
+  std::vector<std::string> workloads;
   for (const std::string& argument : std::vector<std::string>(argv + 1, argv + argc)) {
     if (argument == "--tiny") {
       bench::tiny = true;
     } else {
-      bench::selected.push_back(argument);
+      workloads.push_back(argument);
     }
   }
   std::printf("| %-14s | %-32s | %10s | %7s | |\n|---|---|---|---|---|\n", "workload", "contender",
               "median ms", "ratio");
-  for (const auto suite : bench::suites()) suite();
+  bench::run_suites(workloads);
 }
