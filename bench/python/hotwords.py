@@ -15,13 +15,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import jiwer
 import numpy as np
 import parakeet
 import torch
 from numpy.typing import NDArray
 from prompts import SOUNDS, SPOKEN, TRANSCRIPTS
 from transducer_search import distractors, load_vocabulary
-from words import word_errors
 
 import librnnt
 
@@ -123,7 +123,7 @@ def main() -> None:
             hotwords = None if count is None else names + distractors(vocabulary, count)
             heard = transcribe(beam_width=beam, hotwords=hotwords, **weight)
             recall = 1 - sum(missed(heard)[name] for name in lowered) / occurrences
-            errors = sum(word_errors(said[i], heard[i]) for i in rest) / rest_words
+            errors = jiwer.wer([" ".join(said[i]) for i in rest], [" ".join(heard[i]) for i in rest])
             invented = [word for words, found in zip(said, heard, strict=True) if not words for word in found]
             print(f"| {beam} | {count} | {recall:.1%} | {errors:.2%} | {invented} |", flush=True)
 

@@ -4,10 +4,11 @@ import argparse
 import math
 import random
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import jiwer
 import numpy as np
 import word_decoders
 from numpy.typing import NDArray
@@ -36,18 +37,8 @@ def load(path: str) -> tuple[list[str], list[Utterance]]:
         )
 
 
-def word_errors(said: list[str], found: list[str]) -> int:
-    costs = list(range(len(found) + 1))
-    for word in said:
-        above, costs = costs, [costs[0] + 1]
-        for j, other in enumerate(found):
-            costs.append(min(above[j] + (word != other), above[j + 1] + 1, costs[j] + 1))
-    return costs[-1]
-
-
-def error_rate(utterances: Sequence[Utterance], texts: Iterable[str]) -> float:
-    errors = sum(word_errors(u.words, text.split()) for u, text in zip(utterances, texts, strict=True))
-    return 100 * errors / sum(len(u.words) for u in utterances) if utterances else math.nan
+def error_rate(utterances: Sequence[Utterance], texts: list[str]) -> float:
+    return 100 * jiwer.wer([" ".join(u.words) for u in utterances], texts) if utterances else math.nan
 
 
 def transcribe(decode: Decode, utterances: Sequence[Utterance], width: int) -> list[str]:
