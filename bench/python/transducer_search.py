@@ -6,10 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import parakeet
 import torch
 from numpy.typing import NDArray
-from race import chosen, race
+from race import chosen, race, race_with_memory
 from torch import Tensor
 from torch.nn.functional import linear
 
@@ -122,4 +123,37 @@ def search(name: str, _device: str, as_batch: bool) -> None:
     race(name, exact | others, notes, seconds=1.5)
 
 
-WORKLOADS = {"parakeet-search": (search, False), "parakeet-batch": (search, True)}
+def packing(name: str, _device: str) -> None:
+    """Making a decoder, which copies the weights into the order that the search reads them in."""
+    weights, vocabulary = parakeet.download_weights(), load_vocabulary()
+
+    def pack(bits: Any) -> str:
+        decoder = librnnt.TransducerDecoder(
+            weights, vocabulary, durations=parakeet.DURATIONS, weight_bits=bits
+        )
+        return f"{decoder.weight_bytes / 2**20:.0f} MiB packed"
+
+    race_with_memory(name, {f"{bits} bits": partial(pack, bits) for bits in (32, 16, 8)})
+
+
+def stream(name: str, _device: str, frames: int, frames_per_chunk: int) -> None:
+    """The utterances over and over, as one recording."""
+    weights, speech = parakeet.download_weights(), np.concatenate(parakeet.frames())
+    decoder = librnnt.TransducerDecoder(weights, load_vocabulary(), durations=parakeet.DURATIONS)
+    recording = np.resize(speech, (frames, speech.shape[1]))
+
+    def listen() -> str:
+        listener = decoder.stream()
+        for first in range(0, frames, frames_per_chunk):
+            listener.feed(recording[first : first + frames_per_chunk])
+        return f"{len(listener.finish().tokens)} tokens"
+
+    race_with_memory(name, {"librnnt": listen})
+
+
+WORKLOADS = {
+    "parakeet-search": (search, False),
+    "parakeet-batch": (search, True),
+    "parakeet-pack": (packing,),
+    "parakeet-hour": (stream, 45000, 8),
+}
