@@ -14,21 +14,28 @@ TOKENS = ["<pad>", "<s>", "</s>", "<unk>", "|", "'", *string.ascii_lowercase]
 WORDS_PER_SENTENCE = 15
 
 
+def made_up_word(draw: random.Random) -> str:
+    return "".join(draw.choices(string.ascii_lowercase, k=draw.randint(2, 7)))
+
+
 def sentences(count: int, draw: random.Random) -> list[str]:
     """Of made-up words. 600 of them have about 50,000 labels, which is an hour of speech."""
-
-    def word() -> str:
-        return "".join(draw.choices(string.ascii_lowercase, k=draw.randint(2, 7)))
-
-    return [" ".join(word() for _ in range(WORDS_PER_SENTENCE)) for _ in range(count)]
+    return [" ".join(made_up_word(draw) for _ in range(WORDS_PER_SENTENCE)) for _ in range(count)]
 
 
-def speak(labels: list[int], frames: int) -> NDArray[Any]:
+def with_a_tenth_replaced(said: list[str], draw: random.Random) -> list[str]:
+    typed = said.copy()
+    for i in draw.sample(range(len(said)), len(said) // 10):
+        typed[i] = sentences(1, draw)[0]
+    return typed
+
+
+def speak(labels: list[int], frames: int, peak: float = 12) -> NDArray[Any]:
     """Logits with a peak in every frame: the labels at an even pace, and blanks between them."""
     path = np.zeros(frames, int)
     path[np.arange(len(labels)) * frames // len(labels)] = labels
     logits = np.random.default_rng(0).standard_normal((frames, len(TOKENS)), np.float32)
-    logits[np.arange(frames), path] += 12
+    logits[np.arange(frames), path] += peak
     return logits
 
 
@@ -44,8 +51,7 @@ def text(name: str, _device: str, frames: int, shape: str) -> None:
     elif shape == "book":
         typed = [*sentences(3000, draw), *said, *sentences(3000, draw)]
     else:
-        for i in draw.sample(range(len(said)), len(said) // 10):
-            typed[i] = sentences(1, draw)[0]
+        typed = with_a_tenth_replaced(said, draw)
     spoken = set(said)
     expected = [sentence in spoken for sentence in typed]
     if shape == "words":

@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-Contenders = Mapping[str, Callable[[], Any]]
+Run = Callable[[], Any]
+Contenders = Mapping[str, Run]
 
 _HEADER = (Path(__file__).parents[1] / "workloads.h").read_text()
 LIBRISPEECH = [(int(t), int(u)) for t, u in re.findall(r"\{(\d+), (\d+)\}", _HEADER)[:32]]
@@ -117,3 +118,11 @@ def race_with_memory(workload: str, contenders: Contenders) -> None:
         peak = peak_host_mib(partial(first_turn, name))
         notes[name] = f"+{peak:.1f} MiB, {notes[name]}"
     race(workload, contenders, notes, timed=timed)
+
+
+def race_tenfold(workload: str, _device: str, make: Callable[[int], Run]) -> None:
+    """`make` prepares a run of so many times the usual size. Memory includes the run's results."""
+    runs = chosen({"usual": make(1), "tenfold": make(10)})
+    for run in runs.values():
+        run()
+    race(workload, runs, {size: f"+{peak_host_mib(run):.1f} MiB" for size, run in runs.items()})

@@ -38,8 +38,8 @@ if arguments.device == "cuda" or arguments.rehearse:
     for suite in ("gpu_joint", "losses", "family"):
         workloads |= importlib.import_module(suite).GPU_WORKLOADS
 else:
-    with_torch = "losses", "joint", "family", "beam", "long_text", "scale", "crowded"
-    for suite in with_torch if optional("torch") else ("beam", "long_text"):
+    with_torch = ["losses", "joint", "family", "scale", "crowded"] if optional("torch") else []
+    for suite in (*with_torch, "beam", "long_text", "scale_words"):
         workloads |= importlib.import_module(suite).WORKLOADS
     if optional("torch"):
         for suite in ("models", "toolkit", "transducer_search"):

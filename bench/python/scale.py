@@ -1,17 +1,18 @@
-"""Each operation at its usual size and at ten times that: time, and peak memory with the results."""
+"""The operations on tensors at their usual size and at ten times that: time, and peak memory."""
 
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from race import peak_host_mib, race
+from joint import plant_alignment
+from race import Run, race_tenfold
 from steps import transcripts
 from torch import Tensor
 
 import librnnt
 import librnnt.torch as ours
 
-Run = Callable[[], Any]
+TDT: dict[str, Any] = {"blank": 0, "durations": range(5)}
 
 
 def batch(size: int, frames: int, count: int, classes: int, factor: int) -> tuple[int, int, int, Any]:
@@ -47,10 +48,33 @@ def joint(factor: int) -> Run:
     size, frames, rows, given = batch(4, 350, 80, 500, factor)
     return step(
         lambda encoder, predictor, weight: ours.joint_rnnt_loss(
-            encoder, predictor, weight / 23, None, *given
+            encoder, predictor, weight / 23, None, *given, every_row=True
         ),
         *((size, frames, 512), (size, rows, 512), (500, 512)),
     )
+
+
+def peaked_tdt_joiner(factor: int) -> tuple[list[Tensor], Any]:
+    """The encoder, predictor and weight of a model that is as sure as a trained one, and its transcripts."""
+    classes = 2048  # The bound needs four times as many as an utterance has distinct labels.
+    size, frames, rows, given = batch(2, 350, 80, classes, factor)
+    encoder, predictor = torch.randn(size, frames, 512), torch.randn(size, rows, 512)
+    weight = torch.randn(classes + len(TDT["durations"]), 512) / 23
+    plant_alignment(encoder, predictor, weight, *given[1:])
+    return [encoder, predictor, weight], given
+
+
+def joint_tdt(factor: int) -> Run:
+    inputs, given = peaked_tdt_joiner(factor)
+    encoder, predictor, weight = (x.requires_grad_() for x in inputs)
+    return lambda: torch.autograd.grad(
+        ours.joint_tdt_loss(encoder, predictor, weight, None, *given, **TDT), inputs
+    )
+
+
+def joint_align(factor: int) -> Run:
+    (encoder, predictor, weight), given = peaked_tdt_joiner(factor)
+    return lambda: librnnt.joint_rnnt_align(encoder, predictor, weight, None, *given, **TDT)
 
 
 def pruned(factor: int) -> Run:
@@ -70,10 +94,13 @@ def ctc_align(factor: int) -> Run:
     return lambda: librnnt.ctc_align(logits, *given, normalize=True)
 
 
-def rnnt_align(factor: int) -> Run:
-    *cells, given = batch(1, 1500, 300, 50, factor)
-    logits = torch.randn(*cells, 50)
-    return lambda: librnnt.rnnt_align(logits, *given)
+def transducer_align(**options: Any) -> Callable[[int], Run]:
+    def make(factor: int) -> Run:
+        *cells, given = batch(1, 1500, 300, 40, factor)
+        logits = torch.randn(*cells, 50)
+        return lambda: librnnt.rnnt_align(logits, *given, **options)
+
+    return make
 
 
 def search(function: Callable[..., Any]) -> Callable[[int], Run]:
@@ -89,19 +116,17 @@ def features(factor: int) -> Run:
     return step(lambda x: ours.FeatureTransform(transform)(x).sum(), (36000 * factor, 40))
 
 
-def tenfold(name: str, _device: str, make: Callable[[int], Run]) -> None:
-    runs = {"usual": make(1), "tenfold": make(10)}
-    for run in runs.values():
-        run()
-    race(name, runs, {size: f"+{peak_host_mib(run):.1f} MiB" for size, run in runs.items()})
-
-
 OPERATIONS = {
     "rnnt": transducer(ours.rnnt_loss),
     "tdt": transducer(ours.tdt_loss, durations=range(5)),
     "multiblank": transducer(ours.multiblank_rnnt_loss, big_blank_durations=[2, 4, 8]),
+    "rnnt_align": transducer_align(),
+    "tdt_align": transducer_align(**TDT),
     "greedy": search(librnnt.ctc_greedy_search),
     "beam": search(librnnt.ctc_beam_search),
-    **{make.__name__: make for make in (lattice, ctc, joint, pruned, ctc_align, rnnt_align, features)},
+    **{
+        make.__name__: make
+        for make in (lattice, ctc, joint, joint_tdt, joint_align, pruned, ctc_align, features)
+    },
 }
-WORKLOADS = {f"x10-{name}": (tenfold, make) for name, make in OPERATIONS.items()}
+WORKLOADS = {f"x10-{name}": (race_tenfold, make) for name, make in OPERATIONS.items()}
