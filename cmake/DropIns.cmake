@@ -22,7 +22,8 @@ function(rnnt_add_drop_ins prefix gpu folder)
     if(name MATCHES fastemit)
       target_compile_definitions(${prefix}-${name} PRIVATE WARPRNNT_FASTEMIT)
     endif()
-    set_target_properties(${prefix}-${name} PROPERTIES OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY ${folder}/${name})
+    set_target_properties(${prefix}-${name} PROPERTIES OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY ${folder}/${name}
+      RUNTIME_OUTPUT_DIRECTORY ${folder}/${name} ARCHIVE_OUTPUT_DIRECTORY ${folder}/${name})
   endforeach()
 endfunction()
 

@@ -1,11 +1,11 @@
-# librnnt.so, and the object libraries that it is linked from.
+# The shared library, and the object libraries that it is linked from.
 
 find_package(Threads REQUIRED)
 if(RNNT_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
-  if(NOT OpenMP_CXX_FOUND)
-    message(WARNING "This compiler has no OpenMP: librnnt will run on one thread.")
-  endif()
+endif()
+if(NOT RNNT_THREADS)
+  set_source_files_properties(src/cpu/thread_settings.cpp PROPERTIES COMPILE_DEFINITIONS RNNT_NO_THREADS)
 endif()
 
 function(rnnt_add_objects name)
@@ -28,10 +28,14 @@ endfunction()
 
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.cpp)
 list(FILTER host_sources EXCLUDE REGEX "^src/(api/front_door|cpu/kernels/|gpu/)")
+rnnt_filter_for_system(host_sources)
 rnnt_add_objects(rnnt_front_door src/api/front_door.cpp)
 rnnt_add_objects(rnnt_host ${host_sources})
 rnnt_precompile_standard_headers(rnnt_host)
-target_link_libraries(rnnt_host PUBLIC Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_link_libraries(rnnt_host PUBLIC Threads::Threads $<$<PLATFORM_ID:Windows>:ntdll>)
+if(RNNT_OPENMP AND OpenMP_CXX_FOUND)
+  target_link_libraries(rnnt_host PUBLIC OpenMP::OpenMP_CXX)
+endif()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/cpu/kernels/*.cpp)
 function(rnnt_add_kernel_set isa)
@@ -48,8 +52,8 @@ rnnt_add_kernel_set(baseline)
 if(NOT RNNT_AVX)
   set_source_files_properties(src/cpu/dispatch.cpp PROPERTIES COMPILE_DEFINITIONS RNNT_NO_AVX)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  rnnt_add_kernel_set(avx2 -mavx2 -mfma -mf16c)
-  set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+  rnnt_add_kernel_set(avx2 -mavx2 -mfma -mf16c ${avx_flags_of_system})
+  set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c ${avx_flags_of_system})
   rnnt_add_kernel_set(avx512 ${avx512})
   # Only the joiner has a use for these instructions.
   list(FILTER kernel_sources INCLUDE REGEX "/(joint_[^/]*|entry_points)\\.cpp$")
@@ -77,10 +81,7 @@ endif()
 function(rnnt_add_library name gpu exports)
   add_library(${name} SHARED ${ARGN} ${kernel_objects})
   target_link_libraries(${name} PRIVATE rnnt_host ${gpu})
-  # Never unloaded: its idle threads would be left running in unmapped code.
-  target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
-    LINKER:-Bsymbolic-functions)
-  set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${exports})
+  rnnt_limit_exports(${name} ${exports})
 endfunction()
 
 rnnt_add_library(rnnt ${gpu_engine} ${PROJECT_SOURCE_DIR}/cmake/rnnt.map $<TARGET_OBJECTS:rnnt_front_door>)

@@ -106,7 +106,7 @@ typedef struct rnnt_options {
   int32_t loc;           /* RNNT_CPU or RNNT_GPU */
   void* stream;          /* a cudaStream_t; the CPU ignores it */
   int32_t blank;         /* the blank's class, in [0, V) */
-  int32_t num_threads;   /* at most 1024; 0 takes OpenMP's default */
+  int32_t num_threads;   /* at most 1024; 0 takes OMP_NUM_THREADS, or else one for each core */
   int32_t input_kind;    /* RNNT_LOGITS, RNNT_LOG_PROBS or RNNT_ARC_SCORES */
   int32_t gradient_mode; /* RNNT_OVERWRITE or RNNT_ACCUMULATE */
   int32_t zero_infinity; /* 1: an utterance with no path costs 0 */
@@ -401,9 +401,9 @@ typedef struct rnnt_capabilities {
   int32_t kernels;          /* the RNNT_KERNELS_ value that calls use */
   const char* kernels_name; /* static */
   int32_t threads;          /* the threads that large calls use */
-  int32_t has_openmp;
-  int32_t cuda_version; /* of the toolkit in this build, as 1000 major + 10 minor; 0 without one */
-  int32_t gpu_count;    /* counted only for loc = RNNT_GPU, because counting starts the driver */
+  int32_t has_openmp;       /* whether omp_set_num_threads sets the default; threads need no OpenMP */
+  int32_t cuda_version;     /* of the toolkit in this build, as 1000 major + 10 minor; 0 without one */
+  int32_t gpu_count;        /* counted only for loc = RNNT_GPU, because counting starts the driver */
 } rnnt_capabilities;
 
 /* What this build and machine offer to calls made with `options`, which is optional. */

@@ -11,7 +11,9 @@ add_compile_options($<$<BOOL:${RNNT_SANITIZE}>:-fno-sanitize=fuzzer-no-link>)
 
 add_library(test_main STATIC support/main.cpp)
 target_include_directories(test_main PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(test_main SYSTEM PUBLIC ${CATCH2_INCLUDE_DIR})
+# Only Catch2's folder, or a cross-compiler would also see this machine's C library.
+file(COPY ${CATCH2_INCLUDE_DIR}/catch2 DESTINATION third_party FOLLOW_SYMLINK_CHAIN)
+target_include_directories(test_main SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/third_party)
 target_link_libraries(test_main PUBLIC Threads::Threads)
 # This is all of Catch2 2, and none of ours. Optimising or instrumenting it takes longer than running it.
 target_compile_options(test_main PRIVATE -O0 $<$<BOOL:${RNNT_SANITIZE}>:-fno-sanitize=all>)
@@ -24,7 +26,9 @@ endif()
 file(GLOB suite_sources CONFIGURE_DEPENDS api/*.cpp compat/*.cpp core/*.cpp cpu/*.cpp decode/*.cpp features/*.cpp
   lm/*.cpp support/*.cpp text/*.cpp)
 list(FILTER suite_sources EXCLUDE REGEX "(main|_target)\\.cpp$")
+rnnt_filter_for_system(suite_sources)
 add_library(suite OBJECT ${suite_sources})
+target_compile_definitions(suite PRIVATE RNNT_THREADS=$<BOOL:${RNNT_THREADS}>)
 target_link_libraries(suite PUBLIC test_main)
 target_compile_options(suite PRIVATE -O1)
 # Halves the time of each file, but would keep a launcher such as ccache from caching any.
@@ -58,7 +62,14 @@ set_tests_properties(cpu cpu_large cpu_slow PROPERTIES ENVIRONMENT
   "LSAN_OPTIONS=malloc_context_size=2:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leaks.suppr'")
 
 add_executable(test_allocation allocation/allocation_test.cpp)
-target_link_libraries(test_allocation PRIVATE test_main rnnt)
+target_link_libraries(test_allocation PRIVATE test_main)
+if(WIN32)
+  # A program cannot replace a DLL's operator new, so this one holds the library itself.
+  target_sources(test_allocation PRIVATE ${kernel_objects})
+  target_link_libraries(test_allocation PRIVATE rnnt_front_door rnnt_host ${gpu_engine})
+else()
+  target_link_libraries(test_allocation PRIVATE rnnt)
+endif()
 add_test(NAME allocation COMMAND test_allocation)
 
 # The Python tests build and run these; this is only so that linters see them.

@@ -10,11 +10,15 @@ execute_process(
 add_library(rnnt_xla MODULE xla/handlers.cpp)
 target_include_directories(rnnt_xla SYSTEM PRIVATE ${jaxlib}/include)
 target_link_libraries(rnnt_xla PRIVATE rnnt)
-set_target_properties(rnnt_xla PROPERTIES
-  CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_target_properties(rnnt_xla PROPERTIES CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
 
 if(SKBUILD)
   install(TARGETS rnnt_xla DESTINATION librnnt)
   # A wheel cannot hold links, so the library goes in once, under the name that the handlers need.
-  install(FILES $<TARGET_FILE:rnnt> DESTINATION librnnt RENAME librnnt.so.1)
+  if(WIN32)
+    install(FILES $<TARGET_FILE:rnnt> DESTINATION librnnt)
+  else()
+    install(FILES $<TARGET_FILE:rnnt> DESTINATION librnnt RENAME $<TARGET_SONAME_FILE_NAME:rnnt>)
+  endif()
 endif()

@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def main() -> None:
-    header = (ROOT / "include/rnnt.h").read_text()
+    header = (ROOT / "include/rnnt.h").read_text("utf-8")
     ffi = FFI()
     # cffi has no preprocessor.
     ffi.cdef(re.sub(r"#ifdef __cplusplus.*?#endif|^#[^\n]*", "", header, flags=re.DOTALL | re.MULTILINE))

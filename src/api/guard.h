@@ -3,7 +3,12 @@
 
 #include "core/failure.h"
 
+#ifdef _WIN32
+// The linker exports what cmake/rnnt.map names.
+#define RNNT_EXPORT extern "C"
+#else
 #define RNNT_EXPORT extern "C" __attribute__((visibility("default")))
+#endif
 
 namespace rnnt::api {
 

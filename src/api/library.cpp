@@ -4,8 +4,8 @@
 #include "api/transcripts.h"
 #include "cpu/cancellation.h"
 #include "cpu/dispatch.h"
-#include "cpu/openmp_settings.h"
 #include "cpu/team.h"
+#include "cpu/thread_settings.h"
 #include "gpu/engine.h"
 
 using namespace rnnt;

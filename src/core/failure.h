@@ -15,10 +15,18 @@ struct Failure {
   char message[kMessageBytes];
 };
 
-[[noreturn]] __attribute__((format(printf, 2, 3))) void fail(rnnt_status status, const char* format, ...);
+// MinGW formats as glibc does, but to its compiler "printf" means Microsoft's.
+#ifdef __MINGW32__
+#define RNNT_PRINTF gnu_printf
+#else
+#define RNNT_PRINTF printf
+#endif
 
-// In catch (...): pthread_exit and pthread_cancel unwind with an exception that is not C++'s, and stopping
-// it aborts the process.
+[[noreturn]] __attribute__((format(RNNT_PRINTF, 2, 3))) void fail(rnnt_status status, const char* format,
+                                                                  ...);
+
+// In catch (...): on Linux, pthread_exit and pthread_cancel unwind with an exception that is not C++'s, and
+// stopping it aborts the process.
 inline bool is_thread_ending() { return std::current_exception() == nullptr; }
 
 }  // namespace rnnt

@@ -1,14 +1,13 @@
 #include "cpu/helpers.h"
 
-#include <pthread.h>
-
 #include <climits>
 #include <condition_variable>
 #include <mutex>
 #include <new>
 #include <vector>
 
-#include "cpu/openmp_settings.h"
+#include "cpu/thread_settings.h"
+#include "os/threads.h"
 
 namespace rnnt::cpu {
 namespace {
@@ -43,12 +42,20 @@ bool linger_until(const Condition& condition) {
 
 thread_local bool is_inside_a_job = false;
 
-class Helpers {
+class Helpers final : public os::ThreadWatcher {
  public:
-  Helpers() = default;
+  Helpers() { os::keep_library_loaded(); }
   Helpers(const Helpers&) = delete;
   Helpers& operator=(const Helpers&) = delete;
   ~Helpers() { stop_all(); }
+
+  void on_thread_end() override {
+    // Threads do not survive fork, so a child must not touch the helpers that it inherits.
+    if (os::is_forked_child()) return;
+    // If a callback has ended the thread without unwinding it, a job is still open on its stack.
+    end_job();
+    os::clean_up_after_thread([](void* helpers) { delete static_cast<Helpers*>(helpers); }, this);
+  }
 
   void run(const Job& job) {
     start(job.threads - 1);
@@ -58,10 +65,7 @@ class Helpers {
     if (sleepers_ > 0) notify(job_offered_);
 
     // The job lives on the caller's stack, so nothing may leave here before the helpers have.
-    const AtExit finish([&] {
-      door_ &= ~kOpen;
-      while (!wait_for_helpers()) continue;
-    });
+    const AtExit finish([&] { end_job(); });
     job.work(job.context, 0);
     door_ &= ~kOpen;
     while (!wait_for_helpers()) {
@@ -97,32 +101,29 @@ class Helpers {
   }
 
   void stop_all() {
-    const int state = hold_off_pthread_cancel();
+    const os::Uncancellable uncancellable;
     stopping_ = true;
     notify(job_offered_);
     for (std::thread& thread : threads_) thread.join();
     threads_.clear();
     stopping_ = has_lost_one_ = false;
-    pthread_setcancelstate(state, nullptr);
   }
 
-  // A thread can be cancelled in a wait, which would leave its helpers in a job that is gone.
-  static int hold_off_pthread_cancel() {
-    int state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-    return state;
+  void end_job() {
+    door_ &= ~kOpen;
+    while (!wait_for_helpers()) continue;
   }
 
   // False if some are still inside after a while.
   bool wait_for_helpers() {
     const auto have_left = [&] { return inside(door_) == 0; };
     if (have_left() || linger_until(have_left)) return true;
-    const int state = hold_off_pthread_cancel();
+    // Cancelled in this wait, the caller would leave its helpers in a job that is gone.
+    const os::Uncancellable uncancellable;
     std::unique_lock lock(mutex_);
     caller_sleeps_ = true;
     const bool left = helpers_left_.wait_for(lock, Cancellation::kPeriod, have_left);
     caller_sleeps_ = false;
-    pthread_setcancelstate(state, nullptr);
     return left;
   }
 
@@ -144,14 +145,35 @@ class Helpers {
     }
   }
 
+  // A helper's time inside a job. If a callback ends the thread, Linux unwinds its stack, but macOS and
+  // Windows only tell its watcher.
+  class Visit final : public os::ThreadWatcher {
+   public:
+    explicit Visit(Helpers& helpers) : helpers_(helpers) { os::watch_this_thread(this); }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() {
+      os::watch_this_thread(nullptr);
+      leave();
+    }
+
+    void on_thread_end() override { leave(); }
+    void finish() { has_finished_ = true; }
+
+   private:
+    void leave() {
+      if (!has_finished_) helpers_.has_lost_one_ = true;
+      if (inside(--helpers_.door_) == 0 && helpers_.caller_sleeps_) helpers_.notify(helpers_.helpers_left_);
+    }
+
+    Helpers& helpers_;
+    bool has_finished_ = false;
+  };
+
   void help(int thread) {
-    bool has_returned = false;
-    const AtExit leave([&] {
-      if (!has_returned) has_lost_one_ = true;
-      if (inside(--door_) == 0 && caller_sleeps_) notify(helpers_left_);
-    });
+    Visit visit(*this);
     if (thread < job_->threads) job_->work(job_->context, thread);
-    has_returned = true;
+    visit.finish();
   }
 
   std::vector<std::thread> threads_;
@@ -169,31 +191,19 @@ class Helpers {
   std::condition_variable helpers_left_;
 };
 
-// Threads do not survive fork, so a child must not touch the helpers that it inherits.
-std::atomic<bool> forked{false};
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-
-// They stop when their thread ends. Unlike a thread_local object, they outlive every exit handler that
-// might still call. Null if the system has no room for them.
+// They stop when their thread ends. Null if the system has no room for them.
 Helpers* helpers_of_this_thread() {
-  static pthread_key_t key;
-  static const bool kHasKey = pthread_key_create(&key, [](void* helpers) {
-                                if (!forked) delete static_cast<Helpers*>(helpers);
-                              }) == 0;
-  if (!kHasKey) return nullptr;
-  if (void* known = pthread_getspecific(key)) return static_cast<Helpers*>(known);
+  if (os::ThreadWatcher* known = os::watcher_of_this_thread()) return static_cast<Helpers*>(known);
   auto* made = new (std::nothrow) Helpers;
-  if (pthread_setspecific(key, made) == 0) return made;
+  if (os::watch_this_thread(made)) return made;
   delete made;
   return nullptr;
 }
 
 }  // namespace
 
-bool is_forked_child() { return forked; }
-
 void run_with_helpers(const Job& job) {
-  const bool is_alone = forked || is_inside_a_job || is_inside_openmp_region();
+  const bool is_alone = os::is_forked_child() || is_inside_a_job || is_inside_openmp_region();
   Helpers* helpers = is_alone ? nullptr : helpers_of_this_thread();
   if (helpers == nullptr) return job.work(job.context, 0);
   is_inside_a_job = true;

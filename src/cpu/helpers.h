@@ -21,7 +21,4 @@ struct Job {
 // A job that is started from inside another gets no helpers.
 void run_with_helpers(const Job& job);
 
-// Whether this process was forked after the library was loaded.
-bool is_forked_child();
-
 }  // namespace rnnt::cpu

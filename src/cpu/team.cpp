@@ -4,7 +4,8 @@
 
 #include "cpu/float_mode.h"
 #include "cpu/helpers.h"
-#include "cpu/openmp_settings.h"
+#include "cpu/thread_settings.h"
+#include "os/threads.h"
 
 namespace rnnt::cpu {
 namespace {
@@ -43,7 +44,7 @@ class Shares {
 }  // namespace
 
 // Forked children, such as a data loader's, are usually as many as the cores.
-int available_threads(int num_threads) { return is_forked_child() ? 1 : threads_allowed(num_threads); }
+int available_threads(int num_threads) { return os::is_forked_child() ? 1 : threads_allowed(num_threads); }
 
 Team::Team(int num_threads, int64_t work, Cancellation* cancellation)
     : size_(work < (1 << 15) ? 1 : available_threads(num_threads)), cancellation_(cancellation) {}

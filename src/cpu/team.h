@@ -7,7 +7,7 @@ namespace rnnt::cpu {
 
 class Cancellation;
 
-// What a request for `num_threads` gets; 0 asks for OpenMP's default.
+// What a request for `num_threads` gets; 0 asks for the default.
 int available_threads(int num_threads);
 
 class Team {

@@ -1,11 +1,11 @@
 #include "features/kaldi_input.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
 #include "core/failure.h"
+#include "core/numbers.h"
 #include "features/chain.h"
 
 namespace rnnt::features {
@@ -19,12 +19,10 @@ bool starts_with(std::string_view text, std::string_view start) {
   return text.substr(0, start.size()) == start;
 }
 
-// from_chars ignores the locale, but takes no plus sign.
 template <class Number>
 bool parse(std::string_view text, Number& number) {
   if (starts_with(text, "+") && !starts_with(text, "+-")) text.remove_prefix(1);
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
+  return parse_number(text, number);
 }
 
 float narrow(double value) {

@@ -73,7 +73,7 @@ void fail_as_corrupt(const char* cause) {
   fail(RNNT_INVALID_ARGUMENT, "the KenLM binary is corrupt: %s", cause);
 }
 
-BinaryFile::BinaryFile(SharedBytes bytes) : bytes_(std::move(bytes)) {
+BinaryFile::BinaryFile(os::SharedBytes bytes) : bytes_(std::move(bytes)) {
   const char* start = take(sizeof(Header), "header");
   const auto header = load<Header>(start);
   check_header(header);
@@ -123,7 +123,7 @@ Description BinaryFile::describe(uint64_t ids) const {
   return {order, size, spellings};
 }
 
-std::shared_ptr<const Model> open_binary(const SharedBytes& bytes) {
+std::shared_ptr<const Model> open_binary(const os::SharedBytes& bytes) {
   BinaryFile file(bytes);
   return file.is_trie ? open_trie(file) : open_probing(file);
 }

@@ -8,12 +8,12 @@ namespace rnnt::lm {
 
 constexpr std::string_view kBinaryStart = "mmap lm ";
 
-std::shared_ptr<const Model> open_binary(const SharedBytes& bytes);
+std::shared_ptr<const Model> open_binary(const os::SharedBytes& bytes);
 
 // The header, and a cursor over the parts that follow it.
 class BinaryFile {
  public:
-  explicit BinaryFile(SharedBytes bytes);
+  explicit BinaryFile(os::SharedBytes bytes);
 
   int order = 0;
   uint64_t counts[kMaxOrder + 1] = {};  // by order; each is below 2^48, and [1] below 2^32
@@ -32,7 +32,7 @@ class BinaryFile {
  private:
   Description describe(uint64_t ids) const;
 
-  SharedBytes bytes_;
+  os::SharedBytes bytes_;
   uint64_t offset_ = 0;
   bool has_spellings_ = false;
 };

@@ -56,7 +56,7 @@ std::shared_ptr<const Model> read_text(Input& input) {
 }  // namespace
 
 std::shared_ptr<const Model> load_model(const char* path) {
-  const File file(path);
+  const os::File file(path);
   Input input([&file](char* buffer, size_t capacity) { return file.read(buffer, capacity); }, file.size());
   if (!starts_with(input.head(), kBinaryStart)) return read_text(input);
   return open_binary(file.size() > 0 ? file.map() : input.take_all());

@@ -6,6 +6,7 @@
 
 #include "cpu/cancellation.h"
 #include "lm/hash_index.h"
+#include "os/pages.h"
 
 namespace rnnt::lm {
 
@@ -20,7 +21,7 @@ class GrowingTable {
     if (slots <= view_.slots) return;
     Memory memory(static_cast<char*>(std::calloc(slots, slot_bytes)));
     if (memory == nullptr) throw std::bad_alloc();
-    prefer_large_pages(memory.get(), slots * slot_bytes);
+    os::prefer_large_pages(memory.get(), slots * slot_bytes);
     memory_.swap(memory);
     const auto old = std::exchange(view_, {memory_.get(), slots, slot_bytes});
     for (uint64_t index = 0; index < old.slots; ++index) {

@@ -52,7 +52,7 @@ const char* Input::refill_for_line() {
   return take_line(length);
 }
 
-SharedBytes Input::take_all() {
+os::SharedBytes Input::take_all() {
   std::unique_ptr<char, decltype(&std::free)> bytes(nullptr, &std::free);
   // realloc moves a large block's pages without copying them, so the file is never in memory twice.
   const auto resize = [&bytes](size_t size) {

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "cpu/cancellation.h"
-#include "lm/file.h"
+#include "os/file.h"
 
 namespace rnnt::lm {
 
@@ -33,7 +33,7 @@ class Input {
   // Whether the last line given stopped at the end of the file, without a line feed.
   bool is_line_cut_off() const { return is_line_cut_off_; }
 
-  SharedBytes take_all();
+  os::SharedBytes take_all();
 
   // How many bytes are known to exist. Unlike a count in a header, it justifies memory.
   uint64_t proven_bytes() const { return std::max(size_, bytes_read_); }

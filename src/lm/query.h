@@ -10,8 +10,8 @@
 #include <cmath>
 #include <utility>
 
-#include "lm/file.h"
 #include "lm/model.h"
+#include "os/file.h"
 
 namespace rnnt::lm {
 

@@ -72,6 +72,9 @@ void starve(Job job) {
       allowance = kPlenty;
       std::snprintf(error, sizeof error, "%s", rnnt_last_error());
     }).join();
+    // On Windows they are freed a little later, by another thread.
+    for (int wait = 0; wait < 30000 && live != before; ++wait)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     const int64_t leaked = live - before;
     status = calls.status;
     CAPTURE(allowed, error);

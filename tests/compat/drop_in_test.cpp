@@ -1,6 +1,4 @@
 // The drop-ins, all in one process, called through the originals' layouts rather than our headers.
-#include <dlfcn.h>
-
 #include <cstring>
 
 #include <cmath>
@@ -9,6 +7,7 @@
 #include "support/compare.h"
 #include "support/generate.h"
 #include "support/reference.h"
+#include "support/system.h"
 
 using namespace test;
 
@@ -39,9 +38,7 @@ static_assert(sizeof(Upstream) == 32 && sizeof(Fork) == 40 && sizeof(WarpCtc) ==
 
 template <class Function>
 Function* find(const std::string& file, const char* name) {
-  void* library = dlopen((target::drop_ins() + ("/" + file)).c_str(), RTLD_NOW | RTLD_LOCAL);
-  REQUIRE(library != nullptr);
-  void* function = dlsym(library, name);
+  void* function = find_function(target::drop_ins() + ("/" + file), name);
   REQUIRE(function != nullptr);
   return reinterpret_cast<Function*>(function);
 }
@@ -86,7 +83,7 @@ void check_transducer(const std::string& folder, const char* size_name, Options 
     problem.options.input_kind = on_gpu() ? RNNT_LOGITS : RNNT_LOG_PROBS;
     problem.options.fastemit_lambda = lambda;
     const Call call(problem);
-    const std::string file = folder + "/libwarprnnt.so";
+    const std::string file = folder + "/libwarprnnt";
     size_t bytes = 0;
     // Asks for float32 in both cases, as the original's PyTorch binding does.
     REQUIRE(find<int(int, int, int, bool, size_t*, size_t)>(file, size_name)(9, 5, 3, on_gpu(), &bytes, 4) ==
@@ -118,13 +115,13 @@ TEST_CASE("Drop-in: warp-transducer, and its forks with FastEmit") {
   check_transducer("warp-transducer", "get_workspace_size", options, options, 0);
   check_transducer("warp-transducer-fastemit", "get_workspace_size", Fork{options, 0.25}, options, 0.25);
   check_transducer("warp-transducer-fastemit", "get_rnnt_workspace_size", Fork{options, 0}, options, 0);
-  CHECK(find<int()>("warp-transducer/libwarprnnt.so", "get_warprnnt_version")() == 1);
-  CHECK(std::string(find<const char*(int)>("warp-transducer/libwarprnnt.so", "rnntGetStatusString")(2)) ==
+  CHECK(find<int()>("warp-transducer/libwarprnnt", "get_warprnnt_version")() == 1);
+  CHECK(std::string(find<const char*(int)>("warp-transducer/libwarprnnt", "rnntGetStatusString")(2)) ==
         "invalid value");
 }
 
 TEST_CASE("Drop-in: warp-ctc, with its integers on the host") {
-  const std::string file = "warp-ctc/libwarpctc.so";
+  const std::string file = "warp-ctc/libwarpctc";
   for (const int dtype : {RNNT_FLOAT32, RNNT_FLOAT64}) {
     const bool is_double = dtype == RNNT_FLOAT64;
     Problem problem = normal_ctc({{9, 2}, {5, 0}, {2, 2}}, 4, dtype);

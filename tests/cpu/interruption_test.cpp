@@ -1,6 +1,5 @@
 // Calls that are cancelled, lose a thread, or are made from a callback.
 #include <pthread.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <thread>
@@ -9,6 +8,7 @@
 #include "support/compare.h"
 #include "support/decode_call.h"
 #include "support/generate.h"
+#include "support/system.h"
 
 using namespace test;
 
@@ -56,17 +56,13 @@ Decoding flat_batch(int utterances, int frames, int threads) {
   return decoding;
 }
 
-bool has_threads() {
-  rnnt_capabilities capabilities{};
-  capabilities.struct_size = sizeof capabilities;
-  return rnnt_get_capabilities(nullptr, &capabilities) == RNNT_SUCCESS && capabilities.has_openmp != 0;
-}
+void sleep_for(int microseconds) { std::this_thread::sleep_for(std::chrono::microseconds(microseconds)); }
 
 }  // namespace
 
 TEST_CASE("A search is cancelled from its caller's thread, and writes nothing", "[cpu][decode]") {
   // Uncancelled, each utterance would take a minute.
-  Advance advance = [] { usleep(2000); };
+  Advance advance = [] { sleep_for(2000); };
   for (const int threads : {1, 3}) {
     const Decoding decoding = flat_batch(2, 30000, threads);
     DecodeCall call(decoding);
@@ -86,15 +82,15 @@ TEST_CASE("A search is cancelled from its caller's thread, and writes nothing", 
 }
 
 TEST_CASE("A caller that has finished its own share still cancels its helper's", "[cpu][decode]") {
-  if (!has_threads()) return;
+  if (!RNNT_THREADS) return;
   const std::thread::id caller = std::this_thread::get_id();
   std::atomic<bool> helper_has_begun{false};
   Advance advance = [&] {
     if (std::this_thread::get_id() != caller) {
       helper_has_begun = true;
-      usleep(2000);
+      sleep_for(2000);
     }
-    while (!helper_has_begun) usleep(100);
+    while (!helper_has_begun) sleep_for(100);
   };
   Decoding decoding = flat_batch(2, 30000, 2);
   decoding.utterances[0].resize(1);
@@ -127,10 +123,10 @@ TEST_CASE("A caller's thread may exit or be cancelled inside a callback", "[cpu]
       std::atomic<bool> is_ending{false};
       Advance advance = [&] {
         // The helpers must not finish the batch before the caller has had its turn.
-        while (std::this_thread::get_id() != caller && !is_ending) usleep(100);
+        while (std::this_thread::get_id() != caller && !is_ending) sleep_for(100);
         if (std::this_thread::get_id() != caller) return;
         is_ending = true;
-        if (exits) pthread_exit(nullptr);
+        if (exits) end_this_thread();
         pthread_cancel(pthread_self());
         pthread_testcancel();
       };
@@ -148,16 +144,16 @@ TEST_CASE("A caller's thread may exit or be cancelled inside a callback", "[cpu]
 }
 
 TEST_CASE("A callback that ends a helper thread fails its call, and no other", "[cpu][decode][fork]") {
-  if (!has_threads()) return;
+  if (!RNNT_THREADS) return;
   const std::thread::id caller = std::this_thread::get_id();
   for (int round = 0; round < 3; ++round) {
     std::atomic<bool> has_ended{false};
     Advance advance = [&] {
       if (std::this_thread::get_id() != caller) {
         has_ended = true;
-        pthread_exit(nullptr);
+        end_this_thread();
       }
-      while (!has_ended) usleep(100);
+      while (!has_ended) sleep_for(100);
     };
     DecodeCall call(flat_batch(2, 3000, 2));
     call.scorer = scorer_that_calls(advance);

@@ -1,6 +1,8 @@
 // The library as a guest in someone else's process.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <cfenv>
 #include <set>
@@ -27,6 +29,11 @@ rnnt_capabilities capabilities_for(const rnnt_options* options) {
   return capabilities;
 }
 
+__attribute__((noinline)) Result run_deeper_by(volatile size_t bytes, const Problem& problem) {
+  static_cast<volatile char*>(__builtin_alloca(bytes))[0] = 0;
+  return run(problem);
+}
+
 }  // namespace
 
 TEST_CASE("Calls from several threads at once, each with its own error message", "[cpu]") {
@@ -51,6 +58,7 @@ TEST_CASE("Calls from several threads at once, each with its own error message",
   for (const auto& call : calls) check_identical(call->result(), run(problem));
 }
 
+#ifndef _WIN32
 TEST_CASE("A forked child can call after its parent used threads", "[cpu][fork]") {
   const Problem problem = threaded_problem();
   const Result expected = run(problem);
@@ -63,6 +71,18 @@ TEST_CASE("A forked child can call after its parent used threads", "[cpu][fork]"
   int status = -1;
   waitpid(child, &status, 0);
   CHECK(status == 0);
+}
+#endif
+
+TEST_CASE("A call does not depend on how far its caller's stack is aligned", "[cpu]") {
+  // Windows promises 16 bytes, and the widest vectors have 64.
+  Problem problem = threaded_problem();
+  problem.options.num_threads = 1;
+  for (const int level : kernel_levels()) {
+    problem.options.max_kernels = level;
+    const Result expected = run(problem);
+    for (const size_t bytes : {16, 32, 48, 64}) check_identical(run_deeper_by(bytes, problem), expected);
+  }
 }
 
 TEST_CASE("A call neither depends on the floating-point mode nor changes it, or the thread count", "[cpu]") {
@@ -93,7 +113,7 @@ TEST_CASE("The library describes itself", "[cpu]") {
     const rnnt_capabilities capabilities = capabilities_for(&options);
     CHECK(capabilities.kernels == level);
     CHECK(texts.insert(capabilities.kernels_name).second);
-    CHECK(capabilities.threads == (capabilities.has_openmp != 0 ? 5 : 1));
+    CHECK(capabilities.threads == (RNNT_THREADS ? 5 : 1));
   }
 }
 

@@ -1,11 +1,10 @@
 // Small searches whose answers can be worked out by hand, and the stream's memory.
-#include <malloc.h>
-
 #include <cfenv>
 #include <cmath>
 
 #include "support/catch.h"
 #include "support/decode_call.h"
+#include "support/system.h"
 
 using namespace test;
 
@@ -14,11 +13,6 @@ namespace {
 void check_text(const Text& text, const Tokens& tokens, double score) {
   CHECK(text.tokens == tokens);
   CHECK(std::abs(text.score - score) < 1e-6);
-}
-
-int64_t heap_bytes() {
-  const auto heap = mallinfo2();
-  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // N-gram models score as KenLM does, and as backing off is defined, however their files were written.
+#include <filesystem>
 #include <random>
 #include <set>
 #include <thread>
@@ -187,6 +188,19 @@ TEST_CASE("N-grams: tables that grow while text arrives lose nothing", "[cpu]") 
   for (int index = 2; index < kWords; ++index)
     text += "-1 " + word(index - 2) + ' ' + word(index - 1) + ' ' + word(index) + '\n';
   CHECK(is_near(Ngrams::read(text + "\\end\\\n").log10(all, 0), -8 - (kWords - 2)));
+}
+
+TEST_CASE("N-grams: a path is UTF-8, in any script", "[cpu]") {
+  namespace fs = std::filesystem;
+  const fs::path folder =
+      fs::temp_directory_path() / fs::u8path("modèles 语言 😀 " + std::to_string(std::random_device()()));
+  REQUIRE(fs::create_directory(folder));
+  for (const char* name : {"model.arpa", "trie.bin"}) {
+    fs::copy_file(fs::u8path(ngram_path(name)), folder / name);
+    CHECK(all_scores(Ngrams::load((folder / name).u8string())) == all_scores(Ngrams::load(ngram_path(name))));
+  }
+  // Windows would refuse if a model had left its file open or mapped.
+  CHECK(fs::remove_all(folder) == 3);
 }
 
 TEST_CASE("N-grams: threads share a model", "[cpu]") {

@@ -13,7 +13,7 @@ endforeach()
 
 # Further arguments are flags for both compiling and linking.
 function(add_runner name)
-  add_library(${name} SHARED fiber.cpp measuring.cpp runtime.cpp scheduler.cpp ../support/guarded_memory.cpp)
+  add_library(${name} SHARED fiber.cpp measuring.cpp runtime.cpp scheduler.cpp ../support/guarded_memory_posix.cpp)
   target_include_directories(${name} PRIVATE ..)
   target_include_directories(${name} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_options(${name} PUBLIC ${ARGN})

@@ -4,6 +4,7 @@ import ctypes
 import enum
 import operator
 import os
+import sys
 from collections.abc import Callable
 from ctypes import c_char_p, c_void_p
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from typing import Any
 
 from ._structs import CapabilityInfo, Options
 
-PATH = Path(os.environ.get("RNNT_LIBRARY") or Path(__file__).with_name("librnnt.so.1"))
+_FILE_NAME = {"win32": "librnnt.dll", "darwin": "librnnt.1.dylib"}.get(sys.platform, "librnnt.so.1")
+PATH = Path(os.environ.get("RNNT_LIBRARY") or Path(__file__).with_name(_FILE_NAME))
 library = ctypes.CDLL(str(PATH))
 library.rnnt_last_error.restype = c_char_p
 

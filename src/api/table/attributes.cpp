@@ -1,11 +1,11 @@
 #include "api/table/attributes.h"
 
 #include <algorithm>
-#include <charconv>
 #include <string>
 #include <string_view>
 
 #include "api/arguments.h"
+#include "core/numbers.h"
 
 namespace rnnt::table {
 namespace {
@@ -35,9 +35,7 @@ int index_among(Text text, Text choices) {
 template <class Number>
 Number read_number(const Attribute& attribute, Text whole, Text text, const char* kind) {
   Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() ||
-      !(number >= attribute.low && number <= attribute.high)) {
+  if (!parse_number(text, number) || !(number >= attribute.low && number <= attribute.high)) {
     fail(RNNT_INVALID_ARGUMENT, "%s is '%.60s'; it must be %s in [%.10g, %.10g]", attribute.name,
          whole.data(), kind, attribute.low, attribute.high);
   }

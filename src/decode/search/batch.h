@@ -15,17 +15,19 @@ namespace rnnt::decode {
 template <class Work>
 void try_each(const cpu::Team& team, int utterances, const Work& work) {
   std::atomic<bool> failed{false};
+  std::atomic<int> finished{0};
   std::exception_ptr first_failure;
   team.for_each(utterances, [&](int64_t utterance, int /*thread*/) {
     try {
       if (!failed) work(static_cast<int>(utterance));
+      ++finished;
     } catch (...) {
       if (!failed.exchange(true)) first_failure = std::current_exception();
       if (is_thread_ending()) throw;
     }
   });
   if (first_failure) std::rethrow_exception(first_failure);
-  if (failed) fail(RNNT_CALLBACK_FAILED, "a callback ended the thread that it ran on");
+  if (finished < utterances) fail(RNNT_CALLBACK_FAILED, "a callback ended the thread that it ran on");
 }
 
 // The result of decode_one(utterance) for each.

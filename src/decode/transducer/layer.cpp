@@ -5,9 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
+#include "os/pages.h"
 
 namespace rnnt::decode::transducer {
 namespace {
@@ -33,13 +31,10 @@ float pack_column(const std::vector<float>& weights, void* panel, int column) {
 
 // Every token reads the whole layer. In small pages, much of that time would go to finding them.
 Layer::Memory Layer::allocate(size_t bytes) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  const size_t alignment = bytes >= kHugePage / 2 ? kHugePage : 64;
+  const size_t alignment = bytes >= os::kLargePage / 2 ? os::kLargePage : 64;
   bytes = (bytes + alignment - 1) / alignment * alignment;
   Memory memory(static_cast<char*>(operator new (bytes, std::align_val_t{alignment})), {alignment});
-#ifdef __linux__
-  if (alignment == kHugePage) madvise(memory.get(), bytes, MADV_HUGEPAGE);
-#endif
+  os::prefer_large_pages(memory.get(), bytes);
   return memory;
 }
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,7 +22,9 @@ from ._versions import vary_together
 Arrays = Sequence[jax.Array | None]
 _TARGET = "librnnt"
 
-_handlers = ctypes.CDLL(str(PATH.with_name("librnnt_xla.so")))
+_handlers = ctypes.CDLL(
+    str(PATH.with_name("librnnt_xla.dll" if sys.platform == "win32" else "librnnt_xla.so"))
+)
 jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(_handlers.rnnt_xla_cpu), platform="cpu")
 jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(_handlers.rnnt_xla_cuda), platform="CUDA")
 

@@ -214,7 +214,7 @@ class BeamSearchDecoderCTC:
         folder.mkdir(parents=True, exist_ok=True)
         if self._language_model is not None:
             self._language_model.save_to_dir(folder / self._LANGUAGE_MODEL_SERIALIZED_DIRECTORY)
-        (folder / self._ALPHABET_SERIALIZED_FILENAME).write_text(self._alphabet.dumps())
+        (folder / self._ALPHABET_SERIALIZED_FILENAME).write_text(self._alphabet.dumps(), "utf-8")
 
     @classmethod
     def load_from_dir(

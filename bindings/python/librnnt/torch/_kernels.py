@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import mmap
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,8 +17,9 @@ from .._table import Operator, Port
 
 Inputs = Sequence[Tensor | None]
 
-_madvise = ctypes.CDLL(None).madvise
-_madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+if sys.platform == "linux":
+    _madvise = ctypes.CDLL(None).madvise
+    _madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
 
 _dtype_name = functools.cache(lambda dtype: str(dtype).removeprefix("torch."))
@@ -40,7 +42,7 @@ def empty_gradient(port: Port, tensor: Tensor) -> Tensor:
 
 def with_huge_pages(fresh: Tensor) -> Tensor:
     """Faulting in small pages takes several times as long as the loss itself."""
-    if fresh.nbytes >= 4 << 20 and fresh.is_cpu:
+    if sys.platform == "linux" and fresh.nbytes >= 4 << 20 and fresh.is_cpu:
         skip = -fresh.data_ptr() % mmap.PAGESIZE
         _madvise(fresh.data_ptr() + skip, fresh.nbytes - skip - mmap.PAGESIZE, mmap.MADV_HUGEPAGE)
     return fresh

@@ -1,10 +1,10 @@
-#include "support/guarded_memory.h"
-
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdint>
 #include <new>
+
+#include "support/guarded_memory.h"
 
 namespace test {
 namespace {
@@ -23,7 +23,9 @@ void* allocate_guarded(size_t bytes, bool guard_start) {
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   char* start = static_cast<char*>(mapping) + page();
   mprotect(start, usable, PROT_READ | PROT_WRITE);
+#ifdef __linux__
   madvise(start, usable, MADV_HUGEPAGE);
+#endif
   return guard_start ? start : start + usable - bytes;
 }
 

@@ -1,11 +1,12 @@
-// What the process has told OpenMP, which the library's own threads honour. Nothing here changes a setting.
+// What the process has told OpenMP, which the library's own threads honour. A build without OpenMP reads
+// OMP_NUM_THREADS and OMP_THREAD_LIMIT itself. Nothing here changes a setting.
 #pragma once
 
 namespace rnnt::cpu {
 
 bool has_openmp();
 
-// What a request for `num_threads` gets; 0 asks for OpenMP's default. 1 in a build without OpenMP.
+// What a request for `num_threads` gets; 0 asks for the default. 1 in a build without threads.
 int threads_allowed(int num_threads);
 
 // Then the caller's other threads already occupy the cores.

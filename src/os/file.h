@@ -1,11 +1,11 @@
-// All that the models ask of the operating system.
+// A model's file, which is read in pieces or mapped.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <string_view>
 
-namespace rnnt::lm {
+namespace rnnt::os {
 
 // Bytes, and whatever keeps them in memory.
 struct SharedBytes {
@@ -15,6 +15,7 @@ struct SharedBytes {
 
 class File {
  public:
+  // On Windows the path is UTF-8, whatever the code page.
   explicit File(const char* path);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
@@ -30,11 +31,11 @@ class File {
   SharedBytes map() const;
 
  private:
+  // `error` is a value of errno.
+  [[noreturn]] static void fail_to(const char* action, int error);
+
   int descriptor_;
   uint64_t size_ = 0;
 };
 
-// A hint for untouched memory that will be read at random.
-void prefer_large_pages(char* memory, size_t bytes);
-
-}  // namespace rnnt::lm
+}  // namespace rnnt::os
