@@ -33,7 +33,7 @@
 #include <stdint.h>
 
 #define RNNT_VERSION_MAJOR 1
-#define RNNT_VERSION_MINOR 0
+#define RNNT_VERSION_MINOR 1
 #define RNNT_VERSION_PATCH 0
 
 #ifdef __cplusplus

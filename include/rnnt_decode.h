@@ -43,7 +43,8 @@ rnnt_status rnnt_ctc_greedy_search(const void* logits, const int32_t* input_leng
  * call with RNNT_CALLBACK_FAILED. It must give the same answer whenever it is asked the same thing.
  * A batch calls it from several threads at once unless num_threads is 1; a stream calls it on the
  * caller's thread. It runs with round-to-nearest and denormals flushed to zero, and must not use
- * the stream that called it. It may end its thread; if that is one of the library's, the call fails. */
+ * the stream that called it. It may end its thread; if that is one of the library's, the call fails.
+ * It must not leave by longjmp, as MinGW's pthread_exit does: on Windows, use ExitThread. */
 typedef struct rnnt_language_model {
   uint32_t struct_size;
   int32_t state_bytes; /* at most 65536 */

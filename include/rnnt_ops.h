@@ -1,5 +1,5 @@
-/* librnnt: a table that describes every loss, alignment and transform, so that one generic adapter
- * gives a framework all of them. The rules at the top of rnnt.h hold here too.
+/* librnnt: a table that describes the losses, the forced alignments and the transforms, so that one
+ * generic adapter gives a framework all of them. The rules at the top of rnnt.h hold here too.
  * SPDX-License-Identifier: Apache-2.0
  *
  * Look operators, attributes and ports up by name: later releases append to each list. Appended

@@ -1,6 +1,4 @@
 // Calls that are cancelled, lose a thread, or are made from a callback.
-#include <pthread.h>
-
 #include <atomic>
 #include <thread>
 
@@ -116,8 +114,8 @@ TEST_CASE("A long alignment is cancelled", "[cpu]") {
 
 TEST_CASE("A caller's thread may exit or be cancelled inside a callback", "[cpu][decode][fork]") {
   for (const int threads : {1, 3}) {
-    for (const bool exits : {true, false}) {
-      CAPTURE(threads, exits);
+    for (const auto& end_thread : ways_to_end_a_thread()) {
+      CAPTURE(threads);
       DecodeCall call(flat_batch(4, 3000, threads));
       std::atomic<std::thread::id> caller{};
       std::atomic<bool> is_ending{false};
@@ -126,9 +124,7 @@ TEST_CASE("A caller's thread may exit or be cancelled inside a callback", "[cpu]
         while (std::this_thread::get_id() != caller && !is_ending) sleep_for(100);
         if (std::this_thread::get_id() != caller) return;
         is_ending = true;
-        if (exits) end_this_thread();
-        pthread_cancel(pthread_self());
-        pthread_testcancel();
+        end_thread();
       };
       call.scorer = scorer_that_calls(advance);
       bool has_returned = false;
@@ -151,7 +147,7 @@ TEST_CASE("A callback that ends a helper thread fails its call, and no other", "
     Advance advance = [&] {
       if (std::this_thread::get_id() != caller) {
         has_ended = true;
-        end_this_thread();
+        ways_to_end_a_thread().front()();
       }
       while (!has_ended) sleep_for(100);
     };

@@ -1,3 +1,4 @@
+import importlib
 import os
 import re
 import subprocess
@@ -10,13 +11,18 @@ from absent import standing_in_for
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RNNT_BUILD", ROOT / "build")).resolve()
+LIBRARY = BUILD / {"win32": "librnnt.dll", "darwin": "librnnt.dylib"}.get(sys.platform, "librnnt.so")
 
 
-# Tests, and the programs that they start, use the package in the checkout with the library just built.
-PACKAGE = str(ROOT / "bindings" / "python")
-sys.path.insert(0, PACKAGE)
-os.environ["PYTHONPATH"] = PACKAGE
-os.environ["RNNT_LIBRARY"] = str(BUILD / "librnnt.so")
+# Tests, and the programs that they start, use the package in the checkout with the library just built. With
+# RNNT_INSTALLED they use the package that is installed, as a check of a wheel.
+if os.environ.get("RNNT_INSTALLED"):
+    os.environ["RNNT_LIBRARY"] = str(importlib.import_module("librnnt._library").PATH)
+else:
+    PACKAGE = str(ROOT / "bindings" / "python")
+    sys.path.insert(0, PACKAGE)
+    os.environ["PYTHONPATH"] = PACKAGE
+    os.environ["RNNT_LIBRARY"] = str(LIBRARY)
 os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
@@ -66,7 +72,7 @@ def pytest_pycollect_makemodule(module_path, parent):
         ("quick", FRAMEWORK_IMPORT, "PyTorch or JAX"),
         ("no_transformers", TRANSFORMERS_IMPORT, "transformers"),
     ):
-        if parent.config.getoption(option) and imports.search(module_path.read_text()):
+        if parent.config.getoption(option) and imports.search(module_path.read_text("utf-8")):
             parent.config.stash.setdefault(FILES_LEFT_OUT, {}).setdefault(packages, set()).add(
                 module_path.name
             )
@@ -75,13 +81,19 @@ def pytest_pycollect_makemodule(module_path, parent):
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("quick"):
-        left_out = [item for item in items if any(map(item.get_closest_marker, ("frameworks", "slow")))]
-        config.hook.pytest_deselected(items=left_out)
-        items[:] = [item for item in items if item not in left_out]
+    unwanted = ["frameworks", "slow"] if config.getoption("quick") else []
+    if sys.platform != "linux":
+        unwanted.append("linux")
+    left_out = [item for item in items if any(map(item.get_closest_marker, unwanted))]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_terminal_summary(terminalreporter, config):
+    if sys.platform != "linux":
+        terminalreporter.line(
+            "Left out: the tests marked `linux`, which need its /proc, fork, pipes or linker"
+        )
     for packages, files in config.stash.get(FILES_LEFT_OUT, {}).items():
         terminalreporter.line(f"Left out, as they import {packages}: {', '.join(sorted(files))}")
 

@@ -3,10 +3,11 @@
 import re
 
 import pytest
-from conftest import BUILD, ROOT, run
+from conftest import BUILD, LIBRARY, ROOT, run
+
+pytestmark = pytest.mark.linux
 
 HEADERS = sorted((ROOT / "include").glob("*.h"))
-LIBRARY = BUILD / "librnnt.so"
 EACH_RELEASE = pytest.mark.parametrize(
     "release", sorted((ROOT / "tests" / "abi").glob("[0-9]*")), ids=lambda path: path.name
 )
@@ -27,9 +28,14 @@ def symbol_versions(library):
 
 
 def expected_versions(functions):
-    released = declared_functions((ROOT / "tests" / "abi" / "1.0").glob("*.h"))
-    assert len(released) == 55
-    return {(name, "@@RNNT_1") for name in released} | {(name, "@@RNNT_1.1") for name in functions - released}
+    versions = {}
+    for release, version, count in ("1.0", "RNNT_1", 55), ("1.1", "RNNT_1.1", 96):
+        released = declared_functions((ROOT / "tests" / "abi" / release).glob("*.h"))
+        assert len(released) == count
+        versions = dict.fromkeys(released, version) | versions
+    return {
+        (name, f"@@{version}") for name, version in (dict.fromkeys(functions, "RNNT_1.2") | versions).items()
+    }
 
 
 def test_exports_are_exactly_the_declared_functions():
@@ -42,7 +48,7 @@ def test_exports_are_exactly_the_declared_functions():
     }
 
 
-def test_symbols_of_1_0_keep_their_version_and_later_ones_have_their_own():
+def test_released_symbols_keep_their_version_and_later_ones_have_their_own():
     assert symbol_versions(LIBRARY) == expected_versions(declared_functions(HEADERS))
 
 

@@ -265,6 +265,7 @@ def test_bad_input(change, error, message):
         align_text(**{"scores": speak("cat"), "segments": "cat", "vocabulary": LETTERS} | change)
 
 
+@pytest.mark.linux
 def test_ctrl_c_ends_a_long_search():
     scores = np.broadcast_to(speak("a")[0], (2_000_000, len(LETTERS)))
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)

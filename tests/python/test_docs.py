@@ -51,6 +51,7 @@ def test_python_snippet(code, tmp_path, monkeypatch, capsys):
         assert "\n" + re.sub(r"^# ", "", comments, flags=re.M) in "\n" + printed
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("code", snippets("c"))
 def test_c_snippet(code, tmp_path):
     flags = f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lrnnt"

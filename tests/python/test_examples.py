@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from conftest import BUILD, ROOT, run
 
+pytestmark = pytest.mark.linux
+
 EXAMPLES = BUILD / "examples"
 CTYPES_LOSS = ROOT / "examples" / "python" / "ctypes_loss.py"
 BASICS = {"logits": np.zeros((1, 2, 2, 3)), "labels": [[1]], "input_lengths": [2], "label_lengths": [1]}

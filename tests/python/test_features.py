@@ -155,5 +155,6 @@ def test_parameters_and_an_sgd_step():
     assert "<AddShift> 12 -> 12: min 0, max 11, mean 5.5" in str(transform)
 
 
+@pytest.mark.linux
 def test_c_example():
     assert run(BUILD / "examples" / "features", KALDI / "config.proto").endswith("first output 0.40825\n")

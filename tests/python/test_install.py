@@ -7,6 +7,8 @@ import tarfile
 import pytest
 from conftest import BUILD, ROOT, run
 
+pytestmark = pytest.mark.linux
+
 EXAMPLE = ROOT / "examples" / "c" / "loss.c"
 TRANSDUCER = {
     "get_warprnnt_version",

@@ -50,6 +50,7 @@ def test_text_from_windows_in_a_gzip_of_two_parts(saved):
 
 
 @pytest.mark.parametrize("name", ["model.arpa", "trie.bin"])
+@pytest.mark.linux
 def test_a_pipe(name, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with ThreadPoolExecutor() as pool:
@@ -57,6 +58,7 @@ def test_a_pipe(name, tmp_path):
         check_scores(NgramModel.load(tmp_path / "pipe"), name)
 
 
+@pytest.mark.linux
 def test_a_binary_is_mapped_while_its_model_lives(saved):
     def is_mapped():
         with open("/proc/self/maps") as maps:
@@ -126,12 +128,13 @@ def test_a_bad_file_is_named_with_the_cause(cause, saved):
 def test_slips(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent"):
         NgramModel.load(tmp_path / "absent")
-    with pytest.raises(IsADirectoryError):
+    with pytest.raises(PermissionError if sys.platform == "win32" else IsADirectoryError):
         NgramModel.load(tmp_path)
     with pytest.raises(TypeError, match=r"NgramModel\.load\(path\)"):
         NgramModel(DATA / "trie.bin")
 
 
+@pytest.mark.linux
 def test_a_false_count_takes_no_memory(saved):
     path = saved(ARPA.replace(b"ngram 2=", b"ngram 2=99999"))
     script = """
@@ -166,6 +169,7 @@ def test_what_progress_raises_ends_the_load():
         NgramModel.load(DATA / "model.arpa", progress=lambda done, size: 1 / 0)
 
 
+@pytest.mark.linux
 def test_ctrl_c_ends_a_load(tmp_path):
     def write_until_the_reader_leaves():
         with open(tmp_path / "pipe", "wb", buffering=0) as pipe, pytest.raises(BrokenPipeError):

@@ -115,7 +115,7 @@ def test_no_path():
 @pytest.mark.parametrize(
     ("position", "spoil", "error", "text"),
     [
-        (0, lambda a: a.astype(int), TypeError, "has type int64"),
+        (0, lambda a: a.astype(np.int64), TypeError, "has type int64"),
         (0, lambda a: a[None, None], ValueError, "must be (B,"),
         (1, lambda a: a.astype(float), TypeError, "labels has type float64"),
         (1, lambda a: a[:2], ValueError, "labels"),
@@ -124,7 +124,7 @@ def test_no_path():
         (1, lambda a: a * 0, ValueError, "utterance 0, position 0 is 0"),
         (1, lambda a: np.full(a.shape, 2**32 + 1), ValueError, "utterance 0, position 0 is 4294967297"),
         (2, lambda a: a + 100, ValueError, "input_lengths[0] is 109"),
-        (2, lambda a: a.astype(int) + 2**32, ValueError, "input_lengths: utterance 0 is 4294967305"),
+        (2, lambda a: a.astype(np.int64) + 2**32, ValueError, "input_lengths: utterance 0 is 4294967305"),
         (2, lambda a: None, TypeError, "input_lengths"),
         (3, lambda a: -a, ValueError, "label_lengths[0] is -4"),
         (3, lambda a: a[:1], ValueError, "label_lengths"),

@@ -7,6 +7,8 @@ import zipfile
 import pytest
 from conftest import ROOT, run
 
+pytestmark = pytest.mark.linux
+
 OUTSIDE = {key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "RNNT_LIBRARY")}
 PROGRAM = """
 import numpy, torch, librnnt, librnnt.jax, librnnt.torch

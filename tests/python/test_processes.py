@@ -53,7 +53,7 @@ class Asleep(Model):
 def stop(*_):
     raise TimeoutError
 
-signal.signal(signal.SIGALRM, stop)
+signal.signal(signal.SIGTERM, stop)
 wide = {"beam_width": 5000}
 labels = np.arange(10**6)[None] % 29 + 1
 decoder = librnnt.CtcDecoder(librnnt.Vocabulary(list("_|'-abcdefghijklmnopqrstuvwxyz")), **wide)
@@ -67,9 +67,9 @@ calls = [
 ]
 with_model = [lambda: librnnt.ctc_beam_search(frames(1, 10**6), language_model=Model(), **wide)] * 8
 with_model.append(lambda: librnnt.ctc_beam_search(frames(1, 9), language_model=Asleep()))
-for call, number in [(c, signal.SIGINT) for c in calls + with_model] + [(calls[0], signal.SIGALRM)]:
+for call, number in [(c, signal.SIGINT) for c in calls + with_model] + [(calls[0], signal.SIGTERM)]:
     try:
-        threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), number)).start()
+        threading.Timer(0.2, signal.raise_signal, [number]).start()
         call()
     except (KeyboardInterrupt, TimeoutError) as error:
         print(type(error).__name__)
@@ -92,9 +92,12 @@ class Announcing(Model):
         begun.set()
         return token, 0.0
 
+lock = threading.Lock()
+lock.acquire()
+
 class Slow:
-    def __del__(self, sleep=time.sleep):
-        sleep(0.2)  # gives the daemon a turn while the interpreter is ending
+    def __del__(self, wait=lock.acquire):
+        wait(timeout=0.2)  # gives the daemon a turn while the interpreter is ending
 
 sys.modules["slow"] = Slow()
 search = lambda: librnnt.ctc_beam_search(frames(1, 10**6), language_model=Announcing())
@@ -106,6 +109,7 @@ print("done")
 
 
 @pytest.mark.parametrize("parent", ["pass", "loss(2)"], ids=["loads-after-the-fork", "loads-before"])
+@pytest.mark.linux
 def test_a_child_works_after_its_parent_used_openmp(parent):
     program = f"""
 import ctypes
@@ -120,6 +124,7 @@ print(os.wait()[1])
     assert output_of(program) == ["0"]
 
 
+@pytest.mark.linux
 def test_threads_that_cannot_start_are_done_without():
     program = """
 import resource
@@ -132,6 +137,7 @@ print(loss(1000) == expected, loss(1000) == expected, len(os.listdir("/proc/self
     assert output_of(program) == ["True"] * 3
 
 
+@pytest.mark.linux
 def test_helpers_end_with_their_caller_and_are_not_tied_to_its_core():
     program = """
 cores = os.sched_getaffinity(0)

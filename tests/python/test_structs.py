@@ -9,6 +9,8 @@ from conftest import ROOT, run
 
 from librnnt import _structs
 
+pytestmark = pytest.mark.linux
+
 HEADERS = sorted((ROOT / "include").glob("*.h"))
 DECLARATIONS = re.sub(r"/\*.*?\*/", "", "".join(header.read_text() for header in HEADERS), flags=re.S)
 MIRRORS = [

@@ -207,7 +207,7 @@ def test_frames_that_are_not_finite(value):
         (FRAMES.T, ValueError, "must be the last axis"),
         (FRAMES[None], ValueError, r"pass encoder\[0\]"),
         (FRAMES[:, :5], ValueError, "have 5 numbers, but the model takes 7"),
-        (FRAMES.astype(int), TypeError, "encoder has type int64"),
+        (FRAMES.astype(np.int64), TypeError, "encoder has type int64"),
     ],
 )
 def test_bad_frames(frames, error, message):
@@ -316,7 +316,7 @@ def run_beside_the_tests(program):
 @pytest.mark.parametrize("predictor", ["None", "Constant()"])
 def test_ctrl_c_ends_a_long_search(predictor):
     program = f"""
-import os, signal, threading
+import signal, threading
 from transducers import *
 
 class Constant:
@@ -330,7 +330,7 @@ decoder = librnnt.TransducerDecoder(random_weights(), BLANK_LAST, predictor={pre
 frames = random_frames(200_000)
 before = decoder.decode(frames[:20])
 try:
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     decoder.decode(frames, beam_width=2000)  # Hours.
 except KeyboardInterrupt:
     print(decoder.decode(frames[:20]) == before)
@@ -339,6 +339,7 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.parametrize("beam_width", [1, 4])
+@pytest.mark.linux
 def test_memory_is_flat_over_an_hours_stream(beam_width):
     """A stream keeps its tokens, but neither frames nor the predictor's states, which take 1 KB each."""
     program = f"""

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace test {
 
@@ -12,7 +13,7 @@ void* find_function(const std::string& path, const char* name);
 // The memory that the process has allocated and not freed.
 int64_t heap_bytes();
 
-// As pthread_exit. Only Linux unwinds the stack.
-[[noreturn]] void end_this_thread();
+// Each ends the thread that calls it. Only Linux then unwinds its stack.
+std::vector<void (*)()> ways_to_end_a_thread();
 
 }  // namespace test

@@ -28,6 +28,12 @@ void* find_function(const std::string& path, const char* name) {
   return library == nullptr ? nullptr : dlsym(library, name);
 }
 
-void end_this_thread() { pthread_exit(nullptr); }
+std::vector<void (*)()> ways_to_end_a_thread() {
+  const auto cancel = [] {
+    pthread_cancel(pthread_self());
+    pthread_testcancel();
+  };
+  return {[] { pthread_exit(nullptr); }, cancel};
+}
 
 }  // namespace test

@@ -20,6 +20,8 @@ void* find_function(const std::string& path, const char* name) {
   return library == nullptr ? nullptr : reinterpret_cast<void*>(GetProcAddress(library, name));
 }
 
-void end_this_thread() { ExitThread(0); }
+std::vector<void (*)()> ways_to_end_a_thread() {
+  return {[] { ExitThread(0); }};
+}
 
 }  // namespace test

@@ -1,0 +1,99 @@
+/* librnnt: alignment on the CPU, beyond that of rnnt.h, whose rules hold here too.
+ * SPDX-License-Identifier: Apache-2.0
+ *
+ * Times are frames, with the end exclusive. */
+#ifndef RNNT_ALIGN_H_
+#define RNNT_ALIGN_H_
+
+#include "rnnt.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Text that does not quite match its audio -------------------------------------------------- */
+
+/* A text is cut into segments, such as sentences. Around each lies a filler, which takes any number of
+ * frames of anything, and a segment may be skipped:
+ *
+ *   filler --> segment 0 --> filler --> segment 1 --> filler
+ *      |                     ^    |                     ^
+ *      +------- skip --------+    +------- skip --------+
+ *
+ * A frame is quiet if its best class is the blank or the space. A filler's frame scores the better of
+ * those two, or the best class less filler_penalty if that is more. Between two segments that are not
+ * neighbours, a filler takes at least one frame. */
+typedef struct rnnt_segment_scoring {
+  uint32_t struct_size;
+  int32_t space; /* the class that is put between a segment's words; -1 for none, as with pieces */
+  /* Neither has a default; rnnt_ctc_align_segments gives the usual values. */
+  double filler_penalty; /* in [0, 1e6]. Higher finds segments in worse audio, and in the wrong audio */
+  double skip_penalty;   /* for each label, space and wildcard skipped; +inf forbids skipping */
+} rnnt_segment_scoring;
+
+/* The best CTC path through that graph, exactly, for one recording. It allocates about as much memory as
+ * rnnt_ctc_align asks for. T times the labels is at most 2^43, which is about 30 hours of speech. Usual
+ * penalties are 1.5 for fillers and 2 for skips.
+ *
+ * A word without labels is a wildcard, for what the model cannot spell. It takes one frame or more, scored
+ * as a filler's, less 1/64 for each quiet one. At the edge of a segment it then gets the speech beside the
+ * segment, up to a pause and at most about 50 labels' worth, and none that lies further off.
+ *
+ * What was not spoken gets frames of -1 and a confidence of 0: a skipped segment and its words, a wildcard
+ * that is left without speech, and a segment with no other word. Otherwise a confidence is the path's mean
+ * probability, over the frames that it gives to labels and those that are not quiet. So it falls for
+ * missing speech and for extra speech alike. A wildcard's is that of the best classes.
+ *
+ *   logits               (1, T, V). Of rnnt_shape and rnnt_options it uses what rnnt_decode.h lists.
+ *   labels               Those of all W words, one after another, without spaces. None is the blank.
+ *   word_offsets         (W + 1), into labels. They start at 0 and never fall. W is at most 2^24.
+ *   segment_offsets      (segments + 1), into the words, likewise. The last is W.
+ *   skip_penalties       (segments). Optional: that of `scoring` for each.
+ *   word_frames          (W, 2): start and end. This and the next five are optional.
+ *   word_confidences     (W)
+ *   segment_frames       (segments, 2)
+ *   segment_confidences  (segments)
+ *   score                The path's, with the penalties; -inf or NaN as in rnnt_ctc_align.
+ *   outcome              An RNNT_OUTCOME_ value. Unless it is RNNT_OUTCOME_OK, nothing was spoken. */
+rnnt_status rnnt_ctc_align_segments(const void* logits, const int32_t* labels, const int64_t* word_offsets,
+                                    const int64_t* segment_offsets, int64_t segments,
+                                    const double* skip_penalties, int32_t* word_frames,
+                                    double* word_confidences, int32_t* segment_frames,
+                                    double* segment_confidences, double* score, int32_t* outcome,
+                                    const rnnt_segment_scoring* scoring, const rnnt_shape* shape,
+                                    const rnnt_options* options);
+
+/* ---- Transducers ------------------------------------------------------------------------------- */
+
+/* rnnt_transducer_align with one more result, and with its workspace. label_durations, (B, U), gets the
+ * duration that TDT's best path gives each label, which may be 0. In other lattices a label lasts one frame.
+ * It holds -1 where label_frames does. Both are optional. */
+rnnt_status rnnt_tdt_align(const void* logits, const int32_t* labels, const int32_t* input_lengths,
+                           const int32_t* label_lengths, const int64_t* label_offsets,
+                           const int64_t* row_offsets, int32_t* label_frames, int32_t* label_durations,
+                           double* scores, int32_t* outcomes, void* workspace, size_t workspace_bytes,
+                           const rnnt_shape* shape, const rnnt_options* options);
+
+rnnt_status rnnt_joint_align_workspace_size(const rnnt_joiner* joiner, const rnnt_shape* shape,
+                                            const rnnt_options* options, size_t* bytes);
+
+/* The best path of any lattice, from the inputs of rnnt_joint_forward, with no logits tensor and no
+ * dropout. Results are those of rnnt_tdt_align.
+ *
+ * Every cell first gets upper bounds on its arcs, from a few classes. The cells near the best path then get
+ * their full rows, until that path has no others, which proves that it is the best.
+ *
+ *   full_rows  (B): how many cells got their full rows. Optional. */
+rnnt_status rnnt_joint_align(const void* encoder, const void* predictor, const void* weight, const void* bias,
+                             const int32_t* labels, const int32_t* input_lengths,
+                             const int32_t* label_lengths, const int64_t* label_offsets,
+                             const int32_t* band_starts, const int32_t* label_windows, int32_t* label_frames,
+                             int32_t* label_durations, double* scores, int32_t* outcomes, int32_t* full_rows,
+                             void* workspace, size_t workspace_bytes, const rnnt_joiner* joiner,
+                             const rnnt_shape* shape, const rnnt_options* options);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* RNNT_ALIGN_H_ */

@@ -1,0 +1,198 @@
+/* librnnt: from scores to words. The rules at the top of rnnt.h and rnnt_decode.h hold here too.
+ * SPDX-License-Identifier: Apache-2.0
+ *
+ *   vocabulary --+
+ *   n-gram model +--> text scorer --> rnnt_ctc_decode, or a stream --> transcripts
+ *   hotwords ----+
+ *
+ * Text is UTF-8, and needs no closing zero. A list of n strings is their bytes, one after another,
+ * and (n + 1) offsets that start at 0 and never fall. Times are frames, with the end exclusive.
+ *
+ * Handles other than streams never change, so any threads may share them. Each keeps alive what it
+ * was made from, so they can be destroyed in any order. Destroying NULL does nothing. */
+#ifndef RNNT_TEXT_H_
+#define RNNT_TEXT_H_
+
+#include "rnnt_decode.h"
+#include "rnnt_ngram.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Vocabularies ------------------------------------------------------------------------------ */
+
+/* How tokens mark the gaps between words. In every style white space in a token is such a gap, and
+ * "<0x00>" to "<0xFF>" are single bytes. A text has one space between words, and none at its ends. */
+enum {
+  RNNT_TOKENS_DETECT = 0,        /* SentencePiece or WordPiece if a token has its mark; else characters */
+  RNNT_TOKENS_CHARACTERS = 1,    /* "<space>" is a space, and so is "|" unless another token is */
+  RNNT_TOKENS_SENTENCEPIECE = 2, /* U+2581 is a space */
+  RNNT_TOKENS_WORDPIECE = 3,     /* a token begins a word, unless it begins with "##" */
+  RNNT_TOKENS_WORDS = 4          /* each token is a word, as phonemes are */
+};
+
+typedef struct rnnt_vocabulary rnnt_vocabulary;
+
+/* What each class writes.
+ *
+ *   tokens, offsets  A list of `count` strings, in the order of the classes: at most 2^22 of them,
+ *                    of at most 1024 bytes each.
+ *   special          (count): 1 for a token that writes nothing. Optional: then those are the tokens
+ *                    in angle or square brackets, such as "<unk>" and "[PAD]".
+ *   blank            In [0, count). It writes nothing.
+ *   style            An RNNT_TOKENS_ value. */
+rnnt_status rnnt_vocabulary_create(const char* tokens, const int64_t* offsets, const int32_t* special,
+                                   int64_t count, int32_t blank, int32_t style, rnnt_vocabulary** vocabulary);
+
+void rnnt_vocabulary_destroy(rnnt_vocabulary* vocabulary);
+
+/* The text that `count` tokens write. If `text` is NULL, only its size. */
+rnnt_status rnnt_vocabulary_decode(const rnnt_vocabulary* vocabulary, const int32_t* tokens, int64_t count,
+                                   char* text, int64_t capacity, int64_t* text_bytes);
+
+/* The fewest tokens that write `text`; text_bytes + 1 of them are always enough. `count` is -1 if
+ * none do, which is no failure. If `tokens` is NULL, only the count. */
+rnnt_status rnnt_vocabulary_spell(const rnnt_vocabulary* vocabulary, const char* text, int64_t text_bytes,
+                                  int32_t* tokens, int64_t capacity, int64_t* count);
+
+/* ---- Scoring texts ----------------------------------------------------------------------------- */
+
+/* Each word adds model_weight * ln P(word | the words before) + word_bonus to its text's score. An
+ * unknown word takes the probability of <unk>, or 1e-10 if that is more, and adds the two unknown_
+ * scores as well. The marks .,;:!?"() are no part of a word, unless a known word goes on with them.
+ * Until a word ends, it counts as the likeliest one that it can become. Numbers are at most 1e6 in
+ * size. With neither a model nor a lexicon, words add nothing. */
+typedef struct rnnt_text_scoring {
+  uint32_t struct_size;
+  int32_t closed;      /* 1: a text may hold no unknown word */
+  double model_weight; /* at least 0; it has no default, and 0.5 is usual for CTC */
+  double word_bonus;
+  double unknown_word_score;
+  double unknown_byte_score; /* for each of its bytes, which keeps words from running together */
+  int32_t within_sentence;   /* 1: the text neither follows <s> nor is followed by </s> */
+  int32_t reserved;          /* 0 */
+} rnnt_text_scoring;
+
+/* What a search adds to the acoustic score. It sees text, so every spelling of one scores alike. */
+typedef struct rnnt_text_scorer rnnt_text_scorer;
+
+/* This indexes the known words, so make one and derive others from it. It fails if the vocabulary
+ * can spell fewer than one in twenty of them, as when one is in capitals and the other is not.
+ *
+ *   model         Optional.
+ *   lexicon       The known words, between spaces or line ends. Optional: those of the model.
+ *   token_scorer  Optional: hotwords as tokens, and the caller's own model. Spellings then stay apart.
+ *   scoring       Optional: all zero. */
+rnnt_status rnnt_text_scorer_create(const rnnt_vocabulary* vocabulary, const rnnt_ngram_model* model,
+                                    const char* lexicon, int64_t lexicon_bytes,
+                                    const rnnt_scorer* token_scorer, const rnnt_text_scoring* scoring,
+                                    rnnt_text_scorer** scorer);
+
+/* `base` with these hotwords in place of its own, in time that depends on the hotwords alone.
+ *
+ * A hotword is a word or a phrase. It matches whole words, in any spelling in tokens; punctuation
+ * counts as a space, and each Chinese, Japanese or Thai character as a word. Each match earns the
+ * hotword's weight for each of its first seven characters, and its words are not unknown. A partial
+ * match is lent its share, but the loan evicts no other text from the beam.
+ *
+ * No weight floods the text: one above 3 counts as 3, and with hotwords class_margin is at most 6. A
+ * transducer begins a hotword only with a label that is at most 2 behind the blank.
+ *
+ *   hotwords, offsets  A list of `count` strings, of at most 2^24 bytes in all.
+ *   weights            (count), each at most 1e6 in size; a negative one discourages. Optional: 1.
+ *   scoring            Optional: that of `base`.
+ *   unspellable        (count): 1 for a hotword that the vocabulary cannot write, or that has no word,
+ *                      and so is left out. Optional: such a hotword then fails the call. */
+rnnt_status rnnt_text_scorer_derive(const rnnt_text_scorer* base, const char* hotwords,
+                                    const int64_t* offsets, const double* weights, int64_t count,
+                                    const rnnt_text_scoring* scoring, int32_t* unspellable,
+                                    rnnt_text_scorer** scorer);
+
+void rnnt_text_scorer_destroy(rnnt_text_scorer* scorer);
+
+/* ---- Results ----------------------------------------------------------------------------------- */
+
+/* The best texts of each utterance of a batch, best first. */
+typedef struct rnnt_transcripts rnnt_transcripts;
+
+/* How many texts an utterance has. `outcome`, which is optional, says why if there is none. */
+rnnt_status rnnt_transcripts_count(const rnnt_transcripts* transcripts, int64_t utterance, int32_t* count,
+                                   int32_t* outcome);
+
+typedef struct rnnt_transcript_info {
+  uint32_t struct_size;
+  int32_t tokens;
+  int64_t words;
+  int64_t text_bytes;
+  double score; /* the sum of the next three */
+  double acoustic_score;
+  double language_model_score; /* bonuses for words included */
+  double hotword_score;
+} rnnt_transcript_info;
+
+rnnt_status rnnt_transcripts_get_info(const rnnt_transcripts* transcripts, int64_t utterance, int32_t rank,
+                                      rnnt_transcript_info* info);
+
+/* Copies one text, into arrays of the sizes that its info gives. Each is optional. Tokens and times
+ * are those of the text's best path.
+ *
+ *   text               (text_bytes + 1), with a closing zero. Byte tokens may make it invalid UTF-8.
+ *   tokens             (tokens)
+ *   token_frames       (tokens, 2): start and end.
+ *   token_confidences  (tokens): its probability, averaged over its frames.
+ *   word_frames        (words, 2). The words are the parts of `text` between spaces.
+ *   word_confidences   (words): the lowest of its tokens'. */
+rnnt_status rnnt_transcripts_copy(const rnnt_transcripts* transcripts, int64_t utterance, int32_t rank,
+                                  char* text, int32_t* tokens, int32_t* token_frames,
+                                  float* token_confidences, int32_t* word_frames, float* word_confidences);
+
+void rnnt_transcripts_destroy(rnnt_transcripts* transcripts);
+
+/* ---- CTC search over words --------------------------------------------------------------------- */
+
+/* The N best texts of each utterance. The acoustic score sums the paths of all spellings of a text
+ * that stayed in the beam; with no margins and a beam that never fills, that is every path. A full
+ * beam, or a score_margin, also drops the texts that end in the same few words as N better ones.
+ *
+ * Unlike in rnnt_ctc_beam_search, class_margin applies to the blank and to repeats too. Margins make
+ * this search many times faster: 6 for classes and 12 for scores are usual.
+ *
+ *   logits         (B, T, V), where V is the size of the scorer's vocabulary.
+ *   input_lengths  (B), each in [0, T].
+ *   options        Its blank is not used: the vocabulary has one. */
+rnnt_status rnnt_ctc_decode(const void* logits, const int32_t* input_lengths, const rnnt_text_scorer* scorer,
+                            const rnnt_search* search, const rnnt_shape* shape, const rnnt_options* options,
+                            rnnt_transcripts** transcripts);
+
+/* ---- Streams ----------------------------------------------------------------------------------- */
+
+/* One utterance, for one thread at a time. Any chunking gives the bits of the offline search, and
+ * memory follows the tokens of the live texts, not the frames seen. After RNNT_CALLBACK_FAILED,
+ * RNNT_CANCELLED or RNNT_OUT_OF_MEMORY from feed or finish, a stream refuses all but reset and
+ * destroy; any other failure leaves it as it was. */
+typedef struct rnnt_text_stream rnnt_text_stream;
+
+/* A stream of rnnt_ctc_decode. */
+rnnt_status rnnt_ctc_text_stream_create(const rnnt_text_scorer* scorer, const rnnt_search* search,
+                                        const rnnt_options* options, rnnt_text_stream** stream);
+
+/* Takes all max_frames frames of `rows`, whose batch is 1, up to 2^31 - 2^16 between resets. */
+rnnt_status rnnt_text_stream_feed(rnnt_text_stream* stream, const void* rows, const rnnt_shape* shape);
+
+/* Ends the utterance. Nothing more can be fed; finishing again changes nothing. */
+rnnt_status rnnt_text_stream_finish(rnnt_text_stream* stream);
+
+/* The best so far or, after finish, the result: a batch of one. */
+rnnt_status rnnt_text_stream_read(const rnnt_text_stream* stream, rnnt_transcripts** transcripts);
+
+/* Begins a new utterance. */
+rnnt_status rnnt_text_stream_reset(rnnt_text_stream* stream);
+
+void rnnt_text_stream_destroy(rnnt_text_stream* stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* RNNT_TEXT_H_ */
