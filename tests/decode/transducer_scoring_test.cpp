@@ -9,8 +9,6 @@ using namespace test;
 
 namespace {
 
-rnnt_search beam_of(int width, int nbest = 1) { return {sizeof(rnnt_search), width, nbest, 0, 0, 0}; }
-
 // Its frames are its logits, and it writes one token a frame: a blank, a space, "a" or "b".
 TinyTransducer transparent() {
   TinyTransducer model;

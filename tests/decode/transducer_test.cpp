@@ -14,8 +14,6 @@ namespace {
 constexpr int kLattices[] = {RNNT_LATTICE_REGULAR, RNNT_LATTICE_MODIFIED, RNNT_LATTICE_TDT,
                              RNNT_LATTICE_MULTI_BLANK};
 
-rnnt_search beam_of(int width, int nbest = 1) { return {sizeof(rnnt_search), width, nbest, 0, 0, 0}; }
-
 struct Choice {
   int index;
   double score;

@@ -124,6 +124,34 @@ print(os.wait()[1])
     assert output_of(program) == ["0"]
 
 
+@pytest.mark.parametrize(
+    ("environment", "threads"),
+    [
+        ({"OMP_NUM_THREADS": "7"}, "7"),
+        ({"OMP_NUM_THREADS": "5,2"}, "5"),
+        ({"OMP_NUM_THREADS": "7", "OMP_THREAD_LIMIT": "3"}, "3"),
+    ],
+)
+def test_openmps_variables_set_the_threads_with_or_without_openmp(environment, threads):
+    program = f"""
+os.environ.update({environment})
+import librnnt
+print(librnnt.capabilities().threads)
+"""
+    assert output_of(program) == [threads]
+
+
+def test_the_library_stays_loaded_for_its_idle_threads():
+    program = """
+import _ctypes
+from librnnt._library import library
+expected = loss(3)
+(_ctypes.FreeLibrary if sys.platform == "win32" else _ctypes.dlclose)(library._handle)
+print(loss(3) == expected)
+"""
+    assert output_of(program) == ["True"]
+
+
 @pytest.mark.linux
 def test_threads_that_cannot_start_are_done_without():
     program = """

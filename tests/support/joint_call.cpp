@@ -5,6 +5,7 @@
 
 #include "support/catch.h"
 #include "support/table.h"
+#include "support/text_call.h"
 
 namespace test {
 namespace {
@@ -13,11 +14,6 @@ Problem with_one_class(Problem problem) {
   problem.classes = 1;
   problem.logits.resize(problem.size());
   return problem;
-}
-
-void require_success(rnnt_status status) {
-  INFO(rnnt_last_error());
-  REQUIRE(status == RNNT_SUCCESS);
 }
 
 struct Sizes {

@@ -59,6 +59,7 @@ extern const char* const kTinyArpa;
 
 void require_success(rnnt_status status);
 rnnt_options cpu_options() noexcept;
+inline rnnt_search beam_of(int width, int nbest = 1) { return {sizeof(rnnt_search), width, nbest, 0, 0, 0}; }
 Strings words_of(const std::string& text);
 rnnt_shape rows_shape(int64_t batch, int64_t frames, int64_t width, int dtype = RNNT_FLOAT64);
 

@@ -40,39 +40,42 @@ Decoded best_path(const BatchInput& input, int utterance, cpu::Cancellation& can
   return {RNNT_OUTCOME_OK, {std::move(transcript)}};
 }
 
+// Feeds each utterance, whole, to a beam search of its own.
+template <class Search, class AnyScorer>
+auto search_each(const BatchInput& input, const SearchLimits& limits, const AnyScorer& scorer) {
+  cpu::Cancellation cancellation;
+  const cpu::Team team =
+      team_for(input, input.format.classes + kWorkPerHypothesis * limits.beam_width, cancellation);
+  return decode_each(team, input.size, [&](int utterance) {
+    Search search(input.format, limits, scorer);
+    search.feed(input.frames, utterance, input.lengths[utterance], cancellation);
+    search.finish();
+    return search.best();
+  });
+}
+
+void write_all(const Outputs& outputs, const std::vector<Decoded>& results) {
+  for (int utterance = 0; utterance < static_cast<int>(results.size()); ++utterance)
+    outputs.write(utterance, results[utterance]);
+}
+
 }  // namespace
 
 void greedy_search(const BatchInput& input, const Outputs& outputs) {
   cpu::Cancellation cancellation;
   const cpu::Team team = team_for(input, input.format.classes, cancellation);
-  decode_batch(team, input.size, outputs,
-               [&](int utterance) { return best_path(input, utterance, cancellation); });
+  write_all(outputs, decode_each(team, input.size,
+                                 [&](int utterance) { return best_path(input, utterance, cancellation); }));
 }
 
 void beam_search(const BatchInput& input, const SearchLimits& limits, const Scorer& scorer,
                  const Outputs& outputs) {
-  cpu::Cancellation cancellation;
-  const cpu::Team team =
-      team_for(input, input.format.classes + kWorkPerHypothesis * limits.beam_width, cancellation);
-  decode_batch(team, input.size, outputs, [&](int utterance) {
-    PrefixSearch search(input.format, limits, scorer);
-    search.feed(input.frames, utterance, input.lengths[utterance], cancellation);
-    search.finish();
-    return search.best();
-  });
+  write_all(outputs, search_each<PrefixSearch>(input, limits, scorer));
 }
 
 std::vector<TimedTexts> word_search(const BatchInput& input, const SearchLimits& limits,
                                     const TextScorer& scorer) {
-  cpu::Cancellation cancellation;
-  const cpu::Team team =
-      team_for(input, input.format.classes + kWorkPerHypothesis * limits.beam_width, cancellation);
-  return decode_each(team, input.size, [&](int utterance) {
-    WordSearch search(input.format, limits, scorer);
-    search.feed(input.frames, utterance, input.lengths[utterance], cancellation);
-    search.finish();
-    return search.best();
-  });
+  return search_each<WordSearch>(input, limits, scorer);
 }
 
 }  // namespace rnnt::decode::ctc

@@ -7,7 +7,6 @@
 
 #include "core/failure.h"
 #include "cpu/team.h"
-#include "decode/search/results.h"
 
 namespace rnnt::decode {
 
@@ -36,14 +35,6 @@ auto decode_each(const cpu::Team& team, int utterances, const DecodeOne& decode_
   std::vector<decltype(decode_one(0))> results(utterances);
   try_each(team, utterances, [&](int utterance) { results[utterance] = decode_one(utterance); });
   return results;
-}
-
-// decode_one(utterance) returns a Decoded. If any call throws, this writes nothing.
-template <class DecodeOne>
-void decode_batch(const cpu::Team& team, int utterances, const Outputs& outputs,
-                  const DecodeOne& decode_one) {
-  const std::vector<Decoded> results = decode_each(team, utterances, decode_one);
-  for (int utterance = 0; utterance < utterances; ++utterance) outputs.write(utterance, results[utterance]);
 }
 
 }  // namespace rnnt::decode
