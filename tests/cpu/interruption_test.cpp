@@ -112,7 +112,8 @@ TEST_CASE("A long alignment is cancelled", "[cpu]") {
                        nullptr, workspace.data(), bytes, &call.shape, &call.options) == RNNT_CANCELLED);
 }
 
-TEST_CASE("A caller's thread may exit or be cancelled inside a callback", "[cpu][decode][fork]") {
+TEST_CASE("A caller's thread may exit or be cancelled inside a callback",
+          "[cpu][decode][fork][ends-thread]") {
   for (const int threads : {1, 3}) {
     for (const auto& end_thread : ways_to_end_a_thread()) {
       CAPTURE(threads);
@@ -139,7 +140,8 @@ TEST_CASE("A caller's thread may exit or be cancelled inside a callback", "[cpu]
   }
 }
 
-TEST_CASE("A callback that ends a helper thread fails its call, and no other", "[cpu][decode][fork]") {
+TEST_CASE("A callback that ends a helper thread fails its call, and no other",
+          "[cpu][decode][fork][ends-thread]") {
   if (!RNNT_THREADS) return;
   const std::thread::id caller = std::this_thread::get_id();
   for (int round = 0; round < 3; ++round) {

@@ -53,6 +53,12 @@ class Asleep(Model):
 def stop(*_):
     raise TimeoutError
 
+def interrupt(number):
+    if sys.platform == "win32":
+        signal.raise_signal(number)
+    else:
+        signal.pthread_kill(threading.main_thread().ident, number)  # Only this wakes a sleep.
+
 signal.signal(signal.SIGTERM, stop)
 wide = {"beam_width": 5000}
 labels = np.arange(10**6)[None] % 29 + 1
@@ -69,7 +75,7 @@ with_model = [lambda: librnnt.ctc_beam_search(frames(1, 10**6), language_model=M
 with_model.append(lambda: librnnt.ctc_beam_search(frames(1, 9), language_model=Asleep()))
 for call, number in [(c, signal.SIGINT) for c in calls + with_model] + [(calls[0], signal.SIGTERM)]:
     try:
-        threading.Timer(0.2, signal.raise_signal, [number]).start()
+        threading.Timer(0.2, interrupt, [number]).start()
         call()
     except (KeyboardInterrupt, TimeoutError) as error:
         print(type(error).__name__)
