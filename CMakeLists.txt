@@ -6,7 +6,7 @@ list(JOIN version "." version)
 project(rnnt VERSION ${version} DESCRIPTION "Losses, search and alignment for speech recognisers" LANGUAGES C CXX)
 
 option(RNNT_OPENMP "Follow OpenMP's settings for threads, if the compiler has OpenMP" ON)
-option(RNNT_THREADS "Use threads, with or without OpenMP" ${RNNT_OPENMP})
+set(RNNT_THREADS AUTO CACHE STRING "Use threads, with or without OpenMP: ON, OFF, or AUTO to follow RNNT_OPENMP")
 option(RNNT_AVX "On x86-64, build kernels for AVX2 and AVX-512 too, and choose at run time" ON)
 set(RNNT_CUDA AUTO CACHE STRING "Build the CUDA engine: AUTO, ON or OFF")
 option(RNNT_DROP_INS "Build the drop-ins for warp-transducer and warp-ctc" ${PROJECT_IS_TOP_LEVEL})
@@ -17,6 +17,9 @@ set(RNNT_PYTHON "" CACHE FILEPATH "A Python with jaxlib, to build the XLA handle
 option(RNNT_SANITIZE "With Clang: AddressSanitizer, UndefinedBehaviorSanitizer and the fuzzers" OFF)
 option(RNNT_WERROR "Treat warnings as errors" OFF)
 
+if(RNNT_THREADS STREQUAL AUTO)
+  set(RNNT_THREADS ${RNNT_OPENMP})
+endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

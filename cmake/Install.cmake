@@ -18,6 +18,10 @@ install(FILES LICENSE TYPE DOC)
 file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 file(RELATIVE_PATH relative_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH relative_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(APPLE)
+  # The library is found through a program's rpath, and macOS has no default one.
+  set(rpath_flag " -Wl,-rpath,\${libdir}")
+endif()
 configure_file(cmake/rnnt.pc.in rnnt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/rnnt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

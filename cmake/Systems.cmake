@@ -1,15 +1,17 @@
 # How the build differs on Windows and macOS.
 
 if(WIN32)
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    message(FATAL_ERROR "On Windows, build librnnt with MinGW-w64's GCC: put it on the PATH, and set "
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+    message(FATAL_ERROR "On Windows, build librnnt with MinGW-w64's GCC 12 or later: put it on the PATH, and set "
       "CMAKE_GENERATOR=Ninja, CC=gcc and CXX=g++. Programs from any compiler can use the DLL.")
   endif()
   # A DLL with the C++ runtime inside needs nothing beside it.
   add_link_options(-static)
   add_compile_definitions(WIN32_LEAN_AND_MEAN)
   # Windows finds a DLL beside its program.
-  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  if(NOT CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+    set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+  endif()
   # Windows aligns the stack to 16 bytes, and GCC spills wider vectors there as if it were aligned to their
   # size. This has the assembler write moves that take any address, and cost no more.
   set(avx_flags_of_system -Wa,-muse-unaligned-vector-move)
@@ -39,7 +41,8 @@ endfunction()
 # Makes a shared library export only what the version script `exports` names.
 function(rnnt_limit_exports name exports)
   if(APPLE)
-    # Its linker has no version scripts. All else is hidden, and one library's names never replace another's.
+    # Its linker has no version scripts, so a drop-in also exports the engine's functions. That does no harm there,
+    # as a program takes each name from the library that it was linked with.
     return()
   endif()
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports})

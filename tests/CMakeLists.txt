@@ -12,7 +12,8 @@ add_compile_options($<$<BOOL:${RNNT_SANITIZE}>:-fno-sanitize=fuzzer-no-link>)
 add_library(test_main STATIC support/main.cpp)
 target_include_directories(test_main PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 # Only Catch2's folder, or a cross-compiler would also see this machine's C library.
-file(COPY ${CATCH2_INCLUDE_DIR}/catch2 DESTINATION third_party FOLLOW_SYMLINK_CHAIN)
+file(REAL_PATH ${CATCH2_INCLUDE_DIR}/catch2 catch2_folder)
+file(COPY ${catch2_folder}/ DESTINATION third_party/catch2)
 target_include_directories(test_main SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/third_party)
 target_link_libraries(test_main PUBLIC Threads::Threads)
 # This is all of Catch2 2, and none of ours. Optimising or instrumenting it takes longer than running it.

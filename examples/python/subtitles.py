@@ -12,6 +12,7 @@ English, and is a download of 380 MB.
 
 import argparse
 import importlib.util
+import io
 import re
 import sys
 from pathlib import Path
@@ -175,6 +176,8 @@ def make_subtitles(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would redirect it in a code page.
     try:
         make_subtitles(parse_arguments())
     except (OSError, ValueError) as error:

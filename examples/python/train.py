@@ -13,6 +13,7 @@ Needs torch, tqdm, jiwer and matplotlib.
 """
 
 import argparse
+import io
 import os
 import random
 import sys
@@ -150,6 +151,8 @@ def evaluate(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would redirect it in a code page.
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

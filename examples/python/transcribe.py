@@ -10,6 +10,7 @@ one of 2.5 GB.
 """
 
 import argparse
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -103,6 +104,8 @@ def transcribe_all(arguments: argparse.Namespace) -> bool:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would redirect it in a code page.
     warnings.formatwarning = lambda message, *place, **more: f"Warning: {message}\n"
     try:
         sys.exit(0 if transcribe_all(parse_arguments()) else 1)

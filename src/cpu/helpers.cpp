@@ -53,6 +53,7 @@ class Helpers final : public os::ThreadWatcher {
     // Threads do not survive fork, so a child must not touch the helpers that it inherits.
     if (os::is_forked_child()) return;
     // If a callback has ended the thread without unwinding it, a job is still open on its stack.
+    // This wait cannot be put off. Under Wine it hangs if a callback also ends a helper at that moment.
     end_job();
     os::clean_up_after_thread([](void* helpers) { delete static_cast<Helpers*>(helpers); }, this);
   }

@@ -4,8 +4,7 @@
 namespace rnnt::os {
 
 // Is told when the thread that it watches ends, on that thread. Unlike the destructor of a thread_local
-// object, this comes after every exit handler that might still call the library. It is not told when the
-// whole process ends.
+// object, it is not told when the whole process ends, where exit handlers might still call the library.
 class ThreadWatcher {
  public:
   virtual void on_thread_end() = 0;

@@ -69,6 +69,7 @@ def test_a_prototype_may_leave_out_the_tags_that_kaldi_does_without():
         )
 
 
+@pytest.mark.linux
 @pytest.mark.skipif(not shutil.which("localedef"), reason="no localedef")
 def test_a_decimal_comma_locale(tmp_path, monkeypatch):
     import locale
