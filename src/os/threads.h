@@ -28,7 +28,7 @@ class Uncancellable {
   Uncancellable();
   Uncancellable(const Uncancellable&) = delete;
   Uncancellable& operator=(const Uncancellable&) = delete;
-  ~Uncancellable();
+  ~Uncancellable();  // NOLINT(performance-trivially-destructible): only on Windows
 
  private:
   [[maybe_unused]] int previous_state_ = 0;
