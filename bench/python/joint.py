@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import card
 import torch
 from race import LIBRISPEECH, optional
 from steps import Loss, boundary_of, has_warp_transducer, race_steps, transcripts, warp_transducer
@@ -71,6 +72,11 @@ def yardsticks(fused: Callable[[], Any], weight: Tensor, cells: int) -> dict[str
     return {"forward alone": torch.no_grad()(fused), "one product by torch.mm": product}
 
 
+def torch_may_crawl(weight: Tensor) -> bool:
+    """Without bfloat16 instructions, PyTorch takes twenty minutes for a step of half a minute in float32."""
+    return weight.dtype == torch.bfloat16 and not weight.is_cuda and not card.tiny
+
+
 def joint(
     name: str,
     device: str,
@@ -114,7 +120,7 @@ def joint(
         losses["pruned, librnnt"] = lambda: k2_pruned(librnnt.torch, *pruning)
         if k2 := optional("fast_rnnt"):
             losses["k2 pruned"] = lambda: k2_pruned(k2, *pruning)
-    if kind == "random":
+    if kind == "random" and not torch_may_crawl(weight):
         losses["unfused, librnnt"] = lambda: librnnt.torch.rnnt_loss(logits(), *given, 0, reduction="sum")
         if has_warp_transducer(device):
             losses["unfused, warp-transducer"] = lambda: warp_transducer(logits(), *given)

@@ -7,7 +7,7 @@ import card
 import numpy as np
 import parakeet
 import torch
-from joint import k2_pruned, print_shares, yardsticks
+from joint import k2_pruned, print_shares, torch_may_crawl, yardsticks
 from race import race_with_memory
 from steps import Loss, boundary_of, race_steps
 from torch import Tensor
@@ -54,17 +54,16 @@ def race_parakeet(name: str, batch: parakeet.Batch, dtype: torch.dtype, fresh_la
 
     cells = int((frames * (counts + 1)).sum())
     print_shares(name, fused, cells)
-    losses: dict[str, Loss] = {
-        "librnnt": fused,
-        "librnnt, every row": lambda: fused(every_row=True),
-        "unfused, an utterance at a time": unfused,
-        "pruned, librnnt": pruned,
-    }
+    losses: dict[str, Loss] = {"librnnt": fused, "librnnt, every row": lambda: fused(every_row=True)}
+    others = {}
+    if not torch_may_crawl(weight):
+        losses |= {"unfused, an utterance at a time": unfused, "pruned, librnnt": pruned}
+        others = yardsticks(fused, weight, cells)
     race_steps(
         name,
         losses,
         inputs,
-        others=yardsticks(fused, weight, cells),
+        others=others,
         unchecked=["pruned, librnnt"],
         memory=True,
         expected=None if fresh_layer or card.tiny else float(batch.costs.sum()),
