@@ -70,7 +70,7 @@ bench:
 	$(call build,-DRNNT_BENCHMARKS=ON,bench_cpu)
 	$(BUILD)/bench/bench_cpu $(ONLY)
 
-# Beside KenLM, if CMAKE_FLAGS say where it is; see docs/performance.md.
+# Beside KenLM, if CMAKE_FLAGS say where it is; see docs/performance-decoding.md.
 bench-ngram:
 	@scripts/need g++ cmake libbenchmark-dev
 	$(call build,-DRNNT_BENCHMARKS=ON,bench_ngram)
