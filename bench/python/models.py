@@ -55,15 +55,13 @@ def race_parakeet(name: str, batch: parakeet.Batch, dtype: torch.dtype, fresh_la
     cells = int((frames * (counts + 1)).sum())
     print_shares(name, fused, cells)
     losses: dict[str, Loss] = {"librnnt": fused, "librnnt, every row": lambda: fused(every_row=True)}
-    others = {}
     if not torch_may_crawl(weight):
         losses |= {"unfused, an utterance at a time": unfused, "pruned, librnnt": pruned}
-        others = yardsticks(fused, weight, cells)
     race_steps(
         name,
         losses,
         inputs,
-        others=others,
+        others=yardsticks(fused, weight, cells),
         unchecked=["pruned, librnnt"],
         memory=True,
         expected=None if fresh_layer or card.tiny else float(batch.costs.sum()),
