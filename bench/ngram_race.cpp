@@ -13,7 +13,7 @@
 #include <sstream>
 #include <string>
 
-#include "api/ngram_handle.h"
+#include "api/ngram/handle.h"
 
 #ifdef KENLM_MAX_ORDER
 #include "lm/model.hh"

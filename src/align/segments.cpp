@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "align/segment_path.h"
+#include "cpu/align/viterbi_search.h"
 #include "cpu/dispatch.h"
-#include "cpu/viterbi_search.h"
 
 namespace rnnt::align {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "cpu/engine.h"
-#include "cpu/team.h"
+#include "threads/team.h"
 
 namespace rnnt::cpu {
 

@@ -1,5 +1,5 @@
 #include "cpu/engine.h"
-#include "cpu/team.h"
+#include "threads/team.h"
 
 namespace rnnt::cpu {
 

@@ -4,7 +4,7 @@
 #include "core/batch.h"
 #include "core/carver.h"
 #include "cpu/kernels/kernel_set.h"
-#include "cpu/team.h"
+#include "threads/team.h"
 
 namespace rnnt::cpu {
 

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <new>
 
-#include "cpu/cancellation.h"
 #include "lm/hash_index.h"
 #include "os/pages.h"
+#include "threads/cancellation.h"
 
 namespace rnnt::lm {
 

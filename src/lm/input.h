@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "cpu/cancellation.h"
 #include "os/file.h"
+#include "threads/cancellation.h"
 
 namespace rnnt::lm {
 

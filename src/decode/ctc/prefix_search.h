@@ -10,10 +10,10 @@
 
 #include <vector>
 
-#include "cpu/cancellation.h"
 #include "decode/ctc/frames.h"
 #include "decode/ctc/paths.h"
 #include "decode/search/beam.h"
+#include "threads/cancellation.h"
 
 namespace rnnt::decode::ctc {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/failure.h"
-#include "cpu/team.h"
+#include "threads/team.h"
 
 namespace rnnt::decode {
 

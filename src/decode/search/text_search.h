@@ -3,10 +3,10 @@
 
 #include <vector>
 
-#include "cpu/cancellation.h"
 #include "decode/scoring/text_scorer.h"
 #include "decode/search/frames.h"
 #include "decode/search/history.h"
+#include "threads/cancellation.h"
 
 namespace rnnt::decode {
 

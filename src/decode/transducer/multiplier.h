@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "cpu/cancellation.h"
 #include "cpu/dispatch.h"
-#include "cpu/team.h"
 #include "decode/transducer/layer.h"
+#include "threads/cancellation.h"
+#include "threads/team.h"
 
 namespace rnnt::decode::transducer {
 

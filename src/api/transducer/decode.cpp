@@ -1,0 +1,74 @@
+// The entry points of a transducer's search.
+#include "api/decode/arguments.h"
+#include "api/guard.h"
+#include "api/loss_arguments.h"
+#include "api/text/arguments.h"
+#include "api/transducer/handle.h"
+#include "decode/transducer/decoder.h"
+#include "threads/float_mode.h"
+
+using namespace rnnt;
+using namespace rnnt::api;
+using namespace rnnt::decode::transducer;
+
+namespace {
+
+void require_same_tokens(const Classes& classes, const text::Vocabulary& vocabulary) {
+  if (vocabulary.size() != classes.tokens || vocabulary.blank() != classes.blank) {
+    fail(RNNT_INVALID_ARGUMENT,
+         "the model has %d tokens and the blank %d, but the vocabulary has %d tokens and the blank %d",
+         classes.tokens, classes.blank, vocabulary.size(), vocabulary.blank());
+  }
+}
+
+SearchSettings read_settings(const rnnt_search* search, int max_symbols, const rnnt_options* given) {
+  constexpr int kUsualSymbols = 10;
+  const rnnt_options options = read_options(given);
+  require_cpu(options);
+  require_range("max_symbols", max_symbols, 0, 1024);
+  return {read_search(search), max_symbols != 0 ? max_symbols : kUsualSymbols, options.num_threads,
+          options.max_kernels};
+}
+
+}  // namespace
+
+RNNT_EXPORT rnnt_status rnnt_transducer_decode(const void* encoder, const int32_t* input_lengths,
+                                               const rnnt_transducer_model* model,
+                                               const rnnt_text_scorer* scorer, const rnnt_search* search,
+                                               int32_t max_symbols, const rnnt_shape* shape,
+                                               const rnnt_options* options, rnnt_transcripts** transcripts) {
+  return guarded([&] {
+    const Model& own = *require_handle("model", model).shared;
+    const decode::TextScorer& scoring = *require_handle("scorer", scorer).shared;
+    require_array("transcripts", transcripts, 1);
+    require_same_tokens(own.classes, *scoring.vocabulary);
+    const SearchSettings settings = read_settings(search, max_symbols, options);
+    const rnnt_shape extents = read_shape(shape);
+    if (extents.classes != own.encoder_width()) {
+      fail(RNNT_INVALID_ARGUMENT, "the encoder's frames have %" PRId64 " numbers, but the model takes %d",
+           extents.classes, own.encoder_width());
+    }
+    const decode::Frames frames = read_frames("encoder", encoder, extents);
+    check_input_lengths(input_lengths, extents);
+    const cpu::KernelFloatMode mode;
+    *transcripts = new_transcripts(
+        decode_batch(own, scoring, settings, frames, {input_lengths, input_lengths + extents.batch}),
+        *scoring.vocabulary);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_transducer_stream_create(const rnnt_transducer_model* model,
+                                                      const rnnt_text_scorer* scorer,
+                                                      const rnnt_search* search, int32_t max_symbols,
+                                                      const rnnt_options* options,
+                                                      rnnt_text_stream** stream) {
+  return guarded([&] {
+    const std::shared_ptr<const Model> own = require_handle("model", model).shared;
+    const std::shared_ptr<const decode::TextScorer> scoring = require_handle("scorer", scorer).shared;
+    require_array("stream", stream, 1);
+    require_same_tokens(own->classes, *scoring->vocabulary);
+    const SearchSettings settings = read_settings(search, max_symbols, options);
+    *stream = new_stream([=] { return make_stream(*own, *scoring, settings); }, own->encoder_width(),
+                         scoring->vocabulary);
+  });
+}

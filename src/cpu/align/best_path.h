@@ -1,0 +1,22 @@
+// The best path through one utterance's transducer lattice, of any kind, from the arc scores of the loss.
+#pragma once
+
+#include "core/alignment.h"
+#include "threads/cancellation.h"
+
+namespace rnnt::cpu {
+
+// The arrays hold a number for each cell of the batch.
+
+// Fills `to_end` with the score of the best path onward from each cell, and returns that of the whole: -inf
+// without a path, and NaN on a defect or once cancelled.
+double score_paths_onward(const Transducer& problem, int b, double* to_end, Cancellation& cancellation);
+
+// Fills `from_start` with the score of the best path up to each cell.
+void score_paths_so_far(const Transducer& problem, int b, double* from_start);
+
+// Writes utterance b's labels. `best` and `to_end` are from score_paths_onward.
+void write_best_path(const Transducer& problem, int b, double best, const double* to_end,
+                     const LabelTimes& times);
+
+}  // namespace rnnt::cpu

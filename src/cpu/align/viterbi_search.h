@@ -1,0 +1,68 @@
+// The best path through a CTC graph, in bounded memory.
+//
+// The way forward keeps only a checkpoint every K frames. The way back runs each block of frames again, with
+// choices, but only in the K lanes from which the path can reach its known state at the block's end.
+// K = cbrt(8 T U) balances the two, and the second run costs next to nothing.
+//
+// A skip may enter those lanes from far below. The second run then misses the known score, which shows it.
+// That block is halved, so that each half has room for twice the lanes.
+#pragma once
+
+#include "core/carver.h"
+#include "cpu/kernels/kernel_set.h"
+#include "threads/cancellation.h"
+
+namespace rnnt::cpu {
+
+// A lane whose blank is a filler: it has a score of its own, and can be entered from the filler before,
+// within a frame.
+struct Filler {
+  int lane;
+  double skip_cost;
+};
+
+// Lane i holds label i and the blank before it. State 2i is that blank, and 2i + 1 that label.
+struct StateGraph {
+  const int32_t* labels;
+  int label_count;
+  int class_count;  // that labels can name
+  int blank;
+  const Filler* fillers = nullptr;  // by lane. With any, the first and last lanes have one.
+  int filler_count = 0;
+  int filler_class = 0;
+};
+
+class FrameScores {
+ public:
+  // Writes a score for each class, with room for kLaneSlack more. False if the frame holds NaN or +inf.
+  virtual bool read(int frame, double* scores) const = 0;
+
+ protected:
+  ~FrameScores() = default;
+};
+
+// The memory of one search, for graphs up to these sizes.
+struct ViterbiRoom {
+  ViterbiRoom(int frames, int label_count, int class_count, int filler_count, Carver& memory);
+
+  int lanes;
+  int block;  // K
+  int cone;   // lanes of a block's choices
+  int64_t choice_count;
+  double* blanks;
+  double* labels;
+  double* skip_bias;
+  int32_t* classes;
+  double* scores;
+  double* checkpoints;
+  uint8_t* choices;
+  double* fillers;
+  int32_t* states;  // of each frame
+};
+
+// Fills room.states, and returns the path's score: -inf without a path, and NaN on a defect or once
+// cancelled. It allocates only for a graph with fillers.
+double find_best_states(const StateGraph& graph, const FrameScores& scores, int frames,
+                        const ViterbiRoom& room, const KernelSet& kernels, Cancellation& cancellation);
+
+}  // namespace rnnt::cpu

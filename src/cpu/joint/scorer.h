@@ -1,0 +1,56 @@
+// The fused joiner's first stage: arc scores for every cell, from its utterance's bound if that has one, and
+// then full rows for the cells that its user asks for (see core/joint_bound.h).
+#pragma once
+
+#include "core/joint_bound.h"
+#include "cpu/joint/bounds.h"
+
+namespace rnnt::cpu {
+
+class JointScorer {
+ public:
+  // Only carves the scratch. The scores go to the arcs and extras of `problem`.
+  JointScorer(const Joint& problem, const Team& team, const KernelSet& kernels, Carver& scratch);
+
+  void score_every_cell() const;
+
+  // Only if may_bound(problem). Each round calls prepare(utterances, count) and then, for each of those,
+  // choose(b, round, cells), which lists the cells that get their full rows next and returns how many. An
+  // utterance that wants none is settled.
+  template <class Prepare, class Choose>
+  void refine_until_settled(const Prepare& prepare, const Choose& choose) const {
+    int count = batch_.size;
+    for (int b = 0; b < count; ++b) unsettled_[b] = b;
+    for (int round = 1; count > 0; ++round) {
+      prepare(unsettled_, count);
+      team_.for_each(count, [&](int64_t i, int /*thread*/) {
+        const int b = unsettled_[i];
+        wanted_ends_[i] = is_bounded(b) ? choose(b, round, wanted_ + batch_.utterances[b].first_cell) : 0;
+      });
+      count = drop_settled(count);
+      score_wanted_cells(count);
+    }
+  }
+
+  int64_t count_full_rows(int b) const;
+
+ private:
+  bool is_bounded(int b) const { return bounds_.of(b) != nullptr; }
+  void pack_weights() const;
+  int drop_settled(int count) const;
+  void score_wanted_cells(int utterances) const;
+
+  const Joint& problem_;
+  const Batch& batch_;
+  const KernelSet& kernels_;
+  const Team& team_;
+  const JointLayer full_;
+  const JointRooms rooms_;
+  const JointBounds bounds_;
+
+  int32_t* unsettled_ = nullptr;    // the utterances that are still being refined
+  int64_t* wanted_ = nullptr;       // the cells that each wants, from its own first cell on
+  int64_t* wanted_ends_ = nullptr;  // how many the unsettled ones want, up to and including each
+};
+
+}  // namespace rnnt::cpu

@@ -1,0 +1,81 @@
+#include "threads/team.h"
+
+#include <atomic>
+
+#include "os/threads.h"
+#include "threads/float_mode.h"
+#include "threads/helpers.h"
+#include "threads/settings.h"
+
+namespace rnnt::cpu {
+namespace {
+
+// The tasks of one stage. Each thread begins with its own share, the same in every stage, so that it finds
+// in its cache what it left there. Then it helps with the others.
+class Shares {
+ public:
+  Shares(int64_t tasks, int threads) : tasks_(tasks), count_(lesser(threads, kMostShares)) {
+    for (int share = 0; share < count_; ++share)
+      shares_[share].next.store(first_of(share), std::memory_order_relaxed);
+  }
+
+  template <class Run>
+  void take_all(int thread, const Run& run) {
+    for (int turn = 0; turn < count_; ++turn) {
+      const int share = (thread + turn) % count_;
+      const int64_t end = first_of(share + 1);
+      std::atomic<int64_t>& next = shares_[share].next;
+      for (int64_t index = 0; next < end && (index = next++) < end;) run(index);
+    }
+  }
+
+ private:
+  static constexpr int kMostShares = 64;
+
+  int64_t first_of(int share) const { return tasks_ * share / count_; }
+
+  struct alignas(64) Share {
+    std::atomic<int64_t> next;
+  } shares_[kMostShares];
+  int64_t tasks_;
+  int count_;
+};
+
+}  // namespace
+
+// Forked children, such as a data loader's, are usually as many as the cores.
+int available_threads(int num_threads) { return os::is_forked_child() ? 1 : threads_allowed(num_threads); }
+
+Team::Team(int num_threads, int64_t work, Cancellation* cancellation)
+    : size_(work < (1 << 15) ? 1 : available_threads(num_threads)), cancellation_(cancellation) {}
+
+void Team::run(int64_t count, const void* task, Call call) const {
+  const auto run_task = [&](int64_t index, int thread) {
+    if (cancellation_ == nullptr || !cancellation_->is_requested()) call(task, index, thread);
+  };
+  if (size_ > 1 && count > 1) {
+    Shares shares(count, size_);
+    auto work = [&](int thread) {
+      const KernelFloatMode mode;
+      shares.take_all(thread, [&](int64_t index) { run_task(index, thread); });
+    };
+    run_with_helpers({[](void* erased, int thread) { (*static_cast<decltype(work)*>(erased))(thread); },
+                      &work, size_, cancellation_});
+  } else {
+    const KernelFloatMode mode;
+    for (int64_t index = 0; index < count; ++index) run_task(index, 0);
+  }
+  if (cancellation_ != nullptr) cancellation_->fail_if_noticed();
+}
+
+// Enough tasks to even out padding and dropped cells, each long enough to stream. A task of more
+// than a huge page also keeps two threads from faulting on the same one.
+int64_t Team::rows_per_task(int64_t rows, int64_t row_length) const {
+  constexpr int64_t kTasksPerThread = 16;
+  constexpr int64_t kFewestElements = 1 << 12;
+  constexpr int64_t kMostElements = 1 << 21;
+  return clamped(ceil_div(rows, kTasksPerThread * size_), ceil_div(kFewestElements, row_length),
+                 ceil_div(kMostElements, row_length));
+}
+
+}  // namespace rnnt::cpu
