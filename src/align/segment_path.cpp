@@ -46,7 +46,7 @@ class Measurer {
 
   void give(int t, int word) {
     Span& span = words_[word];
-    span = {span.is_spoken() ? lesser(span.start, t) : t, greater(span.end, t + 1)};
+    span = {span.is_spoken() ? min(span.start, t) : t, max(span.end, t + 1)};
     owners_[t] = word;
   }
 
@@ -86,7 +86,7 @@ class Measurer {
     }
     constexpr int64_t kWithoutLabels = 12;
     return static_cast<int>(
-        lesser<int64_t>(labels > 0 ? kLabelsPerPause * frames / labels : kWithoutLabels, this->frames()));
+        min<int64_t>(labels > 0 ? kLabelsPerPause * frames / labels : kWithoutLabels, this->frames()));
   }
 
   // Waiting is free, so a path can put a number that nobody read on speech far from its segment. This takes

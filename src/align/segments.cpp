@@ -42,9 +42,9 @@ class ExtendedScores final : public cpu::FrameScores {
 
   Peak extend(double* scores) const {
     const int space = problem_.scoring.space;
-    const double quiet = greater(scores[problem_.options.blank], space >= 0 ? scores[space] : -kInfinity);
+    const double quiet = max(scores[problem_.options.blank], space >= 0 ? scores[space] : -kInfinity);
     const double best = scores[decode::best_class(scores, problem_.classes)];
-    const double filler = greater(quiet, best - problem_.scoring.filler_penalty);
+    const double filler = max(quiet, best - problem_.scoring.filler_penalty);
     scores[filler_class()] = filler;
     scores[wildcard_class()] = filler - (quiet == best ? kQuietWildcardPenalty : 0);
     return {best, quiet == best};
@@ -105,7 +105,7 @@ SegmentAlignment align_segments(const SegmentProblem& problem) {
   Carver carver = Carver::for_scratch(memory.get());
   const cpu::ViterbiRoom room = carve_room(carver);
 
-  cpu::Cancellation cancellation;
+  threads::Cancellation cancellation;
   SegmentAlignment alignment{
       cpu::find_best_states(graph, scores, problem.frames, room, kernels, cancellation),
       std::vector<Span>(problem.words()), std::vector<Span>(problem.segments)};

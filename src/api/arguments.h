@@ -24,7 +24,7 @@ Struct read_struct(const char* name, const Struct* given) {
 template <class Struct>
 void write_struct(const char* name, Struct known, Struct* given) {
   known.struct_size = read_struct(name, given).struct_size;
-  std::memcpy(given, &known, lesser<size_t>(known.struct_size, sizeof known));
+  std::memcpy(given, &known, min<size_t>(known.struct_size, sizeof known));
 }
 
 void require_range(const char* name, int64_t value, int64_t low, int64_t high);

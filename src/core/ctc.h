@@ -13,7 +13,7 @@ struct Ctc : Loss {
 
   // A slot for each class, or else one for the blank and one for each label, whichever is fewer.
   RNNT_INLINE bool slots_by_class() const { return batch.classes <= batch.max_labels + 1; }
-  RNNT_INLINE int64_t slot_count() const { return Batch::even(lesser(batch.classes, batch.max_labels + 1)); }
+  RNNT_INLINE int64_t slot_count() const { return Batch::even(min(batch.classes, batch.max_labels + 1)); }
   RNNT_INLINE int blank_slot() const { return slots_by_class() ? batch.blank : 0; }
   RNNT_INLINE int label_slot(const int32_t* labels, int u) const {
     return slots_by_class() ? labels[u] : u + 1;

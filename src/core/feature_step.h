@@ -81,8 +81,8 @@ RNNT_INLINE float splice_slope(const FeatureStep& step, const float* slopes, int
   double sum = 0;
   for (int k = 0; k < step.count; ++k) {
     const int reader = t - step.indices[k];
-    const int last = t == length - 1 ? t : lesser(reader, length - 1);
-    for (int s = t == 0 ? 0 : greater(reader, 0); s <= last; ++s)
+    const int last = t == length - 1 ? t : min(reader, length - 1);
+    for (int s = t == 0 ? 0 : max(reader, 0); s <= last; ++s)
       sum += slopes[int64_t{s - t} * step.output_dim + k * step.input_dim + d];
   }
   return static_cast<float>(sum);
@@ -138,7 +138,7 @@ struct StepBackward {
 
   // Adds a block's frames, in order, to sums[i] for the values first + i.
   RNNT_INLINE void sum_block(int64_t block, int first, int count, double* sums) const {
-    for (int64_t frame = block * kBlockFrames; frame < lesser(batch.frames(), (block + 1) * kBlockFrames);
+    for (int64_t frame = block * kBlockFrames; frame < min(batch.frames(), (block + 1) * kBlockFrames);
          ++frame) {
       const bool is_valid = batch.is_valid(frame);
       const double filler = batch.filler(frame);

@@ -47,8 +47,8 @@ struct Joint : Transducer {
   }
 
   RNNT_INLINE void report_counts(int b, int64_t kept, int64_t full) const {
-    if (kept_cells != nullptr) kept_cells[b] = static_cast<int32_t>(lesser<int64_t>(kept, INT32_MAX));
-    if (full_rows != nullptr) full_rows[b] = static_cast<int32_t>(lesser<int64_t>(full, INT32_MAX));
+    if (kept_cells != nullptr) kept_cells[b] = static_cast<int32_t>(min<int64_t>(kept, INT32_MAX));
+    if (full_rows != nullptr) full_rows[b] = static_cast<int32_t>(min<int64_t>(full, INT32_MAX));
   }
 };
 

@@ -42,7 +42,7 @@ RNNT_INLINE int most_bound_columns(const Joint& problem) { return problem.batch.
 // Whether any utterance may be bounded. It depends on nothing that padding could change.
 RNNT_INLINE bool may_bound(const Joint& problem) {
   return !problem.every_row && problem.floor > 0 && problem.dtype != RNNT_FLOAT64 &&
-         greater(bound_columns(problem, 0), 16) <= most_bound_columns(problem);
+         max(bound_columns(problem, 0), 16) <= most_bound_columns(problem);
 }
 
 // What the bounds need to know of some classes, besides the sum of their weights.
@@ -75,7 +75,7 @@ struct LayerSurvey {
     // The few classes were added to the sums and taken out again. A huge one takes digits of the others
     // along.
     const double lost_in_sums = 0x1p-52 * classes * sum_of_logits(largest_hidden) / tokens;
-    return static_cast<float>(bias - 0x1p-23 * greater(bias, -bias) - lost_in_sums -
+    return static_cast<float>(bias - 0x1p-23 * max(bias, -bias) - lost_in_sums -
                               largest_hidden * weight_error);
   }
 
@@ -116,7 +116,7 @@ struct Doubt {
 
   RNNT_INLINE void add(double occupancy) {
     total += occupancy;
-    largest = greater(largest, occupancy);
+    largest = max(largest, occupancy);
   }
 
   // Decides, with is_wanted, which doubtful cells get their full rows next. `outcome` is the sweep's.
@@ -125,13 +125,13 @@ struct Doubt {
     if (outcome == RNNT_OUTCOME_NO_PATH) return kNoCell;
     if (outcome != RNNT_OUTCOME_OK) return kEveryCell;
     // A raised floor changes the gradient, but not the rows that are computed, nor so the cost.
-    const double floor = lesser(problem.floor, kDefaultFloor);
+    const double floor = min(problem.floor, kDefaultFloor);
     // Backward reads the normaliser of every cell above the floor, so none of those may be doubtful.
     if (total < kCostTolerance && largest < floor) return kNoCell;
     // A true score is lower than its bound, which shifts weight to the doubtful neighbours. The margin takes
     // those along, and so saves rounds.
     constexpr double kMargin = 0x1p-4;
-    return is_last_round ? kEveryCell : kMargin * lesser(floor, largest);
+    return is_last_round ? kEveryCell : kMargin * min(floor, largest);
   }
 };
 

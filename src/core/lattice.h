@@ -18,8 +18,8 @@ struct Lanes {
 // The most lanes that a step of any utterance in the batch can have.
 RNNT_INLINE int max_lanes(const Transducer& problem) {
   const Batch& batch = problem.batch;
-  const int width = lesser(batch.width, batch.max_labels + 1);
-  return problem.kind.label_keeps_frame ? lesser(width, batch.max_frames) : width;
+  const int width = min(batch.width, batch.max_labels + 1);
+  return problem.kind.label_keeps_frame ? min(width, batch.max_frames) : width;
 }
 
 template <class Real>
@@ -51,15 +51,15 @@ struct Lattice {
   RNNT_INLINE int steps() const { return diagonal ? frames + labels : frames; }
   RNNT_INLINE int frame(int step, int u) const { return diagonal ? step - u : step; }
   RNNT_INLINE int band_begin(int t) const { return starts ? starts[t] : 0; }
-  RNNT_INLINE int band_end(int t) const { return lesser(band_begin(t) + pitch, labels + 1); }
+  RNNT_INLINE int band_end(int t) const { return min(band_begin(t) + pitch, labels + 1); }
   RNNT_INLINE int64_t cell(int t, int u) const { return int64_t{t} * pitch + u - band_begin(t); }
 
   // Each cell is a lane of exactly one step. Needs frames > 0.
   RNNT_INLINE Lanes lanes(int step) const {
     if (step == steps()) return {labels, 1};
     if (!diagonal) return {band_begin(step), band_end(step) - band_begin(step)};
-    int begin = greater(0, step - labels);
-    int end = lesser(frames, step + 1);
+    int begin = max(0, step - labels);
+    int end = min(frames, step + 1);
     if (starts) {
       begin = first_where(frames, [&](int t) { return t + band_end(t) > step; });
       end = first_where(frames, [&](int t) { return t + band_begin(t) > step; });

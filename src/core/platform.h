@@ -19,19 +19,20 @@ namespace rnnt {
 constexpr double kInfinity = __builtin_huge_val();
 constexpr double kNaN = __builtin_nan("");
 
+// As std::min and std::max, which device code cannot call.
 template <class T>
-RNNT_INLINE constexpr T lesser(T a, T b) {
+RNNT_INLINE constexpr T min(T a, T b) {
   return b < a ? b : a;
 }
 
 template <class T>
-RNNT_INLINE constexpr T greater(T a, T b) {
+RNNT_INLINE constexpr T max(T a, T b) {
   return a < b ? b : a;
 }
 
 template <class T>
 RNNT_INLINE constexpr T clamped(T value, T low, T high) {
-  return lesser(greater(value, low), high);
+  return min(max(value, low), high);
 }
 
 RNNT_INLINE constexpr bool is_within(int index, int first, int count) {

@@ -24,19 +24,19 @@ struct Pruning {
   RNNT_INLINE void choose_start(int64_t frame) const {
     const int b = static_cast<int>(frame / batch.max_frames);
     const int count = labels(b);
-    int best = greater(0, count - width + 1);
+    int best = max(0, count - width + 1);
     if (frame % batch.max_frames < frames(b) - 1) {
       const Real* arcs = static_cast<const Real*>(posteriors) + frame * batch.width * 2;
       const auto blank = [&](int u) -> double { return u <= count ? arcs[2 * u] : 0; };
       double blanks = 0;
-      for (int u = 0; u < lesser(width, count + 1); ++u) blanks += blank(u);
+      for (int u = 0; u < min(width, count + 1); ++u) blanks += blank(u);
       double best_score = blanks;
       best = 0;
       for (int start = 1; start <= batch.width - width; ++start) {
         blanks += blank(start + width - 1) - blank(start - 1);
         const double score = blanks - (start <= count ? arcs[2 * start - 1] : 0);
         best = score > best_score ? start : best;
-        best_score = greater(best_score, score);
+        best_score = max(best_score, score);
       }
     }
     band_starts[frame] = best;
@@ -50,9 +50,9 @@ struct Pruning {
     int64_t least_slack = INT64_MAX;
     for (int t = batch.max_frames - 1; t >= 0; --t) {
       const int64_t highest = int64_t{steepest} * t;
-      lowest = lesser(lowest, starts[t]);
-      least_slack = lesser(least_slack, highest - lowest);
-      starts[t] = static_cast<int32_t>(highest - greater<int64_t>(0, least_slack));
+      lowest = min(lowest, starts[t]);
+      least_slack = min(least_slack, highest - lowest);
+      starts[t] = static_cast<int32_t>(highest - max<int64_t>(0, least_slack));
     }
   }
 };

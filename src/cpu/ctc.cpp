@@ -11,7 +11,7 @@ Sweeps carve_sweeps(const Ctc& problem, Carver& scratch) {
   return {problem.batch, lanes, 2 * lanes, kCtcBuffers, scratch};
 }
 
-Team team_for(const Ctc& problem, const Placement& placement) {
+threads::Team team_for(const Ctc& problem, const Placement& placement) {
   constexpr int64_t kWorkPerLabel = 8;
   const Batch& batch = problem.batch;
   return {placement.num_threads, batch.cells * (batch.classes + kWorkPerLabel * batch.max_labels)};

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/engine.h"
+#include "threads/team.h"
 
 namespace rnnt::cpu {
 
-class Team;
 struct KernelSet;
 struct Utterances;
 
@@ -57,7 +57,7 @@ class CpuEngine final : public Engine {
 
 // The middle stage, for any source of arc scores. It takes the scratch that measure_lattice counts.
 void measure_lattice(const Transducer& problem, Carver& scratch);
-void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels,
-                 Utterances utterances);
+void run_lattice(const Transducer& problem, Carver scratch, const threads::Team& team,
+                 const KernelSet& kernels, Utterances utterances);
 
 }  // namespace rnnt::cpu

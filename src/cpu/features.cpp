@@ -7,7 +7,7 @@
 namespace rnnt::cpu {
 
 int CpuEngine::feature_rooms(const Placement& placement) const {
-  return available_threads(placement.num_threads);
+  return threads::available_threads(placement.num_threads);
 }
 
 void CpuEngine::upload(void* to, const void* from, size_t bytes, const Placement& /*placement*/) const {
@@ -18,7 +18,7 @@ void CpuEngine::forward(const StepRun& run, const Placement& placement) const {
   const FeatureBatch& batch = run.batch;
   const int output_dim = run.steps[run.count - 1].output_dim;
   const int64_t span = ceil_div(1 << 17, output_dim);
-  Team(placement.num_threads, batch.frames() * output_dim)
+  threads::Team(placement.num_threads, batch.frames() * output_dim)
       .for_each(ceil_div(batch.frames(), span), [&](int64_t task, int thread) {
         for (int64_t frame = task * span; frame < std::min(batch.frames(), (task + 1) * span); ++frame) {
           const int t = static_cast<int>(frame % batch.max_frames);
@@ -36,7 +36,7 @@ void CpuEngine::forward(const StepRun& run, const Placement& placement) const {
 }
 
 void CpuEngine::backward(const StepBackward& pass, const Placement& placement) const {
-  const Team team(placement.num_threads, pass.batch.frames() * pass.step.output_dim);
+  const threads::Team team(placement.num_threads, pass.batch.frames() * pass.step.output_dim);
   team.for_each_range(pass.input_slopes != nullptr ? pass.batch.frames() : 0, pass.step.output_dim,
                       [&](int64_t begin, int64_t end) {
                         for (int64_t frame = begin; frame < end; ++frame) pass.input_frame(frame, OneLane{});

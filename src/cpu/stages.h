@@ -11,15 +11,15 @@ inline void record_batch(const Batch& batch, const Transcripts& given) {
 
 // Runs a row kernel over all cells.
 template <class Problem>
-void for_each_row(const Team& team, const Problem& problem, RowKernel<Problem>* kernel) {
+void for_each_row(const threads::Team& team, const Problem& problem, RowKernel<Problem>* kernel) {
   team.for_each_range(problem.batch.cells, problem.batch.classes,
                       [&](int64_t begin, int64_t end) { kernel(problem, begin, end); });
 }
 
 // The three stages, or without gradients the first two.
 template <class Problem>
-void run_stages(const Team& team, const Problem& problem, RowKernel<Problem>* scores, const Sweeps& sweeps,
-                SweepKernels<Problem> lattice, RowKernel<Problem>* gradients) {
+void run_stages(const threads::Team& team, const Problem& problem, RowKernel<Problem>* scores,
+                const Sweeps& sweeps, SweepKernels<Problem> lattice, RowKernel<Problem>* gradients) {
   constexpr int64_t kCachedBytes = 4 << 20;
   const Batch& batch = problem.batch;
   const int64_t bytes_each = batch.cells / batch.size * batch.classes * storage_bytes(problem.dtype);

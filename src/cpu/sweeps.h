@@ -38,13 +38,13 @@ class Sweeps {
                                    checked_product(batch.size, spare_sums_))) {}
 
   // Whether there are enough utterances for each thread to take whole ones.
-  static bool are_plenty(int utterances, const Team& team) {
+  static bool are_plenty(int utterances, const threads::Team& team) {
     return team.size() == 1 || utterances >= 4 * team.size();
   }
 
   // Runs `approach` on both sweeps of each utterance, then `depart` on both.
   template <class Problem>
-  void run(const Team& team, const Problem& problem, SweepKernels<Problem> kernels,
+  void run(const threads::Team& team, const Problem& problem, SweepKernels<Problem> kernels,
            Utterances utterances) const {
     if (!are_plenty(utterances.count, team)) {
       const auto sweep = [&](int64_t index) {

@@ -18,7 +18,7 @@ SweepKernels<Transducer> lattice_kernels(const Transducer& problem, const Kernel
   return {kernels.transducer_approach, kernels.transducer_depart};
 }
 
-Team team_for(const Transducer& problem, const Placement& placement) {
+threads::Team team_for(const Transducer& problem, const Placement& placement) {
   constexpr int kLatticeWorkPerCell = 16;
   return {placement.num_threads, problem.batch.cells * (problem.batch.classes + kLatticeWorkPerCell)};
 }
@@ -27,8 +27,8 @@ Team team_for(const Transducer& problem, const Placement& placement) {
 
 void measure_lattice(const Transducer& problem, Carver& scratch) { carve_sweeps(problem, scratch); }
 
-void run_lattice(const Transducer& problem, Carver scratch, const Team& team, const KernelSet& kernels,
-                 Utterances utterances) {
+void run_lattice(const Transducer& problem, Carver scratch, const threads::Team& team,
+                 const KernelSet& kernels, Utterances utterances) {
   carve_sweeps(problem, scratch).run(team, problem, lattice_kernels(problem, kernels), utterances);
 }
 

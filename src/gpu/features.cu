@@ -75,7 +75,7 @@ int CudaEngine::feature_rooms(const Placement& /*placement*/) const { return 0; 
 void CudaEngine::upload(void* to, const void* from, size_t bytes, const Placement& placement) const {
   for (size_t done = 0; done < bytes; done += sizeof(Parcel)) {
     Parcel parcel{};
-    const size_t size = lesser(sizeof parcel, bytes - done);
+    const size_t size = min(sizeof parcel, bytes - done);
     std::memcpy(&parcel, static_cast<const char*>(from) + done, size);
     launch("copying a transform", unpack, {1, kBlock}, placement, parcel,
            static_cast<uint32_t*>(to) + done / 4, static_cast<int>(size / 4));

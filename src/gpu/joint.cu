@@ -31,7 +31,7 @@ int chunk_capacity(int64_t cells, int64_t row_bytes) {
   constexpr int64_t kRowsTogether = 256;  // whole tiles for cuBLAS
   constexpr int64_t kMostRows = 1 << 17;
   const int64_t rows = kChunkBytes / row_bytes / kRowsTogether * kRowsTogether;
-  return static_cast<int>(lesser(cells, clamped(rows, kRowsTogether, kMostRows)));
+  return static_cast<int>(min(cells, clamped(rows, kRowsTogether, kMostRows)));
 }
 
 bool may_wait(const Joint& problem, const Placement& placement) {

@@ -57,7 +57,7 @@ class Joiner {
   void for_each_chunk(JointChunk& chunk, int capacity, int64_t cells, const Placement& placement,
                       Use use) const {
     for (chunk.first = 0; chunk.first < cells; chunk.first += capacity) {
-      chunk.rows = static_cast<int>(lesser<int64_t>(capacity, cells - chunk.first));
+      chunk.rows = static_cast<int>(min<int64_t>(capacity, cells - chunk.first));
       build_hidden(chunk, placement);
       use();
     }

@@ -78,7 +78,7 @@ class Backward {
     // The kernel finds its own rows, and these blocks, enough to fill any card, share them.
     constexpr int64_t kMostBlocks = 1024;
     const Grid grid = warp_rows(chunk_.rows * ceil_div(sums_.width, kWarp * Vector<Real>::kSize));
-    launch("summing slopes", sum_input_slopes<Real>, {lesser(grid.jobs, kMostBlocks), kBlock}, placement_,
+    launch("summing slopes", sum_input_slopes<Real>, {min(grid.jobs, kMostBlocks), kBlock}, placement_,
            batch_, chunk_, static_cast<const Real*>(hidden_slopes_), kept_, sums_);
   }
 

@@ -29,8 +29,8 @@ class Forward {
         capacity_(chunk_capacity(batch_.cells, row_bytes(joiner_.layer().columns))) {
     if (may_bound(problem)) carve_bounds(scratch);
     // The two kinds of chunk take turns in one buffer.
-    chunk_memory_ = scratch.take<char>(greater(capacity_ * row_bytes(joiner_.layer().columns),
-                                               bound_capacity_ * row_bytes(bounds_.layer.columns)));
+    chunk_memory_ = scratch.take<char>(max(capacity_ * row_bytes(joiner_.layer().columns),
+                                           bound_capacity_ * row_bytes(bounds_.layer.columns)));
     lattice_scratch_ = scratch;
     measure_lattice(problem, scratch);
   }
@@ -60,8 +60,7 @@ class Forward {
   }
 
   void carve_bounds(Carver& scratch) {
-    const int columns =
-        padded(lesser(bound_columns(problem_, batch_.max_labels), most_bound_columns(problem_)));
+    const int columns = padded(min(bound_columns(problem_, batch_.max_labels), most_bound_columns(problem_)));
     const int64_t all_columns = int64_t{batch_.size} * columns;
     bounds_.layer = {columns, scratch.take(all_columns, hidden_bytes()), scratch.take<float>(all_columns),
                      scratch.take<float>(all_columns),

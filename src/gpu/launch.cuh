@@ -27,7 +27,7 @@ void launch(const char* name, void (*kernel)(Parameters...), const Grid& grid, c
   constexpr int64_t kMostBlocks = 1 << 20;
   if (grid.jobs == 0) return;
   cudaLaunchConfig_t config{};
-  config.gridDim = dim3(static_cast<unsigned>(lesser(grid.jobs, kMostBlocks)));
+  config.gridDim = dim3(static_cast<unsigned>(min(grid.jobs, kMostBlocks)));
   config.blockDim = dim3(grid.threads);
   config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = static_cast<cudaStream_t>(placement.stream);

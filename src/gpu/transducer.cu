@@ -30,7 +30,7 @@ void launch_lattice(const Transducer& problem, const PathSums& sums, const Place
   const int steps = batch.max_frames + (problem.kind.label_keeps_frame ? batch.max_labels : 0);
   // For packed rows max_frames may be a loose bound, so no more warps start than can fill a card.
   constexpr int kMostWarps = 1 << 16;
-  const int warps_each = clamped(kMostWarps / batch.size, 1, greater(steps, 1));
+  const int warps_each = clamped(kMostWarps / batch.size, 1, max(steps, 1));
   launch("finding posteriors", transducer_posteriors<Real>, warp_rows(int64_t{batch.size} * warps_each),
          placement, problem, sums, warps_each);
 }

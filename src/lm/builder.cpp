@@ -19,7 +19,7 @@ Weights unlinked(Weights weights) {
 
 }  // namespace
 
-Builder::Builder(int order, cpu::Cancellation& cancellation)
+Builder::Builder(int order, threads::Cancellation& cancellation)
     : order_(order), cancellation_(cancellation), tables_(std::make_shared<Tables>()) {
   for (int n = 1; n <= order; ++n) reserve(n, 0);
   tables_->unigrams.push_back({kUnlistedUnknown, kDeadEnd});

@@ -15,7 +15,7 @@ struct Entry {
 
 class Builder {
  public:
-  Builder(int order, cpu::Cancellation& cancellation);
+  Builder(int order, threads::Cancellation& cancellation);
 
   // Room for `count` entries of order n in all, which must be made before they are added.
   void reserve(int n, uint64_t count);
@@ -48,7 +48,7 @@ class Builder {
   float link_to_shorter(int n, const WordId* words, uint64_t suffix_key, uint64_t context_key);
 
   int order_;
-  cpu::Cancellation& cancellation_;
+  threads::Cancellation& cancellation_;
   std::shared_ptr<Tables> tables_;
   bool has_unknown_word_ = false;
   int64_t entries_ = 0;

@@ -16,7 +16,7 @@ class GrowingTable {
   uint64_t size() const { return size_; }
 
   // Makes room for `count` entries in all, at two thirds full.
-  void reserve(uint64_t count, size_t slot_bytes, cpu::Cancellation& cancellation) {
+  void reserve(uint64_t count, size_t slot_bytes, threads::Cancellation& cancellation) {
     const uint64_t slots = count + count / 2 + 2;
     if (slots <= view_.slots) return;
     Memory memory(static_cast<char*>(std::calloc(slots, slot_bytes)));

@@ -38,7 +38,7 @@ class Input {
   // How many bytes are known to exist. Unlike a count in a header, it justifies memory.
   uint64_t proven_bytes() const { return std::max(size_, bytes_read_); }
 
-  cpu::Cancellation& cancellation() { return cancellation_; }
+  threads::Cancellation& cancellation() { return cancellation_; }
 
  private:
   std::string_view unread() const { return {buffer_.get() + start_, end_ - start_}; }
@@ -58,7 +58,7 @@ class Input {
   size_t start_ = 0, end_ = 0;
   int64_t line_number_ = 0;
   bool has_ended_ = false, is_line_cut_off_ = false;
-  cpu::Cancellation cancellation_;
+  threads::Cancellation cancellation_;
 };
 
 }  // namespace rnnt::lm

@@ -2,7 +2,7 @@
 
 #include "core/failure.h"
 
-namespace rnnt::cpu {
+namespace rnnt::threads {
 namespace {
 
 thread_local CancelCheck check_of_thread;
@@ -31,4 +31,4 @@ void Cancellation::fail_if_noticed() const {
   if (noticed_) fail(RNNT_CANCELLED, "the call was cancelled");
 }
 
-}  // namespace rnnt::cpu
+}  // namespace rnnt::threads

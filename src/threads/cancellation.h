@@ -7,7 +7,7 @@
 
 #include "rnnt.h"
 
-namespace rnnt::cpu {
+namespace rnnt::threads {
 
 struct CancelCheck {
   rnnt_cancel_check function = nullptr;
@@ -42,4 +42,4 @@ class Cancellation {
   std::atomic<bool> noticed_{false};
 };
 
-}  // namespace rnnt::cpu
+}  // namespace rnnt::threads

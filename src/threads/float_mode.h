@@ -6,7 +6,7 @@
 #include <xmmintrin.h>
 #endif
 
-namespace rnnt::cpu {
+namespace rnnt::threads {
 
 // Round to nearest, no traps, denormals flushed: most posteriors of a trained model are denormal.
 class KernelFloatMode {
@@ -51,4 +51,4 @@ class KernelFloatMode {
   uint64_t callers_;
 };
 
-}  // namespace rnnt::cpu
+}  // namespace rnnt::threads

@@ -9,7 +9,7 @@
 #include "os/threads.h"
 #include "threads/settings.h"
 
-namespace rnnt::cpu {
+namespace rnnt::threads {
 namespace {
 
 using std::chrono::microseconds;
@@ -212,4 +212,4 @@ void run_with_helpers(const Job& job) {
   helpers->run(job);
 }
 
-}  // namespace rnnt::cpu
+}  // namespace rnnt::threads

@@ -8,7 +8,7 @@
 
 #include "threads/cancellation.h"
 
-namespace rnnt::cpu {
+namespace rnnt::threads {
 
 struct Job {
   // Returns when nothing is left to take. The caller is thread 0, and no two threads share a number.
@@ -21,4 +21,4 @@ struct Job {
 // A job that is started from inside another gets no helpers.
 void run_with_helpers(const Job& job);
 
-}  // namespace rnnt::cpu
+}  // namespace rnnt::threads

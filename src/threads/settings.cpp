@@ -13,7 +13,7 @@
 
 #include "os/threads.h"
 
-namespace rnnt::cpu {
+namespace rnnt::threads {
 namespace {
 
 #if defined(RNNT_NO_THREADS)
@@ -70,4 +70,4 @@ void leave_openmp_binding() {
 #endif
 }
 
-}  // namespace rnnt::cpu
+}  // namespace rnnt::threads

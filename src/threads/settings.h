@@ -2,7 +2,7 @@
 // OMP_NUM_THREADS and OMP_THREAD_LIMIT itself. Nothing here changes a setting.
 #pragma once
 
-namespace rnnt::cpu {
+namespace rnnt::threads {
 
 bool has_openmp();
 
@@ -16,4 +16,4 @@ bool is_inside_openmp_region();
 // thread to use all of OpenMP's places.
 void leave_openmp_binding();
 
-}  // namespace rnnt::cpu
+}  // namespace rnnt::threads

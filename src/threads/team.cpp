@@ -7,14 +7,14 @@
 #include "threads/helpers.h"
 #include "threads/settings.h"
 
-namespace rnnt::cpu {
+namespace rnnt::threads {
 namespace {
 
 // The tasks of one stage. Each thread begins with its own share, the same in every stage, so that it finds
 // in its cache what it left there. Then it helps with the others.
 class Shares {
  public:
-  Shares(int64_t tasks, int threads) : tasks_(tasks), count_(lesser(threads, kMostShares)) {
+  Shares(int64_t tasks, int threads) : tasks_(tasks), count_(min(threads, kMostShares)) {
     for (int share = 0; share < count_; ++share)
       shares_[share].next.store(first_of(share), std::memory_order_relaxed);
   }
@@ -78,4 +78,4 @@ int64_t Team::rows_per_task(int64_t rows, int64_t row_length) const {
                  ceil_div(kMostElements, row_length));
 }
 
-}  // namespace rnnt::cpu
+}  // namespace rnnt::threads

@@ -3,7 +3,7 @@
 
 #include "core/platform.h"
 
-namespace rnnt::cpu {
+namespace rnnt::threads {
 
 class Cancellation;
 
@@ -32,7 +32,7 @@ class Team {
   void for_each_range(int64_t rows, int64_t row_length, const Task& task) const {
     const int64_t span = rows_per_task(rows, row_length);
     for_each(ceil_div(rows, span),
-             [&](int64_t i, int /*thread*/) { task(i * span, lesser(rows, (i + 1) * span)); });
+             [&](int64_t i, int /*thread*/) { task(i * span, min(rows, (i + 1) * span)); });
   }
 
  private:
@@ -45,4 +45,4 @@ class Team {
   Cancellation* cancellation_;
 };
 
-}  // namespace rnnt::cpu
+}  // namespace rnnt::threads

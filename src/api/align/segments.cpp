@@ -107,7 +107,7 @@ RNNT_EXPORT rnnt_status rnnt_ctc_align_segments(
     require_array("score", score, 0);
     require_array("outcome", outcome, 0);
 
-    const cpu::KernelFloatMode mode;
+    const threads::KernelFloatMode mode;
     align::SegmentAlignment found = align::align_segments(problem);
     const int32_t verdict = outcome_of(found.score, kInfinity);
     if (verdict != RNNT_OUTCOME_OK) {

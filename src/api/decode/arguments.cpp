@@ -53,7 +53,7 @@ decode::SearchLimits read_search(const rnnt_search* given) {
   require_real_range("class_margin", search.class_margin, 0, kInfinity);
   require_real_range("score_margin", search.score_margin, 0, kInfinity);
   const auto margin_of = [](double margin) { return margin > 0 ? margin : HUGE_VAL; };
-  return {search.beam_width, greater(search.nbest, 1), search.max_classes > 0 ? search.max_classes : INT_MAX,
+  return {search.beam_width, max(search.nbest, 1), search.max_classes > 0 ? search.max_classes : INT_MAX,
           margin_of(search.class_margin), margin_of(search.score_margin)};
 }
 

@@ -31,7 +31,7 @@ const PrefixSearch& search_of(const rnnt_ctc_stream* stream) {
 }
 
 void restart(rnnt_ctc_stream& stream) {
-  const cpu::KernelFloatMode mode;
+  const threads::KernelFloatMode mode;
   stream.search = std::make_unique<PrefixSearch>(stream.format, stream.limits, *stream.scorer);
   stream.finished = false;
 }
@@ -39,7 +39,7 @@ void restart(rnnt_ctc_stream& stream) {
 // The stream gets its search back only if the change succeeds.
 template <class Change>
 void change_search(rnnt_ctc_stream& stream, const Change& change) {
-  const cpu::KernelFloatMode mode;
+  const threads::KernelFloatMode mode;
   std::unique_ptr<PrefixSearch> search = std::move(stream.search);
   change(*search);
   stream.search = std::move(search);
@@ -76,7 +76,7 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_feed(rnnt_ctc_stream* stream, const void
            seen, INT_MAX);
     }
     const decode::Frames frames = read_frames("logits", logits, chunk);
-    cpu::Cancellation cancellation;
+    threads::Cancellation cancellation;
     change_search(*stream, [&](PrefixSearch& search) {
       search.feed(frames, 0, static_cast<int>(chunk.max_frames), cancellation);
     });
@@ -105,7 +105,7 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_read(const rnnt_ctc_stream* stream, int6
     const decode::Decoded decoded = search.best();
     int64_t longest = 0;
     for (const decode::Transcript& transcript : decoded.transcripts) {
-      longest = greater(longest, static_cast<int64_t>(transcript.tokens.size()));
+      longest = max(longest, static_cast<int64_t>(transcript.tokens.size()));
     }
     if (longest > max_tokens && (tokens != nullptr || frames != nullptr)) {
       fail(RNNT_BUFFER_TOO_SMALL, "max_tokens is %" PRId64 "; this call needs %" PRId64, max_tokens, longest);

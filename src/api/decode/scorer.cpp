@@ -58,7 +58,7 @@ RNNT_EXPORT rnnt_status rnnt_scorer_create(const int32_t* hotword_tokens, const 
     require_array("scorer", scorer, 1);
     const int64_t total = check_hotwords(hotword_tokens, hotword_offsets, hotword_bonuses, hotword_count);
     const decode::LanguageModel checked = read_model(model, context);
-    const cpu::KernelFloatMode mode;
+    const threads::KernelFloatMode mode;
     auto made = std::make_unique<rnnt_scorer>();
     const auto worth = [&](int64_t word, int matched) { return hotword_bonuses[word] * matched; };
     made->shared = std::make_shared<decode::Scorer>(

@@ -39,7 +39,7 @@ rnnt_shape shape_of(const Invocation& invocation) {
   if (invocation.has('N')) {
     shape.total_rows = invocation.extent('N');
     const int64_t bound = invocation.settings.max_frames;
-    shape.max_frames = lesser(shape.total_rows, bound > 0 ? bound : api::kMaxExtent);
+    shape.max_frames = min(shape.total_rows, bound > 0 ? bound : api::kMaxExtent);
   }
   if (const Slot& rows = invocation.first_input(); rows.port->is(RNNT_PORT_STRIDED)) {
     copy_strides(rows.tensor, shape.strides);

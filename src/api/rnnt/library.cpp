@@ -22,8 +22,8 @@ RNNT_EXPORT rnnt_status rnnt_get_capabilities(const rnnt_options* options, rnnt_
     rnnt_capabilities known{};
     known.kernels = kernels.level;
     known.kernels_name = kernels.name;
-    known.threads = cpu::available_threads(chosen.num_threads);
-    known.has_openmp = cpu::has_openmp() ? 1 : 0;
+    known.threads = threads::available_threads(chosen.num_threads);
+    known.has_openmp = threads::has_openmp() ? 1 : 0;
     known.cuda_version = gpu::toolkit_version();
     known.gpu_count = chosen.loc == RNNT_GPU ? gpu::device_count() : 0;
     write_struct("capabilities", known, capabilities);
@@ -31,7 +31,7 @@ RNNT_EXPORT rnnt_status rnnt_get_capabilities(const rnnt_options* options, rnnt_
 }
 
 RNNT_EXPORT void rnnt_set_cancel_check(rnnt_cancel_check check, void* context) {
-  cpu::set_cancel_check({check, context});
+  threads::set_cancel_check({check, context});
 }
 
 RNNT_EXPORT rnnt_status rnnt_check_labels(const int32_t* labels, const int32_t* input_lengths,

@@ -35,7 +35,7 @@ void require_words_if_closed(const rnnt_text_scoring& scoring, bool has_words) {
 }
 
 // Enough of a user's string to recognise it in a message.
-int shown_bytes(std::string_view text) { return static_cast<int>(lesser<size_t>(text.size(), 80)); }
+int shown_bytes(std::string_view text) { return static_cast<int>(min<size_t>(text.size(), 80)); }
 
 std::vector<std::string_view> known_words(std::string_view lexicon, const lm::Model* model) {
   std::vector<std::string_view> words;
@@ -56,7 +56,7 @@ std::vector<std::string_view> known_words(std::string_view lexicon, const lm::Mo
 // Otherwise every word would be unknown, and the search would quietly get worse.
 void require_spellable(const std::vector<std::string_view>& words, const text::Vocabulary& vocabulary) {
   constexpr size_t kSamples = 200;
-  const size_t samples = lesser(words.size(), kSamples);
+  const size_t samples = min(words.size(), kSamples);
   size_t spellable = 0;
   std::string_view example;
   for (size_t i = 0; i < samples; ++i) {
@@ -94,7 +94,7 @@ RNNT_EXPORT rnnt_status rnnt_text_scorer_create(const rnnt_vocabulary* vocabular
     require_words_if_closed(weights, ngrams || !words.empty());
     require_spellable(words, *made->vocabulary);
     if (ngrams || !words.empty()) {
-      const cpu::KernelFloatMode mode;
+      const threads::KernelFloatMode mode;
       made->words = {ngrams, std::make_shared<decode::Lexicon>(std::move(words), ngrams.get()), weights};
     }
     *scorer = new rnnt_text_scorer{made};
@@ -133,7 +133,7 @@ RNNT_EXPORT rnnt_status rnnt_text_scorer_derive(const rnnt_text_scorer* base, co
       left_out.push_back(is_spellable ? 0 : 1);
     }
 
-    const cpu::KernelFloatMode mode;
+    const threads::KernelFloatMode mode;
     const decode::WordModel words = scoring != nullptr ? from.words.with(new_scoring) : from.words;
     *scorer = new rnnt_text_scorer{std::make_shared<decode::TextScorer>(
         decode::TextScorer{from.vocabulary, words, decode::Phrases(phrases), from.of_tokens})};

@@ -32,7 +32,7 @@ const decode::TextSearch& search_of(const rnnt_text_stream* stream) {
 }
 
 void restart(rnnt_text_stream& stream) {
-  const cpu::KernelFloatMode mode;
+  const threads::KernelFloatMode mode;
   stream.search = stream.make_search();
   stream.frames = 0;
   stream.finished = false;
@@ -41,7 +41,7 @@ void restart(rnnt_text_stream& stream) {
 // The stream gets its search back only if the change succeeds.
 template <class Change>
 void change_search(rnnt_text_stream& stream, const Change& change) {
-  const cpu::KernelFloatMode mode;
+  const threads::KernelFloatMode mode;
   std::unique_ptr<decode::TextSearch> search = std::move(stream.search);
   change(*search);
   stream.search = std::move(search);
@@ -76,7 +76,7 @@ RNNT_EXPORT rnnt_status rnnt_text_stream_feed(rnnt_text_stream* stream, const vo
            chunk.max_frames, stream->frames, kMostFrames);
     }
     const decode::Frames frames = read_frames("rows", rows, chunk);
-    cpu::Cancellation cancellation;
+    threads::Cancellation cancellation;
     change_search(*stream, [&](decode::TextSearch& search) {
       search.feed(frames, 0, static_cast<int>(chunk.max_frames), cancellation);
     });
@@ -97,7 +97,7 @@ RNNT_EXPORT rnnt_status rnnt_text_stream_read(const rnnt_text_stream* stream,
   return guarded([&] {
     const decode::TextSearch& search = search_of(stream);
     require_array("transcripts", transcripts, 1);
-    const cpu::KernelFloatMode mode;
+    const threads::KernelFloatMode mode;
     *transcripts = new_transcripts({search.best()}, *stream->vocabulary);
   });
 }

@@ -97,8 +97,8 @@ RNNT_EXPORT rnnt_status rnnt_transcripts_copy(const rnnt_transcripts* transcript
       const auto [first, last] = written.words[i];
       decode::TimedToken word = timed[first];
       for (int place = first; place <= last; ++place) {
-        word.end = greater(word.end, timed[place].end);
-        word.confidence = lesser(word.confidence, timed[place].confidence);
+        word.end = max(word.end, timed[place].end);
+        word.confidence = min(word.confidence, timed[place].confidence);
       }
       put_span(word, i, word_frames, word_confidences);
     }

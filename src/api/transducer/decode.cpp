@@ -50,7 +50,7 @@ RNNT_EXPORT rnnt_status rnnt_transducer_decode(const void* encoder, const int32_
     }
     const decode::Frames frames = read_frames("encoder", encoder, extents);
     check_input_lengths(input_lengths, extents);
-    const cpu::KernelFloatMode mode;
+    const threads::KernelFloatMode mode;
     *transcripts = new_transcripts(
         decode_batch(own, scoring, settings, frames, {input_lengths, input_lengths + extents.batch}),
         *scoring.vocabulary);

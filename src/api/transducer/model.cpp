@@ -96,7 +96,7 @@ RNNT_EXPORT rnnt_status rnnt_weights_set(rnnt_weights* weights, const char* name
     const int64_t count = count_elements(name, copy.extents);
     require_array("tensor", tensor, count, storage_bytes(dtype));
     copy.values.resize(count);
-    const cpu::KernelFloatMode mode;
+    const threads::KernelFloatMode mode;
     if (!cpu::choose_kernels(RNNT_KERNELS_BEST)
              .kernels->row_as_floats(tensor, dtype, count, copy.values.data())) {
       require_finite(name, copy.values);
@@ -116,7 +116,7 @@ RNNT_EXPORT rnnt_status rnnt_transducer_model_create(const rnnt_weights* weights
     require_array("model", model, 1);
     const ModelRecipe recipe{require_handle("weights", weights).tensors, read_predictor(predictor), context,
                              read_design(design), read_lattice(options)};
-    const cpu::KernelFloatMode mode;
+    const threads::KernelFloatMode mode;
     *model = new rnnt_transducer_model{std::make_shared<Model>(pack_model(recipe))};
   });
 }

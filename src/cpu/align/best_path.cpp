@@ -88,7 +88,7 @@ double score_by(const Graph& graph, const double* to_end, int t, int u, const Ar
 }
 
 template <class Graph>
-double score_onward(const Graph& graph, double* to_end, Cancellation& cancellation) {
+double score_onward(const Graph& graph, double* to_end, threads::Cancellation& cancellation) {
   constexpr int kFramesPerCheck = 64;
   for (int t = graph.frames - 1; t >= 0; --t) {
     if (t % kFramesPerCheck == 0 && cancellation.is_requested()) return kNaN;
@@ -109,7 +109,8 @@ double score_onward(const Graph& graph, double* to_end, Cancellation& cancellati
 
 }  // namespace
 
-double score_paths_onward(const Transducer& problem, int b, double* to_end, Cancellation& cancellation) {
+double score_paths_onward(const Transducer& problem, int b, double* to_end,
+                          threads::Cancellation& cancellation) {
   double best = 0;
   with_graph(problem, b, [&](const auto& graph) {
     best = score_onward(graph, to_end + problem.batch.utterances[b].first_cell, cancellation);

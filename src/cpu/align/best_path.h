@@ -10,7 +10,8 @@ namespace rnnt::cpu {
 
 // Fills `to_end` with the score of the best path onward from each cell, and returns that of the whole: -inf
 // without a path, and NaN on a defect or once cancelled.
-double score_paths_onward(const Transducer& problem, int b, double* to_end, Cancellation& cancellation);
+double score_paths_onward(const Transducer& problem, int b, double* to_end,
+                          threads::Cancellation& cancellation);
 
 // Fills `from_start` with the score of the best path up to each cell.
 void score_paths_so_far(const Transducer& problem, int b, double* from_start);

@@ -17,7 +17,7 @@ ViterbiRoom carve_room(const Batch& batch, Carver& memory) {
 class Aligner final : FrameScores {
  public:
   Aligner(const CtcAlignment& problem, int b, const ViterbiRoom& room, const KernelSet& kernels,
-          Cancellation& cancellation)
+          threads::Cancellation& cancellation)
       : problem_(problem),
         b_(b),
         frames_(problem.batch.utterances[b].frames),
@@ -93,7 +93,7 @@ class Aligner final : FrameScores {
   int frames_;
   const ViterbiRoom& room_;
   const KernelSet& kernels_;
-  Cancellation& cancellation_;
+  threads::Cancellation& cancellation_;
 };
 
 struct Rooms {
@@ -121,8 +121,9 @@ void CpuEngine::forward(const CtcAlignment& problem, const Transcripts& given, C
   const Rooms rooms = carve_rooms(batch, scratch);
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
   record_batch(batch, given);
-  Cancellation cancellation;
-  const Team team(placement.num_threads, batch.cells * (batch.classes + batch.max_labels), &cancellation);
+  threads::Cancellation cancellation;
+  const threads::Team team(placement.num_threads, batch.cells * (batch.classes + batch.max_labels),
+                           &cancellation);
   team.for_each(batch.size, [&](int64_t b, int thread) {
     Carver memory =
         Carver::for_scratch(rooms.memory + (team.size() <= batch.size ? thread : b) * rooms.bytes_each);

@@ -75,8 +75,8 @@ class Aligner {
   }
 
   const JointAlignment& problem_;
-  Cancellation cancellation_;
-  const Team team_;
+  threads::Cancellation cancellation_;
+  const threads::Team team_;
   const JointScorer scorer_;
   double* best_;  // of each utterance
   double* to_end_;

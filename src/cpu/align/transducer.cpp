@@ -20,8 +20,8 @@ void CpuEngine::forward(const TransducerAlignment& problem, const Transcripts& g
                         const Placement& placement) const {
   const Batch& batch = problem.batch;
   double* sums = carve_sums(batch, scratch);
-  Cancellation cancellation;
-  const Team team(placement.num_threads, batch.cells * batch.classes, &cancellation);
+  threads::Cancellation cancellation;
+  const threads::Team team(placement.num_threads, batch.cells * batch.classes, &cancellation);
   record_batch(batch, given);
   for_each_row<Transducer>(team, problem, choose_kernels(placement.max_kernels).kernels->transducer_scores);
   team.for_each(batch.size, [&](int64_t index, int /*thread*/) {

@@ -33,7 +33,7 @@ struct Window {
 class Search {
  public:
   Search(const StateGraph& graph, const FrameScores& scores, const ViterbiRoom& room,
-         const KernelSet& kernels, Cancellation& cancellation)
+         const KernelSet& kernels, threads::Cancellation& cancellation)
       : graph_(graph),
         scores_(scores),
         room_(room),
@@ -193,7 +193,7 @@ class Search {
   const FrameScores& scores_;
   const ViterbiRoom& room_;
   const KernelSet& kernels_;
-  Cancellation& cancellation_;
+  threads::Cancellation& cancellation_;
   ViterbiFrame frame_;
 };
 
@@ -216,7 +216,8 @@ ViterbiRoom::ViterbiRoom(int frames, int label_count, int class_count, int fille
       states(memory.take<int32_t>(frames)) {}
 
 double find_best_states(const StateGraph& graph, const FrameScores& scores, int frames,
-                        const ViterbiRoom& room, const KernelSet& kernels, Cancellation& cancellation) {
+                        const ViterbiRoom& room, const KernelSet& kernels,
+                        threads::Cancellation& cancellation) {
   return Search(graph, scores, room, kernels, cancellation).run(frames);
 }
 

@@ -63,6 +63,7 @@ struct ViterbiRoom {
 // Fills room.states, and returns the path's score: -inf without a path, and NaN on a defect or once
 // cancelled. It allocates only for a graph with fillers.
 double find_best_states(const StateGraph& graph, const FrameScores& scores, int frames,
-                        const ViterbiRoom& room, const KernelSet& kernels, Cancellation& cancellation);
+                        const ViterbiRoom& room, const KernelSet& kernels,
+                        threads::Cancellation& cancellation);
 
 }  // namespace rnnt::cpu

@@ -44,7 +44,7 @@ void start_gradients(const Joint& problem) {
 }
 
 // Enough for the threads to even out, and few enough to be still in the cache when they are summed.
-int tiles_per_chunk(const Joint& problem, const Team& team) {
+int tiles_per_chunk(const Joint& problem, const threads::Team& team) {
   const int each = std::clamp(128 / team.size(), 1, 6);
   return static_cast<int>(std::min<int64_t>(each * team.size(), ceil_div(problem.batch.cells, kJointTile)));
 }
@@ -52,7 +52,7 @@ int tiles_per_chunk(const Joint& problem, const Team& team) {
 class Backward {
  public:
   // Only carves the scratch.
-  Backward(const Joint& problem, const Team& team, Carver& scratch)
+  Backward(const Joint& problem, const threads::Team& team, Carver& scratch)
       : problem_(problem),
         team_(team),
         slab_columns_(whole_panels(std::min(problem.batch.classes, kJointSlab))),
@@ -86,7 +86,7 @@ class Backward {
 
   void run(const KernelSet& kernels) {
     std::fill(static_cast<char*>(chunk_.sums.bias), sums_end_, 0);
-    const KernelFloatMode mode;
+    const threads::KernelFloatMode mode;
     for (int b = 0; b < problem_.batch.size; ++b) {
       for_each_kept_cell(problem_, b, [&](const JointCell& cell) {
         if (listed_ == capacity_ * kJointTile) run_chunk(kernels);
@@ -157,7 +157,7 @@ class Backward {
   }
 
   const Joint& problem_;
-  const Team& team_;
+  const threads::Team& team_;
   const int slab_columns_;
   const JointRooms rooms_;
   const JointPanels panels_;
@@ -173,14 +173,14 @@ class Backward {
 
 }  // namespace
 
-void measure_joint_backward(const Joint& problem, const Team& team, Carver& scratch) {
+void measure_joint_backward(const Joint& problem, const threads::Team& team, Carver& scratch) {
   const Backward measured(problem, team, scratch);
 }
 
 void CpuEngine::backward(const Joint& problem, Carver scratch, const Placement& placement) const {
   start_gradients(problem);
   if (problem.batch.cells == 0) return;
-  const Team team = joint_team(problem, placement);
+  const threads::Team team = joint_team(problem, placement);
   Backward(problem, team, scratch).run(*choose_kernels(placement.max_kernels).kernels);
 }
 

@@ -30,7 +30,7 @@ void JointBounds::survey(const KernelSet& kernels, int first_class) const {
   kernels.joint_survey(problem_, first_class, surveys_[block]);
 }
 
-void JointBounds::build(const KernelSet& kernels, const Team& team, const JointRooms& rooms) const {
+void JointBounds::build(const KernelSet& kernels, const threads::Team& team, const JointRooms& rooms) const {
   if (!enabled_) return;
   JointSurvey total{};
   // As a task, for the kernels' rounding mode.

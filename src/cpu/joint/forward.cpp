@@ -84,7 +84,7 @@ class Forward {
 
   const Joint& problem_;
   const KernelSet& kernels_;
-  const Team team_;
+  const threads::Team team_;
   const Joint scores_;
   const JointScorer scorer_;
   const Carver lattice_scratch_;

@@ -7,11 +7,11 @@
 
 namespace rnnt::cpu {
 
-inline Team joint_team(const Joint& problem, const Placement& placement,
-                       Cancellation* cancellation = nullptr) {
+inline threads::Team joint_team(const Joint& problem, const Placement& placement,
+                                threads::Cancellation* cancellation = nullptr) {
   const int64_t each = problem.batch.classes + int64_t{problem.batch.classes} * problem.width / 16;
-  return {placement.num_threads,
-          lesser<int64_t>(problem.batch.cells, 1 << 16) * lesser<int64_t>(each, 1 << 16), cancellation};
+  return {placement.num_threads, min<int64_t>(problem.batch.cells, 1 << 16) * min<int64_t>(each, 1 << 16),
+          cancellation};
 }
 
 inline JointPanels carve_panels(const Joint& problem, int64_t columns, Carver& scratch) {
@@ -23,7 +23,7 @@ inline JointPanels carve_panels(const Joint& problem, int64_t columns, Carver& s
 // A room for each thread, with a tile of rows that are `tile_pitch` apart.
 class JointRooms {
  public:
-  JointRooms(const Joint& problem, const Team& team, int64_t tile_pitch, Carver& scratch)
+  JointRooms(const Joint& problem, const threads::Team& team, int64_t tile_pitch, Carver& scratch)
       : rows_bytes_(2 * joint_pitch(problem.width) * real_bytes(problem.dtype)),
         room_bytes_(rows_bytes_ + kJointTile * tile_pitch * real_bytes(problem.dtype)),
         memory_(static_cast<char*>(scratch.take(team.size(), room_bytes_))) {}
@@ -67,6 +67,6 @@ void for_each_kept_cell(const Joint& problem, int b, Visit visit) {
   });
 }
 
-void measure_joint_backward(const Joint& problem, const Team& team, Carver& scratch);
+void measure_joint_backward(const Joint& problem, const threads::Team& team, Carver& scratch);
 
 }  // namespace rnnt::cpu

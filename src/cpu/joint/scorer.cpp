@@ -33,7 +33,8 @@ class TileQueue {
 
 }  // namespace
 
-JointScorer::JointScorer(const Joint& problem, const Team& team, const KernelSet& kernels, Carver& scratch)
+JointScorer::JointScorer(const Joint& problem, const threads::Team& team, const KernelSet& kernels,
+                         Carver& scratch)
     : problem_(problem),
       batch_(problem.batch),
       kernels_(kernels),

@@ -10,7 +10,7 @@ namespace rnnt::cpu {
 class JointScorer {
  public:
   // Only carves the scratch. The scores go to the arcs and extras of `problem`.
-  JointScorer(const Joint& problem, const Team& team, const KernelSet& kernels, Carver& scratch);
+  JointScorer(const Joint& problem, const threads::Team& team, const KernelSet& kernels, Carver& scratch);
 
   void score_every_cell() const;
 
@@ -43,7 +43,7 @@ class JointScorer {
   const Joint& problem_;
   const Batch& batch_;
   const KernelSet& kernels_;
-  const Team& team_;
+  const threads::Team& team_;
   const JointLayer full_;
   const JointRooms rooms_;
   const JointBounds bounds_;

@@ -20,7 +20,7 @@ struct Run {
 template <class Valid, class Padding>
 RNNT_INLINE void for_each_run(const Batch& batch, int64_t cell, int64_t end, Valid valid, Padding padding) {
   for (int b = batch.owner(cell); cell < end; ++b) {
-    const int64_t stop = b + 1 < batch.size ? lesser(end, batch.utterances[b + 1].first_cell) : end;
+    const int64_t stop = b + 1 < batch.size ? min(end, batch.utterances[b + 1].first_cell) : end;
     if (b >= 0) {
       const Utterance& utterance = batch.utterances[b];
       const int32_t* starts = batch.starts_of(b);
@@ -29,7 +29,7 @@ RNNT_INLINE void for_each_run(const Batch& batch, int64_t cell, int64_t end, Val
       int64_t t = (cell - utterance.first_cell) / pitch;
       int row = static_cast<int>((cell - utterance.first_cell) % pitch);
       for (; cell < stop && t < frames; ++t, row = 0) {
-        const int count = static_cast<int>(lesser<int64_t>(pitch - row, stop - cell));
+        const int count = static_cast<int>(min<int64_t>(pitch - row, stop - cell));
         const int u = row + (starts && t < utterance.frames ? starts[t] : 0);
         const int used = t < utterance.frames ? clamped(utterance.labels + 1 - u, 0, count) : 0;
         if (used > 0) valid(Run{cell, b, static_cast<int>(t), row, u, used});

@@ -103,21 +103,21 @@ class Sweep {
 
   RNNT_INLINE Window window_of(int step) const {
     const int t = frame_of(step);
-    const int first = greater(0, count_ - (frames_ - t)) / kWidth * kWidth;
-    return {first, greater(0, (lesser(count_, t + 1) / kWidth + 1) * kWidth - first)};
+    const int first = max(0, count_ - (frames_ - t)) / kWidth * kWidth;
+    return {first, max(0, (min(count_, t + 1) / kWidth + 1) * kWidth - first)};
   }
 
   // Calls visit(lane of the window, slot) for each lane that has a label.
   template <class Visit>
   RNNT_INLINE void for_each_label(const Window& window, Visit visit) const {
     const int shift = window.first + own_;
-    const int end = lesser(window.count, count_ - shift);
+    const int end = min(window.count, count_ - shift);
     const int32_t* labels = labels_;
     if (problem_.slots_by_class()) {
 #pragma GCC unroll 4
-      for (int i = greater(0, -shift); i < end; ++i) visit(i, labels[i + shift]);
+      for (int i = max(0, -shift); i < end; ++i) visit(i, labels[i + shift]);
     } else {
-      for (int64_t i = greater(0, -shift); i < end; ++i) visit(i, i + shift + 1);
+      for (int64_t i = max(0, -shift); i < end; ++i) visit(i, i + shift + 1);
     }
   }
 

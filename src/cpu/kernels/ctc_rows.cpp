@@ -19,7 +19,7 @@ RNNT_INLINE void for_each_utterance(const Batch& batch, int64_t cell, int64_t en
   while (cell < end) {
     const int b = batch.owner(cell);
     const int t = static_cast<int>(cell % batch.max_frames);
-    const int count = static_cast<int>(lesser<int64_t>(batch.max_frames - t, end - cell));
+    const int count = static_cast<int>(min<int64_t>(batch.max_frames - t, end - cell));
     visit(Frames{cell, b, t, clamped(batch.utterances[b].frames - t, 0, count), count});
     cell += count;
   }
@@ -39,7 +39,7 @@ RNNT_INLINE void fill_slots(const Ctc& problem, int b, const Storage* row, Real 
   }
   Vec<Real> defects = splat(kMasked);
   for (int i = 0; i < count; i += kLanes<Real>) {
-    const int lanes = lesser(kLanes<Real>, count - i);
+    const int lanes = min(kLanes<Real>, count - i);
     const Vec<Real> scores = by_class ? load_some(row + i, lanes) : load_some(slots + i, lanes);
     defects += scores + kMasked;
     store_some(slots + i, (scores - peak) - log_sum, lanes);
@@ -56,7 +56,7 @@ void score_frames(const Ctc& problem, const Frames frames) {
   auto* normalisers = static_cast<Normaliser<Real>*>(problem.normalisers) + frames.cell;
   const RowNormaliser<Storage> normalise(problem.batch.classes, stride);
   for (int first = 0; first < frames.valid; first += kLanes<Real>) {
-    const int count = lesser(kLanes<Real>, frames.valid - first);
+    const int count = min(kLanes<Real>, frames.valid - first);
     Real log_sums[kLanes<Real>] = {};
     if (problem.from_logits) {
       normalise(rows + first * stride, count, normalisers + first);

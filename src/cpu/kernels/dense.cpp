@@ -116,14 +116,14 @@ bool row_as_floats(const void* row, int dtype, int64_t count, float* to) {
       for (int64_t i = 0; i < count; ++i) to[i] = static_cast<float>(from[i]);
     } else {
       for (int64_t i = 0; i < count; i += kFloats) {
-        const auto rest = static_cast<int>(lesser<int64_t>(count - i, kFloats));
+        const auto rest = static_cast<int>(min<int64_t>(count - i, kFloats));
         store_some(to + i, load_some(from + i, rest), rest);
       }
     }
   });
   Floats defects{};
   for (int64_t i = 0; i < count; i += kFloats) {
-    defects += load_some(to + i, static_cast<int>(lesser<int64_t>(count - i, kFloats))) * 0.0F;
+    defects += load_some(to + i, static_cast<int>(min<int64_t>(count - i, kFloats))) * 0.0F;
   }
   return sum_of_lanes(defects)[0] == 0;
 }

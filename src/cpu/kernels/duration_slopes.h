@@ -19,7 +19,7 @@ RNNT_INLINE void subtract_big_blanks(const Batch& batch, const Real* extras, Rea
 template <class Real>
 RNNT_INLINE void write_duration_slopes(const Batch& batch, const Real* extras, Real scale, Real* piece,
                                        int first, int count) {
-  for (int v = greater(first, batch.tokens); v < lesser(first + count, batch.classes); ++v)
+  for (int v = max(first, batch.tokens); v < min(first + count, batch.classes); ++v)
     piece[v - first] = scale * extras[v - batch.tokens];
 }
 

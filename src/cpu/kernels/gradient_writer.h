@@ -16,7 +16,7 @@ class GradientWriter {
 
   explicit GradientWriter(const Loss& loss)
       : loss_(loss),
-        rows_per_piece_(greater(1, kPiece / loss.batch.classes)),
+        rows_per_piece_(max(1, kPiece / loss.batch.classes)),
         streams_(!loss.accumulate &&
                  loss.batch.cells * loss.batch.classes > kCachedBytes / int{sizeof(Storage)}) {}
   GradientWriter(const GradientWriter&) = delete;
@@ -54,9 +54,9 @@ class GradientWriter {
     const int classes = loss_.batch.classes;
     const int together = rows.to_stride == classes ? rows_per_piece_ : 1;
     for (int begin = 0; begin < rows.count; begin += together) {
-      const int end = lesser(begin + together, rows.count);
+      const int end = min(begin + together, rows.count);
       for (int first = 0; first < classes; first += kPiece) {
-        const int count = lesser(kPiece, classes - first);
+        const int count = min(kPiece, classes - first);
         const int elements = (end - begin) * count;
         Real* const piece = claim(rows.to + begin * rows.to_stride + first, elements);
         if (loss_.from_logits) {
@@ -125,7 +125,7 @@ class GradientWriter {
     for (int first = head; first < lines_end;) {
       int end = lines_end;
       for (const Entry& entry : {a, b}) {
-        if (entry.index >= first) end = lesser(end, first + (entry.index - first) / kLine * kLine);
+        if (entry.index >= first) end = min(end, first + (entry.index - first) / kLine * kLine);
       }
       flush_all();
       for (; first < end; first += kLine) {
@@ -166,7 +166,7 @@ class GradientWriter {
   void balance(const Rows& rows, int r, Real* piece, int first, int count) {
     if (first == 0) balance_ = {};
     balance_.add(rows.logits + r * rows.stride, rows.normalisers[r].peak, piece, first,
-                 lesser(count, loss_.batch.tokens - first));
+                 min(count, loss_.batch.tokens - first));
     if (count == loss_.batch.classes && balance_.peak_class() >= 0)
       piece[balance_.peak_class()] = balance_.peak_slope();
   }
@@ -202,7 +202,7 @@ class GradientWriter {
   }
 
   void constant(Storage* to, int64_t count, Real value) {
-    const int head = static_cast<int>(lesser<int64_t>(count, to_line_end(to)));
+    const int head = static_cast<int>(min<int64_t>(count, to_line_end(to)));
     fill(claim(to, head), head, value);
     if (head == count) return;
     flush_all();
@@ -225,7 +225,7 @@ class GradientWriter {
 
   void put_part_of_line(Storage* to, const Real* from, int count) const {
     for (int v = 0; v < count; v += kWidth) {
-      const int lanes = lesser(kWidth, count - v);
+      const int lanes = min(kWidth, count - v);
       const Vec<Real> values = load(from + v);
       store_first(to + v, loss_.accumulate ? load_first(to + v, lanes) + values : values, lanes);
     }
@@ -233,7 +233,7 @@ class GradientWriter {
 
   // Leaves less than a line in the buffer.
   void flush_lines() {
-    const int head = lesser(filled_, to_line_end(target_));
+    const int head = min(filled_, to_line_end(target_));
     const int body = (filled_ - head) / kLine * kLine;
     put_part_of_line(target_, buffer_, head);
     put_lines(target_ + head, body, [&](int64_t v) { return load(buffer_ + head + v); });

@@ -53,7 +53,7 @@ class TileScores {
     normalise_arcs(normalisers, arcs_, count_);
     for (int first = 0; problem_.duration_count > 0 && first < count_; first += kLanes<Real>) {
       score_extras(problem_, extras_[first], RNNT_MAX_DURATIONS, normalisers + first,
-                   lesser(kLanes<Real>, count_ - first),
+                   min(kLanes<Real>, count_ - first),
                    [&](int r) { return problem_.extras_of<Real>(cells_[first + r].cell); });
     }
     for (int r = 0; r < count_; ++r) {
@@ -75,7 +75,7 @@ class TileScores {
     const int count = problem_.duration_count;
     const bool are_apart = problem_.kind.has_duration_softmax();
     const int first_extra = (are_apart ? layer_.columns : layer_.blank) - count;
-    for (int v = greater(first, first_extra); v < lesser(first + kColumns, first_extra + count); ++v) {
+    for (int v = max(first, first_extra); v < min(first + kColumns, first_extra + count); ++v) {
       for (int r = 0; r < count_; ++r) {
         extras_[r][v - first_extra] = logits[r][v - first];
         if (are_apart) logits[r][v - first] = kMasked;

@@ -18,7 +18,7 @@ RNNT_INLINE void hand_over(Real* sums, int count, void* gradient, int64_t offset
 }
 
 RNNT_INLINE int classes_of(const JointSlab& slab, const JointBlock& block) {
-  return lesser(kJointTile, slab.first + slab.count - block.first_class);
+  return min(kJointTile, slab.first + slab.count - block.first_class);
 }
 
 template <class Storage>
@@ -67,7 +67,7 @@ void sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& 
 template <class Storage>
 void sum_inputs(const Joint& problem, const JointChunk& chunk, int first) {
   using Real = RealOf<Storage>;
-  const int count = lesser(kJointColumns, problem.width - first);
+  const int count = min(kJointColumns, problem.width - first);
   const int64_t pitch = joint_pitch(problem.width);
   Real* encoder = static_cast<Real*>(chunk.sums.encoder) + first;
   Real* predictor = static_cast<Real*>(chunk.sums.predictor) + first;

@@ -103,7 +103,7 @@ template <class Storage>
 void survey_classes(const Joint& problem, int first, JointSurvey& survey) {
   fill(survey.weight_sums, whole_panels(problem.width), 0.0);
   survey = {{}, survey.weight_sums};
-  for (int v = first; v < lesser(first + kJointColumns, problem.batch.classes); ++v) {
+  for (int v = first; v < min(first + kJointColumns, problem.batch.classes); ++v) {
     const auto row = ClassRow<Storage>::of(problem, v);
     if (is_in_mean(problem, v, row)) add_to_mean(problem, row, 1, survey);
     Floats magnitudes{};
@@ -120,7 +120,7 @@ double largest_magnitude(const void* array, int64_t first, int64_t count) {
   Floats largest{};
   Floats defects{};
   for (int64_t i = 0; i < count; i += kLanes<float>) {
-    const int lanes = static_cast<int>(lesser<int64_t>(count - i, kLanes<float>));
+    const int lanes = static_cast<int>(min<int64_t>(count - i, kLanes<float>));
     const Floats values = load_some(static_cast<const Storage*>(array) + first + i, lanes);
     largest = max(largest, magnitude(values));
     defects += values * 0.0F;
@@ -145,7 +145,7 @@ template <class Storage>
 float make_mean(const Joint& problem, const JointSurvey& rest, double largest_hidden, Storage* high,
                 Storage* low) {
   using Sums = LogSums<float>;
-  const double share = 1.0 / greater(rest.tokens, 1.0);
+  const double share = 1.0 / rnnt::max(rest.tokens, 1.0);
   Floats residuals{};
   for (int d = 0; d < problem.width; d += kLanes<float>) {
     const Sums sums = Sums::load(rest.weight_sums + d);

@@ -121,7 +121,7 @@ RNNT_INLINE void copy_sums(const double* from, int count, double* to) {
 // log of the sum of exp(a[i] + b[i]): the total over all paths, where two sweeps meet.
 inline double log_dot(const double* a, const double* b, int count) {
   double peak = -kInfinity;
-  for (int i = 0; i < count; ++i) peak = greater(peak, a[i] + b[i]);
+  for (int i = 0; i < count; ++i) peak = rnnt::max(peak, a[i] + b[i]);
   if (peak == -kInfinity) return peak;
   Doubles sums{};
   for (int i = 0; i < count; i += kLanes<double>) {

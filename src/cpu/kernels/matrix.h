@@ -20,7 +20,7 @@ static_assert(kJointColumns % kPanel<float> == 0);
 // The vectors of a panel that its first `columns` columns reach into.
 template <class Real>
 RNNT_INLINE int vectors_for(int columns) {
-  return lesser(kPanelVectors, static_cast<int>(ceil_div(columns, kLanes<Real>)));
+  return min(kPanelVectors, static_cast<int>(ceil_div(columns, kLanes<Real>)));
 }
 
 // A unit is what one lane multiplies in one instruction: here a single number.
@@ -102,7 +102,7 @@ struct Product {
     constexpr int kBlockSteps = 96;
     constexpr int64_t kStepBytes = kPanel<Real> * sizeof(Unit);
     for (int first = 0; first < steps; first += kBlockSteps) {
-      const int count = lesser(kBlockSteps, steps - first);
+      const int count = min(kBlockSteps, steps - first);
       for (int r = 0; r < rows; r += kJointMicroRows) {
         const int64_t ahead = count * kStepBytes + r * kStepBytes / kJointTile;
         const Real* from = first == 0 ? start + r * start_row : c + r * c_row;

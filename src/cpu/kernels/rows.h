@@ -116,7 +116,7 @@ class RowNormaliser {
     int v = 0;
     while (v + 4 * kWidth <= body) {
       // Short partial sums keep small terms from vanishing beside the peak's 1.
-      const int end = lesser(body, v + 64 * kWidth);
+      const int end = min(body, v + 64 * kWidth);
       V partial{};
       V other{};
       for (; v + 4 * kWidth <= end; v += 4 * kWidth) {

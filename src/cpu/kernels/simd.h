@@ -84,14 +84,14 @@ RNNT_INLINE Vec<T> iota() {
   return iota<T>(std::make_integer_sequence<int, kLanes<T>>{});
 }
 
-// Both return b if either is NaN.
+// These return b if either is NaN, as x86 does. They hide rnnt::max and rnnt::min, which return a.
 template <class V>
-RNNT_INLINE V max(V a, V b) {
+RNNT_INLINE constexpr V max(V a, V b) {
   return a > b ? a : b;
 }
 
 template <class V>
-RNNT_INLINE V min(V a, V b) {
+RNNT_INLINE constexpr V min(V a, V b) {
   return a < b ? a : b;
 }
 

@@ -28,7 +28,7 @@ void score_run(const Transducer& problem, const RowNormaliser<Storage> normalise
   };
 
   for (int first = 0; first < run.count; first += kGroup) {
-    const int end = lesser(first + kGroup, run.count);
+    const int end = min(first + kGroup, run.count);
     if (problem.from_logits) normalise(rows + first * stride, end - first, normalisers + first);
     for (int r = first; r < end; ++r) arcs[r] = read_arcs(r);
     if (problem.duration_count == 0) continue;

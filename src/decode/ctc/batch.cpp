@@ -12,13 +12,13 @@ namespace {
 
 constexpr int64_t kWorkPerHypothesis = 64;
 
-cpu::Team team_for(const BatchInput& input, int64_t work_per_frame, cpu::Cancellation& cancellation) {
+threads::Team team_for(const BatchInput& input, int64_t work_per_frame, threads::Cancellation& cancellation) {
   const int64_t frames = std::accumulate(input.lengths, input.lengths + input.size, int64_t{0});
-  return {input.num_threads, lesser<int64_t>(frames, INT_MAX) * work_per_frame, &cancellation};
+  return {input.num_threads, min<int64_t>(frames, INT_MAX) * work_per_frame, &cancellation};
 }
 
 // The best class of each frame, without repeats and blanks.
-Decoded best_path(const BatchInput& input, int utterance, cpu::Cancellation& cancellation) {
+Decoded best_path(const BatchInput& input, int utterance, threads::Cancellation& cancellation) {
   constexpr int kFramesPerCheck = 256;
   RowReader reader(input.format);
   Transcript transcript{};
@@ -43,8 +43,8 @@ Decoded best_path(const BatchInput& input, int utterance, cpu::Cancellation& can
 // Feeds each utterance, whole, to a beam search of its own.
 template <class Search, class AnyScorer>
 auto search_each(const BatchInput& input, const SearchLimits& limits, const AnyScorer& scorer) {
-  cpu::Cancellation cancellation;
-  const cpu::Team team =
+  threads::Cancellation cancellation;
+  const threads::Team team =
       team_for(input, input.format.classes + kWorkPerHypothesis * limits.beam_width, cancellation);
   return decode_each(team, input.size, [&](int utterance) {
     Search search(input.format, limits, scorer);
@@ -62,8 +62,8 @@ void write_all(const Outputs& outputs, const std::vector<Decoded>& results) {
 }  // namespace
 
 void greedy_search(const BatchInput& input, const Outputs& outputs) {
-  cpu::Cancellation cancellation;
-  const cpu::Team team = team_for(input, input.format.classes, cancellation);
+  threads::Cancellation cancellation;
+  const threads::Team team = team_for(input, input.format.classes, cancellation);
   write_all(outputs, decode_each(team, input.size,
                                  [&](int utterance) { return best_path(input, utterance, cancellation); }));
 }

@@ -27,7 +27,7 @@ struct Paths {
   static Paths of_empty_text() { return {{0, 0, History::kEmpty}, {}, 0}; }
 
   PathSet all() const {
-    return {acoustic, greater(blank.peak, label.peak), label.peak > blank.peak ? label.starts : blank.starts};
+    return {acoustic, max(blank.peak, label.peak), label.peak > blank.peak ? label.starts : blank.starts};
   }
 };
 

@@ -21,7 +21,7 @@ PathSet paths_before(const Hypothesis& hypothesis, int token) {
 PrefixSearch::PrefixSearch(const RowFormat& format, const SearchLimits& limits, const Scorer& scorer)
     : format_(format), limits_(limits), reader_(format), beam_(limits, scorer, Paths::of_empty_text()) {}
 
-void PrefixSearch::feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) {
+void PrefixSearch::feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) {
   for (int t = 0; t < count; ++t, ++frame_) {
     cancellation.fail_if_requested();
     // Rows are read even once no path is left, because NaN outranks that.
@@ -76,10 +76,10 @@ void PrefixSearch::offer_extensions(double* row) {
   // The best class goes first, alone: it usually lifts the beam's floor above nearly all the others.
   const double blank_score = std::exchange(row[format_.blank], -kInfinity);
   const int best = best_class(row, format_.classes);
-  const double lowest_allowed = greater(greater(row[best], blank_score) - limits_.class_margin, -DBL_MAX);
+  const double lowest_allowed = max(max(row[best], blank_score) - limits_.class_margin, -DBL_MAX);
   if (row[best] < lowest_allowed) return;
   const bool best_may_enter = offer_token(best, row[best]);
-  const double lowest = greater(lowest_allowed, beam_.lowest_useful_token_score());
+  const double lowest = max(lowest_allowed, beam_.lowest_useful_token_score());
   if (!best_may_enter && row[best] < lowest) return;
 
   choices_.clear();
@@ -90,7 +90,7 @@ void PrefixSearch::offer_extensions(double* row) {
     return a.score != b.score ? a.score < b.score : a.token > b.token;
   };
   std::make_heap(choices_.begin(), choices_.end(), worse);
-  const size_t barred = choices_.size() - lesser<size_t>(choices_.size(), limits_.max_classes - 1);
+  const size_t barred = choices_.size() - min<size_t>(choices_.size(), limits_.max_classes - 1);
   while (choices_.size() > barred) {
     const Choice choice = choices_.front();
     if (offer_token(choice.token, choice.score)) {

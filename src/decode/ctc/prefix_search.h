@@ -5,7 +5,7 @@
 //   search.finish();
 //   search.best();                                        // also between chunks
 //
-// Use it under cpu::KernelFloatMode. After an exception it can only be destroyed.
+// Use it under threads::KernelFloatMode. After an exception it can only be destroyed.
 #pragma once
 
 #include <vector>
@@ -24,7 +24,7 @@ class PrefixSearch {
 
   int frames_seen() const { return frame_; }
 
-  void feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation);
+  void feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation);
   void finish();
   Decoded best() const;
 

@@ -12,14 +12,14 @@ WordSearch::WordSearch(const RowFormat& format, const SearchLimits& limits, cons
     : format_(format),
       limits_(limits),
       scorer_(scorer),
-      gain_(greater(scorer.words.word_bonus(), 0.0) + scorer.of_tokens->max_gain()),
+      gain_(max(scorer.words.word_bonus(), 0.0) + scorer.of_tokens->max_gain()),
       reader_(format),
       states_(scorer),
       survivors_(limits, scorer.lends()) {
   beam_.push_back({{0, 0}, {}, 0, 0, 0, states_.start(), kNone});
 }
 
-void WordSearch::feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) {
+void WordSearch::feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) {
   // A frame can take less time than looking at the clock.
   constexpr size_t kHypothesesPerCheck = 64;
   size_t unchecked = kHypothesesPerCheck;
@@ -54,7 +54,7 @@ void WordSearch::step(const double* row) {
 
 void WordSearch::choose_classes(const double* row) {
   const double best = row[best_class(row, format_.classes)];
-  lowest_class_ = greater(best - scorer_.class_margin(limits_.class_margin), -DBL_MAX);
+  lowest_class_ = max(best - scorer_.class_margin(limits_.class_margin), -DBL_MAX);
   choices_.clear();
   for (int v = 0; v < format_.classes; ++v) {
     if (row[v] >= lowest_class_ && v != format_.blank) choices_.push_back({row[v], v});
@@ -102,7 +102,7 @@ void WordSearch::offer_stays(const double* row) {
       stay.label.end = frame_ + 1;
       stay.label.probability_sum += std::exp(static_cast<float>(row[old.last]));
     }
-    const double at_least = greater(stay.blank.sum, stay.label.sum);
+    const double at_least = max(stay.blank.sum, stay.label.sum);
     survivors_.admit(at_least + stay.credit, at_least + stay.credit_without_loan);
   }
 }
@@ -230,7 +230,7 @@ TimedTexts WordSearch::best() const {
   std::stable_sort(texts.begin(), texts.end(), [](const Text& a, const Text& b) {
     return a.acoustic + a.credit.total() > b.acoustic + b.credit.total();
   });
-  texts.resize(lesser<size_t>(texts.size(), limits_.nbest));
+  texts.resize(min<size_t>(texts.size(), limits_.nbest));
 
   TimedTexts result{texts.empty() ? RNNT_OUTCOME_NO_PATH : RNNT_OUTCOME_OK, {}};
   for (const Text& text : texts) {

@@ -18,7 +18,7 @@ class WordSearch final : public TextSearch {
   // The scorer must outlive the search.
   WordSearch(const RowFormat& format, const SearchLimits& limits, const TextScorer& scorer);
 
-  void feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) override;
+  void feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) override;
   void finish() override;
   TimedTexts best() const override;
 

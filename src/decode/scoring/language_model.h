@@ -17,7 +17,7 @@ class LanguageModel {
   double max_score() const { return table_.max_score; }
 
   // Never 0 for a model, so that callbacks get real pointers.
-  size_t state_words() const { return present() ? greater<int64_t>(ceil_div(table_.state_bytes, 8), 1) : 0; }
+  size_t state_words() const { return present() ? max<int64_t>(ceil_div(table_.state_bytes, 8), 1) : 0; }
 
   void start(uint64_t* state) const {
     if (table_.start != nullptr) check("start", table_.start(context_, state), 0);

@@ -40,7 +40,7 @@ struct TextScorer {
   // Whether any text can hold a loan.
   bool lends() const { return !phrases.empty() || of_tokens->lends(); }
 
-  double class_margin(double asked) const { return phrases.empty() ? asked : lesser(asked, kPhraseMargin); }
+  double class_margin(double asked) const { return phrases.empty() ? asked : min(asked, kPhraseMargin); }
 };
 
 // What a text has earned so far.

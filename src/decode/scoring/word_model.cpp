@@ -27,9 +27,9 @@ double WordModel::unknown_score(float log10_probability, int bytes, bool is_hotw
   // out a whole sentence than write a word that it does not know.
   constexpr float kRareWord = -6;
   constexpr float kRarestWord = -10;
-  if (is_hotword) return weight_ * greater(log10_probability, kRareWord);
+  if (is_hotword) return weight_ * max(log10_probability, kRareWord);
   if (is_closed()) return -kInfinity;
-  return weight_ * greater(log10_probability, kRarestWord) + scoring_.unknown_word_score +
+  return weight_ * max(log10_probability, kRarestWord) + scoring_.unknown_word_score +
          scoring_.unknown_byte_score * bytes;
 }
 
@@ -52,7 +52,7 @@ void WordModel::end_word(WordState& state, bool is_hotword) const {
 void WordModel::update_estimate(WordState& state, bool is_hotword) const {
   if (state.bytes == 0) return;
   double best = unknown_score(unknown_unigram_, state.bytes, is_hotword);
-  if (state.node != kNone) best = greater(best, weight_ * lexicon_->best_score(state.node));
+  if (state.node != kNone) best = max(best, weight_ * lexicon_->best_score(state.node));
   state.estimate = scoring_.word_bonus + best;
 }
 

@@ -12,7 +12,7 @@ namespace rnnt::decode {
 
 // Calls work(utterance) for each. If any call throws, so does this.
 template <class Work>
-void try_each(const cpu::Team& team, int utterances, const Work& work) {
+void try_each(const threads::Team& team, int utterances, const Work& work) {
   std::atomic<bool> failed{false};
   std::atomic<int> finished{0};
   std::exception_ptr first_failure;
@@ -31,7 +31,7 @@ void try_each(const cpu::Team& team, int utterances, const Work& work) {
 
 // The result of decode_one(utterance) for each.
 template <class DecodeOne>
-auto decode_each(const cpu::Team& team, int utterances, const DecodeOne& decode_one) {
+auto decode_each(const threads::Team& team, int utterances, const DecodeOne& decode_one) {
   std::vector<decltype(decode_one(0))> results(utterances);
   try_each(team, utterances, [&](int utterance) { results[utterance] = decode_one(utterance); });
   return results;

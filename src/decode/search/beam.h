@@ -21,7 +21,7 @@
 // fill the beam and leave none that is right without one. So with hotwords there are two shortlists, one
 // that counts loans and one that does not, and the beam holds the texts of both.
 //
-// Use it under cpu::KernelFloatMode. After an exception it can only be destroyed.
+// Use it under threads::KernelFloatMode. After an exception it can only be destroyed.
 #pragma once
 
 #include <algorithm>
@@ -176,7 +176,7 @@ class Beam {
     if (!finite_) return {RNNT_OUTCOME_NOT_FINITE, {}};
     if (empty()) return {RNNT_OUTCOME_NO_PATH, {}};
     Decoded decoded;
-    for (int rank = 0; rank < lesser(nbest_, size()); ++rank) {
+    for (int rank = 0; rank < min(nbest_, size()); ++rank) {
       const Hypothesis& hypothesis = hypotheses_[rank];
       decoded.transcripts.push_back(
           {prefixes_.sequence(hypothesis.prefix),
@@ -201,7 +201,7 @@ class Beam {
   static size_t place_of(int slot) { return slot >= 0 ? 2 * slot : 2 * ~slot + 1; }
 
   double floor() const {
-    return lends_ ? lesser(shortlist_.floor(), without_loans_.floor()) : shortlist_.floor();
+    return lends_ ? min(shortlist_.floor(), without_loans_.floor()) : shortlist_.floor();
   }
 
   const uint64_t* state_of(size_t rank) const { return states_.data() + rank * state_words_; }
@@ -211,7 +211,7 @@ class Beam {
     if (!has_bonuses_) return;
     double magnitude = 0;
     for (const Hypothesis& hypothesis : hypotheses_) {
-      magnitude = greater(magnitude, scorer_.magnitude(hypothesis.bonus));
+      magnitude = max(magnitude, scorer_.magnitude(hypothesis.bonus));
     }
     max_gain_ = scorer_.max_gain();
     max_gain_ += kRoundingSlack * (magnitude + max_gain_);
@@ -229,7 +229,7 @@ class Beam {
   void offer_with_bonus(double acoustic, int token, int source) {
     const size_t place = place_of(shortlist_.spare_slot());
     const size_t second_place = place_of(~without_loans_.spare_slot());
-    if (const size_t needed = greater(place, second_place) + 1; needed > slots_.size()) {
+    if (const size_t needed = max(place, second_place) + 1; needed > slots_.size()) {
       slots_.resize(needed);
       slot_states_.resize(needed * state_words_);
     }

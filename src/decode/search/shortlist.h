@@ -50,7 +50,7 @@ class Shortlist {
 
   void offer(double score, int token, int source) {
     if (score < floor_) return;
-    floor_ = greater(floor_, score - margin_);
+    floor_ = max(floor_, score - margin_);
     const Candidate candidate{score, token, source, spare_slot_};
     if (kept_.size() < width_) {
       kept_.push_back(candidate);
@@ -61,7 +61,7 @@ class Shortlist {
       spare_slot_ = kept_.front().slot;
       replace_worst(candidate);
     }
-    floor_ = greater(floor_, kept_.front().score);
+    floor_ = max(floor_, kept_.front().score);
   }
 
   // Best first. No offer may follow until clear.

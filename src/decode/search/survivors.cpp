@@ -29,7 +29,7 @@ void Survivors::drop_outranked(std::vector<Standing>& standings) {
   alike_.clear();
   size_t kept = 0;
   for (const Standing& standing : standings) {
-    const int better = greater(alike_.find(standing.outlook), 0);
+    const int better = max(alike_.find(standing.outlook), 0);
     if (better == limits_.nbest) continue;
     alike_.set(standing.outlook, better + 1);
     standings[kept++] = standing;
@@ -46,11 +46,11 @@ void Survivors::choose(std::vector<Standing>& standings) {
 
   const double lowest = standings[0].score - limits_.score_margin;
   size_t kept = 0;
-  while (kept < lesser(width, standings.size()) && standings[kept].score >= lowest) ++kept;
+  while (kept < min(width, standings.size()) && standings[kept].score >= lowest) ++kept;
   if (lends_ && kept < standings.size()) {
     const Ahead<&Standing::without_loan> ahead;
     by_sure_score_ = standings;
-    const auto last = by_sure_score_.begin() + static_cast<int64_t>(lesser(width, standings.size())) - 1;
+    const auto last = by_sure_score_.begin() + static_cast<int64_t>(min(width, standings.size())) - 1;
     std::nth_element(by_sure_score_.begin(), last, by_sure_score_.end(), ahead);
     const double best = std::min_element(by_sure_score_.begin(), last + 1, ahead)->without_loan;
     for (size_t i = kept; i < standings.size(); ++i) {

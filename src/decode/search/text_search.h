@@ -32,13 +32,13 @@ struct TimedTexts {
   std::vector<TimedText> texts;
 };
 
-// Use it under cpu::KernelFloatMode. After an exception it can only be destroyed.
+// Use it under threads::KernelFloatMode. After an exception it can only be destroyed.
 class TextSearch {
  public:
   virtual ~TextSearch() = default;
 
   // The first `count` frames of one utterance, as the next chunk.
-  virtual void feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) = 0;
+  virtual void feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) = 0;
   virtual void finish() = 0;
 
   // Also between chunks.

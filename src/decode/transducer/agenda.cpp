@@ -55,7 +55,7 @@ double Agenda::floor_of_rivals(int last_frame, double (Hypothesis::*score)() con
     if (stop.frame > last_frame) return;
     const double own = (rival.*score)();
     if (const int found = rival_of_.find(rival.prefix->identity); found != kNone) {
-      rivals_[found] = greater(rivals_[found], own);
+      rivals_[found] = max(rivals_[found], own);
     } else {
       rival_of_.set(rival.prefix->identity, static_cast<int>(rivals_.size()));
       rivals_.push_back(own);
@@ -66,7 +66,7 @@ double Agenda::floor_of_rivals(int last_frame, double (Hypothesis::*score)() con
   if (rivals_.size() < static_cast<size_t>(limits_.beam_width)) return floor;
   const auto last = rivals_.begin() + limits_.beam_width - 1;
   std::nth_element(rivals_.begin(), last, rivals_.end(), std::greater<>());
-  return greater(floor, *last);
+  return max(floor, *last);
 }
 
 void Agenda::take_next(int last_frame, std::vector<Hypothesis>& survivors) {

@@ -39,7 +39,7 @@ void CellReader::list_labels(Cell& cell, int best_token) const {
     return a.score != b.score ? a.score > b.score : a.token < b.token;
   };
   const auto most = static_cast<size_t>(limits_.most_labels);
-  double lowest = greater(cell.best - limits_.margin, -DBL_MAX);
+  double lowest = max(cell.best - limits_.margin, -DBL_MAX);
   for (int token = 0; token < classes_.tokens; ++token) {
     if (scores_[token] < lowest || classes_.is_blank(token)) continue;
     labels.push_back({token, scores_[token]});
@@ -49,7 +49,7 @@ void CellReader::list_labels(Cell& cell, int best_token) const {
     lowest = labels.back().score;
   }
   std::sort(labels.begin(), labels.end(), better);
-  labels.resize(lesser(labels.size(), most));
+  labels.resize(min(labels.size(), most));
 }
 
 void CellReader::list_plain_moves(Cell& cell) const {
@@ -73,7 +73,7 @@ bool CellReader::list_timed_moves(const float* logits, Cell& cell) const {
     cell.label_moves.push_back({frames, scores[i]});
     // The lattice has no blank of duration 0, but greedy search must do something with one.
     if (frames > 0 || limits_.is_greedy) {
-      cell.blank_moves.push_back({greater(frames, 1), scores_[classes_.blank] + scores[i]});
+      cell.blank_moves.push_back({max(frames, 1), scores_[classes_.blank] + scores[i]});
     }
   }
   return true;

@@ -12,12 +12,12 @@ class Stream final : public TextSearch {
   Stream(const Model& model, const TextScorer& scorer, const SearchSettings& settings)
       : search_(model, scorer, settings), passes_(model, settings) {}
 
-  void feed(const Frames& frames, int utterance, int count, cpu::Cancellation& cancellation) override {
+  void feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) override {
     if (count > 0) run({&search_, frames.row(utterance, 0), count, false}, frames, cancellation);
   }
 
   void finish() override {
-    cpu::Cancellation cancellation;
+    threads::Cancellation cancellation;
     run({&search_, nullptr, 0, true}, {}, cancellation);
     search_.finish();
   }
@@ -25,7 +25,7 @@ class Stream final : public TextSearch {
   TimedTexts best() const override { return search_.best(); }
 
  private:
-  void run(const Feed& feed, const Frames& layout, cpu::Cancellation& cancellation) {
+  void run(const Feed& feed, const Frames& layout, threads::Cancellation& cancellation) {
     for (std::vector<Feed> feeds{feed}; !feeds.empty();)
       passes_.step(feeds, layout, cancellation, [](Search*) {});
   }
@@ -57,7 +57,7 @@ std::vector<TimedTexts> decode_batch(const Model& model, const TextScorer& score
     running.erase(search);
   };
 
-  cpu::Cancellation cancellation;
+  threads::Cancellation cancellation;
   Passes passes(model, settings);
   for (std::vector<Feed> feeds; !feeds.empty() || !waiting.empty();) {
     for (; feeds.size() < kMostAtOnce && !waiting.empty(); waiting.pop_back()) {

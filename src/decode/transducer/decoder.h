@@ -1,4 +1,4 @@
-// Decodes a batch, or one utterance as a stream. Use both under cpu::KernelFloatMode.
+// Decodes a batch, or one utterance as a stream. Use both under threads::KernelFloatMode.
 #pragma once
 
 #include "decode/transducer/search.h"

@@ -16,8 +16,8 @@ float pack_column(const std::vector<float>& weights, void* panel, int column) {
   float scale = 1;
   if constexpr (std::is_integral_v<Weight>) {
     float largest = 0;
-    for (const float weight : weights) largest = greater(largest, std::abs(weight));
-    scale = greater(largest / std::numeric_limits<Weight>::max(), FLT_MIN);
+    for (const float weight : weights) largest = max(largest, std::abs(weight));
+    scale = max(largest / std::numeric_limits<Weight>::max(), FLT_MIN);
   }
   Weight* to = static_cast<Weight*>(panel) + column;
   for (const float weight : weights) {

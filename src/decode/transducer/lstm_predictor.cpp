@@ -88,7 +88,7 @@ class LstmPredictor final : public Predictor {
     Embedding table{embedding_.labels, gates, std::vector<float>(int64_t{rows} * gates)};
     for (int first = 0; first < rows; first += kRowsPerPass) {
       multiplier.multiply_into(
-          layer, lesser(kRowsPerPass, rows - first),
+          layer, min(kRowsPerPass, rows - first),
           [&](int row, float* to) { std::copy_n(embedding_.row(first + row), embedding_.width, to); },
           [&](int row) { return &table.rows[int64_t{first + row} * gates]; });
     }

@@ -66,7 +66,7 @@ std::unique_ptr<Predictor> take_predictor(WeightReader& weights, const ModelReci
   if (!weights.has("lstm.0.input_weight") && !weights.has("lstm.0.hidden_weight")) {
     return stateless_predictor(weights, std::move(embedding));
   }
-  cpu::Cancellation cancellation;
+  threads::Cancellation cancellation;
   Multiplier multiplier(recipe.options.num_threads, recipe.options.max_kernels);
   multiplier.watch(&cancellation);
   return lstm_predictor(weights, std::move(embedding), recipe.design.weight_bits, multiplier);

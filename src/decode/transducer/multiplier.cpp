@@ -5,9 +5,9 @@ namespace rnnt::decode::transducer {
 void Multiplier::Tile::prepare(int first, int row_count, int inputs) {
   first_row = first;
   rows = row_count;
-  given.resize(greater(given.size(), size_t{1} * rows * inputs));
+  given.resize(max(given.size(), size_t{1} * rows * inputs));
   values.resize(given.size());
-  kept.resize(greater<size_t>(kept.size(), inputs + cpu::kDenseLookAhead));
+  kept.resize(max<size_t>(kept.size(), inputs + cpu::kDenseLookAhead));
 }
 
 // Without a branch, since which inputs are 0 cannot be foreseen.

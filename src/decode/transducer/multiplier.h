@@ -20,10 +20,10 @@ class Multiplier {
   const cpu::KernelSet& kernels() const { return kernels_; }
 
   // Passes stop when it is requested. It must outlive them.
-  void watch(cpu::Cancellation* cancellation) { cancellation_ = cancellation; }
+  void watch(threads::Cancellation* cancellation) { cancellation_ = cancellation; }
 
-  // For `work` in elements, as cpu::Team counts it.
-  cpu::Team team(int64_t work) const { return {num_threads_, work, cancellation_}; }
+  // For `work` in elements, as threads::Team counts it.
+  threads::Team team(int64_t work) const { return {num_threads_, work, cancellation_}; }
 
   // read(row, inputs) writes a row's inputs. use(row, panel, sums) gets kPanelColumns of its outputs, which
   // it may change. Both run on any thread.
@@ -37,7 +37,7 @@ class Multiplier {
       const int first = rows * i / count;
       tiles_[i].prepare(first, rows * (i + 1) / count - first, inputs);
     }
-    const cpu::Team threads = team(int64_t{rows} * inputs * layer.outputs() / kProductsPerElement);
+    const threads::Team threads = team(int64_t{rows} * inputs * layer.outputs() / kProductsPerElement);
     threads.for_each(count, [&](int64_t i, int /*thread*/) {
       Tile& tile = tiles_[i];
       for (int r = 0; r < tile.rows; ++r) read(tile.first_row + r, &tile.given[int64_t{r} * inputs]);
@@ -59,7 +59,7 @@ class Multiplier {
   void multiply_into(const Layer& layer, int rows, const Read& read, const OutputOf& output_of) {
     multiply(layer, rows, read, [&](int row, int panel, const float* sums) {
       const int first = panel * cpu::kPanelColumns;
-      std::copy_n(sums, lesser(cpu::kPanelColumns, layer.outputs() - first), output_of(row) + first);
+      std::copy_n(sums, min(cpu::kPanelColumns, layer.outputs() - first), output_of(row) + first);
     });
   }
 
@@ -80,7 +80,7 @@ class Multiplier {
 
   int num_threads_;
   const cpu::KernelSet& kernels_;
-  cpu::Cancellation* cancellation_ = nullptr;
+  threads::Cancellation* cancellation_ = nullptr;
   std::vector<Tile> tiles_;
 };
 

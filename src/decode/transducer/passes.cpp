@@ -13,7 +13,7 @@ constexpr int kLongestLookAhead = 4;
 }  // namespace
 
 void Passes::project_frames(Feed& feed, const Frames& layout) {
-  const int count = lesser(feed.rows_left, kFramesPerBlock);
+  const int count = min(feed.rows_left, kFramesPerBlock);
   const int64_t width = model_.encoder_width();
   float* projected = feed.search->add_frames(count);
   if (model_.encoder_projection) rows_.resize(count * width);
@@ -34,7 +34,7 @@ void Passes::project_frames(Feed& feed, const Frames& layout) {
 
 // False once the search has used all its frames.
 bool Passes::gather_requests(Feed& feed, const Frames& layout, int look_ahead,
-                             cpu::Cancellation& cancellation) {
+                             threads::Cancellation& cancellation) {
   while (!feed.search->ask(look_ahead, requests_)) {
     cancellation.fail_if_requested();
     if (feed.rows_left > 0) {
@@ -77,7 +77,7 @@ void Passes::predict() {
 void Passes::join() {
   const std::vector<Requests::Cell>& cells = requests_.cells;
   const int64_t outputs = model_.output.outputs();
-  logits_.resize(greater<size_t>(logits_.size(), cells.size() * outputs));
+  logits_.resize(max<size_t>(logits_.size(), cells.size() * outputs));
   const auto read = [&](int row, float* to) {
     multiplier_.kernels().join_rows(cells[row].frame, cells[row].prefix->prediction.data(),
                                     model_.joint_width(), model_.activation, to);
@@ -86,13 +86,13 @@ void Passes::join() {
                             [&](int row) { return &logits_[row * outputs]; });
 }
 
-void Passes::step(std::vector<Feed>& feeds, const Frames& layout, cpu::Cancellation& cancellation,
+void Passes::step(std::vector<Feed>& feeds, const Frames& layout, threads::Cancellation& cancellation,
                   const std::function<void(Search*)>& done) {
   multiplier_.watch(&cancellation);
   requests_.predictions.clear();
   requests_.cells.clear();
   first_cell_of_.clear();
-  const int look_ahead = greater(kLongestLookAhead / static_cast<int>(feeds.size()), 1);
+  const int look_ahead = max(kLongestLookAhead / static_cast<int>(feeds.size()), 1);
   while (first_cell_of_.size() < feeds.size() && requests_.cells.size() < kCellsPerPass) {
     const auto feed = feeds.begin() + static_cast<int64_t>(first_cell_of_.size());
     const auto first_cell = static_cast<int>(requests_.cells.size());
@@ -107,7 +107,7 @@ void Passes::step(std::vector<Feed>& feeds, const Frames& layout, cpu::Cancellat
   predict();
   join();
   const int64_t outputs = model_.output.outputs();
-  const cpu::Team team = multiplier_.team(4 * outputs * static_cast<int64_t>(requests_.cells.size()));
+  const threads::Team team = multiplier_.team(4 * outputs * static_cast<int64_t>(requests_.cells.size()));
   try_each(team, static_cast<int>(first_cell_of_.size()),
            [&](int i) { feeds[i].search->take(&logits_[first_cell_of_[i] * outputs], outputs); });
 }

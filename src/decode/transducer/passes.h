@@ -13,7 +13,7 @@ struct Feed {
   bool ends_utterance;
 };
 
-// For one thread at a time, under cpu::KernelFloatMode.
+// For one thread at a time, under threads::KernelFloatMode.
 class Passes {
  public:
   Passes(const Model& model, const SearchSettings& settings)
@@ -21,11 +21,11 @@ class Passes {
 
   // One step of as many of the searches as fit in a pass. It gives them frames as they need them, and removes
   // those that have used all of theirs, after calling done(search).
-  void step(std::vector<Feed>& feeds, const Frames& layout, cpu::Cancellation& cancellation,
+  void step(std::vector<Feed>& feeds, const Frames& layout, threads::Cancellation& cancellation,
             const std::function<void(Search*)>& done);
 
  private:
-  bool gather_requests(Feed& feed, const Frames& layout, int look_ahead, cpu::Cancellation& cancellation);
+  bool gather_requests(Feed& feed, const Frames& layout, int look_ahead, threads::Cancellation& cancellation);
   void project_frames(Feed& feed, const Frames& layout);
   void predict();
   void join();

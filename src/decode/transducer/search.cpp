@@ -14,7 +14,7 @@ CellLimits cell_limits(const SearchLimits& limits, const TextScorer& scorer) {
   const bool is_greedy = limits.beam_width == 1;
   // Without a scorer, only a cell's best few labels can enter the beam.
   const int useful = scorer.has_bonuses() ? INT_MAX : is_greedy ? 1 : 2 * limits.beam_width;
-  return {is_greedy, lesser(useful, limits.max_classes), scorer.class_margin(limits.class_margin)};
+  return {is_greedy, min(useful, limits.max_classes), scorer.class_margin(limits.class_margin)};
 }
 
 }  // namespace
@@ -26,15 +26,14 @@ Search::Search(const Model& model, const TextScorer& scorer, const SearchSetting
       max_symbols_(settings.max_symbols),
       reader_(model.classes, cell_limits(limits_, scorer),
               *cpu::choose_kernels(settings.max_kernels).kernels),
-      prefixes_(scorer, is_greedy() ? 0 : lesser(4 * limits_.beam_width, 1024)),
+      prefixes_(scorer, is_greedy() ? 0 : min(4 * limits_.beam_width, 1024)),
       agenda_(limits_, scorer, prefixes_.states()) {
   agenda_.add(stop_, prefixes_.start(), 0)->peak = 0;
 }
 
 float* Search::add_frames(int count) {
   const int64_t width = model_.joint_width();
-  const int first_needed =
-      agenda_.empty() || !is_finite_ ? frames_ : lesser(agenda_.next_stop().frame, frames_);
+  const int first_needed = agenda_.empty() || !is_finite_ ? frames_ : min(agenda_.next_stop().frame, frames_);
   window_.erase(window_.begin(), window_.begin() + (first_needed - first_frame_) * width);
   first_frame_ = first_needed;
   frames_ += count;
@@ -77,7 +76,7 @@ bool Search::ask(int look_ahead, Requests& requests) {
   constexpr size_t kMostCells = 48;
   if (!advance()) return false;
   const bool follows_blanks = due_.size() == 1 && stop_.symbols == 0 && model_.classes.durations.empty();
-  const int frames = follows_blanks ? lesser(look_ahead, frames_ - stop_.frame) : 1;
+  const int frames = follows_blanks ? min(look_ahead, frames_ - stop_.frame) : 1;
   const size_t predictions = requests.predictions.size();
   asked_.clear();
   for (size_t i = expanded_; i < due_.size() && asked_.size() < kMostCells; ++i) {
@@ -87,7 +86,7 @@ bool Search::ask(int look_ahead, Requests& requests) {
     asked_.push_back(&prefix);
     prefix.first_cell_frame = stop_.frame;
     prefix.cell_count = frames;
-    prefix.cells.resize(greater<size_t>(prefix.cells.size(), frames));
+    prefix.cells.resize(max<size_t>(prefix.cells.size(), frames));
     for (int t = stop_.frame; t < stop_.frame + frames; ++t) {
       requests.cells.push_back({&prefix, &window_[int64_t{t - first_frame_} * model_.joint_width()]});
     }

@@ -59,7 +59,7 @@ class StatelessPredictor final : public Predictor {
         for (int in = first; in < first + group_inputs_; ++in) {
           for (int age = 0; age < context_; ++age) sum += *weight++ * window[age * embedding_.width + in];
         }
-        output[out] = greater(sum, 0.0F);
+        output[out] = max(sum, 0.0F);
       }
     }
   }

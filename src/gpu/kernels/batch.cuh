@@ -15,17 +15,17 @@ static RNNT_KERNEL(kBlock, 3) find_free_rows(Batch batch, Transcripts given) {
   };
   const int share = static_cast<int>(ceil_div(batch.size, kBlock));
   const int begin = thread_index() * share;
-  const int end = lesser(begin + share, batch.size);
+  const int end = min(begin + share, batch.size);
   auto* share_ends = shared_memory<int64_t>();
   int64_t free_row = 0;
-  for (int b = begin; b < end; ++b) free_row = greater(free_row, end_of(b));
+  for (int b = begin; b < end; ++b) free_row = max(free_row, end_of(b));
   share_ends[thread_index()] = free_row;
   __syncthreads();
   free_row = 0;
-  for (int i = 0; begin < end && i < thread_index(); ++i) free_row = greater(free_row, share_ends[i]);
+  for (int i = 0; begin < end && i < thread_index(); ++i) free_row = max(free_row, share_ends[i]);
   for (int b = begin; b < end; ++b) {
     batch.utterances[b].first_cell = free_row;
-    free_row = greater(free_row, end_of(b));
+    free_row = max(free_row, end_of(b));
   }
 }
 

@@ -110,7 +110,7 @@ RNNT_DEVICE T sum_of_block(T value) {
 
 template <class T>
 RNNT_DEVICE T max_of_block(T value) {
-  return fold_block(value, [](T a, T b) { return greater(a, b); });
+  return fold_block(value, [](T a, T b) { return max(a, b); });
 }
 
 // Calls visit(i, start) for each i below `count`, where start is the sum of size(j) over all j < i, and
@@ -119,7 +119,7 @@ template <class Size, class Visit>
 RNNT_DEVICE int64_t for_each_with_start(int64_t count, Size size, Visit visit) {
   const int64_t share = ceil_div(count, kBlock);
   const int64_t begin = thread_index() * share;
-  const int64_t end = lesser(begin + share, count);
+  const int64_t end = min(begin + share, count);
   auto* totals = shared_memory<int64_t>();
   int64_t own = 0;
   for (int64_t i = begin; i < end; ++i) own += size(i);

@@ -47,7 +47,7 @@ RNNT_DEVICE Place locate(const Batch& batch, int64_t cell) {
   if (place.outcome == RNNT_OUTCOME_BAD_INPUT) return place;
   if (batch.packed) {
     const int64_t t = quotient(cell - utterance.first_cell, utterance.labels + 1);
-    place.t = static_cast<int>(lesser<int64_t>(t, utterance.frames));
+    place.t = static_cast<int>(min<int64_t>(t, utterance.frames));
     place.row = static_cast<int>(cell - utterance.first_cell - t * (utterance.labels + 1));
   }
   if (place.t >= utterance.frames) return place;

@@ -49,7 +49,7 @@ sweep_durations(const __grid_constant__ Transducer problem, PathSums sums, int d
     bool has_defect = false;
     for (int i = 0; i < steps; ++i) {
       const int step = forward ? i : steps - 1 - i;
-      for (int u = greater(0, step - lattice.frames + 1) + thread_index(); u <= lesser(step, lattice.labels);
+      for (int u = max(0, step - lattice.frames + 1) + thread_index(); u <= min(step, lattice.labels);
            u += thread_count()) {
         double sum = forward && step == 0 ? 0 : -kInfinity;
         const auto paths_by = [&](int index) {

@@ -92,8 +92,8 @@ struct RowParts {
   int edge;
 
   RNNT_DEVICE RowParts(const Storage* row, int count)
-      : head(lesser(count, static_cast<int>((0 - reinterpret_cast<uintptr_t>(row)) % kVectorBytes /
-                                            sizeof(Storage)))),
+      : head(min(count,
+                 static_cast<int>((0 - reinterpret_cast<uintptr_t>(row)) % kVectorBytes / sizeof(Storage)))),
         vectors((count - head) / kSize),
         edge(count - vectors * kSize) {}
 

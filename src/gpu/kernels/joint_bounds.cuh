@@ -35,7 +35,7 @@ RNNT_KERNEL(kBlock, 3)
 survey_classes(Joint problem, int width, JointLayer full, Bounds bounds) {
   for_each_job(bounds.survey_count, [&](int64_t job) {
     const int first = static_cast<int>(job) * kSurveyClasses;
-    const int end = lesser(first + kSurveyClasses, problem.batch.classes);
+    const int end = min(first + kSurveyClasses, problem.batch.classes);
     float magnitudes = 0;
     for (int d = thread_index(); d < width; d += kBlock) {
       double sum = 0;
@@ -166,7 +166,7 @@ class BoundBuilder {
         const float weight = weight_of<Storage>(full_, width, classes_[column], d);
         sum -= is_in_mean(full_, classes_[column]) ? weight : 0;
       }
-      double left = sum / greater(rest.tokens, 1.0);
+      double left = sum / max(rest.tokens, 1.0);
       for (int column = 0; column < kMeanColumns; ++column) {
         const auto part = encode<Storage>(static_cast<float>(left));
         weights_[int64_t{column} * width + d] = part;
@@ -210,7 +210,7 @@ class BoundBuilder {
 
 // The rows of a frame that may be cells.
 RNNT_DEVICE int rows_in_use(const Batch& batch, const Utterance& utterance) {
-  return lesser(batch.width, utterance.labels + 1);
+  return min(batch.width, utterance.labels + 1);
 }
 
 template <class Storage>

@@ -25,10 +25,9 @@ static RNNT_KERNEL(kWarp, 1) choose_boost(Joint problem, float* boost) {
       largest = fmax(largest, scale);
   }
   largest = fold_lanes(largest, kWarp, [](float a, float b) { return fmax(a, b); });
-  const double heaviest =
-      problem.clamp > 0 ? lesser(problem.label_weight, problem.clamp) : problem.label_weight;
+  const double heaviest = problem.clamp > 0 ? min(problem.label_weight, problem.clamp) : problem.label_weight;
   // TDT's durations are neither weighted nor clamped.
-  const double slope = largest * greater(heaviest, 1.0);
+  const double slope = largest * max(heaviest, 1.0);
   if (thread_index() == 0) *boost = slope > 0 ? ldexpf(1, clamped(14 - ilogb(slope), -100, 100)) : 1;
 }
 

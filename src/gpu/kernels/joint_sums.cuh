@@ -24,7 +24,7 @@ struct RowsOfChunk {
   int64_t predictor_rows = 0;
 
   RNNT_DEVICE RowsOfChunk(const Batch& batch, const JointChunk& chunk) {
-    const int64_t end = lesser(chunk.first + chunk.rows, *chunk.listed);
+    const int64_t end = min(chunk.first + chunk.rows, *chunk.listed);
     if (end <= chunk.first) return;
     first_frame = quotient(chunk.list[chunk.first], batch.width);
     const int64_t last_frame = quotient(chunk.list[end - 1], batch.width);

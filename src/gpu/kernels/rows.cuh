@@ -17,7 +17,7 @@ struct RowTeams {
   static RowTeams for_rows(int classes) {
     const int64_t wanted = ceil_div(classes, kInFlight * Vector<Storage>::kSize);
     RowTeams teams{1, 0};
-    while (teams.threads < (wanted >= kBlock ? kBlock : lesser<int64_t>(wanted, kWarp)))
+    while (teams.threads < (wanted >= kBlock ? kBlock : min<int64_t>(wanted, kWarp)))
       teams = {2 * teams.threads, teams.shift + 1};
     return teams;
   }

@@ -53,7 +53,7 @@ class Neighbours {
 };
 
 inline Grid sweep_grid(const Batch& batch, int directions) {
-  const int threads = lesser((batch.max_labels / kWarp + 1) * kWarp, kMostSweepThreads);
+  const int threads = min((batch.max_labels / kWarp + 1) * kWarp, kMostSweepThreads);
   return {int64_t{batch.size} * directions, threads, Neighbours::bytes(threads)};
 }
 

@@ -60,7 +60,7 @@ RNNT_DEVICE void sweep_from_start(const DeviceLattice<Real>& lattice, Neighbours
     const int u = low + thread_index();
     int begin = 0;
     int end = 0;
-    lattice.steps_of(greater(low - 1, 0), lesser(low + thread_count() - 1, lattice.labels), begin, end);
+    lattice.steps_of(max(low - 1, 0), min(low + thread_count() - 1, lattice.labels), begin, end);
     double sum = u == 0 && begin == 0 ? 0 : -kInfinity;
     const auto fetch = [&](int i) {
       const int step = begin + i;
@@ -88,7 +88,7 @@ RNNT_DEVICE bool sweep_from_end(const DeviceLattice<Real>& lattice, Neighbours& 
     const int u = high - thread_index();
     int begin = 0;
     int end = 0;
-    lattice.steps_of(greater(high - thread_count() + 1, 0), high, begin, end);
+    lattice.steps_of(max(high - thread_count() + 1, 0), high, begin, end);
     double sum = u == lattice.labels && end == lattice.steps() ? 0 : -kInfinity;
     const auto fetch = [&](int i) {
       const int step = end - 1 - i;
