@@ -19,7 +19,7 @@ MAKEFLAGS += --no-print-directory
 # The tests import a small part of what is installed. So pip compiles nothing, and Python keeps what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: library demo check test test-models test-toolkits bench bench-ngram bench-python bench-models bench-nemo gpu-inputs gpu-check reference dist clean
+.PHONY: library demo check test test-models test-toolkits bench bench-ngram bench-python bench-models bench-nemo gpu-inputs gpu-check reference declarations dist clean
 
 library:
 	@scripts/need g++ cmake
@@ -121,6 +121,9 @@ $(VENV)/installed-models: requirements-models.txt $(VENV)/installed
 
 reference: library $(VENV)/installed
 	RNNT_LIBRARY=$(BUILD)/librnnt.so PYTHONPATH=bindings/python $(VENV)/bin/python scripts/write_reference.py
+
+declarations: $(CHECK_VENV)/installed
+	$(CHECK_VENV)/bin/python scripts/write_declarations.py
 
 dist:
 	mkdir -p $(DIST)

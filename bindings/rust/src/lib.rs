@@ -18,6 +18,7 @@ mod predictor;
 mod segments;
 mod spelling;
 mod strings;
+#[rustfmt::skip]
 pub mod sys;
 mod text_alignment;
 mod text_scorer;
