@@ -14,9 +14,9 @@ from typing import Any
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 # Each page has what its package exports from these modules, or else all that is left.
 PAGES = {
-    "words": ("Words and text", "librnnt", "ctc_decoder transducer_decoder predictor vocabulary ngram"),
-    "results": ("Transcripts and subtitles", "librnnt", "transcripts text_stream tuning text_alignment cues"),
-    "tokens": ("Searching and aligning tokens", "librnnt", "decoding hypotheses alignment _scorer"),
+    "words": ("Words and text", "librnnt", "ctc decoder predictor vocabulary ngram"),
+    "results": ("Transcripts and subtitles", "librnnt", "results stream tuning text cues"),
+    "tokens": ("Searching and aligning tokens", "librnnt", "tokens hypotheses forced token_scorer"),
     "numpy": ("Losses for NumPy, and the rest", "librnnt", ""),
     "torch-joiners": ("Joiners for PyTorch", "librnnt.torch", "joint joint_durations joint_modules"),
     "torch": ("PyTorch", "librnnt.torch", ""),

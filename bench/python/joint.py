@@ -10,7 +10,8 @@ from steps import Loss, boundary_of, has_warp_transducer, race_steps, transcript
 from torch import Tensor
 
 import librnnt.torch
-from librnnt import _op, _tensors
+from librnnt._native import op as _op
+from librnnt._native import tensors as _tensors
 
 
 def plant_alignment(

@@ -17,7 +17,7 @@ LIBRARY = BUILD / {"win32": "librnnt.dll", "darwin": "librnnt.dylib"}.get(sys.pl
 # Tests, and the programs that they start, use the package in the checkout with the library just built. With
 # RNNT_INSTALLED they use the package that is installed, as a check of a wheel.
 if os.environ.get("RNNT_INSTALLED"):
-    os.environ["RNNT_LIBRARY"] = str(importlib.import_module("librnnt._library").PATH)
+    os.environ["RNNT_LIBRARY"] = str(importlib.import_module("librnnt._native.library").PATH)
 else:
     PACKAGE = str(ROOT / "bindings" / "python")
     sys.path.insert(0, PACKAGE)

@@ -9,6 +9,7 @@ from torch.testing import assert_close
 
 import librnnt
 import librnnt.torch as ours
+from librnnt._native.table import OPERATORS
 
 
 class Batch(NamedTuple):
@@ -175,3 +176,11 @@ def value_and_gradient(call, given):
 
 def assert_same(call, eager, given):
     assert_close(value_and_gradient(call, given), value_and_gradient(eager, given))
+
+
+def opcheck(name, inputs, **attributes):
+    operator = OPERATORS[name]
+    inputs = [*inputs, *[None] * (len(operator.inputs) - len(inputs))]
+    inputs = [x.requires_grad_() if x is not None and x.is_floating_point() else x for x in inputs]
+    values = [attributes.get(attribute.name, attribute.default) for attribute in operator.attributes]
+    torch.library.opcheck(getattr(torch.ops.librnnt, name), (*inputs, *values, True))

@@ -3,35 +3,63 @@
 librnnt.torch and librnnt.jax offer the losses to those frameworks.
 """
 
-from . import _library
-from ._library import Capabilities, Outcome, capabilities
-from ._scorer import LanguageModel
-from .alignment import CtcAlignment, TransducerAlignment, ctc_align, joint_rnnt_align, rnnt_align
+from . import _stored
+from ._native import library as _library
+from ._native.library import Capabilities, Outcome, capabilities
+from .alignment import (
+    AlignedSegment,
+    AlignedWord,
+    CtcAlignment,
+    TransducerAlignment,
+    align_text,
+    ctc_align,
+    joint_rnnt_align,
+    rnnt_align,
+    to_ctm,
+    to_srt,
+    to_textgrid,
+    to_webvtt,
+    write_cues,
+)
 from .config import show_config
-from .ctc_decoder import CtcDecoder
-from .cues import to_ctm, to_srt, to_textgrid, to_webvtt, write_cues
-from .decoding import CtcStream, Hypotheses, Hypothesis, ctc_beam_search, ctc_greedy_search
-from .family import (
+from .decoding import (
+    CtcDecoder,
+    CtcStream,
+    Hypotheses,
+    Hypothesis,
+    LanguageModel,
+    Predictor,
+    TextStream,
+    Transcript,
+    TransducerDecoder,
+    Trial,
+    Tuning,
+    Word,
+    ctc_beam_search,
+    ctc_greedy_search,
+    tune_weights,
+)
+from .features import FeatureTransform
+from .losses import (
+    JointGradients,
+    JointLoss,
     LatticeResult,
+    Loss,
     choose_bands,
+    ctc_loss,
     joint_multiblank_rnnt_loss,
+    joint_rnnt_loss,
     joint_tdt_loss,
     multiblank_rnnt_loss,
     pruned_rnnt_loss,
     rnnt_lattice,
+    rnnt_loss,
     tdt_loss,
 )
-from .features import FeatureTransform
-from .losses import JointGradients, JointLoss, Loss, ctc_loss, joint_rnnt_loss, rnnt_loss
-from .ngram import NgramModel
-from .predictor import Predictor
-from .text_alignment import AlignedSegment, AlignedWord, align_text
-from .text_stream import TextStream
-from .transcripts import Transcript, Word
-from .transducer_decoder import TransducerDecoder
-from .tuning import Trial, Tuning, tune_weights
-from .vocabulary import Vocabulary
+from .text.ngram import NgramModel
+from .text.vocabulary import Vocabulary
 
+_stored.alias_moved_modules(__name__)
 __version__ = _library.version()
 
 __all__ = [

@@ -5,7 +5,7 @@ import os
 import platform
 from importlib import metadata
 
-from ._library import PATH, capabilities, version
+from ._native.library import PATH, capabilities, version
 
 _PACKAGES = "numpy", "torch", "jax", "transformers"
 _VARIABLES = "OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "CUDA_VISIBLE_DEVICES", "RNNT_LIBRARY"

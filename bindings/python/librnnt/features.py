@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, as_array, integers, require_shape
-from ._library import function, int32, library
-from ._structs import Options, StepInfo, TransformInfo
+from ._inputs.arrays import Array, as_array, integers, require_shape
+from ._native.library import function, int32, library
+from ._native.structs import Options, StepInfo, TransformInfo
 
 KINDS = ("splice", "copy_columns", "length_norm", "add_shift", "rescale")
 _BINARY, _TEXT, _SUMMARY = range(3)

@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .. import _arrays, _tensors
-from .._table import Port
+from .._inputs import arrays
+from .._native import tensors as _tensors
+from .._native.table import Port
 
 
 def is_traced(values: Any) -> bool:
@@ -25,7 +26,7 @@ def is_on_host(values: Any) -> bool:
 def as_array(name: str, values: Any) -> Any:
     """JAX's if it is already that, or is traced; else NumPy's."""
     is_jax = isinstance(values, jax.Array) or is_traced(values)
-    return jnp.asarray(values) if is_jax else _arrays.as_array(name, values)
+    return jnp.asarray(values) if is_jax else arrays.as_array(name, values)
 
 
 def _signed(labels: Any) -> Any:
@@ -53,7 +54,7 @@ def fit_labels(labels: Any, width: int) -> Any:
     """Padded labels at the width that the scores imply. Lengths that need more are refused later."""
     labels = as_array("labels", labels)
     if isinstance(labels, np.ndarray):
-        return _arrays.fit_labels(labels, width)
+        return arrays.fit_labels(labels, width)
     if labels.ndim != 2 or width in (-1, labels.shape[1]):
         return labels
     padding = (0, 0), (0, max(0, width - labels.shape[1]))
@@ -100,7 +101,7 @@ def convert(port: Port, given: Mapping[str, Any]) -> Any:
         return None
     if not port.is_float and is_on_host(values):
         lengths = given.get("label_lengths") if port.name == "labels" else None
-        return _arrays.integers(port.name, values, port.type, lengths if is_on_host(lengths) else None)
+        return arrays.integers(port.name, values, port.type, lengths if is_on_host(lengths) else None)
     array = as_array(port.name, values)
     _tensors.check_kind(port, array.dtype.name)
     if port.is_float or array.dtype == port.type:

@@ -10,10 +10,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .. import _op, _tensors
-from .._arrays import element_strides
-from .._library import PATH
-from .._table import Port
+from .._inputs.arrays import element_strides
+from .._native import op as _op
+from .._native import tensors as _tensors
+from .._native.library import PATH
+from .._native.table import Port
 from ._arguments import as_batch, convert
 from ._dropout import seed_from
 from ._shards import Result, on_shards

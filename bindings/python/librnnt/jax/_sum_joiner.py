@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._smoothed import LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT
+from ..losses.smoothed import LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT
 from ._shards import Result, on_shards
 from ._versions import vary_together
 

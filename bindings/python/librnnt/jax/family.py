@@ -1,6 +1,6 @@
 """The rest of the transducer family for JAX, with the arguments of the NumPy interface.
 
-Options have the names of the table's attributes, so each function hands on its locals(); see _op.create.
+Options have the names of the table's attributes, so each function hands on its locals(); see _native.op.create.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ from typing import Any
 import jax
 from jax.typing import ArrayLike
 
-from .._options import Activation, Kernels, Lattice, documented
-from ..family import LatticeResult
+from .._inputs.options import Activation, Kernels, Lattice, documented
+from ..losses.pruned import LatticeResult
 from ._ops import call
 from .losses import run_joiner
 

@@ -1,6 +1,6 @@
 """The losses of the NumPy interface, with its arguments. They return the costs, (B,).
 
-Options have the names of the table's attributes, so each function hands on its locals(); see _op.create.
+Options have the names of the table's attributes, so each function hands on its locals(); see _native.op.create.
 """
 
 from __future__ import annotations
@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from .. import _arrays
-from .._options import Activation, Kernels, Lattice, documented
+from .._inputs import arrays
+from .._inputs.options import Activation, Kernels, Lattice, documented
 from ._ops import call
 
 
@@ -71,7 +71,7 @@ def ctc_loss(
 
 def _seed_words(seed: int | jax.Array | None) -> Any:
     if not isinstance(seed, jax.Array):
-        return None if seed is None else _arrays.seed_words(seed)
+        return None if seed is None else arrays.seed_words(seed)
     if seed.ndim == 0 and jnp.issubdtype(seed.dtype, jnp.integer):
         # An int that jit has traced gives the words that it would have given.
         return jnp.stack([seed, seed >> 16 >> 16]).astype(jnp.int32)

@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from .._arrays import check_labels
-from .._options import Kernels, Lattice, documented
-from .._smoothed import smoothed_arcs
+from .._inputs.arrays import check_labels
+from .._inputs.options import Kernels, Lattice, documented
+from ..losses.smoothed import smoothed_arcs
 from ._arguments import as_array, fit_labels, is_on_host, is_one_utterance, pad_labels, with_batch_axis
 from ._sum_joiner import joint_arcs, pick_from_every_row, pick_from_own_row
 from ._versions import split_like_batch

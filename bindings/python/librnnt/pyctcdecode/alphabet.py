@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from .._tokenizer_files import in_id_order
-from ..vocabulary import Vocabulary
+from ..text.tokenizer_files import in_id_order
+from ..text.vocabulary import Vocabulary
 
 BPE_TOKEN = "\u2581"
 UNK_TOKEN = "\u2047"

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _defaults
-from .._arrays import Array, floats
-from .._files import naming
-from ..ctc_decoder import CtcDecoder
-from ..transcripts import Transcript
+from .._inputs import defaults
+from .._inputs.arrays import Array, floats
+from .._inputs.diagnostics import naming
+from ..decoding.ctc import CtcDecoder
+from ..decoding.results import Transcript
 from .alphabet import Alphabet
 from .constants import (
     DEFAULT_ALPHA,
@@ -204,7 +204,7 @@ class BeamSearchDecoderCTC:
             word_bonus=model.beta,
             unknown_word_score=model.alpha * math.log(10) * model.unk_score_offset,
             # In place of pyctcdecode's penalty on long unfinished words.
-            unknown_byte_score=_defaults.UNKNOWN_BYTE_SCORE * strictness,
+            unknown_byte_score=defaults.UNKNOWN_BYTE_SCORE * strictness,
             within_sentence=not model.score_boundary,
         )
 

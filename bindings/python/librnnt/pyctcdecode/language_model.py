@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .._files import naming
-from ..ngram import NgramModel
+from .._inputs.diagnostics import naming
+from ..text.ngram import NgramModel
 from . import constants
 
 _SETTINGS, _UNIGRAMS = "attrs.json", "unigrams.txt"

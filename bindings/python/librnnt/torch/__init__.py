@@ -1,5 +1,6 @@
 """librnnt for PyTorch: custom operators with autograd, behind the signatures that users already know."""
 
+from .. import _stored
 from .acceleration import accelerate, restore
 from .alignment import TokenSpan, forced_align, merge_tokens
 from .durations import TDTLoss, multiblank_rnnt_loss, tdt_loss
@@ -9,8 +10,15 @@ from .joint_durations import joint_multiblank_rnnt_loss, joint_tdt_loss
 from .joint_modules import JointMultiblankRNNTLoss, JointTDTLoss
 from .lattice import rnnt_lattice
 from .losses import CTCLoss, RNNTLoss, ctc_loss, rnnt_loss
-from .pruned import do_rnnt_pruning, get_rnnt_prune_ranges, rnnt_loss_pruned
-from .smoothed import rnnt_loss_simple, rnnt_loss_smoothed
+from .pruned import (
+    do_rnnt_pruning,
+    get_rnnt_prune_ranges,
+    rnnt_loss_pruned,
+    rnnt_loss_simple,
+    rnnt_loss_smoothed,
+)
+
+_stored.alias_moved_modules(__name__)
 
 __all__ = [
     "CTCLoss",

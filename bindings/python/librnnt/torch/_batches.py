@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._eager import is_eager
 from ._errors import InputError, InputTypeError
-from ._kernels import is_capturing
+from ._operator.buffers import is_capturing
+from ._operator.eager import is_eager
 
 Lengths = Tensor | Sequence[int] | int
 Labels = Tensor | Sequence[int] | Sequence[Sequence[int] | Tensor]

@@ -13,13 +13,13 @@ from typing import Any
 import torch
 from torch import Tensor, empty_like, get_num_threads, is_grad_enabled
 
-from .. import _op
-from .._library import library
-from .._table import OPERATORS
-from . import _kernels, _ops
-from ._dispatcher import refuse_forward_mode
-from ._eager import PLAIN_TYPES, is_plain_backward, is_unobserved
-from ._kernels import with_huge_pages
+from .._native import op as _op
+from .._native.library import library
+from .._native.table import OPERATORS
+from ._operator import buffers, register
+from ._operator.buffers import with_huge_pages
+from ._operator.dispatcher import refuse_forward_mode
+from ._operator.eager import PLAIN_TYPES, is_plain_backward, is_unobserved
 from ._plan import Pass, Plan, cached_plan
 
 _MOST_LABELS = 4096  # Beyond, lists of them cost more than this path saves.
@@ -107,10 +107,10 @@ def _dispatched_gradient(
     if plan.divides_by_counts:
         scales = scales / torch.tensor(counts, device="cpu").clamp(min=1)
     inputs: list[Tensor | None] = [scores.transpose(0, 1) if plan.is_ctc else scores]
-    inputs += [_kernels.unread(scores, "int32", shape) for shape in ((batch, plan.width), (batch,), (batch,))]
+    inputs += [buffers.unread(scores, "int32", shape) for shape in ((batch, plan.width), (batch,), (batch,))]
     inputs += [None] * (len(operator.inputs) - len(inputs))
     wanted = [i == 0 for i in range(len(inputs))]
-    gradient = _ops.gradients(operator, inputs, plan.attributes, (None, None, saved), scales, wanted)[0]
+    gradient = register.gradients(operator, inputs, plan.attributes, (None, None, saved), scales, wanted)[0]
     assert gradient is not None
     return gradient.transpose(0, 1) if plan.is_ctc else gradient
 

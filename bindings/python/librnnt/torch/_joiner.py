@@ -7,13 +7,13 @@ from typing import Any, get_args
 import torch
 from torch import Tensor
 
-from .._arrays import seed_words
-from .._library import choice
-from .._options import Activation
-from ._attributes import as_number
+from .._inputs.arrays import seed_words
+from .._inputs.options import Activation
+from .._native.library import choice
 from ._batches import Labels, Lengths, as_labels, as_tensor, fit_labels, reduce, require_tensor
 from ._modules import INHERIT
-from ._scripting import Scriptable
+from ._operator.attributes import as_number
+from ._torchscript import Scriptable
 
 _HAS_FP32_PRECISION = hasattr(torch.backends, "fp32_precision")
 

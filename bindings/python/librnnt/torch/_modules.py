@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from .._options import takes_log_probs
+from .._inputs.options import takes_log_probs
 
 _Constructor = TypeVar("_Constructor", bound=Callable[..., None])
 

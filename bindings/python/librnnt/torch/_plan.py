@@ -11,8 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import _op, _tensors
-from ._attributes import checked_attributes
+from .._native import op as _op
+from .._native import tensors as _tensors
+from ._operator.attributes import checked_attributes
 
 SMALL_BYTES = 1 << 16
 """Up to here, memory comes from ctypes, which allocates faster than PyTorch."""

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._options import refuse_max_frames
+from .._inputs.options import refuse_max_frames
 from ._batches import fit_labels, reduce, require_tensor, with_batch_axis
-from ._call import call
 from ._direct import direct_loss
+from ._operator.call import call
 
 
 def transducer_loss(

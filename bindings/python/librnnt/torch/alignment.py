@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._arrays import Array
-from .._library import Outcome
-from ..alignment import ctc_align
-from ._attributes import as_number
+from .._inputs.arrays import Array
+from .._native.library import Outcome
+from ..alignment.forced import ctc_align
 from ._batches import Labels, Lengths, as_labels, as_tensor, is_ragged, require_tensor
-from ._call import refuse_stray_meta
-from ._dispatcher import define
-from ._eager import is_eager
 from ._errors import InputError, InputTypeError, in_callers_terms
-from ._kernels import dtype_name
-from ._recording import is_recorded, record, recordable
+from ._operator.attributes import as_number
+from ._operator.buffers import dtype_name
+from ._operator.call import refuse_stray_meta
+from ._operator.dispatcher import define
+from ._operator.eager import is_eager
+from ._torchscript import is_recorded, record, recordable
 
 _NAMES = {"scores": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}
 _ROUNDING = 0.01  # how far above 0 a log-probability may be

@@ -6,12 +6,11 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from .._options import DEFAULT_TRUE, Kernels, documented, takes_log_probs
-from ._attributes import as_durations
+from .._inputs.options import DEFAULT_TRUE, Kernels, documented, takes_log_probs
 from ._batches import Labels, Lengths, as_labels, as_tensor
 from ._modules import keeps_options
-from ._recording import is_recorded, record, recordable
-from ._scripting import Scriptable, scripted_as
+from ._operator.attributes import as_durations
+from ._torchscript import Scriptable, is_recorded, record, recordable, scripted_as
 from ._transducer import transducer_loss
 from .losses import rnnt_loss
 

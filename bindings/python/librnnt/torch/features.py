@@ -11,10 +11,9 @@ from torch import Tensor
 
 from .. import features
 from ._batches import Lengths, as_tensor, require_tensor
-from ._call import call
 from ._errors import InputError
-from ._recording import define_opaque, is_recorded
-from ._scripting import Scriptable, run_module, scripted_as
+from ._operator.call import call
+from ._torchscript import Scriptable, define_opaque, is_recorded, run_module, scripted_as
 
 
 class FeatureTransform(Scriptable):

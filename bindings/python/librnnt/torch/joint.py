@@ -5,9 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._options import Kernels, Lattice, documented
+from .._inputs.options import Kernels, Lattice, documented
 from ._batches import Labels, Lengths, require_tensor, with_batch_axis
-from ._call import call
 from ._joiner import (
     DESCRIBED,
     OF_THE_MODULE,
@@ -18,8 +17,8 @@ from ._joiner import (
     joiner_result,
 )
 from ._modules import INHERIT, Inherit, keeps_options
-from ._recording import is_recorded, record, recordable
-from ._scripting import scripted_as
+from ._operator.call import call
+from ._torchscript import is_recorded, record, recordable, scripted_as
 
 
 @recordable

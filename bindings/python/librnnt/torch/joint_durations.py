@@ -5,12 +5,12 @@ from typing import Any
 
 from torch import Tensor
 
-from .._options import Kernels, documented
-from ._attributes import as_durations
+from .._inputs.options import Kernels, documented
 from ._batches import Labels, Lengths
-from ._call import call
 from ._joiner import allows_tf32, joiner_inputs, joiner_result
-from ._recording import is_recorded, record, recordable
+from ._operator.attributes import as_durations
+from ._operator.call import call
+from ._torchscript import is_recorded, record, recordable
 
 
 @recordable

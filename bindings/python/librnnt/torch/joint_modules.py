@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._options import Kernels, documented
+from .._inputs.options import Kernels, documented
 from ._batches import Labels, Lengths
 from ._joiner import DESCRIBED, OF_THE_MODULE, JoinerModule
 from ._modules import INHERIT, Inherit, keeps_options
-from ._scripting import scripted_as
+from ._torchscript import scripted_as
 from .durations import checked_omega, draws_plain_loss
 from .joint import joint_rnnt_loss
 from .joint_durations import joint_multiblank_rnnt_loss, joint_tdt_loss

@@ -7,9 +7,9 @@ from torch import Tensor
 
 from . import losses
 from ._batches import Labels, require_tensor
-from ._boundary import boundary_lengths
-from .pruned import do_rnnt_pruning, get_rnnt_prune_ranges, rnnt_loss_pruned
-from .smoothed import rnnt_loss_simple, rnnt_loss_smoothed
+from .pruned._boundary import boundary_lengths
+from .pruned.bands import do_rnnt_pruning, get_rnnt_prune_ranges, rnnt_loss_pruned
+from .pruned.smoothed import rnnt_loss_simple, rnnt_loss_smoothed
 
 __all__ = [
     "do_rnnt_pruning",

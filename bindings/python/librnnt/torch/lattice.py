@@ -4,11 +4,11 @@ from typing import cast
 
 from torch import Tensor
 
-from .._options import Kernels, Lattice, documented
-from ..family import LatticeResult
+from .._inputs.options import Kernels, Lattice, documented
+from ..losses.pruned import LatticeResult
 from ._batches import Lengths, as_tensor, require_tensor, with_batch_axis
-from ._call import call
-from ._recording import is_recorded, record, recordable
+from ._operator.call import call
+from ._torchscript import is_recorded, record, recordable
 
 
 @recordable

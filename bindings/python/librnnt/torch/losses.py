@@ -5,14 +5,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from .._options import (
-    DEFAULT_FALSE,
-    DEFAULT_TRUE,
-    Kernels,
-    Lattice,
-    documented,
-    takes_log_probs,
-)
+from .._inputs.options import DEFAULT_FALSE, DEFAULT_TRUE, Kernels, Lattice, documented, takes_log_probs
 from ._batches import (
     Labels,
     Lengths,
@@ -23,11 +16,10 @@ from ._batches import (
     require_tensor,
     whole_labels,
 )
-from ._call import call
 from ._direct import direct_loss
 from ._modules import keeps_options
-from ._recording import is_recorded, record, recordable
-from ._scripting import Scriptable, scripted_as
+from ._operator.call import call
+from ._torchscript import Scriptable, is_recorded, record, recordable, scripted_as
 from ._transducer import transducer_loss
 
 _RNNT_NAMES = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}

@@ -1,0 +1,31 @@
+"""Owns the library's handles, and passes it lists of strings."""
+
+from collections.abc import Sequence
+from ctypes import c_void_p
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .library import library
+
+
+class Handle(c_void_p):
+    """Null until a call fills it in. It is destroyed with its last reference."""
+
+    def __init__(self, destructor: str) -> None:
+        super().__init__()
+        self._destroy = getattr(library, destructor)  # At exit, `library` may be gone before __del__ runs.
+
+    def __del__(self) -> None:
+        self._destroy(self)
+
+
+def to_bytes(text: str) -> bytes:
+    """Tokens that hold part of a character keep its bytes as surrogates, as file names do."""
+    return text.encode(errors="surrogateescape")
+
+
+def pack_strings(strings: Sequence[str]) -> tuple[bytes, NDArray[np.int64]]:
+    """Their bytes and offsets, which are a list of strings in rnnt_text.h."""
+    encoded = [to_bytes(string) for string in strings]
+    return b"".join(encoded), np.cumsum([0, *map(len, encoded)], dtype=np.int64)

@@ -1,0 +1,21 @@
+"""Times for a known transcript, and the files that hold them."""
+
+from .cues import to_ctm, to_srt, to_textgrid, to_webvtt, write_cues
+from .forced import CtcAlignment, TransducerAlignment, ctc_align, joint_rnnt_align, rnnt_align
+from .text import AlignedSegment, AlignedWord, align_text
+
+__all__ = [
+    "AlignedSegment",
+    "AlignedWord",
+    "CtcAlignment",
+    "TransducerAlignment",
+    "align_text",
+    "ctc_align",
+    "joint_rnnt_align",
+    "rnnt_align",
+    "to_ctm",
+    "to_srt",
+    "to_textgrid",
+    "to_webvtt",
+    "write_cues",
+]

@@ -1,0 +1,125 @@
+"""What a search over words returns."""
+
+from ctypes import byref, c_int32, c_int64, c_void_p
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from .._native.library import Outcome, function, library
+from .._native.structs import TranscriptInfo
+from ..text.vocabulary import Vocabulary
+
+__all__ = ["Transcript", "Word"]
+
+_count = function("rnnt_transcripts_count", c_void_p, c_int64, c_void_p, c_void_p)
+_get_info = function("rnnt_transcripts_get_info", c_void_p, c_int64, c_int32, c_void_p)
+_copy = function("rnnt_transcripts_copy", c_void_p, c_int64, c_int32, *[c_void_p] * 6)
+destroy_transcripts = library.rnnt_transcripts_destroy
+
+
+class Word(NamedTuple):
+    text: str
+    start: int
+    """Its first frame."""
+    end: int
+    """The frame after its last."""
+    confidence: float
+    """The lowest of its tokens' confidences."""
+
+
+@dataclass(slots=True)
+class Transcript:
+    """One text. Its tokens and times are those of its best path."""
+
+    text: str
+    score: float
+    """The sum of the three parts below, which are natural logarithms."""
+    acoustic_score: float
+    language_model_score: float
+    """With the model's weight, and the bonuses for words."""
+    hotword_score: float
+    words: list[Word] = field(repr=False)
+    tokens: list[int] = field(repr=False)
+    frames: list[int] = field(repr=False)
+    """Where each token begins."""
+    end_frames: list[int] = field(repr=False)
+    """The frame after each token's last."""
+    confidences: list[float] = field(repr=False)
+    """Each token's probability, averaged over its frames."""
+
+    @property
+    def durations(self) -> list[int]:
+        """The frames that each token lasts. In TDT they are the model's durations, and may be 0."""
+        return [end - start for start, end in zip(self.frames, self.end_frames, strict=True)]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def read_transcripts(
+    handle: c_void_p, utterance: int, name: str, writer: Vocabulary | None
+) -> list[Transcript]:
+    """An utterance's texts, best first. If it has none, the error calls it `name`.
+
+    `writer` writes the text anew, for a search that ran in another case than the user's vocabulary.
+    """
+    count, outcome = c_int32(), c_int32()
+    _count(handle, utterance, byref(count), byref(outcome))
+    if count.value:
+        return [_read(handle, utterance, rank, writer) for rank in range(count.value)]
+    if outcome.value == Outcome.NOT_FINITE:
+        raise ValueError(f"{name} holds NaN or +inf, or -inf where a number is needed")
+    raise ValueError(
+        f"no text fits {name}: each one in the beam is ruled out by a score of -inf or by a closed lexicon. "
+        "A wider beam and margins may find one"
+    )
+
+
+def _read(handle: c_void_p, utterance: int, rank: int, writer: Vocabulary | None) -> Transcript:
+    info = TranscriptInfo()
+    _get_info(handle, utterance, rank, byref(info))
+    # One array holds everything, since making six would take longer than many a search.
+    token_frames = info.tokens
+    word_frames = 3 * token_frames
+    token_confidences = word_frames + 2 * info.words
+    word_confidences = token_confidences + token_frames
+    characters = word_confidences + info.words
+    room = np.empty(characters + info.text_bytes // 4 + 1, np.int32)
+    address = room.ctypes.data
+    _copy(
+        handle,
+        utterance,
+        rank,
+        address + 4 * characters,
+        address,
+        address + 4 * token_frames,
+        address + 4 * token_confidences,
+        address + 4 * word_frames,
+        address + 4 * word_confidences,
+    )
+    numbers = room[:token_confidences].tolist()
+    confidences = room[token_confidences:characters].view(np.float32).tolist()
+    if writer is None:
+        text = room[characters:].tobytes()[: info.text_bytes].decode(errors="replace")
+    else:
+        text = writer.decode(room[:token_frames])
+    words = map(
+        Word,
+        text.split(" "),
+        numbers[word_frames::2],
+        numbers[word_frames + 1 :: 2],
+        confidences[token_frames:],
+    )
+    return Transcript(
+        text,
+        info.score,
+        info.acoustic_score,
+        info.language_model_score,
+        info.hotword_score,
+        list(words),
+        tokens=numbers[:token_frames],
+        frames=numbers[token_frames:word_frames:2],
+        end_frames=numbers[token_frames + 1 : word_frames : 2],
+        confidences=confidences[:token_frames],
+    )

@@ -1,0 +1,95 @@
+"""A search over words for one utterance whose frames arrive in chunks."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from ctypes import byref, c_void_p
+from typing import NoReturn
+
+from numpy.typing import ArrayLike
+
+from .._inputs.arrays import Array
+from .._inputs.frames import one_utterance
+from .._native.handles import Handle
+from .._native.library import function
+from ..text.vocabulary import Vocabulary
+from .results import Transcript, destroy_transcripts, read_transcripts
+from .scorer import CallScorer
+
+__all__ = ["TextStream"]
+
+_feed = function("rnnt_text_stream_feed", *[c_void_p] * 3)
+_finish = function("rnnt_text_stream_finish", c_void_p)
+_read = function("rnnt_text_stream_read", c_void_p, c_void_p)
+_reset = function("rnnt_text_stream_reset", c_void_p)
+
+
+class TextStream:
+    """Made by a decoder's stream(). Any chunking gives the result of its decode().
+
+    Call feed() for each chunk, best() at any time, and finish() at the end; reset() begins another utterance.
+    """
+
+    def __init__(
+        self,
+        handle: Handle,
+        scorer: CallScorer,
+        writer: Vocabulary | None,
+        check: Callable[[Array], None],
+        run: Callable[..., None],
+    ) -> None:
+        self._handle = handle
+        self._scorer = scorer
+        self._writer = writer
+        self._check = check
+        self._run = run
+        self._busy = threading.Lock()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a TextStream cannot be copied or pickled")
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        # Waiting would hang if the second call came from the first one's language model.
+        if not self._busy.acquire(blocking=False):
+            raise RuntimeError(
+                "this stream is already in a call, from another thread or from its language model"
+            )
+        try:
+            yield
+        finally:
+            self._busy.release()
+
+    def feed(self, chunk: ArrayLike) -> None:
+        """Takes the next frames, as the decoder's decode() would."""
+        rows, shape = one_utterance("chunk", chunk)
+        self._check(rows)
+        with self._alone():
+            self._run(_feed, self._handle, rows.ctypes.data, byref(shape))
+
+    def nbest(self) -> list[Transcript]:
+        """The best texts so far or, after finish(), the final ones."""
+        found = c_void_p()
+        try:
+            with self._alone():
+                _read(self._handle, byref(found))
+            return read_transcripts(found, 0, "the stream's input", self._writer)
+        finally:
+            destroy_transcripts(found)
+
+    def best(self) -> Transcript:
+        """The best text so far. Later frames may change it."""
+        return self.nbest()[0]
+
+    def finish(self) -> Transcript:
+        """Ends the utterance, and returns its best text."""
+        with self._alone():
+            self._run(_finish, self._handle)
+        return self.best()
+
+    def reset(self) -> None:
+        """Begins a new utterance, whose frames count from 0."""
+        with self._alone():
+            if self._scorer.callbacks is not None:
+                self._scorer.callbacks.forget_states()
+            self._run(_reset, self._handle)

@@ -1,0 +1,1 @@
+"""Decoding with a transducer: its weights, its predictor, and the search."""

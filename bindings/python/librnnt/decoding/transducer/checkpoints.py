@@ -1,0 +1,129 @@
+"""A model's tensors by name, wherever they are kept. Each is read only when it is asked for."""
+
+import functools
+import importlib
+import json
+import os
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..._inputs.arrays import Array, as_array
+from ..._inputs.diagnostics import naming
+
+
+class Module(Protocol):
+    def state_dict(self) -> Mapping[str, Any]: ...
+
+
+Source = Mapping[str, Any] | Module | str | os.PathLike[str]
+
+_SINGLE_FILE = "model.safetensors"
+
+
+class Checkpoint(NamedTuple):
+    names: Collection[str]
+    fetch: Callable[[str], Any]
+    owner: object = None
+    """The module, or a dict with the folder's "config"."""
+
+    def read(self, name: str) -> Array:
+        """As float32, in C order."""
+        tensor = self.fetch(name)
+        if hasattr(tensor, "is_floating_point"):  # PyTorch's. NumPy can read neither a GPU nor bfloat16.
+            if tensor.is_meta:
+                raise ValueError(f'the tensor "{name}" is on the meta device, and so has no values')
+            if not tensor.is_floating_point():
+                raise TypeError(f'the tensor "{name}" has type {tensor.dtype}; it must hold floats')
+            tensor = tensor.detach().cpu().float()
+        array = as_array(f'the tensor "{name}"', tensor)
+        if "float" not in array.dtype.name:
+            raise TypeError(f'the tensor "{name}" has type {array.dtype}; it must hold floats')
+        return np.require(array, np.float32, ("C", "A"))
+
+    def setting(self, path: str) -> Any:
+        """Follows a dotted path of attributes and keys from the owner. None if it leads nowhere."""
+        found = self.owner
+        for step in path.split("."):
+            found = found.get(step) if isinstance(found, Mapping) else getattr(found, step, None)
+        return found
+
+
+def open_checkpoint(source: Source) -> Checkpoint:
+    if isinstance(source, (str, os.PathLike)):
+        return _from_files(Path(source))
+    if isinstance(source, Mapping):
+        # Lightning and icefall save the tensors beside the optimiser's state.
+        for key in "state_dict", "model":
+            if key in source and isinstance(source[key], Mapping):
+                return open_checkpoint(source[key])
+        return Checkpoint([name for name in source if isinstance(name, str)], source.__getitem__)
+    if hasattr(source, "state_dict"):
+        tensors = source.state_dict()
+        return Checkpoint(tensors, tensors.__getitem__, source)
+    raise TypeError(
+        f"weights is a {type(source).__name__}; it must be a mapping from names to tensors, a module, "
+        "a safetensors file or a model's folder"
+    )
+
+
+def _from_files(path: Path) -> Checkpoint:
+    files = {}
+    for each in _files_in(path) if path.is_dir() else [path]:
+        file = _open_safetensors(each)
+        files.update(dict.fromkeys(file.keys(), file))
+    config = (path if path.is_dir() else path.parent) / "config.json"
+    # A file of another name may merely share a folder with some model.
+    is_described = (path.is_dir() or path.name == _SINGLE_FILE) and config.exists()
+    owner = {"config": _read_json(config)} if is_described else None
+    return Checkpoint(files, functools.partial(_read_tensor, files), owner)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    if (folder / "adapter_config.json").exists():
+        raise ValueError(f"{folder} holds adapters; merge them into the model, and save that")
+    if (folder / _SINGLE_FILE).exists():
+        return [folder / _SINGLE_FILE]
+    index = folder / f"{_SINGLE_FILE}.index.json"
+    if not index.exists():
+        raise FileNotFoundError(f"{folder} has neither {_SINGLE_FILE} nor {index.name}")
+    content = _read_json(index)
+    with naming(index):
+        return [folder / name for name in sorted(set(content["weight_map"].values()))]
+
+
+def _read_json(path: Path) -> Any:
+    with naming(path):
+        return json.loads(path.read_bytes())
+
+
+def _open_safetensors(path: Path) -> Any:
+    with path.open("rb") as file:
+        if file.read(23) == b"version https://git-lfs":
+            raise ValueError(f"{path} is a Git LFS pointer; run `git lfs pull` to get the file")
+    safetensors = _extra("safetensors")
+    try:
+        return safetensors.safe_open(path, "numpy")
+    except safetensors.SafetensorError as error:
+        raise ValueError(
+            f"{path} is not a whole safetensors file ({error}). For a checkpoint of PyTorch or NeMo, "
+            "load it and pass its tensors or the model"
+        ) from None
+
+
+def _read_tensor(files: Mapping[str, Any], name: str) -> Any:
+    stored = files[name].get_slice(name).get_dtype()
+    if stored not in ("F16", "BF16", "F32", "F64"):
+        raise TypeError(f'the tensor "{name}" has type {stored}; it must hold floats of 16 bits or more')
+    if stored == "BF16":
+        _extra("ml_dtypes")  # It adds that type to NumPy.
+    return files[name].get_tensor(name)
+
+
+def _extra(package: str) -> Any:
+    try:
+        return importlib.import_module(package)
+    except ImportError:
+        raise ImportError(f"reading this file needs `pip install {package}`") from None

@@ -1,0 +1,123 @@
+"""Runs an operator of the table on NumPy arrays.
+
+A loss's options have the names of the table's attributes, so each function hands on its locals().
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._inputs.arrays import Array, element_strides, floats, integers
+from .._native import op as _op
+from .._native import tensors as _tensors
+from .._native.table import Operator
+
+Gradients = TypeVar("Gradients")
+
+# NumPy works the name out each time, in Python.
+_dtype_name = functools.cache(lambda dtype: dtype.name)
+
+
+def describe(arrays: Sequence[Array | None]) -> _tensors.Tensors:
+    return _tensors.Tensors(
+        [
+            None if x is None else (x.ctypes.data, _dtype_name(x.dtype), x.shape, element_strides(x), -1)
+            for x in arrays
+        ]
+    )
+
+
+def convert_inputs(operator: Operator, given: Mapping[str, ArrayLike | None]) -> list[Array | None]:
+    arrays: list[Array | None] = []
+    for port in operator.inputs:
+        values = given.get(port.name)
+        if values is None:
+            if not port.optional:
+                raise TypeError(f"{port.name} is None")
+            arrays.append(None)
+        elif port.is_float:
+            arrays.append(floats(port.name, values, strided=port.strided))
+        else:
+            lengths = given.get("label_lengths") if port.name == "labels" else None
+            arrays.append(integers(port.name, values, port.type, lengths))
+    return arrays
+
+
+class Run:
+    """A forward pass, from which a backward pass can follow. `options` is as in _op.create."""
+
+    def __init__(
+        self,
+        name: str,
+        inputs: Mapping[str, ArrayLike | None],
+        options: Mapping[str, Any],
+        *,
+        for_backward: bool,
+        threads: int,
+    ) -> None:
+        self._op = _op.create(name, options)
+        self._threads = threads
+        self._inputs = convert_inputs(self._op.operator, inputs)
+        self._described = describe(self._inputs)
+        assert self._inputs[0] is not None
+        dtype = self._inputs[0].dtype
+        ports = self._op.operator.outputs
+        self._outputs = [
+            None
+            if port.hidden and not for_backward
+            else np.empty(shape, dtype if port.type == "float" else port.dtype(dtype.name))
+            for port, shape in zip(ports, self._op.output_shapes(self._described), strict=True)
+        ]
+        workspace = self._workspace(_op.FORWARD if for_backward else _op.INFERENCE)
+        self._op.forward(
+            self._described, describe(self._outputs), (workspace.ctypes.data, workspace.size), 0, threads
+        )
+        self.outputs = {
+            port.name: array for port, array in zip(ports, self._outputs, strict=True) if array is not None
+        }
+
+    def _workspace(self, which_pass: int) -> Array:
+        return np.empty(self._op.workspace_size(which_pass, self._described, self._threads), np.uint8)
+
+    def backward(self, upstream: Array) -> dict[str, Array]:
+        """The gradients of the inputs, given that of the first output."""
+        ports = self._op.operator.inputs
+        gradients = [
+            np.empty(array.shape, array.dtype) if port.differentiable and array is not None else None
+            for port, array in zip(ports, self._inputs, strict=True)
+        ]
+        of_outputs = describe([upstream, *(None for _ in self._outputs[1:])])
+        workspace = self._workspace(_op.BACKWARD)
+        place = (workspace.ctypes.data, workspace.size), 0, self._threads
+        self._op.backward(self._described, describe(gradients), describe(self._outputs), of_outputs, *place)
+        return {port.name: array for port, array in zip(ports, gradients, strict=True) if array is not None}
+
+
+@dataclass(frozen=True)
+class Loss(Generic[Gradients]):
+    """What a NumPy loss returns."""
+
+    costs: Array
+    """(B,): minus the log-probability of each transcript; float32 unless the input is float64."""
+    gradients: Gradients | None
+    """Of the sum of the costs; None with gradients=False."""
+    outcomes: Array
+    """(B,) Outcome values."""
+
+
+def run_loss(
+    name: str,
+    inputs: Mapping[str, ArrayLike | None],
+    options: Mapping[str, Any],
+    gradients: bool,
+    threads: int,
+) -> Loss[Array]:
+    run = Run(name, inputs, options, for_backward=gradients, threads=threads)
+    costs = run.outputs["costs"]
+    return Loss(
+        costs, run.backward(np.ones_like(costs))["logits"] if gradients else None, run.outputs["outcomes"]
+    )

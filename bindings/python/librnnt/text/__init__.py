@@ -1,0 +1,1 @@
+"""Vocabularies, spelling and n-gram models. Nothing here knows of audio."""

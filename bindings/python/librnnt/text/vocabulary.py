@@ -1,0 +1,221 @@
+"""What each class of a model writes."""
+
+import functools
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Set
+from ctypes import byref, c_char_p, c_int32, c_int64, c_void_p, create_string_buffer
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._inputs.arrays import integers, require_shape
+from .._native.handles import Handle, pack_strings, to_bytes
+from .._native.library import choice, function, int32
+from .spelling import Case, Substitutes, case_of, in_case, load_tokenizer
+from .tokenizer_files import in_id_order, read_tokens
+
+__all__ = ["Vocabulary"]
+
+Style = Literal["detect", "characters", "sentencepiece", "wordpiece", "words"]
+_STYLES = ("detect", "characters", "sentencepiece", "wordpiece", "words")
+
+_BRACKETED = re.compile(r"<.+>|\[.+\]")
+_WRITTEN_BY_NAME = re.compile(r"<space>|<0x[0-9A-Fa-f]{2}>")
+
+_create = function(
+    "rnnt_vocabulary_create", c_char_p, c_void_p, c_void_p, c_int64, c_int32, c_int32, c_void_p
+)
+_decode = function("rnnt_vocabulary_decode", c_void_p, c_void_p, c_int64, c_void_p, c_int64, c_void_p)
+_spell = function("rnnt_vocabulary_spell", c_void_p, c_char_p, c_int64, c_void_p, c_int64, c_void_p)
+
+
+class Vocabulary:
+    """A model's tokens, in the order of its classes, or a mapping from each token to its class.
+
+    Options:
+        blank: The blank's class, or its token. Negative counts from the end. The number of tokens adds a
+            blank after them.
+        style: How tokens mark words. "characters": with " ", "|" or "<space>". "sentencepiece": U+2581 is a
+            space. "wordpiece": "##" continues a word. "words": each token is one. "detect" picks among the
+            first three.
+        special: The tokens that write nothing. None means those in brackets, such as "<unk>" and "[PAD]".
+    """
+
+    def __init__(
+        self,
+        tokens: Iterable[str] | Mapping[str, int],
+        blank: int | str = 0,
+        *,
+        style: Style = "detect",
+        special: Iterable[str] | None = None,
+    ) -> None:
+        if isinstance(tokens, (str, bytes, os.PathLike, Set)):
+            raise TypeError(
+                f"tokens is a {type(tokens).__name__}; it must be a list in the order of the classes. "
+                "Vocabulary.load reads a file"
+            )
+        listed = in_id_order(tokens.items()) if isinstance(tokens, Mapping) else list(tokens)
+        if not listed:
+            raise ValueError("there are no tokens")
+        for number, token in enumerate(listed):
+            if not isinstance(token, str):
+                raise TypeError(f"token {number} is {token!r}; it must be a string")
+        if isinstance(blank, str) and blank not in listed:
+            raise ValueError(f"blank is {blank!r}, which is not among the tokens")
+        blank = listed.index(blank) if isinstance(blank, str) else int32("blank", blank)
+        if blank == len(listed):
+            listed.append("<blank>")
+        self._tokens = tuple(map(str, listed))
+        self._blank = blank + len(listed) if -len(listed) <= blank < 0 else blank
+        self._style = style
+        if special is None:
+            special = _bracketed(self._tokens)
+        self._special = frozenset([special] if isinstance(special, str) else special)
+        self._tokenizer: tuple[str, bytes] | None = None
+        self._handle = Handle("rnnt_vocabulary_destroy")
+        content, offsets = pack_strings(self._tokens)
+        flags = np.array([token in self._special for token in self._tokens], np.int32)
+        style_number = choice("style", style, _STYLES)
+        _create(
+            content, offsets.ctypes, flags.ctypes, len(self), self._blank, style_number, byref(self._handle)
+        )
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        blank: int | str | None = None,
+        *,
+        language: str | None = None,
+        style: Style | None = None,
+    ) -> "Vocabulary":
+        """Reads vocab.json, tokenizer.json, tokens.txt, SentencePiece's .model or .vocab, or their folder.
+
+        Options:
+            blank: As in Vocabulary. None takes it from a folder's config.json, or finds it by its usual
+                names, such as "<blank>", "<blk>" and "<pad>". If there is none, as in NeMo's files, one is
+                added at the end.
+            language: Which vocabulary to take from a vocab.json that has several.
+            style: As in Vocabulary. None follows the file.
+        """
+        found = read_tokens(Path(path), language)
+        vocabulary = cls(
+            found.tokens,
+            found.find_blank() if blank is None else blank,
+            style=style or found.style,  # type: ignore[arg-type]
+            special=[*found.special, *_bracketed(found.tokens)],
+        )
+        vocabulary._tokenizer = found.tokenizer
+        return vocabulary
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        return self._tokens
+
+    @property
+    def blank(self) -> int:
+        return self._blank
+
+    @functools.cached_property
+    def case(self) -> Case | None:
+        """Whether its letters are "lower" or "upper" case. None if it has both, or neither."""
+        return case_of(token for number, token in enumerate(self._tokens) if self._is_text(number))
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {len(self)} tokens, blank {self._blank}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocabulary) and self._definition() == other._definition()
+
+    def __hash__(self) -> int:
+        return hash(self._tokens)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        make = functools.partial(type(self), style=self._style, special=sorted(self._special))
+        return make, (self._tokens, self._blank), {"_tokenizer": self._tokenizer}
+
+    def decode(self, tokens: ArrayLike) -> str:
+        """The text that these classes write. Repeats are kept: they are a search's result, not its frames."""
+        return self._decode_bytes(tokens).decode(errors="replace")
+
+    def normalize(self, text: str) -> str:
+        """`text` in this vocabulary's case, Unicode form and quotation marks, with single spaces."""
+        composed = unicodedata.normalize("NFC", in_case(" ".join(text.split()), self.case))
+        return composed if self._substitutes is None else composed.translate(self._substitutes)
+
+    def spell(self, text: str) -> list[int]:
+        """Classes that write `text`, or else normalize(text). ValueError if there are none.
+
+        They are those of the model's own tokenizer, if this was loaded from one and its package is installed.
+        Otherwise they are the fewest.
+        """
+        encode = self._tokenizer and load_tokenizer(*self._tokenizer)
+        for form in dict.fromkeys([" ".join(text.split()), self.normalize(text)]):
+            # A tokenizer drops what it cannot write, or gives <unk>, so its answer is checked.
+            if encode and max(tokens := encode(form), default=0) < len(self) and self.decode(tokens) == form:
+                return tokens
+            if (fewest := self._fewest_tokens(form)) is not None:
+                return fewest
+        word = next((word for word in form.split() if self._fewest_tokens(word) is None), form)
+        raise ValueError(f"the vocabulary cannot spell {word!r:.200}")
+
+    def lower(self) -> "Vocabulary":
+        """The same classes, writing lower case."""
+        return self._in_case("lower")
+
+    def upper(self) -> "Vocabulary":
+        """The same classes, writing capitals."""
+        return self._in_case("upper")
+
+    def _decode_bytes(self, tokens: ArrayLike) -> bytes:
+        classes = integers("tokens", tokens)
+        require_shape("tokens", classes, "tokens")
+        size, address = c_int64(), classes.ctypes.data
+        _decode(self._handle, address, len(classes), None, 0, byref(size))
+        text = create_string_buffer(size.value + 1)
+        _decode(self._handle, address, len(classes), text, len(text), byref(size))
+        return text.raw[: size.value]
+
+    def _in_case(self, case: Case) -> "Vocabulary":
+        tokens = [in_case(token, case if self._is_text(i) else None) for i, token in enumerate(self._tokens)]
+        return Vocabulary(tokens, self._blank, style=self._style, special=self._special)
+
+    def _with_big_blanks(self, count: int) -> "Vocabulary":
+        """With more classes that write nothing before the blank, since no tokenizer lists big blanks."""
+        added = [f"<big blank {number}>" for number in range(count, 0, -1)]
+        tokens = [*self._tokens[: self._blank], *added, *self._tokens[self._blank :]]
+        return Vocabulary(tokens, self._blank + count, style=self._style, special=[*self._special, *added])
+
+    def _definition(self) -> tuple[object, ...]:
+        return self._tokens, self._blank, self._style, self._special
+
+    def _is_text(self, number: int) -> bool:
+        """Not a name in brackets, whose letters say nothing of the vocabulary's."""
+        token = self._tokens[number]
+        return not (number == self._blank or token in self._special or _BRACKETED.fullmatch(token))
+
+    @functools.cached_property
+    def _substitutes(self) -> Substitutes | None:
+        """None if the vocabulary has bytes, and so every character."""
+        if "<0x80>" in self._tokens or "\udc80" in self._tokens:
+            return None
+        return Substitutes("".join(token for i, token in enumerate(self._tokens) if self._is_text(i)))
+
+    def _fewest_tokens(self, text: str) -> list[int] | None:
+        content, count = to_bytes(text), c_int64()
+        tokens = np.empty(len(content) + 1, np.int32)
+        _spell(self._handle, content, len(content), tokens.ctypes, len(tokens), byref(count))
+        return None if count.value < 0 else list(tokens[: count.value].tolist())
+
+
+def _bracketed(tokens: Iterable[str]) -> list[str]:
+    return [
+        token for token in tokens if _BRACKETED.fullmatch(token) and not _WRITTEN_BY_NAME.fullmatch(token)
+    ]

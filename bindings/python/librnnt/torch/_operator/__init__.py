@@ -1,0 +1,1 @@
+"""An operator of the table in PyTorch: called eagerly, or through the dispatcher."""

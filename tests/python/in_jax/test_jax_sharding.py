@@ -1,0 +1,184 @@
+"""A batch that is sharded over devices stays so, and gives what it gives on one."""
+
+import contextlib
+import re
+import sys
+from functools import partial
+
+import jax
+import numpy as np
+import pytest
+from conftest import ROOT, random_batch, run
+from numpy.testing import assert_allclose, assert_array_equal
+
+import librnnt
+import librnnt.jax as ours
+
+Mesh, NamedSharding, P = jax.sharding.Mesh, jax.sharding.NamedSharding, jax.sharding.PartitionSpec
+LOGITS, LABELS, FRAMES, COUNTS = random_batch(0, batch=4, frames=9, labels=3, classes=8)
+TRANSCRIPTS = LABELS % 4 + 1, np.int32([9, 7, 8, 6]), COUNTS
+ENCODER, PREDICTOR = LOGITS[:, :, 0], LOGITS[:, 0]
+JOINER = ENCODER, PREDICTOR, LOGITS[0, :8, 1], LOGITS[1, 0, 1]
+STARTS = np.minimum(np.arange(9, dtype=np.int32), COUNTS[:, None] - 1)
+DROPOUT = {"dropout": 0.3, "seed": 2**40 + 5}
+TDT, MULTIBLANK = {"blank": 5, "durations": [0, 1]}, {"blank": 7, "big_blank_durations": [2]}
+
+
+def lattice(arcs, frames, counts):
+    found = ours.rnnt_lattice(arcs, frames, counts)
+    return found.costs + ours.choose_bands(found.posteriors, frames, counts, 2).sum(-1)
+
+
+CASES = {
+    "ctc": (ours.ctc_loss, (ENCODER,), TRANSCRIPTS),
+    "rnnt": (ours.rnnt_loss, (LOGITS,), TRANSCRIPTS),
+    "tdt": (partial(ours.tdt_loss, **TDT), (LOGITS,), TRANSCRIPTS),
+    "multiblank": (partial(ours.multiblank_rnnt_loss, **MULTIBLANK), (LOGITS,), TRANSCRIPTS),
+    "pruned": (ours.pruned_rnnt_loss, (LOGITS[:, :, :2],), (*TRANSCRIPTS, STARTS)),
+    "lattice": (lattice, (LOGITS[..., :2],), TRANSCRIPTS[1:]),
+    "simple": (
+        partial(ours.simple_rnnt_loss, lm_only_scale=0.2, am_only_scale=0.1),
+        (ENCODER * np.float32([1, 1, 1, 40])[:, None, None], PREDICTOR * 40),
+        TRANSCRIPTS,
+    ),
+    "joiner": (partial(ours.joint_rnnt_loss, **DROPOUT), JOINER, TRANSCRIPTS),
+    "tdt_joiner": (partial(ours.joint_tdt_loss, **TDT, **DROPOUT), JOINER, TRANSCRIPTS),
+    "multiblank_joiner": (partial(ours.joint_multiblank_rnnt_loss, **MULTIBLANK), JOINER, TRANSCRIPTS),
+}
+KINDS = ["Auto", "Explicit"] if hasattr(jax, "set_mesh") else ["Auto"]
+
+
+def mesh_of(kind, shape=(2,), names=("batch",)):
+    types = {"axis_types": (jax.sharding.AxisType.Explicit,) * len(names)} if kind == "Explicit" else {}
+    return Mesh(np.reshape(jax.devices("cpu")[: np.prod(shape)], shape), names, **types)
+
+
+def within(mesh, kind):
+    return jax.set_mesh(mesh) if kind == "Explicit" else contextlib.nullcontext()
+
+
+def placed(arrays, mesh, split="batch"):
+    """Only the batch has four entries along its first axis."""
+    return [jax.device_put(x, NamedSharding(mesh, P(split) if len(x) == 4 else P())) for x in arrays]
+
+
+def step_of(loss):
+    def total(floats, integers):
+        costs = loss(*floats, *integers)
+        return (costs * np.float32([1, -2, 3, 0.5])).sum(), costs
+
+    return jax.jit(jax.grad(total, has_aux=True))
+
+
+def run_without_gathering(function, *arguments):
+    compiled = function.lower(*arguments).compile()
+    text = compiled.as_text()
+    assert not [name for name in ("all-gather", "all-to-all", "collective-permute") if name in text]
+    return compiled(*arguments)
+
+
+def assert_sharded_and_equal(found, expected, floats):
+    for array, wanted in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
+        assert np.isfinite(wanted).all()
+        assert_allclose(array, wanted, rtol=1e-5, atol=1e-5)
+    for gradient, array in zip(found[0], floats, strict=True):
+        assert gradient.sharding.is_equivalent_to(array.sharding, array.ndim)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_batch_stays_sharded(name):
+    loss, floats, integers = CASES[name]
+    expected = step_of(loss)(floats, integers)
+    for kind in KINDS:
+        mesh = mesh_of(kind)
+        given = placed(floats, mesh), placed(integers, mesh)
+        with within(mesh, kind):
+            found = run_without_gathering(step_of(loss), *given)
+        assert_sharded_and_equal(found, expected, given[0])
+        assert found[1].sharding.is_equivalent_to(given[1][-1].sharding, 1)
+
+
+@pytest.mark.parametrize(("name", "kind"), [*(("ctc", kind) for kind in KINDS), ("simple", KINDS[-1])])
+def test_costs_alone_with_transcripts_that_are_not_sharded(name, kind):
+    loss, floats, integers = CASES[name]
+    costs = jax.jit(lambda *scores: loss(*scores, *integers))
+    found = run_without_gathering(costs, *placed(floats, mesh_of(kind)))
+    assert found.sharding.shard_shape((4,)) == (2,)
+    assert_allclose(found, costs(*floats), rtol=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_vmap_over_sharded_utterances(kind):
+    mesh = mesh_of(kind)
+    step = jax.jit(jax.vmap(jax.value_and_grad(ours.rnnt_loss)))
+    with within(mesh, kind):
+        costs, gradients = run_without_gathering(step, *placed([LOGITS, *TRANSCRIPTS], mesh))
+    expected = librnnt.rnnt_loss(LOGITS, *TRANSCRIPTS)
+    assert_allclose(costs, expected.costs, rtol=1e-6)
+    assert_allclose(gradients, expected.gradients, atol=1e-6)
+
+
+@pytest.mark.parametrize("sharded_pass", ["forward", "backward"])
+def test_passes_that_are_sharded_differently(sharded_pass):
+    mesh = mesh_of("Auto")
+    specs = [P("batch"), P()] if sharded_pass == "forward" else [P(), P("batch")]
+    logits = jax.device_put(LOGITS, NamedSharding(mesh, specs[0]))
+    _, pull_back = jax.vjp(lambda x: ours.rnnt_loss(x, *TRANSCRIPTS), logits)
+    pull_back, ones = jax.device_put((pull_back, np.ones(4, "f")), NamedSharding(mesh, specs[1]))
+    assert_allclose(pull_back(ones)[0], librnnt.rnnt_loss(LOGITS, *TRANSCRIPTS).gradients, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_sharded_classes_are_gathered(kind):
+    mesh = mesh_of(kind)
+    logits = jax.device_put(ENCODER, NamedSharding(mesh, P(None, None, "batch")))
+    with within(mesh, kind):
+        gradient = jax.grad(lambda x: ours.ctc_loss(x, *TRANSCRIPTS).sum())(logits)
+    assert_allclose(gradient, librnnt.ctc_loss(ENCODER, *TRANSCRIPTS).gradients, atol=1e-6)
+
+
+def test_a_sharded_program_can_be_exported():
+    export = pytest.importorskip("jax.export", reason="this JAX needs absl-py to export")
+    (logits,) = placed([ENCODER], mesh_of("Auto"))
+    costs = jax.jit(lambda x: ours.ctc_loss(x, *TRANSCRIPTS))
+    allowed = [export.DisabledSafetyCheck.custom_call("librnnt")]
+    assert_array_equal(export.export(costs, disabled_checks=allowed)(logits).call(logits), costs(logits))
+
+
+def test_a_sharded_program_can_be_lowered_for_another_platform():
+    (logits,) = placed([ENCODER], mesh_of("Auto"))
+    traced = jax.jit(lambda x: ours.ctc_loss(x, *TRANSCRIPTS)).trace(logits)
+    assert "librnnt" in traced.lower(lowering_platforms=("cuda",)).as_text()
+
+
+def test_a_compilation_cache_can_tell_the_options_apart():
+    (logits,) = placed([ENCODER], mesh_of("Auto"))
+
+    def program(blank):
+        text = jax.jit(lambda x: ours.ctc_loss(x, *TRANSCRIPTS, blank=blank)).lower(logits).as_text()
+        return re.sub(
+            r'backend_config = "\d+"', "", text
+        )  # an address, which the cache may be told to ignore
+
+    assert program(0) == program(0) != program(7)
+
+
+@pytest.mark.slow
+def test_meshes_of_several_axes():
+    """In a process of its own, since the number of devices is fixed at the start."""
+    run(sys.executable, "-m", "in_jax.test_jax_sharding", cwd=ROOT / "tests" / "python")
+
+
+def check_meshes_of_several_axes():
+    loss, floats, integers = CASES["joiner"]
+    expected = step_of(loss)(floats, integers)
+    for kind, split in zip(KINDS * 3, ["a", ("c", "a"), "c"], strict=False):
+        mesh = mesh_of(kind, (2, 3, 2), ("a", "b", "c"))
+        given = placed(floats, mesh, split), placed(integers, mesh, split)
+        with within(mesh, kind):
+            assert_sharded_and_equal(run_without_gathering(step_of(loss), *given), expected, given[0])
+
+
+if __name__ == "__main__":
+    jax.config.update("jax_num_cpu_devices", 12)
+    check_meshes_of_several_axes()

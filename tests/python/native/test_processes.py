@@ -1,0 +1,190 @@
+"""The library inside a real job: signals, forks, limits and exits. Each program runs in its own process."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+PRELUDE = """
+import os, signal, sys, threading, time
+import numpy as np
+
+def loss(threads):
+    import librnnt
+    logits = np.random.default_rng(0).standard_normal((4, 60, 11, 40))
+    return librnnt.rnnt_loss(logits, np.ones((4, 10), int), num_threads=threads).costs.tolist()
+
+class Model:
+    def start(self):
+        return 0
+    def advance(self, state, token):
+        return token, 0.0
+
+FLAT = np.full((1, 1, 30), -np.log(30))
+
+def frames(batch, count):
+    return np.broadcast_to(FLAT, (batch, count, 30))
+"""
+
+
+def output_of(program, **environment):
+    # Without the fix that it tests, a program hangs or runs for hours.
+    done = subprocess.run(
+        [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PRELUDE + program],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+        check=False,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
+def test_a_signal_ends_a_long_call_with_its_exception():
+    program = """
+import librnnt
+
+class Asleep(Model):
+    def advance(self, state, token):
+        time.sleep(10000)
+
+def stop(*_):
+    raise TimeoutError
+
+def interrupt(number):
+    if sys.platform == "win32":
+        signal.raise_signal(number)
+    else:
+        signal.pthread_kill(threading.main_thread().ident, number)  # Only this wakes a sleep.
+
+signal.signal(signal.SIGTERM, stop)
+wide = {"beam_width": 5000}
+labels = np.arange(10**6)[None] % 29 + 1
+decoder = librnnt.CtcDecoder(librnnt.Vocabulary(list("_|'-abcdefghijklmnopqrstuvwxyz")), **wide)
+calls = [
+    lambda: librnnt.ctc_beam_search(frames(1, 10**6), **wide),
+    lambda: librnnt.ctc_beam_search(frames(3, 10**6), num_threads=3, **wide),
+    lambda: librnnt.CtcStream(30, **wide).feed(frames(1, 10**6)[0]),
+    lambda: librnnt.ctc_align(frames(1, 2 * 10**6), labels),
+    lambda: decoder.decode(frames(1, 10**6)[0]),
+    lambda: decoder.stream().feed(frames(1, 10**6)[0]),
+]
+with_model = [lambda: librnnt.ctc_beam_search(frames(1, 10**6), language_model=Model(), **wide)] * 8
+with_model.append(lambda: librnnt.ctc_beam_search(frames(1, 9), language_model=Asleep()))
+for call, number in [(c, signal.SIGINT) for c in calls + with_model] + [(calls[0], signal.SIGTERM)]:
+    try:
+        threading.Timer(0.2, interrupt, [number]).start()
+        call()
+    except (KeyboardInterrupt, TimeoutError) as error:
+        print(type(error).__name__)
+print(signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+print(len(librnnt.ctc_beam_search(frames(1, 200), beam_width=2000)[0]))
+"""
+    # A shell starts background jobs with Ctrl-C ignored.
+    program = "signal.signal(signal.SIGINT, signal.default_int_handler)" + program
+    assert output_of(program) == ["KeyboardInterrupt"] * 15 + ["TimeoutError", "True", "1"]
+
+
+def test_the_interpreter_exits_while_a_daemon_thread_searches():
+    program = """
+import librnnt
+
+begun = threading.Event()
+
+class Announcing(Model):
+    def advance(self, state, token):
+        begun.set()
+        return token, 0.0
+
+lock = threading.Lock()
+lock.acquire()
+
+class Slow:
+    def __del__(self, wait=lock.acquire):
+        wait(timeout=0.2)  # gives the daemon a turn while the interpreter is ending
+
+sys.modules["slow"] = Slow()
+search = lambda: librnnt.ctc_beam_search(frames(1, 10**6), language_model=Announcing())
+threading.Thread(target=search, daemon=True).start()
+begun.wait()
+print("done")
+"""
+    assert output_of(program) == ["done"]
+
+
+@pytest.mark.parametrize("parent", ["pass", "loss(2)"], ids=["loads-after-the-fork", "loads-before"])
+@pytest.mark.linux
+def test_a_child_works_after_its_parent_used_openmp(parent):
+    program = f"""
+import ctypes
+region = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+ctypes.CDLL("libgomp.so.1").GOMP_parallel(region, None, 2, 0)
+{parent}
+if os.fork() == 0:
+    signal.alarm(200)
+    os._exit(0 if loss(2) == loss(1) else 1)
+print(os.wait()[1])
+"""
+    assert output_of(program) == ["0"]
+
+
+@pytest.mark.parametrize(
+    ("environment", "threads"),
+    [
+        ({"OMP_NUM_THREADS": "7"}, "7"),
+        ({"OMP_NUM_THREADS": "5,2"}, "5"),
+        ({"OMP_NUM_THREADS": "7", "OMP_THREAD_LIMIT": "3"}, "3"),
+    ],
+)
+def test_openmps_variables_set_the_threads_with_or_without_openmp(environment, threads):
+    program = f"""
+os.environ.update({environment})
+import librnnt
+print(librnnt.capabilities().threads)
+"""
+    assert output_of(program) == [threads]
+
+
+def test_the_library_stays_loaded_for_its_idle_threads():
+    program = """
+import _ctypes
+from librnnt._native.library import library
+expected = loss(3)
+(_ctypes.FreeLibrary if sys.platform == "win32" else _ctypes.dlclose)(library._handle)
+print(loss(3) == expected)
+"""
+    assert output_of(program) == ["True"]
+
+
+@pytest.mark.linux
+def test_threads_that_cannot_start_are_done_without():
+    program = """
+import resource
+expected = loss(1)
+with open("/proc/self/statm") as sizes:
+    used = int(sizes.read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (100 << 20),) * 2)
+print(loss(1000) == expected, loss(1000) == expected, len(os.listdir("/proc/self/task")) < 500)
+"""
+    assert output_of(program) == ["True"] * 3
+
+
+@pytest.mark.linux
+def test_helpers_end_with_their_caller_and_are_not_tied_to_its_core():
+    program = """
+cores = os.sched_getaffinity(0)
+before = set(os.listdir("/proc/self/task"))
+loss(3)
+helpers = [int(thread) for thread in set(os.listdir("/proc/self/task")) - before]
+print(len(helpers))
+while any(os.sched_getaffinity(thread) != cores for thread in helpers):
+    time.sleep(0.01)
+caller = threading.Thread(target=loss, args=(3,))
+caller.start()
+caller.join()
+while len(os.listdir("/proc/self/task")) > len(before) + len(helpers):
+    time.sleep(0.01)
+"""
+    assert output_of(program, OMP_PROC_BIND="true") == ["2"]
