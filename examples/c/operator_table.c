@@ -57,8 +57,8 @@ int main(int argc, char** argv) {
   check(CALL(rnnt_op_forward)(op, inputs, 4, outputs, 3, workspace, bytes, NULL, 0));
   free(workspace);
 
-  float slopes[2][3];
-  const rnnt_tensor gradient = tensor(slopes, RNNT_CODE_FLOAT, 3, logits.shape);
+  float gradient_values[2][3];
+  const rnnt_tensor gradient = tensor(gradient_values, RNNT_CODE_FLOAT, 3, logits.shape);
   const rnnt_tensor upstream = tensor((float[]){3}, RNNT_CODE_FLOAT, 1, (int64_t[]){1});
   check(CALL(rnnt_op_workspace_size)(op, RNNT_PASS_BACKWARD, inputs, 4, 0, &bytes));
   workspace = bytes > 0 ? malloc(bytes) : NULL;
@@ -66,7 +66,7 @@ int main(int argc, char** argv) {
                                outputs, (const rnnt_tensor*[]){&upstream, NULL, NULL}, 3, workspace, bytes,
                                NULL, 0));
   free(workspace);
-  printf("cost %.5f, gradient of the label %.5f\n", *(float*)results[0].data, slopes[0][1]);
+  printf("cost %.5f, gradient of the label %.5f\n", *(float*)results[0].data, gradient_values[0][1]);
 
   for (int i = 0; i < 3; ++i) free(results[i].data);
   CALL(rnnt_op_destroy)(op);

@@ -77,13 +77,13 @@ RNNT_INLINE void transform_frame(const FeatureStep step, const float* __restrict
 }
 
 // Everything that read column d of frame t. An edge frame also stood in for those beyond it.
-RNNT_INLINE float splice_slope(const FeatureStep& step, const float* slopes, int t, int length, int d) {
+RNNT_INLINE float splice_gradient(const FeatureStep& step, const float* gradients, int t, int length, int d) {
   double sum = 0;
   for (int k = 0; k < step.count; ++k) {
     const int reader = t - step.indices[k];
     const int last = t == length - 1 ? t : min(reader, length - 1);
     for (int s = t == 0 ? 0 : max(reader, 0); s <= last; ++s)
-      sum += slopes[int64_t{s - t} * step.output_dim + k * step.input_dim + d];
+      sum += gradients[int64_t{s - t} * step.output_dim + k * step.input_dim + d];
   }
   return static_cast<float>(sum);
 }
@@ -93,10 +93,10 @@ struct StepBackward {
   FeatureStep step;
   FeatureBatch batch;
   const float* input;
-  const float* output_slopes;
-  float* input_slopes;  // optional
-  float* value_slopes;  // optional
-  double* block_sums;   // for each block of frames, a sum for each value
+  const float* output_gradients;
+  float* input_gradients;  // optional
+  float* value_gradients;  // optional
+  double* block_sums;      // for each block of frames, a sum for each value
   bool adds_to_input;
   bool adds_to_values;
 
@@ -108,31 +108,36 @@ struct StepBackward {
   RNNT_INLINE void input_frame(int64_t frame, Lanes lanes) const {
     const int dim = step.input_dim;
     const float* in = input + frame * dim;
-    const float* slopes = output_slopes + frame * step.output_dim;
-    float* to = input_slopes + frame * dim;
-    const auto put = [&](auto slope) {
-      for (int d = lanes.index; d < dim; d += Lanes::kCount) to[d] = (adds_to_input ? to[d] : 0) + slope(d);
+    const float* gradients = output_gradients + frame * step.output_dim;
+    float* to = input_gradients + frame * dim;
+    const auto put = [&](auto gradient) {
+      for (int d = lanes.index; d < dim; d += Lanes::kCount)
+        to[d] = (adds_to_input ? to[d] : 0) + gradient(d);
     };
     if (!batch.is_valid(frame)) return put([filler = batch.filler(frame)](int /*d*/) { return filler; });
     if (step.kind == RNNT_STEP_SPLICE) {
       const int t = static_cast<int>(frame % batch.max_frames);
       const int length = batch.length_at(frame);
-      put([&](int d) { return splice_slope(step, slopes, t, length, d); });
+      put([&](int d) { return splice_gradient(step, gradients, t, length, d); });
     } else if (step.kind == RNNT_STEP_COPY) {
       const int32_t* sorted = step.indices + step.count;
       const int32_t* starts = sorted + step.count;
       put([&](int d) {
         double sum = 0;
-        for (int i = starts[d]; i < starts[d + 1]; ++i) sum += slopes[sorted[i]];
+        for (int i = starts[d]; i < starts[d + 1]; ++i) sum += gradients[sorted[i]];
         return static_cast<float>(sum);
       });
     } else if (step.kind == RNNT_STEP_LENGTH_NORM) {
       const double square = dot(in, in, dim, lanes);
-      const double along = dot(in, slopes, dim, lanes) / square;
+      const double along = dot(in, gradients, dim, lanes) / square;
       const double scale = 1 / sqrt(square);
-      put([&](int d) { return square == 0 ? 0 : static_cast<float>((slopes[d] - in[d] * along) * scale); });
+      put([&](int d) {
+        return square == 0 ? 0 : static_cast<float>((gradients[d] - in[d] * along) * scale);
+      });
     } else {
-      put([&](int d) { return step.kind == RNNT_STEP_RESCALE ? slopes[d] * step.values[d] : slopes[d]; });
+      put([&](int d) {
+        return step.kind == RNNT_STEP_RESCALE ? gradients[d] * step.values[d] : gradients[d];
+      });
     }
   }
 
@@ -145,16 +150,16 @@ struct StepBackward {
       for (int d = 0; d < count; ++d) {
         const int64_t i = frame * step.input_dim + first + d;
         sums[d] += !is_valid                        ? filler
-                   : step.kind == RNNT_STEP_RESCALE ? double{output_slopes[i]} * input[i]
-                                                    : output_slopes[i];
+                   : step.kind == RNNT_STEP_RESCALE ? double{output_gradients[i]} * input[i]
+                                                    : output_gradients[i];
       }
     }
   }
 
   RNNT_INLINE void sum_value(int d) const {
-    double sum = adds_to_values ? value_slopes[d] : 0;
+    double sum = adds_to_values ? value_gradients[d] : 0;
     for (int64_t block = 0; block < blocks(); ++block) sum += block_sums[block * step.input_dim + d];
-    value_slopes[d] = static_cast<float>(sum);
+    value_gradients[d] = static_cast<float>(sum);
   }
 };
 

@@ -37,11 +37,11 @@ void CpuEngine::forward(const StepRun& run, const Placement& placement) const {
 
 void CpuEngine::backward(const StepBackward& pass, const Placement& placement) const {
   const threads::Team team(placement.num_threads, pass.batch.frames() * pass.step.output_dim);
-  team.for_each_range(pass.input_slopes != nullptr ? pass.batch.frames() : 0, pass.step.output_dim,
+  team.for_each_range(pass.input_gradients != nullptr ? pass.batch.frames() : 0, pass.step.output_dim,
                       [&](int64_t begin, int64_t end) {
                         for (int64_t frame = begin; frame < end; ++frame) pass.input_frame(frame, OneLane{});
                       });
-  if (pass.value_slopes == nullptr) return;
+  if (pass.value_gradients == nullptr) return;
   team.for_each(pass.blocks(), [&](int64_t block, int /*thread*/) {
     double* sums = pass.block_sums + block * pass.step.input_dim;
     std::fill_n(sums, pass.step.input_dim, 0);

@@ -28,7 +28,7 @@ Pass::Pass(const Chain& chain, FeatureBatch batch, bool for_backward, const Engi
   room_dim_ = ceil_div(widest_between, 16) * 16 + 1024;
   rooms_ = workspace.take<float>(room_dim_ * 2 * rooms);
   if (!for_backward) return;
-  for (float*& slopes : slopes_) slopes = workspace.take<float>(batch.frames() * widest_between);
+  for (float*& gradients : gradients_) gradients = workspace.take<float>(batch.frames() * widest_between);
   block_sums_ = workspace.take<double>(ceil_div(batch.frames(), StepBackward::kBlockFrames) * widest_learned);
 }
 
@@ -56,18 +56,18 @@ void Pass::forward(const float* parameters, const float* input, float* output) {
   run_steps(parameters, input, results_.size());
 }
 
-void Pass::backward(const float* parameters, const float* input, const float* output_slopes,
-                    float* input_slopes, float* value_slopes, bool accumulate) {
+void Pass::backward(const float* parameters, const float* input, const float* output_gradients,
+                    float* input_gradients, float* value_gradients, bool accumulate) {
   run_steps(parameters, input, results_.size() - 1);
   for (size_t i = steps_.size(); i-- > 0;) {
-    float* slopes = i == 0 ? input_slopes : slopes_[i % 2];
-    float* of_values = steps_[i].is_learned() && value_slopes != nullptr
-                           ? value_slopes + chain_.steps[i].first_value
+    float* gradients = i == 0 ? input_gradients : gradients_[i % 2];
+    float* of_values = steps_[i].is_learned() && value_gradients != nullptr
+                           ? value_gradients + chain_.steps[i].first_value
                            : nullptr;
-    engine_.backward(StepBackward{steps_[i], batch_, i == 0 ? input : results_[i - 1], output_slopes, slopes,
-                                  of_values, block_sums_, accumulate && i == 0, accumulate},
+    engine_.backward(StepBackward{steps_[i], batch_, i == 0 ? input : results_[i - 1], output_gradients,
+                                  gradients, of_values, block_sums_, accumulate && i == 0, accumulate},
                      placement_);
-    output_slopes = slopes;
+    output_gradients = gradients;
   }
 }
 

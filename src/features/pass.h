@@ -13,8 +13,8 @@ class Pass {
        Carver& workspace);
 
   void forward(const float* parameters, const float* input, float* output);
-  void backward(const float* parameters, const float* input, const float* output_slopes, float* input_slopes,
-                float* value_slopes, bool accumulate);
+  void backward(const float* parameters, const float* input, const float* output_gradients,
+                float* input_gradients, float* value_gradients, bool accumulate);
 
  private:
   // Runs the steps before `end`, leaving each result that has room.
@@ -31,7 +31,7 @@ class Pass {
   std::vector<float*> results_;
   float* rooms_ = nullptr;
   int64_t room_dim_ = 0;
-  float* slopes_[2] = {};
+  float* gradients_[2] = {};
   double* block_sums_ = nullptr;
 };
 

@@ -88,9 +88,9 @@ void CudaEngine::forward(const StepRun& run, const Placement& placement) const {
 }
 
 void CudaEngine::backward(const StepBackward& pass, const Placement& placement) const {
-  if (pass.input_slopes != nullptr)
+  if (pass.input_gradients != nullptr)
     launch("differentiating features", differentiate_frames, warp_rows(pass.batch.frames()), placement, pass);
-  if (pass.value_slopes == nullptr) return;
+  if (pass.value_gradients == nullptr) return;
   launch("summing frames", sum_blocks, {ceil_div(pass.blocks() * pass.step.input_dim, kBlock), kBlock},
          placement, pass);
   launch("summing blocks", sum_values, {ceil_div(pass.step.input_dim, kBlock), kBlock}, placement, pass);

@@ -94,12 +94,13 @@ void Joiner::build_hidden(const JointChunk& chunk, const Placement& placement) c
   });
 }
 
-void Joiner::differentiate_hidden(const JointChunk& chunk, void* slopes, const Placement& placement) const {
+void Joiner::differentiate_hidden(const JointChunk& chunk, void* gradients,
+                                  const Placement& placement) const {
   with_storage(problem_.dtype, [&](auto storage) {
     using Storage = decltype(storage);
-    launch("differentiating the activation", joint_input_slopes<Storage>, hidden_grid(chunk.rows), placement,
-           problem_, operands_, static_cast<RealOf<Storage>>(problem_.keep_scale), chunk,
-           static_cast<RealOf<Storage>*>(slopes));
+    launch("differentiating the activation", joint_input_gradients<Storage>, hidden_grid(chunk.rows),
+           placement, problem_, operands_, static_cast<RealOf<Storage>>(problem_.keep_scale), chunk,
+           static_cast<RealOf<Storage>*>(gradients));
   });
 }
 

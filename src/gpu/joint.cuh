@@ -63,8 +63,8 @@ class Joiner {
     }
   }
 
-  // Takes slopes of the chunk's hidden layer through the activation and the dropout.
-  void differentiate_hidden(const JointChunk& chunk, void* slopes, const Placement& placement) const;
+  // Takes gradients of the chunk's hidden layer through the activation and the dropout.
+  void differentiate_hidden(const JointChunk& chunk, void* gradients, const Placement& placement) const;
 
  private:
   void build_hidden(const JointChunk& chunk, const Placement& placement) const;

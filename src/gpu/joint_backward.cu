@@ -1,5 +1,5 @@
 // Launches the fused joiner's backward pass: the kept cells' logits again, and three products of their
-// slopes.
+// gradients.
 #include "gpu/cuda_engine.cuh"
 #include "gpu/joint.cuh"
 #include "gpu/kernels/joint_sums.cuh"
@@ -24,10 +24,10 @@ class Backward {
     capacity_ = chunk_capacity(batch_.cells, (width + columns) * (storage + real));
     chunk_.hidden = scratch.take(capacity_ * width, storage);
     chunk_.logits = scratch.take(capacity_ * columns, real);
-    hidden_slopes_ = scratch.take(capacity_ * width, real);
-    slopes_ = {scratch.take(capacity_ * columns, storage),
-               scratch.take(int64_t{capacity_} * kJointPadding, storage),
-               problem.dtype == RNNT_FLOAT16 ? scratch.take<float>(1) : nullptr};
+    hidden_gradients_ = scratch.take(capacity_ * width, real);
+    gradients_ = {scratch.take(capacity_ * columns, storage),
+                  scratch.take(int64_t{capacity_} * kJointPadding, storage),
+                  problem.dtype == RNNT_FLOAT16 ? scratch.take<float>(1) : nullptr};
 
     const size_t before_sums = scratch.bytes();
     sums_.encoder = scratch.take(checked_product(frames_of(batch_), width), real);
@@ -42,8 +42,8 @@ class Backward {
     joiner_.prepare(placement_);
     check(cudaMemsetAsync(sums_.encoder, 0, sums_bytes_, static_cast<cudaStream_t>(placement_.stream)),
           "clearing sums");
-    if (slopes_.boost != nullptr)
-      launch("scaling slopes", choose_boost, {1, kWarp}, placement_, problem_, slopes_.boost);
+    if (gradients_.boost != nullptr)
+      launch("scaling gradients", choose_boost, {1, kWarp}, placement_, problem_, gradients_.boost);
     list_cells(problem_, IsKept<RealOf<Storage>>{}, kept_, nullptr, placement_);
     chunk_.list = kept_.cells;
     chunk_.listed = kept_.frame_starts + frames_of(batch_);
@@ -54,7 +54,7 @@ class Backward {
     joiner_.for_each_chunk(chunk_, capacity_, cells, placement_, [&] { differentiate_chunk<Storage>(blas); });
     launch("writing gradients", hand_over_sums<Storage>,
            warp_rows(frames_of(batch_) + predictor_rows() + batch_.classes), placement_, problem_, sums_,
-           slopes_);
+           gradients_);
   }
 
  private:
@@ -66,20 +66,21 @@ class Backward {
     using Real = RealOf<Storage>;
     blas.multiply(joiner_.hidden(chunk_), joiner_.weights().t(), chunk_.logits, false);
     const auto limit = static_cast<Real>(problem_.clamp > 0 ? problem_.clamp : kInfinity);
-    launch("differentiating logits", joint_logit_slopes<Storage>, warp_rows(chunk_.rows), placement_,
-           problem_, joiner_.layer(), chunk_, limit, slopes_);
-    const Matrix slopes{slopes_.slopes, chunk_.rows, joiner_.layer().columns};
-    if (wants(kWeight)) blas.multiply(slopes.t(), joiner_.hidden(chunk_), sums_.weights, true);
-    if (wants(kBias)) blas.multiply(slopes.t(), {slopes_.ones, chunk_.rows, kJointPadding}, sums_.bias, true);
+    launch("differentiating logits", joint_logit_gradients<Storage>, warp_rows(chunk_.rows), placement_,
+           problem_, joiner_.layer(), chunk_, limit, gradients_);
+    const Matrix gradients{gradients_.gradients, chunk_.rows, joiner_.layer().columns};
+    if (wants(kWeight)) blas.multiply(gradients.t(), joiner_.hidden(chunk_), sums_.weights, true);
+    if (wants(kBias))
+      blas.multiply(gradients.t(), {gradients_.ones, chunk_.rows, kJointPadding}, sums_.bias, true);
     if (!wants(kEncoder) && !wants(kPredictor)) return;
 
-    blas.multiply(slopes, joiner_.weights(), hidden_slopes_, false);
-    joiner_.differentiate_hidden(chunk_, hidden_slopes_, placement_);
+    blas.multiply(gradients, joiner_.weights(), hidden_gradients_, false);
+    joiner_.differentiate_hidden(chunk_, hidden_gradients_, placement_);
     // The kernel finds its own rows, and these blocks, enough to fill any card, share them.
     constexpr int64_t kMostBlocks = 1024;
     const Grid grid = warp_rows(chunk_.rows * ceil_div(sums_.width, kWarp * Vector<Real>::kSize));
-    launch("summing slopes", sum_input_slopes<Real>, {min(grid.jobs, kMostBlocks), kBlock}, placement_,
-           batch_, chunk_, static_cast<const Real*>(hidden_slopes_), kept_, sums_);
+    launch("summing gradients", sum_input_gradients<Real>, {min(grid.jobs, kMostBlocks), kBlock}, placement_,
+           batch_, chunk_, static_cast<const Real*>(hidden_gradients_), kept_, sums_);
   }
 
   const Joint& problem_;
@@ -89,8 +90,8 @@ class Backward {
   const CellList kept_;
   int capacity_;  // of a chunk
   JointChunk chunk_{};
-  LogitSlopes slopes_{};
-  void* hidden_slopes_;  // (rows, width), of the arithmetic type
+  LogitGradients gradients_{};
+  void* hidden_gradients_;  // (rows, width), of the arithmetic type
   JointSums sums_{};
   size_t sums_bytes_;
 };

@@ -135,7 +135,7 @@ TEST_CASE("Joint: the floor keeps the cells that it reports, and drops no more t
   CHECK((dropped > 0 && dropped <= 2e-4 * (full.kept_cells[0] - floored.kept_cells[0])));
 }
 
-TEST_CASE("Joint: in float16 a small scale flushes no slope, and a large one overflows none", "[small]") {
+TEST_CASE("Joint: in float16 a small scale flushes no gradient, and a large one overflows none", "[small]") {
   Model model = plain_model({{30, 8}}, 40, 8, RNNT_FLOAT16);
   // Small weights keep the inputs' gradients finite at a scale that is itself past float16's range.
   for (double& weight : model.inputs[kWeight]) weight = round_to(RNNT_FLOAT16, weight / 64);

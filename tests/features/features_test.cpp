@@ -107,16 +107,16 @@ struct Case {
       for (size_t i = 0; i < output.size(); ++i) sum += std::isnan(upstream[i]) ? 0 : upstream[i] * output[i];
       return sum;
     };
-    Values slopes;
+    Values derivatives;
     for (double& variable : variables) {
       const double original = variable;
       variable = original + 1e-7;
       const double above = objective();
       variable = original - 1e-7;
-      slopes.push_back((above - objective()) / 2e-7);
+      derivatives.push_back((above - objective()) / 2e-7);
       variable = original;
     }
-    return slopes;
+    return derivatives;
   }
 
   // The output, then the gradients of the input and of the parameters, added twice if they accumulate.
@@ -126,7 +126,7 @@ struct Case {
     REQUIRE(rnnt_transform_sizes(transform.get(), batch, frames, &options, &bytes[0], &bytes[1]) ==
             RNNT_SUCCESS);
     const Array<float> in({input.begin(), input.end()}, false);
-    const Array<float> slopes({upstream.begin(), upstream.end()}, false);
+    const Array<float> output_gradient({upstream.begin(), upstream.end()}, false);
     const Array<int32_t> given(lengths);
     const Array<float> results[] = {Array<float>(upstream.size()), Array<float>(input.size()),
                                     Array<float>(parameters.size())};
@@ -136,7 +136,7 @@ struct Case {
     rnnt_options each = options;
     for (each.gradient_mode = RNNT_OVERWRITE; each.gradient_mode <= options.gradient_mode;
          ++each.gradient_mode) {
-      CHECK(rnnt_transform_backward(transform.get(), nullptr, in.data(), given.data(), slopes.data(),
+      CHECK(rnnt_transform_backward(transform.get(), nullptr, in.data(), given.data(), output_gradient.data(),
                                     results[1].data(), results[2].data(), batch, frames, workspaces[1].data(),
                                     bytes[1], &each) == wanted);
     }

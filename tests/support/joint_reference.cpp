@@ -30,7 +30,7 @@ struct Unit {
   int64_t predictor;
   int64_t d;
   double value;
-  double slope;
+  double derivative;
   bool is_near_tie;
 };
 
@@ -84,11 +84,11 @@ std::vector<Cell> hidden_layer(const Model& model, bool rounds) {
     for (uint32_t d = 0; d < joiner.width; ++d) {
       Unit unit{model.encoder(b, t) + d, model.predictor(b, u) + d, d, 0, 0, false};
       const double x = model.inputs[kEncoder][unit.encoder] + model.inputs[kPredictor][unit.predictor];
-      const auto [value, slope] = activate(joiner.activation, x);
+      const auto [value, derivative] = activate(joiner.activation, x);
       const bool kept = noise.draw(d) >= std::floor(std::ldexp(joiner.dropout, 32));
       const double factor = kept ? 1 / (1 - joiner.dropout) : 0;
       unit.value = factor * value;
-      unit.slope = factor * slope;
+      unit.derivative = factor * derivative;
       if (rounds) round_unit(model, value, factor, unit);
       cell.units.push_back(unit);
     }
@@ -130,17 +130,17 @@ Problem with_logits(const Model& model, const std::vector<Cell>& cells) {
 
 // How far apart the roundings of a logit's gradient can be, given its error in float. That error is relative,
 // except at a class of an arc, whose gradient is a difference of probabilities.
-double tie_margin(const Problem& problem, const Cell& cell, int v, double slope) {
+double tie_margin(const Problem& problem, const Cell& cell, int v, double gradient) {
   const rnnt_options& options = problem.options;
   const Labels& labels = problem.samples[cell.b].labels;
   const bool is_of_arc = v >= problem.tokens() ||
                          (v <= options.blank && v >= options.blank - options.duration_count) ||
                          (cell.u < static_cast<int>(labels.size()) && v == labels[cell.u]);
   const double scale = problem.scales.empty() ? 1 : std::abs(problem.scales[cell.b]);
-  const double error = 1e-4 * std::abs(slope) + (is_of_arc ? 1e-5 * scale : 0);
+  const double error = 1e-4 * std::abs(gradient) + (is_of_arc ? 1e-5 * scale : 0);
   const double spread =
-      round_digits(problem.dtype, slope + error) - round_digits(problem.dtype, slope - error);
-  return std::min(spread, epsilon(problem.dtype) * std::abs(slope));
+      round_digits(problem.dtype, gradient + error) - round_digits(problem.dtype, gradient - error);
+  return std::min(spread, epsilon(problem.dtype) * std::abs(gradient));
 }
 
 }  // namespace
@@ -169,16 +169,16 @@ Expected unfused(Model& model) {
       if (std::abs(exact) > 1e-3)
         expected.largest_logit =
             std::max(expected.largest_logit, std::abs(dense.logits[cell.row * problem.classes + v]));
-      const double slope = rounds ? round_digits(problem.dtype, exact) : exact;
+      const double gradient = rounds ? round_digits(problem.dtype, exact) : exact;
       const double margin = rounds ? tie_margin(problem, cell, v, exact) : 0;
       const auto add = [&](int input, int64_t index, double factor) {
-        expected.gradients[input][index] += slope * factor;
+        expected.gradients[input][index] += gradient * factor;
         expected.tie_margins[input][index] += margin * std::abs(factor);
       };
       for (const Unit& unit : cell.units) {
         const int64_t weight = v * model.joiner.width + unit.d;
-        add(kEncoder, unit.encoder, model.inputs[kWeight][weight] * unit.slope);
-        add(kPredictor, unit.predictor, model.inputs[kWeight][weight] * unit.slope);
+        add(kEncoder, unit.encoder, model.inputs[kWeight][weight] * unit.derivative);
+        add(kPredictor, unit.predictor, model.inputs[kWeight][weight] * unit.derivative);
         add(kWeight, weight, unit.value);
       }
       if (model.inputs[kBias].empty()) continue;

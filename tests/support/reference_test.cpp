@@ -113,15 +113,15 @@ TEST_CASE("The reference's gradient equals finite differences", "[reference]") {
     Problem problem = small_problem(seed);
     const Result exact = reference(problem);
     if (exact.outcomes[0] != RNNT_OUTCOME_OK) continue;
-    std::vector<double> slopes;
+    std::vector<double> differences;
     for (double& logit : problem.logits) {
       const double original = logit;
       logit = original + kStep;
       const double above = reference(problem).costs[0];
       logit = original - kStep;
-      slopes.push_back((above - reference(problem).costs[0]) / (2 * kStep));
+      differences.push_back((above - reference(problem).costs[0]) / (2 * kStep));
       logit = original;
     }
-    CHECK(largest_difference(slopes, exact.gradients) < 1e-7);
+    CHECK(largest_difference(differences, exact.gradients) < 1e-7);
   }
 }

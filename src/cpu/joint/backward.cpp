@@ -70,10 +70,10 @@ class Backward {
       JointTile tile{};
       tile.hidden = take(kJointTile, problem.width);
       tile.hidden_panels = take(kJointTile, problem.width);
-      tile.input_slopes = take(kJointTile, problem.width);
-      tile.hidden_slopes = take(classes > kJointSlab ? kJointTile : 0, problem.width);
-      tile.logit_slopes = take(kJointTile, slab_columns_);
-      tile.bias_slopes = take(1, slab_columns_);
+      tile.input_gradients = take(kJointTile, problem.width);
+      tile.hidden_gradients = take(classes > kJointSlab ? kJointTile : 0, problem.width);
+      tile.logit_gradients = take(kJointTile, slab_columns_);
+      tile.bias_gradients = take(1, slab_columns_);
       if (tiles_ != nullptr) tiles_[i] = tile;
     }
     // The first chunk overwrites the weights' sums; the others begin as zeros.
@@ -129,7 +129,7 @@ class Backward {
     listed_ = 0;
   }
 
-  // Sums a slab's slopes, and after the last slab the inputs' too. The panels are free meanwhile, so the
+  // Sums a slab's gradients, and after the last slab the inputs' too. The panels are free meanwhile, so the
   // next slab is packed in the same stage.
   void sum_slab(const KernelSet& kernels, const JointSlab& slab) const {
     const int panels = whole_panels(problem_.width) / kJointColumns;

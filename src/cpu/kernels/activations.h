@@ -9,7 +9,7 @@ namespace rnnt::cpu::RNNT_ISA {
 template <class V>
 struct Activated {
   V value;
-  V slope;
+  V derivative;
 };
 
 template <class V>
@@ -55,8 +55,8 @@ RNNT_INLINE Activated<V> activate(int activation, V x) {
       return {x * below, fma(x * static_cast<Real>(kNormalDensityAt0), bell, below)};
     }
     case RNNT_ACTIVATION_LEAKY_RELU: {
-      const V slope = x > 0 ? one : splat(static_cast<Real>(kLeakySlope));
-      return {x * slope, slope};
+      const V derivative = x > 0 ? one : splat(static_cast<Real>(kLeakySlope));
+      return {x * derivative, derivative};
     }
     default: return {x, one};
   }

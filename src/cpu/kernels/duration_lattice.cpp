@@ -145,9 +145,9 @@ class Sweep {
     Vec<Real> others{};
     for (int plane = 2; plane < 2 + problem_.duration_count; ++plane) {
       const Vec<Real> score = load(scores(plane) + u);
-      const Vec<Real> slope = fma(exp(score), occupancy, load(posteriors(plane) + u));
-      store(posteriors(plane) + u, slope);
-      others += score > kConfident ? Vec<Real>{} : slope;
+      const Vec<Real> gradient = fma(exp(score), occupancy, load(posteriors(plane) + u));
+      store(posteriors(plane) + u, gradient);
+      others += score > kConfident ? Vec<Real>{} : gradient;
     }
     for (int plane = 2; plane < 2 + problem_.duration_count; ++plane)
       store(posteriors(plane) + u,
@@ -170,9 +170,9 @@ class Sweep {
       differentiate_durations(u);
     const int64_t first = lattice_.cell(t, 0);
     for (int extra = 0; extra < count; ++extra) {
-      const Real* slopes = posteriors(2 + extra);
+      const Real* gradients = posteriors(2 + extra);
       Real* to = lattice_.extras(first) + extra;
-      for (int u = 0, end = lanes_; u < end; ++u) to[u * Batch::even(count)] = slopes[u];
+      for (int u = 0, end = lanes_; u < end; ++u) to[u * Batch::even(count)] = gradients[u];
     }
     for (int u = 0; u < lanes_; ++u) lattice_.arcs(first + u) = {posteriors(0)[u], posteriors(1)[u]};
   }

@@ -76,7 +76,7 @@ class GradientWriter {
         for (int r = begin; r < end; ++r) finish(r, piece + (r - begin) * count, first, count);
       }
       if (classes > kPiece && loss_.from_logits && is_confident(rows.normalisers[begin]))
-        add_peak_slope(rows.to + begin * rows.to_stride, rows.scale);
+        add_peak_gradient(rows.to + begin * rows.to_stride, rows.scale);
     }
   }
 
@@ -162,21 +162,22 @@ class GradientWriter {
     return static_cast<int>(-reinterpret_cast<uintptr_t>(at) % kLineBytes / sizeof(Storage));
   }
 
-  // A row of one piece gets its peak's slope at once. In a longer one that stays 0 until add_peak_slope.
+  // A row of one piece gets its peak's gradient at once. In a longer one that stays 0 until
+  // add_peak_gradient.
   void balance(const Rows& rows, int r, Real* piece, int first, int count) {
     if (first == 0) balance_ = {};
     balance_.add(rows.logits + r * rows.stride, rows.normalisers[r].peak, piece, first,
                  min(count, loss_.batch.tokens - first));
     if (count == loss_.batch.classes && balance_.peak_class() >= 0)
-      piece[balance_.peak_class()] = balance_.peak_slope();
+      piece[balance_.peak_class()] = balance_.peak_gradient();
   }
 
-  void add_peak_slope(Storage* row, Real scale) {
+  void add_peak_gradient(Storage* row, Real scale) {
     if (balance_.peak_class() < 0) return;
-    Real slope[kWidth] = {balance_.peak_slope()};
-    if (loss_.clamp > 0) clamp_and_scale(slope, 1, static_cast<Real>(loss_.clamp), scale);
+    Real gradient[kWidth] = {balance_.peak_gradient()};
+    if (loss_.clamp > 0) clamp_and_scale(gradient, 1, static_cast<Real>(loss_.clamp), scale);
     flush_all();
-    put_part_of_line(row + balance_.peak_class(), slope, 1);
+    put_part_of_line(row + balance_.peak_class(), gradient, 1);
   }
 
   void confident_row(Storage* row, const Storage* logits, Normaliser<Real> normaliser, Real total, Entry a,

@@ -1,6 +1,6 @@
 // The fused joiner's last stage, for one tile of kept cells and one slab of classes: their logits again,
 // the gradient of those, and its share of the gradient of the hidden layer.
-#include "cpu/kernels/duration_slopes.h"
+#include "cpu/kernels/duration_gradients.h"
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/joint_hidden.h"
 
@@ -29,20 +29,20 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
 
   // Only a peak that is an arc's class has anything taken from it, and so can lose digits.
   int peak_class = -1;
-  Real peak_slope = -weight * sum.rest();
+  Real peak_gradient = -weight * sum.rest();
   for_each_arc([&](int v, Real taken) {
     if (sum.is_confident() && is_within(v, first, count) && is_peak(row[v - first], normaliser.peak)) {
       peak_class = v;
     } else {
-      peak_slope += taken;
+      peak_gradient += taken;
     }
   });
   weighted_exp(row, count, normaliser.peak, weight, row, 0);
   for_each_arc([&](int v, Real taken) {
-    if (is_within(v, first, count)) row[v - first] = v == peak_class ? peak_slope : row[v - first] - taken;
+    if (is_within(v, first, count)) row[v - first] = v == peak_class ? peak_gradient : row[v - first] - taken;
   });
   if (problem.clamp > 0) clamp_and_scale(row, count, static_cast<Real>(problem.clamp), scale);
-  write_duration_slopes(batch, extras, scale, row, first, count);
+  write_duration_gradients(batch, extras, scale, row, first, count);
 }
 
 template <class Storage>
@@ -86,8 +86,8 @@ class TileBackward {
       for (int r = first; r < first + kDepth; ++r) {
         Real* row = rows + (r - first) * pitch;
         if (r < tile_.count) {
-          hidden_.compute_with_slopes(tile_.cells[r], row,
-                                      static_cast<Real*>(tile_.input_slopes) + r * pitch);
+          hidden_.compute_with_derivatives(tile_.cells[r], row,
+                                           static_cast<Real*>(tile_.input_gradients) + r * pitch);
         } else {
           fill(row, width, Real{0});
         }
@@ -101,20 +101,21 @@ class TileBackward {
     }
   }
 
-  // Leaves the slopes in logits_ as units along the classes, and in the tile as units across the cells.
+  // Leaves the gradients in logits_ as units along the classes, and in the tile as units across the cells.
   void differentiate_logits() const {
     constexpr int kRowsTogether = kWidth * kDepth;
     const int computed = static_cast<int>(ceil_div(slab_.count, kWidth)) * kWidth;
     const int columns = static_cast<int>(ceil_div(slab_.count, kColumns)) * kColumns;
-    auto* bias_slopes = static_cast<Real*>(tile_.bias_slopes);
-    fill(bias_slopes, computed, Real{0});
+    auto* bias_gradients = static_cast<Real*>(tile_.bias_gradients);
+    fill(bias_gradients, computed, Real{0});
     for (int first = 0; first < tile_.count; first += kRowsTogether) {
       for (int r = first; r < first + kRowsTogether; ++r) {
         Real* row = logits_ + r * slab_.pitch;
         const int used = r < tile_.count ? computed : 0;
         if (used > 0) differentiate_row(problem_, tile_.cells[r], slab_.first, used, row);
         fill(row + used, columns - used, Real{0});
-        for (int v = 0; v < used; v += kWidth) store(bias_slopes + v, load(bias_slopes + v) + load(row + v));
+        for (int v = 0; v < used; v += kWidth)
+          store(bias_gradients + v, load(bias_gradients + v) + load(row + v));
       }
       if (problem_.input_gradients[kWeight] != nullptr) keep_by_class(first, computed);
       for (int r = first; kDepth > 1 && r < first + kRowsTogether; ++r)
@@ -123,10 +124,10 @@ class TileBackward {
     }
   }
 
-  // Turns a vector's worth of rows about, so that the weights' sums read each class's slopes in order.
+  // Turns a vector's worth of rows about, so that the weights' sums read each class's gradients in order.
   RNNT_INLINE void keep_by_class(int first_row, int columns) const {
     const Real* from = logits_ + first_row * slab_.pitch;
-    Unit* to = static_cast<Unit*>(tile_.logit_slopes) + first_row / kDepth;
+    Unit* to = static_cast<Unit*>(tile_.logit_gradients) + first_row / kDepth;
     for (int v = 0; v < columns; v += kWidth) {
       Vec<Unit> square[kWidth];
 #pragma GCC unroll 16
@@ -147,7 +148,7 @@ class TileBackward {
     alignas(kLineBytes) Real totals[kJointTile][kColumns];
     const Real zeros[kColumns] = {};
     for (int first = 0; first < problem_.width; first += kColumns) {
-      Real* so_far = static_cast<Real*>(tile_.hidden_slopes) + (is_first && is_last ? 0 : first);
+      Real* so_far = static_cast<Real*>(tile_.hidden_gradients) + (is_first && is_last ? 0 : first);
       const Unit* panel = static_cast<const Unit*>(slab_.width_panels) + first * panel_steps;
       Product<Units>{reinterpret_cast<const Unit*>(logits_),
                      slab_.pitch,
@@ -158,7 +159,7 @@ class TileBackward {
                      is_last ? kColumns : pitch}
           .run(tile_.count, static_cast<int>(ceil_div(slab_.count, kDepth)));
       for (int r = 0; is_last && r < tile_.count; ++r) {
-        Real* row = static_cast<Real*>(tile_.input_slopes) + r * pitch + first;
+        Real* row = static_cast<Real*>(tile_.input_gradients) + r * pitch + first;
         for (int j = 0; j < kColumns; j += kLanes<Real>) store(row + j, load(row + j) * load(totals[r] + j));
       }
     }

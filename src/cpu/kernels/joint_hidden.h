@@ -30,12 +30,12 @@ class Hidden {
   }
 
   // The same as numbers, with their derivatives, up to a whole panel.
-  RNNT_INLINE void compute_with_slopes(const JointCell& cell, Real* values, Real* slopes) const {
+  RNNT_INLINE void compute_with_derivatives(const JointCell& cell, Real* values, Real* derivatives) const {
     with_row(cell, [&](auto at) {
       for (int d = 0; d < whole_panels(problem_.width); d += kWidth) {
         const HiddenUnits unit = at(d);
         store(values + d, unit.value);
-        store(slopes + d, unit.slope);
+        store(derivatives + d, unit.derivative);
       }
     });
   }
@@ -84,7 +84,7 @@ class Hidden {
       // A true comparison is -1.
       const Vec<Real> factor =
           __builtin_convertvector((slice<0, kWidth>(kept, kept)), Vec<Real>) * -keep_scale;
-      return HiddenUnits{unit.value * factor, unit.slope * factor};
+      return HiddenUnits{unit.value * factor, unit.derivative * factor};
     });
   }
 

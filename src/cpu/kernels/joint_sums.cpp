@@ -1,4 +1,4 @@
-// Sums the slopes of a chunk of tiles, in the order of their cells, into the joiner's four gradients.
+// Sums the gradients of a chunk of tiles, in the order of their cells, into the joiner's four gradients.
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/matrix.h"
 
@@ -27,8 +27,8 @@ void sum_bias(const Joint& problem, const JointSlab& slab, const JointChunk& chu
   const int classes = classes_of(slab, block);
   Real* sums = static_cast<Real*>(chunk.sums.bias) + block.first_class;
   for (const JointTile* tile = chunk.tiles; tile != chunk.tiles + chunk.count; ++tile) {
-    const Real* slopes = static_cast<const Real*>(tile->bias_slopes) + (block.first_class - slab.first);
-    for (int v = 0; v < classes; ++v) sums[v] += slopes[v];
+    const Real* gradients = static_cast<const Real*>(tile->bias_gradients) + (block.first_class - slab.first);
+    for (int v = 0; v < classes; ++v) sums[v] += gradients[v];
   }
   if (chunk.is_last) hand_over<Storage>(sums, classes, problem.input_gradients[kBias], block.first_class);
 }
@@ -47,11 +47,11 @@ void sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& 
   Real* sums = static_cast<Real*>(chunk.sums.weight) + block.first_class * pitch;
   for (const JointTile* tile = chunk.tiles; tile != chunk.tiles + chunk.count; ++tile) {
     const bool begins = chunk.is_first() && tile == chunk.tiles;
-    const Unit* slopes =
-        static_cast<const Unit*>(tile->logit_slopes) + (block.first_class - slab.first) * kSteps;
+    const Unit* gradients =
+        static_cast<const Unit*>(tile->logit_gradients) + (block.first_class - slab.first) * kSteps;
     for (int d = block.first_unit; d < block.end_unit; d += kPanel<Real>) {
       const Unit* panel = static_cast<const Unit*>(tile->hidden_panels) + d * kSteps;
-      Product<Units>{slopes, kSteps, panel, begins ? zeros : sums + d, begins ? 0 : pitch, sums + d, pitch}
+      Product<Units>{gradients, kSteps, panel, begins ? zeros : sums + d, begins ? 0 : pitch, sums + d, pitch}
           .run(classes, static_cast<int>(ceil_div(tile->count, Units::kDepth)));
     }
   }
@@ -86,12 +86,12 @@ void sum_inputs(const Joint& problem, const JointChunk& chunk, int first) {
   for (const JointTile* tile = chunk.tiles; tile != chunk.tiles + chunk.count; ++tile) {
     for (int r = 0; r < tile->count; ++r) {
       move_to(tile->cells[r]);
-      const Real* slopes = static_cast<const Real*>(tile->input_slopes) + r * pitch + first;
+      const Real* gradients = static_cast<const Real*>(tile->input_gradients) + r * pitch + first;
       Real* of_label = predictor + last.u * pitch;
       for (int d = 0; d < count; d += kLanes<Real>) {
-        prefetch(slopes + d, 8 * pitch * int64_t{sizeof(Real)});
-        store(encoder + d, load(encoder + d) + load(slopes + d));
-        store(of_label + d, load(of_label + d) + load(slopes + d));
+        prefetch(gradients + d, 8 * pitch * int64_t{sizeof(Real)});
+        store(encoder + d, load(encoder + d) + load(gradients + d));
+        store(of_label + d, load(of_label + d) + load(gradients + d));
       }
     }
   }

@@ -8,7 +8,7 @@
 
 namespace rnnt::cpu {
 
-// Backward meets a row a slab at a time, so it cannot sum the other slopes for the peak of a confident row
+// Backward meets a row a slab at a time, so it cannot sum the other gradients for the peak of a confident row
 // (see kConfidentSum). Forward therefore saves such a row's `rest`, the sum without the peak's 1, in place of
 // the sum. No true sum lies between 0 and 1.
 template <class Real>
@@ -91,12 +91,12 @@ struct JointSlab {
 struct JointTile {
   const JointCell* cells;
   int count;
-  void* hidden;         // in units along D
-  void* hidden_panels;  // the same in units across cells, a panel of D at a time
-  void* input_slopes;   // the activation's derivative; after the last slab, that of encoder + predictor
-  void* hidden_slopes;  // summed over the slabs so far
-  void* logit_slopes;   // of this slab: a row for each class, of units across cells
-  void* bias_slopes;    // their sum over the tile
+  void* hidden;            // in units along D
+  void* hidden_panels;     // the same in units across cells, a panel of D at a time
+  void* input_gradients;   // the activation's derivative; after the last slab, that of encoder + predictor
+  void* hidden_gradients;  // summed over the slabs so far
+  void* logit_gradients;   // of this slab: a row for each class, of units across cells
+  void* bias_gradients;    // their sum over the tile
 };
 
 struct JointSums {

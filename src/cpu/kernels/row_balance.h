@@ -1,24 +1,24 @@
-// Gives the peak class of a confident row minus the sum of the other slopes; see kConfidentSum.
+// Gives the peak class of a confident row minus the sum of the other gradients; see kConfidentSum.
 #pragma once
 
 #include "cpu/kernels/rows.h"
 
 namespace rnnt::cpu::RNNT_ISA {
 
-// Takes the slopes of one row, in one piece or several.
+// Takes the gradients of one row, in one piece or several.
 template <class Storage>
 class RowBalance {
  public:
   using Real = RealOf<Storage>;
 
-  // `piece` holds the slopes of the classes [first, first + count). The peak's, if it is there, becomes 0.
+  // `piece` holds the gradients of the classes [first, first + count). The peak's, if it is there, becomes 0.
   // May read up to a vector past the piece.
   RNNT_INLINE void add(const Storage* row, Real peak, Real* piece, int first, int count) {
     V others{};
     V found{};  // in one lane, 1 + the peak's place in the piece
     V places = iota<Real>() + Real{1};
-    const auto take = [&](V logits, V slopes) {
-      others += logits == peak ? V{} : slopes;
+    const auto take = [&](V logits, V gradients) {
+      others += logits == peak ? V{} : gradients;
       found = logits == peak ? places : found;
       places += static_cast<Real>(kWidth);
     };
@@ -38,7 +38,7 @@ class RowBalance {
 
   // Once the whole row has been added. -1 for a row of -inf.
   RNNT_INLINE int peak_class() const { return peak_class_; }
-  RNNT_INLINE Real peak_slope() const { return 0 - sum_of_lanes(others_)[0]; }
+  RNNT_INLINE Real peak_gradient() const { return 0 - sum_of_lanes(others_)[0]; }
 
  private:
   using V = Vec<Real>;

@@ -1,7 +1,7 @@
 // The first and last stages of the transducer: rows to arc scores, and posteriors to rows.
 #include "cpu/kernels/arc_scores.h"
 #include "cpu/kernels/cell_runs.h"
-#include "cpu/kernels/duration_slopes.h"
+#include "cpu/kernels/duration_gradients.h"
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/gradient_writer.h"
 
@@ -112,7 +112,7 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
         },
         [=, &batch](int i, Real* piece, int first, int count) {
           if (HasDurations)
-            write_duration_slopes(batch, extras + (kept + i) * extra_pitch, scale, piece, first, count);
+            write_duration_gradients(batch, extras + (kept + i) * extra_pitch, scale, piece, first, count);
         });
   }
 }

@@ -44,7 +44,7 @@ class HiddenRow {
 
   struct Units {
     Reals<Storage> values;
-    Reals<Storage> slopes;
+    Reals<Storage> derivatives;
   };
 
   RNNT_DEVICE HiddenRow(const Joint& problem, const JointOperands& operands, Real keep_scale,
@@ -68,43 +68,43 @@ class HiddenRow {
     Units units;
     const auto for_each_unit = [&](auto use) {
 #pragma unroll
-      for (int i = 0; i < kSize; ++i) use(i, units.values[i], units.slopes[i]);
+      for (int i = 0; i < kSize; ++i) use(i, units.values[i], units.derivatives[i]);
     };
-    for_each_unit([&](int i, Real& value, Real& slope) {
+    for_each_unit([&](int i, Real& value, Real& derivative) {
       value = element_of<Storage>(inputs.of_encoder, i) + element_of<Storage>(inputs.of_predictor, i);
-      slope = 1;
+      derivative = 1;
     });
     if (activation_ == RNNT_ACTIVATION_TANH) {
-      for_each_unit([](int /*i*/, Real& value, Real& slope) {
+      for_each_unit([](int /*i*/, Real& value, Real& derivative) {
         value = fast_tanh(value);
-        slope = 1 - value * value;
+        derivative = 1 - value * value;
       });
     } else if (activation_ == RNNT_ACTIVATION_RELU) {
-      for_each_unit([](int /*i*/, Real& value, Real& slope) {
-        if (value <= 0) value = slope = 0;
+      for_each_unit([](int /*i*/, Real& value, Real& derivative) {
+        if (value <= 0) value = derivative = 0;
       });
     } else if (activation_ == RNNT_ACTIVATION_SIGMOID) {
-      for_each_unit([](int /*i*/, Real& value, Real& slope) {
+      for_each_unit([](int /*i*/, Real& value, Real& derivative) {
         value = fast_sigmoid(value);
-        slope = value - value * value;
+        derivative = value - value * value;
       });
     } else if (activation_ == RNNT_ACTIVATION_GELU) {
-      for_each_unit([](int /*i*/, Real& value, Real& slope) {
+      for_each_unit([](int /*i*/, Real& value, Real& derivative) {
         const Real below = (1 + erf(value * static_cast<Real>(kRootOfHalf))) / 2;
-        slope = below + value * static_cast<Real>(kNormalDensityAt0) * fast_exp(value * value / -2);
+        derivative = below + value * static_cast<Real>(kNormalDensityAt0) * fast_exp(value * value / -2);
         value *= below;
       });
     } else if (activation_ == RNNT_ACTIVATION_LEAKY_RELU) {
-      for_each_unit([](int /*i*/, Real& value, Real& slope) {
-        if (value <= 0) slope = static_cast<Real>(kLeakySlope);
-        value *= slope;
+      for_each_unit([](int /*i*/, Real& value, Real& derivative) {
+        if (value <= 0) derivative = static_cast<Real>(kLeakySlope);
+        value *= derivative;
       });
     }
     if (!drops_) return units;
-    for_each_unit([&](int i, Real& value, Real& slope) {
+    for_each_unit([&](int i, Real& value, Real& derivative) {
       const Real factor = noise_.draw(static_cast<uint32_t>(first + i)) >= drop_below_ ? keep_scale_ : 0;
       value *= factor;
-      slope *= factor;
+      derivative *= factor;
     });
     return units;
   }
@@ -137,21 +137,21 @@ joint_hidden(Joint problem, JointOperands operands, RealOf<Storage> keep_scale, 
   });
 }
 
-// Takes `slopes`, (rows, width) of the arithmetic type, from the hidden layer's output to its input.
+// Takes `gradients`, (rows, width) of the arithmetic type, from the hidden layer's output to its input.
 // In float64, GELU needs more registers than two resident blocks would leave it.
 template <class Storage>
 RNNT_KERNEL(kBlock, sizeof(Storage) == sizeof(double) ? 1 : kResidentBlocks<Storage>)
-joint_input_slopes(Joint problem, JointOperands operands, RealOf<Storage> keep_scale, JointChunk chunk,
-                   RealOf<Storage>* slopes) {
+joint_input_gradients(Joint problem, JointOperands operands, RealOf<Storage> keep_scale, JointChunk chunk,
+                      RealOf<Storage>* gradients) {
   using Row = HiddenRow<Storage>;
   struct Fetched {
     typename Row::Inputs inputs;
-    Reals<Storage> slopes;
+    Reals<Storage> gradients;
   };
   for_each_hidden_row<Storage>(problem.batch, chunk, [&](int64_t row, const Place& place, int first) {
     if (place.is_padding) return;
     const Row hidden(problem, operands, keep_scale, place);
-    RealOf<Storage>* own = slopes + row * operands.width;
+    RealOf<Storage>* own = gradients + row * operands.width;
     fetch_and_use<2>(
         first, operands.width, Row::kStep,
         [&](int d) {
@@ -160,8 +160,8 @@ joint_input_slopes(Joint problem, JointOperands operands, RealOf<Storage> keep_s
         [&](int d, Fetched fetched) {
           auto units = hidden.units(d, fetched.inputs);
 #pragma unroll
-          for (int i = 0; i < Row::kSize; ++i) fetched.slopes[i] *= units.slopes[i];
-          fetched.slopes.store(own + d);
+          for (int i = 0; i < Row::kSize; ++i) fetched.gradients[i] *= units.derivatives[i];
+          fetched.gradients.store(own + d);
         });
   });
 }

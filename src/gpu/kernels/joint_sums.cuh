@@ -1,8 +1,8 @@
-// Sums the slopes of the fused joiner's kept cells into gradients, in a fixed order.
+// Sums the gradients of the fused joiner's kept cells into gradients, in a fixed order.
 #pragma once
 
+#include "gpu/kernels/joint_gradients.cuh"
 #include "gpu/kernels/joint_lists.cuh"
-#include "gpu/kernels/joint_slopes.cuh"
 
 namespace rnnt::gpu {
 
@@ -34,11 +34,11 @@ struct RowsOfChunk {
   }
 };
 
-// Adds the chunk's `slopes` to the rows of the encoder and of the predictor that its cells used. A warp takes
-// a piece of one such row, a vector to a lane.
+// Adds the chunk's `gradients` to the rows of the encoder and of the predictor that its cells used. A warp
+// takes a piece of one such row, a vector to a lane.
 template <class Real>
 RNNT_KERNEL(kBlock, kResidentBlocks<Real>)
-sum_input_slopes(Batch batch, JointChunk chunk, const Real* slopes, CellList kept, JointSums sums) {
+sum_input_gradients(Batch batch, JointChunk chunk, const Real* gradients, CellList kept, JointSums sums) {
   constexpr int kSize = Vector<Real>::kSize;
   const RowsOfChunk rows(batch, chunk);
   const int pieces = static_cast<int>(ceil_div(sums.width, int64_t{kWarp} * kSize));
@@ -48,10 +48,10 @@ sum_input_slopes(Batch batch, JointChunk chunk, const Real* slopes, CellList kep
     const int64_t row = quotient(job, pieces);
     const int d = (static_cast<int>(job - row * pieces) * kWarp + lane) * kSize;
     if (d >= sums.width) return;
-    const Real* own_slopes = slopes + d;
-    const auto slopes_of = [&](int64_t rank) {
+    const Real* own_gradients = gradients + d;
+    const auto gradients_of = [&](int64_t rank) {
       return rank >= chunk.first && rank < chunk_end
-                 ? Vector<Real>::load(own_slopes + (rank - chunk.first) * sums.width)
+                 ? Vector<Real>::load(own_gradients + (rank - chunk.first) * sums.width)
                  : Vector<Real>{};
     };
     const auto add_up = [&](void* totals, int64_t total_row, auto first, auto end, auto fetch) {
@@ -66,7 +66,8 @@ sum_input_slopes(Batch batch, JointChunk chunk, const Real* slopes, CellList kep
 
     if (row >= rows.predictor_rows) {
       const int64_t frame = rows.first_frame + row - rows.predictor_rows;
-      return add_up(sums.encoder, frame, kept.frame_starts[frame], kept.frame_starts[frame + 1], slopes_of);
+      return add_up(sums.encoder, frame, kept.frame_starts[frame], kept.frame_starts[frame + 1],
+                    gradients_of);
     }
     const int64_t predictor_row = rows.first_utterance * (batch.max_labels + 1) + row;
     const int b = static_cast<int>(quotient(predictor_row, batch.max_labels + 1));
@@ -80,8 +81,8 @@ sum_input_slopes(Batch batch, JointChunk chunk, const Real* slopes, CellList kep
     add_up(sums.predictor, predictor_row, t_of(rows.first_frame), t_of(rows.first_frame + rows.frames),
            [&](int t) {
              const int j = u - (batch.pruned ? batch.starts_of(b)[t] : 0);
-             return slopes_of(is_within(j, 0, batch.width) ? kept.ranks[(own_frames + t) * batch.width + j]
-                                                           : -1);
+             return gradients_of(is_within(j, 0, batch.width) ? kept.ranks[(own_frames + t) * batch.width + j]
+                                                              : -1);
            });
   });
 }
@@ -90,12 +91,12 @@ sum_input_slopes(Batch batch, JointChunk chunk, const Real* slopes, CellList kep
 // the encoder, of the predictor, then of the weights with their bias.
 template <class Storage>
 RNNT_KERNEL(kBlock, 3)
-hand_over_sums(Joint problem, JointSums sums, LogitSlopes slopes) {
+hand_over_sums(Joint problem, JointSums sums, LogitGradients gradients) {
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
   const int64_t frames = int64_t{batch.size} * batch.max_frames;
   const int64_t inputs = frames + int64_t{batch.size} * (batch.max_labels + 1);
-  const Real unboost = 1 / slopes.factor();
+  const Real unboost = 1 / gradients.factor();
   const auto is_nan = [&](int64_t b, int position, bool is_frame) {
     const Utterance utterance = batch.utterances[b];
     if (utterance.stamp != batch.stamp || utterance.outcome == RNNT_OUTCOME_BAD_INPUT) return true;

@@ -162,13 +162,13 @@ RNNT_DEVICE void write_constant_row(const Loss& loss, Storage* to, RealOf<Storag
 // The gradient of a row's classes: `total` times the softmax, or 0 for log-probabilities, less what is taken
 // from each; clamped, then scaled.
 template <class Real>
-struct RowSlopes {
+struct RowGradient {
   Real peak;
   Real weight;
   Real scale;
   Real limit;
 
-  RNNT_DEVICE RowSlopes(const Loss& loss, int64_t cell, int b, Real total) {
+  RNNT_DEVICE RowGradient(const Loss& loss, int64_t cell, int b, Real total) {
     const Normaliser<Real> normaliser = static_cast<const Normaliser<Real>*>(loss.normalisers)[cell];
     peak = normaliser.peak;
     weight = loss.from_logits ? total / normaliser.sum : 0;
@@ -177,44 +177,44 @@ struct RowSlopes {
   }
 
   RNNT_DEVICE Real softmax_term(Real logit) const { return weight * fast_exp(logit - peak); }
-  RNNT_DEVICE Real finished(Real slope) const { return fmin(fmax(slope, -limit), limit) * scale; }
+  RNNT_DEVICE Real finished(Real gradient) const { return fmin(fmax(gradient, -limit), limit) * scale; }
 };
 
-// Gives the peak class of a confident row minus the sum of the other slopes; see kConfidentSum.
+// Gives the peak class of a confident row minus the sum of the other gradients; see kConfidentSum.
 template <class Storage>
 class RowBalance {
  public:
   using Real = RealOf<Storage>;
 
-  // Writes the row, with 0 for such a peak. taken(v) is for the tokens, and beyond(v) the slope of any class
-  // after them.
+  // Writes the row, with 0 for such a peak. taken(v) is for the tokens, and beyond(v) the gradient of any
+  // class after them.
   template <bool HasMoreClasses, class Taken, class Beyond>
   RNNT_DEVICE void write(const Loss& loss, Storage* to, const Storage* logits, int64_t cell, RowTeams team,
-                         const RowSlopes<Real>& slopes, Taken taken, Beyond beyond) {
+                         const RowGradient<Real>& row_gradient, Taken taken, Beyond beyond) {
     is_needed_ =
         loss.from_logits && is_confident(static_cast<const Normaliser<Real>*>(loss.normalisers)[cell]);
     int peak_class = -1;
     map_row(to, loss.from_logits ? logits : nullptr, loss.batch.classes, loss.accumulate, team,
             [&](Real logit, int v) {
               if (HasMoreClasses && v >= loss.batch.tokens) return beyond(v);
-              const bool is_held_back = is_needed_ && logit == slopes.peak;
-              const Real slope = is_held_back ? 0 : slopes.softmax_term(logit) - taken(v);
+              const bool is_held_back = is_needed_ && logit == row_gradient.peak;
+              const Real gradient = is_held_back ? 0 : row_gradient.softmax_term(logit) - taken(v);
               if (is_held_back) peak_class = v;
-              others_ += slope;
-              return slopes.finished(slope);
+              others_ += gradient;
+              return row_gradient.finished(gradient);
             });
     if (peak_class >= 0) peak_ = to + peak_class;
-    scale_ = slopes.scale;
+    scale_ = row_gradient.scale;
   }
 
   // Every thread of the block must call, whether or not it wrote a row.
   RNNT_DEVICE void finish(const Loss& loss, RowTeams team) const {
     // Teams that share a warp must shuffle together. A larger team has one row, and so agrees.
     if (team.threads >= kWarp && !is_needed_) return;
-    const Real slope = 0 - team.fold(others_, [](Real a, Real b) { return a + b; });
+    const Real gradient = 0 - team.fold(others_, [](Real a, Real b) { return a + b; });
     if (peak_ == nullptr) return;
     const auto limit = static_cast<Real>(loss.clamp > 0 ? loss.clamp : kInfinity);
-    *peak_ = encode<Storage>(decode(*peak_) + fmin(fmax(slope, -limit), limit) * scale_);
+    *peak_ = encode<Storage>(decode(*peak_) + fmin(fmax(gradient, -limit), limit) * scale_);
   }
 
  private:

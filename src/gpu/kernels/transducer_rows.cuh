@@ -44,7 +44,7 @@ RNNT_DEVICE void score_durations(const Transducer& problem, int64_t cell, Normal
     problem.extras_of<Real>(cell)[i] = logit_of(first + i) - normaliser.peak - log_sum;
 }
 
-// What a cell's arcs take from the slope of each token, before the scale.
+// What a cell's arcs take from the gradient of each token, before the scale.
 template <class Real, bool HasDurations>
 struct CellArcs {
   CellGradient<Real> gradient;
@@ -116,9 +116,10 @@ transducer_gradients(Transducer problem, RowTeams team) {
     const Storage* row = static_cast<const Storage*>(problem.logits) +
                          problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
     const CellArcs<Real, HasDurations> arcs(problem, cell, place);
-    const RowSlopes<Real> slopes(problem, cell, place.b, arcs.gradient.total);
-    balance.template write<HasDurations>(problem, to, row, cell, team, slopes, arcs,
-                                         [&](int v) { return slopes.scale * arcs.extras[v - batch.tokens]; });
+    const RowGradient<Real> row_gradient(problem, cell, place.b, arcs.gradient.total);
+    balance.template write<HasDurations>(problem, to, row, cell, team, row_gradient, arcs, [&](int v) {
+      return row_gradient.scale * arcs.extras[v - batch.tokens];
+    });
   });
 }
 

@@ -6,17 +6,17 @@
 
 namespace rnnt::gpu {
 
-struct LogitSlopes {
-  void* slopes;  // (rows, columns); zeros in a row without a cell
-  void* ones;    // (rows, kJointPadding): a product with these sums the slopes for the bias
+struct LogitGradients {
+  void* gradients;  // (rows, columns); zeros in a row without a cell
+  void* ones;       // (rows, kJointPadding): a product with these sums the gradients for the bias
   // Null but in float16, whose range is too narrow for the caller's scales: a small one would flush the
-  // slopes and a large one overflow. So they are multiplied by this power of two, and their sums divided.
+  // gradients and a large one overflow. So they are multiplied by this power of two, and their sums divided.
   float* boost;
 
   RNNT_DEVICE float factor() const { return boost != nullptr ? *boost : 1; }
 };
 
-// Brings the largest slope that any utterance can have to between 2^14 and 2^15. One warp.
+// Brings the largest gradient that any utterance can have to between 2^14 and 2^15. One warp.
 static RNNT_KERNEL(kWarp, 1) choose_boost(Joint problem, float* boost) {
   float largest = 0;
   for (int b = thread_index(); b < problem.batch.size; b += kWarp) {
@@ -27,17 +27,17 @@ static RNNT_KERNEL(kWarp, 1) choose_boost(Joint problem, float* boost) {
   largest = fold_lanes(largest, kWarp, [](float a, float b) { return fmax(a, b); });
   const double heaviest = problem.clamp > 0 ? min(problem.label_weight, problem.clamp) : problem.label_weight;
   // TDT's durations are neither weighted nor clamped.
-  const double slope = largest * max(heaviest, 1.0);
-  if (thread_index() == 0) *boost = slope > 0 ? ldexpf(1, clamped(14 - ilogb(slope), -100, 100)) : 1;
+  const double gradient = largest * max(heaviest, 1.0);
+  if (thread_index() == 0) *boost = gradient > 0 ? ldexpf(1, clamped(14 - ilogb(gradient), -100, 100)) : 1;
 }
 
-// A warp to a row. Nearly every slope is a multiple of the softmax, so all are first written as if they were.
-// Then a few lanes correct those of the label, the blank and the durations. `limit` is the clamp, or
+// A warp to a row. Nearly every gradient is a multiple of the softmax, so all are first written as if they
+// were. Then a few lanes correct those of the label, the blank and the durations. `limit` is the clamp, or
 // infinity.
 template <class Storage>
 RNNT_KERNEL(kBlock, 2)
-joint_logit_slopes(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Storage> limit,
-                   LogitSlopes out) {
+joint_logit_gradients(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Storage> limit,
+                      LogitGradients out) {
   using Real = RealOf<Storage>;
   constexpr int kSize = Vector<Storage>::kSize;
   static_assert(RNNT_MAX_DURATIONS + 2 <= kWarp);
@@ -50,17 +50,18 @@ joint_logit_slopes(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Sto
     const int64_t cell = chunk.cell(problem.batch, row);
     const Place place = locate(problem.batch, cell);
     const Real* logits = static_cast<const Real*>(chunk.logits) + row * layer.columns;
-    Storage* slopes = static_cast<Storage*>(out.slopes) + row * layer.columns;
+    Storage* gradients = static_cast<Storage*>(out.gradients) + row * layer.columns;
     if (lane < kJointPadding)
       static_cast<Storage*>(out.ones)[row * kJointPadding + lane] = encode<Storage>(1);
     if (place.is_padding) {
-      for (int v = lane * kSize; v < layer.columns; v += kWarp * kSize) Vector<Storage>{}.store(slopes + v);
+      for (int v = lane * kSize; v < layer.columns; v += kWarp * kSize)
+        Vector<Storage>{}.store(gradients + v);
       return;
     }
 
     const CellArcs<Real, true> arcs(problem, cell, place);
-    RowSlopes<Real> row_slopes(problem, cell, place.b, arcs.gradient.total);
-    row_slopes.scale *= boost;
+    RowGradient<Real> row_gradient(problem, cell, place.b, arcs.gradient.total);
+    row_gradient.scale *= boost;
     Real below_peak = 0;
     fetch_and_use<2>(
         lane * kSize, layer.columns, kWarp * kSize,
@@ -72,11 +73,11 @@ joint_logit_slopes(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Sto
 #pragma unroll
           for (int i = 0; i < kSize; ++i) {
             const Real logit = own.logits[i] + own.bias[i];
-            const Real term = row_slopes.softmax_term(logit);
-            if (!is_peak(logit, row_slopes.peak)) below_peak += term;
-            own.logits[i] = fmin(term, limit) * row_slopes.scale;
+            const Real term = row_gradient.softmax_term(logit);
+            if (!is_peak(logit, row_gradient.peak)) below_peak += term;
+            own.logits[i] = fmin(term, limit) * row_gradient.scale;
           }
-          own.logits.store_as_storage(slopes + v);
+          own.logits.store_as_storage(gradients + v);
         });
 
     __syncwarp();
@@ -87,14 +88,14 @@ joint_logit_slopes(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Sto
     const bool is_token = corrects && v < problem.batch.tokens;
     const Real logit = is_token ? logits[v] + static_cast<const Real*>(layer.bias)[v] : 0;
     const Real taken = is_token ? arcs(v) : 0;
-    // A confident peak gets minus the sum of the other slopes; see kConfidentSum.
-    const bool balances = is_token && is_peak(logit, row_slopes.peak) &&
+    // A confident peak gets minus the sum of the other gradients; see kConfidentSum.
+    const bool balances = is_token && is_peak(logit, row_gradient.peak) &&
                           is_confident(static_cast<const Normaliser<Real>*>(problem.normalisers)[cell]);
     const Real balance = sum_of_warp((balances ? 0 : taken) - below_peak);
     if (!corrects) return;
-    slopes[v] = encode<Storage>(
-        is_token ? row_slopes.finished(balances ? balance : row_slopes.softmax_term(logit) - taken)
-                 : row_slopes.scale * arcs.extras[v - problem.batch.tokens]);
+    gradients[v] = encode<Storage>(
+        is_token ? row_gradient.finished(balances ? balance : row_gradient.softmax_term(logit) - taken)
+                 : row_gradient.scale * arcs.extras[v - problem.batch.tokens]);
   });
 }
 

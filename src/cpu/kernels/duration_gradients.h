@@ -17,8 +17,8 @@ RNNT_INLINE void subtract_big_blanks(const Batch& batch, const Real* extras, Rea
 
 // TDT's, after any clamp, which leaves them alone.
 template <class Real>
-RNNT_INLINE void write_duration_slopes(const Batch& batch, const Real* extras, Real scale, Real* piece,
-                                       int first, int count) {
+RNNT_INLINE void write_duration_gradients(const Batch& batch, const Real* extras, Real scale, Real* piece,
+                                          int first, int count) {
   for (int v = max(first, batch.tokens); v < min(first + count, batch.classes); ++v)
     piece[v - first] = scale * extras[v - batch.tokens];
 }
