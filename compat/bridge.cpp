@@ -97,7 +97,7 @@ class Call {
     return saved + scratch;
   }
 
-  // Room for the labels, five arrays of about B numbers, and aligning each.
+  // Capacity for the labels, five arrays of about B numbers, and aligning each.
   size_t staging_bytes() const { return 4 * shape.total_labels + 5 * (8 * (shape.batch + 3)) + 16; }
 
   template <class T>

@@ -97,13 +97,13 @@ SegmentAlignment align_segments(const SegmentProblem& problem) {
   const auto carve_room = [&](Carver& memory) {
     // Until a frame arrives, nothing shows that the caller has so many classes.
     const int classes = problem.frames > 0 ? graph.class_count : 0;
-    return cpu::ViterbiRoom(problem.frames, graph.label_count, classes, graph.filler_count, memory);
+    return cpu::ViterbiScratch(problem.frames, graph.label_count, classes, graph.filler_count, memory);
   };
   Carver measured = Carver::for_scratch(nullptr);
   carve_room(measured);
   const std::unique_ptr<char[]> memory(new char[measured.bytes()]);
   Carver carver = Carver::for_scratch(memory.get());
-  const cpu::ViterbiRoom room = carve_room(carver);
+  const cpu::ViterbiScratch room = carve_room(carver);
 
   threads::Cancellation cancellation;
   SegmentAlignment alignment{

@@ -11,7 +11,7 @@ constexpr int kNone = -1;
 
 class EdgeTable {
  public:
-  // Room for `edges` before it has to grow.
+  // Capacity for `edges` before it has to grow.
   explicit EdgeTable(size_t edges = 0) {
     while ((size_t{1} << bits_) < 2 * edges) ++bits_;
     entries_.resize(size_t{1} << bits_);

@@ -77,7 +77,7 @@ class Engine {
 
   // Feature transforms. An engine with no rooms takes runs of one step; upload copies whole words from the
   // host.
-  virtual int feature_rooms(const Placement& placement) const = 0;
+  virtual int fusing_threads(const Placement& placement) const = 0;
   virtual void upload(void* to, const void* from, size_t bytes, const Placement& placement) const = 0;
   virtual void forward(const StepRun& run, const Placement& placement) const = 0;
   virtual void backward(const StepBackward& pass, const Placement& placement) const = 0;

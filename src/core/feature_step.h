@@ -170,8 +170,8 @@ struct StepRun {
   FeatureBatch batch;
   const float* input;
   float* output;
-  float* rooms;  // two frames of room_dim for each thread, where runs are longer than one step
-  int64_t room_dim;
+  float* scratch;  // two frames of scratch_dim for each thread, where runs are longer than one step
+  int64_t scratch_dim;
 };
 
 }  // namespace rnnt

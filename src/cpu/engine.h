@@ -49,7 +49,7 @@ class CpuEngine final : public Engine {
   void forward(const Pruning& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
 
-  int feature_rooms(const Placement& placement) const override;
+  int fusing_threads(const Placement& placement) const override;
   void upload(void* to, const void* from, size_t bytes, const Placement& placement) const override;
   void forward(const StepRun& run, const Placement& placement) const override;
   void backward(const StepBackward& pass, const Placement& placement) const override;

@@ -6,7 +6,7 @@
 
 namespace rnnt::cpu {
 
-int CpuEngine::feature_rooms(const Placement& placement) const {
+int CpuEngine::fusing_threads(const Placement& placement) const {
   return threads::available_threads(placement.num_threads);
 }
 
@@ -27,7 +27,7 @@ void CpuEngine::forward(const StepRun& run, const Placement& placement) const {
           if (t >= length) std::fill_n(output, output_dim, 0);
           const float* in = run.input + frame * run.steps[0].input_dim;
           for (int i = 0; t < length && i < run.count; ++i) {
-            float* out = i == run.count - 1 ? output : run.rooms + (2 * thread + i % 2) * run.room_dim;
+            float* out = i == run.count - 1 ? output : run.scratch + (2 * thread + i % 2) * run.scratch_dim;
             transform_frame(run.steps[i], in, t, length, out, OneLane{});
             in = out;
           }

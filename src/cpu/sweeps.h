@@ -63,10 +63,10 @@ class Sweeps {
 
   template <class Problem>
   void run_one(const Problem& problem, SweepKernels<Problem> kernels, int b, int thread) const {
-    // Padded utterances have equal room, so a thread can stay in the room that it has cached.
-    const int room = batch_.packed ? b : thread;
-    const SweepTask forward = task(b, room, true);
-    const SweepTask backward = task(b, room, false);
+    // Padded utterances need equal scratch, so a thread reuses the slot that is in its cache.
+    const int slot = batch_.packed ? b : thread;
+    const SweepTask forward = task(b, slot, true);
+    const SweepTask backward = task(b, slot, false);
     kernels.approach(problem, forward);
     kernels.approach(problem, backward);
     kernels.depart(problem, forward);
@@ -74,16 +74,16 @@ class Sweeps {
   }
 
  private:
-  SweepTask task(int b, int64_t room, bool forward) const {
+  SweepTask task(int b, int64_t slot, bool forward) const {
     const Utterance& utterance = batch_.utterances[b];
     const int64_t cells = int64_t{utterance.frames} * batch_.pitch(utterance);
-    double* begin = sums_ + batch_.utterances[room].first_cell * sums_per_cell_ + room * spare_sums_;
+    double* begin = sums_ + batch_.utterances[slot].first_cell * sums_per_cell_ + slot * spare_sums_;
     return {b,
             forward,
             begin + kLaneSlack,
             begin + cells * sums_per_cell_ + spare_sums_ - kLaneSlack,
-            meetings_ + 2 * room,
-            buffers_ + (2 * room + (forward ? 1 : 0)) * sweep_pitch_,
+            meetings_ + 2 * slot,
+            buffers_ + (2 * slot + (forward ? 1 : 0)) * sweep_pitch_,
             buffer_pitch_};
   }
 

@@ -29,7 +29,7 @@ std::vector<int32_t> with_inverse(const int32_t* columns, int count, int input_d
 }
 
 template <class T>
-void make_room(std::vector<T>& items, size_t more) {
+void reserve_more(std::vector<T>& items, size_t more) {
   if (items.size() + more > items.capacity()) items.reserve(2 * items.size() + more);
 }
 
@@ -80,8 +80,8 @@ void Chain::append(int kind, int64_t count, const int32_t* step_indices, const f
   std::vector<int32_t> table;
   if (kind == RNNT_STEP_SPLICE) table.assign(step_indices, step_indices + count);
   if (kind == RNNT_STEP_COPY) table = with_inverse(step_indices, step.count, dim);
-  make_room(indices, table.size());
-  make_room(values, step.is_learned() ? count : 0);
+  reserve_more(indices, table.size());
+  reserve_more(values, step.is_learned() ? count : 0);
   steps.push_back(step);
   indices.insert(indices.end(), table.begin(), table.end());
   if (step.is_learned()) values.insert(values.end(), step_values, step_values + count);

@@ -12,21 +12,21 @@ Pass::Pass(const Chain& chain, FeatureBatch batch, bool for_backward, const Engi
       placement_(placement),
       indices_(workspace.take<int32_t>(static_cast<int64_t>(chain.indices.size()))),
       values_(workspace.take<float>(static_cast<int64_t>(chain.values.size()))) {
-  const int rooms = for_backward ? 0 : engine.feature_rooms(placement);
+  const int threads = for_backward ? 0 : engine.fusing_threads(placement);
   int64_t widest_between = 0;
   int64_t widest_learned = 0;
   for (size_t i = 0; i < chain.steps.size(); ++i) {
     const Step& step = chain.steps[i];
     const bool is_last = i + 1 == chain.steps.size();
     const int64_t elements = checked_product(batch.frames(), step.output_dim);
-    is_stored_.push_back(is_last || rooms == 0 || chain.steps[i + 1].kind == RNNT_STEP_SPLICE);
+    is_stored_.push_back(is_last || threads == 0 || chain.steps[i + 1].kind == RNNT_STEP_SPLICE);
     results_.push_back(workspace.take<float>(is_stored_.back() && !is_last ? elements : 0));
     widest_between = std::max<int64_t>(widest_between, is_last ? 0 : step.output_dim);
     widest_learned = std::max<int64_t>(widest_learned, step.is_learned() ? step.count : 0);
   }
   // A page apart, or one core's prefetcher steals the lines that its neighbour is writing.
-  room_dim_ = ceil_div(widest_between, 16) * 16 + 1024;
-  rooms_ = workspace.take<float>(room_dim_ * 2 * rooms);
+  scratch_dim_ = ceil_div(widest_between, 16) * 16 + 1024;
+  scratch_ = workspace.take<float>(scratch_dim_ * 2 * threads);
   if (!for_backward) return;
   for (float*& gradients : gradients_) gradients = workspace.take<float>(batch.frames() * widest_between);
   block_sums_ = workspace.take<double>(ceil_div(batch.frames(), StepBackward::kBlockFrames) * widest_learned);
@@ -44,7 +44,7 @@ void Pass::run_steps(const float* parameters, const float* input, size_t end) {
   for (size_t first = 0, last = 0; last < end; ++last) {
     if (!is_stored_[last]) continue;
     engine_.forward(StepRun{&steps_[first], static_cast<int>(last + 1 - first), batch_, input, results_[last],
-                            rooms_, room_dim_},
+                            scratch_, scratch_dim_},
                     placement_);
     input = results_[last];
     first = last + 1;

@@ -17,7 +17,7 @@ class Pass {
                 float* input_gradients, float* value_gradients, bool accumulate);
 
  private:
-  // Runs the steps before `end`, leaving each result that has room.
+  // Runs the steps before `end`, leaving each result that is stored.
   void run_steps(const float* parameters, const float* input, size_t end);
 
   const Chain& chain_;
@@ -29,8 +29,8 @@ class Pass {
   std::vector<FeatureStep> steps_;
   std::vector<bool> is_stored_;
   std::vector<float*> results_;
-  float* rooms_ = nullptr;
-  int64_t room_dim_ = 0;
+  float* scratch_ = nullptr;
+  int64_t scratch_dim_ = 0;
   float* gradients_[2] = {};
   double* block_sums_ = nullptr;
 };

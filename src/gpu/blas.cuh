@@ -7,7 +7,7 @@
 
 namespace rnnt::gpu {
 
-// What cuBLAS recommends for the largest cards, plus room to align it as it demands.
+// What cuBLAS recommends for the largest cards, plus space to align it as it demands.
 constexpr size_t kBlasAlignment = 256;
 constexpr size_t kBlasWorkspaceBytes = (32 << 20) + kBlasAlignment;
 

@@ -70,7 +70,7 @@ RNNT_KERNEL(kBlock, 2) sum_values(StepBackward pass) {
 
 }  // namespace
 
-int CudaEngine::feature_rooms(const Placement& /*placement*/) const { return 0; }
+int CudaEngine::fusing_threads(const Placement& /*placement*/) const { return 0; }
 
 void CudaEngine::upload(void* to, const void* from, size_t bytes, const Placement& placement) const {
   for (size_t done = 0; done < bytes; done += sizeof(Parcel)) {

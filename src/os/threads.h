@@ -13,7 +13,7 @@ class ThreadWatcher {
   ~ThreadWatcher() = default;
 };
 
-// A thread has one watcher, or null. Setting it fails if the system has no room.
+// A thread has one watcher, or null. Setting it fails if the system has no resources.
 bool watch_this_thread(ThreadWatcher* watcher);
 ThreadWatcher* watcher_of_this_thread();
 

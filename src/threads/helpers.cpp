@@ -192,7 +192,7 @@ class Helpers final : public os::ThreadWatcher {
   std::condition_variable helpers_left_;
 };
 
-// They stop when their thread ends. Null if the system has no room for them.
+// They stop when their thread ends. Null if the system has no resources for them.
 Helpers* helpers_of_this_thread() {
   if (os::ThreadWatcher* known = os::watcher_of_this_thread()) return static_cast<Helpers*>(known);
   auto* made = new (std::nothrow) Helpers;

@@ -10,18 +10,18 @@
 namespace rnnt::cpu {
 namespace {
 
-ViterbiRoom carve_room(const Batch& batch, Carver& memory) {
+ViterbiScratch carve_search(const Batch& batch, Carver& memory) {
   return {batch.max_frames, batch.max_labels, batch.classes, 0, memory};
 }
 
 class Aligner final : FrameScores {
  public:
-  Aligner(const CtcAlignment& problem, int b, const ViterbiRoom& room, const KernelSet& kernels,
+  Aligner(const CtcAlignment& problem, int b, const ViterbiScratch& scratch, const KernelSet& kernels,
           threads::Cancellation& cancellation)
       : problem_(problem),
         b_(b),
         frames_(problem.batch.utterances[b].frames),
-        room_(room),
+        scratch_(scratch),
         kernels_(kernels),
         cancellation_(cancellation) {}
 
@@ -29,7 +29,7 @@ class Aligner final : FrameScores {
     clear();
     const Batch& batch = problem_.batch;
     const StateGraph graph{batch.labels_of(b_), batch.utterances[b_].labels, batch.classes, batch.blank};
-    const double best = find_best_states(graph, *this, frames_, room_, kernels_, cancellation_);
+    const double best = find_best_states(graph, *this, frames_, scratch_, kernels_, cancellation_);
     conclude_alignment(problem_, b_, std::isfinite(best) ? describe() : best);
   }
 
@@ -66,16 +66,16 @@ class Aligner final : FrameScores {
     double total = 0;
     double probabilities = 0;
     for (int t = 0, span_begin = 0; t < frames_ && !is_cancelled(t); ++t) {
-      const int state = room_.states[t];
-      const int emitted = state % 2 == 1 ? room_.classes[state / 2] : batch.blank;
-      read_frame(t, problem_.from_logits, room_.scores);
-      const double score = room_.scores[emitted];
+      const int state = scratch_.states[t];
+      const int emitted = state % 2 == 1 ? scratch_.classes[state / 2] : batch.blank;
+      read_frame(t, problem_.from_logits, scratch_.scores);
+      const double score = scratch_.scores[emitted];
       total += score;
       const int64_t frame = int64_t{b_} * batch.max_frames + t;
       if (problem_.paths != nullptr) problem_.paths[frame] = emitted;
       problem_.frame_scores.set(frame, score);
       probabilities += std::exp(score);
-      if (t + 1 < frames_ && room_.states[t + 1] == state) continue;
+      if (t + 1 < frames_ && scratch_.states[t + 1] == state) continue;
       const int64_t label = int64_t{b_} * batch.max_labels + state / 2;
       if (state % 2 == 1 && problem_.spans != nullptr) {
         problem_.spans[2 * label] = span_begin;
@@ -91,19 +91,19 @@ class Aligner final : FrameScores {
   const CtcAlignment& problem_;
   int b_;
   int frames_;
-  const ViterbiRoom& room_;
+  const ViterbiScratch& scratch_;
   const KernelSet& kernels_;
   threads::Cancellation& cancellation_;
 };
 
-struct Rooms {
+struct Searches {
   int64_t bytes_each;
   char* memory;
 };
 
-Rooms carve_rooms(const Batch& batch, Carver& scratch) {
+Searches carve_searches(const Batch& batch, Carver& scratch) {
   Carver one = Carver::for_scratch(nullptr);
-  carve_room(batch, one);
+  carve_search(batch, one);
   const auto bytes = static_cast<int64_t>(one.bytes());
   return {bytes, static_cast<char*>(scratch.take(batch.size, bytes))};
 }
@@ -112,13 +112,13 @@ Rooms carve_rooms(const Batch& batch, Carver& scratch) {
 
 void CpuEngine::measure(const CtcAlignment& problem, Pass /*pass*/, Carver& scratch,
                         const Placement& /*placement*/) const {
-  carve_rooms(problem.batch, scratch);
+  carve_searches(problem.batch, scratch);
 }
 
 void CpuEngine::forward(const CtcAlignment& problem, const Transcripts& given, Carver scratch,
                         const Placement& placement) const {
   const Batch& batch = problem.batch;
-  const Rooms rooms = carve_rooms(batch, scratch);
+  const Searches searches = carve_searches(batch, scratch);
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
   record_batch(batch, given);
   threads::Cancellation cancellation;
@@ -126,8 +126,8 @@ void CpuEngine::forward(const CtcAlignment& problem, const Transcripts& given, C
                            &cancellation);
   team.for_each(batch.size, [&](int64_t b, int thread) {
     Carver memory =
-        Carver::for_scratch(rooms.memory + (team.size() <= batch.size ? thread : b) * rooms.bytes_each);
-    Aligner(problem, static_cast<int>(b), carve_room(batch, memory), kernels, cancellation).run();
+        Carver::for_scratch(searches.memory + (team.size() <= batch.size ? thread : b) * searches.bytes_each);
+    Aligner(problem, static_cast<int>(b), carve_search(batch, memory), kernels, cancellation).run();
   });
 }
 

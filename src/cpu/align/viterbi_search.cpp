@@ -32,27 +32,27 @@ struct Window {
 
 class Search {
  public:
-  Search(const StateGraph& graph, const FrameScores& scores, const ViterbiRoom& room,
+  Search(const StateGraph& graph, const FrameScores& scores, const ViterbiScratch& scratch,
          const KernelSet& kernels, threads::Cancellation& cancellation)
       : graph_(graph),
         scores_(scores),
-        room_(room),
+        scratch_(scratch),
         kernels_(kernels),
         cancellation_(cancellation),
-        frame_{room.blanks, room.labels + kViterbiBlock, room.skip_bias, room.classes,
-               room.scores, graph.class_count + 1,       graph.blank} {}
+        frame_{scratch.blanks, scratch.labels + kViterbiBlock, scratch.skip_bias, scratch.classes,
+               scratch.scores, graph.class_count + 1,          graph.blank} {}
 
   double run(int frames) const {
     const int top = graph_.label_count;
     Window whole{top, has_skips() ? 0 : Window::kCone, frames, 0};
     start();
     int begin = 0;
-    for (; begin + room_.block < frames; begin += room_.block) {
+    for (; begin + scratch_.block < frames; begin += scratch_.block) {
       save(checkpoint(begin));
-      if (!advance(begin, begin + room_.block, whole)) return kNaN;
+      if (!advance(begin, begin + scratch_.block, whole)) return kNaN;
     }
     // Without skips, the last block's cone is already known.
-    if (!has_skips()) whole.pitch = room_.cone;
+    if (!has_skips()) whole.pitch = scratch_.cone;
     if (has_skips() && frames > 0) save(checkpoint(begin));
     if (!advance(begin, frames, whole)) return kNaN;
     int state = frame_.blanks[top] > frame_.labels[top - 1] ? 2 * top : 2 * top - 1;
@@ -61,8 +61,8 @@ class Search {
 
     state = has_skips() ? retrace(checkpoint(begin), begin, frames, state, best)
                         : trace_back(begin, frames, whole, state);
-    for (int end = begin; end > 0 && state != kFailed; end -= room_.block) {
-      begin = end - room_.block;
+    for (int end = begin; end > 0 && state != kFailed; end -= scratch_.block) {
+      begin = end - scratch_.block;
       state = has_skips() ? retrace(checkpoint(begin), begin, end, state, score_in(checkpoint(end), state))
                           : retrace_cone(begin, end, state);
     }
@@ -74,33 +74,37 @@ class Search {
 
   void start() const {
     const int32_t* labels = graph_.labels;
-    std::fill_n(room_.blanks, room_.lanes, -kInfinity);
-    std::fill_n(room_.labels, room_.lanes + kViterbiBlock, -kInfinity);
-    room_.blanks[0] = 0;
-    for (int i = 0; i < room_.lanes; ++i) {
+    std::fill_n(scratch_.blanks, scratch_.lanes, -kInfinity);
+    std::fill_n(scratch_.labels, scratch_.lanes + kViterbiBlock, -kInfinity);
+    scratch_.blanks[0] = 0;
+    for (int i = 0; i < scratch_.lanes; ++i) {
       const bool is_used = i < graph_.label_count;
-      room_.classes[i] = is_used ? labels[i] : graph_.class_count;
-      room_.skip_bias[i] = i > 0 && is_used && labels[i] == labels[i - 1] ? -kInfinity : 0;
+      scratch_.classes[i] = is_used ? labels[i] : graph_.class_count;
+      scratch_.skip_bias[i] = i > 0 && is_used && labels[i] == labels[i - 1] ? -kInfinity : 0;
     }
     for (int k = 1; k < graph_.filler_count; ++k) {
       const Filler& filler = graph_.fillers[k];
-      room_.blanks[filler.lane] = room_.blanks[graph_.fillers[k - 1].lane] - filler.skip_cost;
+      scratch_.blanks[filler.lane] = scratch_.blanks[graph_.fillers[k - 1].lane] - filler.skip_cost;
     }
   }
 
-  double* checkpoint(int t) const { return room_.checkpoints + int64_t{t / room_.block} * 2 * room_.lanes; }
+  double* checkpoint(int t) const {
+    return scratch_.checkpoints + int64_t{t / scratch_.block} * 2 * scratch_.lanes;
+  }
 
   void save(double* to) const {
-    std::copy_n(frame_.blanks, room_.lanes, to);
-    std::copy_n(frame_.labels, room_.lanes, to + room_.lanes);
+    std::copy_n(frame_.blanks, scratch_.lanes, to);
+    std::copy_n(frame_.labels, scratch_.lanes, to + scratch_.lanes);
   }
 
   void restore(const double* saved) const {
-    std::copy_n(saved, room_.lanes, frame_.blanks);
-    std::copy_n(saved + room_.lanes, room_.lanes, frame_.labels);
+    std::copy_n(saved, scratch_.lanes, frame_.blanks);
+    std::copy_n(saved + scratch_.lanes, scratch_.lanes, frame_.labels);
   }
 
-  double score_in(const double* saved, int state) const { return saved[state % 2 * room_.lanes + state / 2]; }
+  double score_in(const double* saved, int state) const {
+    return saved[state % 2 * scratch_.lanes + state / 2];
+  }
 
   int first_filler_from(int lane) const {
     return first_where(graph_.filler_count, [&](int k) { return graph_.fillers[k].lane >= lane; });
@@ -112,14 +116,14 @@ class Search {
     const int first_filler = first_filler_from(window.floor);
     const int end_filler = first_filler_from(window.top + 1);
     for (int t = begin; t < end; ++t) {
-      if ((t % kFramesPerCheck == 0 && cancellation_.is_requested()) || !scores_.read(t, room_.scores))
+      if ((t % kFramesPerCheck == 0 && cancellation_.is_requested()) || !scores_.read(t, scratch_.scores))
         return false;
-      room_.scores[graph_.class_count] = -kInfinity;
-      uint8_t* choices = window.pitch > 0 ? room_.choices + int64_t{t - begin} * window.pitch : nullptr;
+      scratch_.scores[graph_.class_count] = -kInfinity;
+      uint8_t* choices = window.pitch > 0 ? scratch_.choices + int64_t{t - begin} * window.pitch : nullptr;
       // The kernel takes fillers for blanks, so they are set aside before it and put right after.
       for (int k = first_filler; k < end_filler; ++k) {
         const int lane = graph_.fillers[k].lane;
-        room_.fillers[k] = std::max(frame_.blanks[lane], frame_.labels[lane - 1]);
+        scratch_.fillers[k] = std::max(frame_.blanks[lane], frame_.labels[lane - 1]);
       }
       kernels_.viterbi_advance(frame_, window.first(t), window.end(t), choices);
       advance_fillers(first_filler, end_filler, choices, window.floor);
@@ -128,11 +132,11 @@ class Search {
   }
 
   void advance_fillers(int first, int end, uint8_t* choices, int first_lane) const {
-    const double score = room_.scores[graph_.filler_class];
+    const double score = scratch_.scores[graph_.filler_class];
     double below = -kInfinity;
     for (int k = first; k < end; ++k) {
       const Filler& filler = graph_.fillers[k];
-      const double staying = room_.fillers[k] + score;
+      const double staying = scratch_.fillers[k] + score;
       const double skipping = below - filler.skip_cost;
       frame_.blanks[filler.lane] = below = std::max(staying, skipping);
       if (choices != nullptr && skipping > staying) choices[filler.lane - first_lane] |= kFillerFromSkip;
@@ -141,7 +145,7 @@ class Search {
 
   // These three go from the state of frame end - 1 to that of frame begin - 1.
   int retrace_cone(int begin, int end, int state) const {
-    const Window cone{state / 2, Window::kCone, end, room_.cone};
+    const Window cone{state / 2, Window::kCone, end, scratch_.cone};
     restore(checkpoint(begin));
     return advance(begin, end, cone) ? trace_back(begin, end, cone, state) : kFailed;
   }
@@ -151,8 +155,8 @@ class Search {
               double score) const {  // NOLINT(misc-no-recursion)
     if (begin == end) return state;
     const int top = state / 2;
-    const int width =
-        round_down(static_cast<int>(std::min<int64_t>(room_.choice_count / (end - begin), round_past(top))));
+    const int width = round_down(
+        static_cast<int>(std::min<int64_t>(scratch_.choice_count / (end - begin), round_past(top))));
     const Window window{top, round_past(top) - width, end, width};
     restore(saved);
     frame_.labels[window.floor - 1] = -kInfinity;
@@ -162,7 +166,7 @@ class Search {
     if (window.floor == 0 || found == score) return trace_back(begin, end, window, state);
 
     const int middle = begin + (end - begin) / 2;
-    std::vector<double> halfway(size_t{2} * room_.lanes);
+    std::vector<double> halfway(size_t{2} * scratch_.lanes);
     restore(saved);
     if (!advance(begin, middle, {top, 0, end, 0})) return kFailed;
     save(halfway.data());
@@ -172,9 +176,9 @@ class Search {
 
   int trace_back(int begin, int end, const Window& window, int state) const {
     for (int t = end - 1; t >= begin; --t) {
-      room_.states[t] = state;
+      scratch_.states[t] = state;
       const auto choice_at = [&](int lane) {
-        return room_.choices[int64_t{t - begin} * window.pitch + lane - window.first(t)];
+        return scratch_.choices[int64_t{t - begin} * window.pitch + lane - window.first(t)];
       };
       while (state % 2 == 0 && (choice_at(state / 2) & kFillerFromSkip) != 0) {
         state = 2 * graph_.fillers[first_filler_from(state / 2) - 1].lane;
@@ -191,7 +195,7 @@ class Search {
 
   const StateGraph& graph_;
   const FrameScores& scores_;
-  const ViterbiRoom& room_;
+  const ViterbiScratch& scratch_;
   const KernelSet& kernels_;
   threads::Cancellation& cancellation_;
   ViterbiFrame frame_;
@@ -199,11 +203,11 @@ class Search {
 
 }  // namespace
 
-ViterbiRoom::ViterbiRoom(int frames, int label_count, int class_count, int filler_count, Carver& memory)
+ViterbiScratch::ViterbiScratch(int frames, int label_count, int class_count, int filler_count, Carver& memory)
     : lanes(round_past(label_count)),
       block(std::max(256, static_cast<int>(std::cbrt(8.0 * frames * lanes)))),
       cone(std::min(lanes, block + 2 * kViterbiBlock)),
-      // Halving a block ends at the latest with one frame, which needs room for every lane.
+      // Halving a block ends at the latest with one frame, which needs space for every lane.
       choice_count(std::max<int64_t>(int64_t{std::min(block, frames)} * cone, filler_count > 0 ? lanes : 0)),
       blanks(memory.take<double>(lanes)),
       labels(memory.take<double>(lanes + kViterbiBlock)),
@@ -216,9 +220,9 @@ ViterbiRoom::ViterbiRoom(int frames, int label_count, int class_count, int fille
       states(memory.take<int32_t>(frames)) {}
 
 double find_best_states(const StateGraph& graph, const FrameScores& scores, int frames,
-                        const ViterbiRoom& room, const KernelSet& kernels,
+                        const ViterbiScratch& scratch, const KernelSet& kernels,
                         threads::Cancellation& cancellation) {
-  return Search(graph, scores, room, kernels, cancellation).run(frames);
+  return Search(graph, scores, scratch, kernels, cancellation).run(frames);
 }
 
 }  // namespace rnnt::cpu

@@ -5,7 +5,7 @@
 // K = cbrt(8 T U) balances the two, and the second run costs next to nothing.
 //
 // A skip may enter those lanes from far below. The second run then misses the known score, which shows it.
-// That block is halved, so that each half has room for twice the lanes.
+// That block is halved, so that each half has space for twice the lanes.
 #pragma once
 
 #include "core/carver.h"
@@ -34,7 +34,7 @@ struct StateGraph {
 
 class FrameScores {
  public:
-  // Writes a score for each class, with room for kLaneSlack more. False if the frame holds NaN or +inf.
+  // Writes a score for each class, with space for kLaneSlack more. False if the frame holds NaN or +inf.
   virtual bool read(int frame, double* scores) const = 0;
 
  protected:
@@ -42,8 +42,8 @@ class FrameScores {
 };
 
 // The memory of one search, for graphs up to these sizes.
-struct ViterbiRoom {
-  ViterbiRoom(int frames, int label_count, int class_count, int filler_count, Carver& memory);
+struct ViterbiScratch {
+  ViterbiScratch(int frames, int label_count, int class_count, int filler_count, Carver& memory);
 
   int lanes;
   int block;  // K
@@ -60,10 +60,10 @@ struct ViterbiRoom {
   int32_t* states;  // of each frame
 };
 
-// Fills room.states, and returns the path's score: -inf without a path, and NaN on a defect or once
+// Fills scratch.states, and returns the path's score: -inf without a path, and NaN on a defect or once
 // cancelled. It allocates only for a graph with fillers.
 double find_best_states(const StateGraph& graph, const FrameScores& scores, int frames,
-                        const ViterbiRoom& room, const KernelSet& kernels,
+                        const ViterbiScratch& scratch, const KernelSet& kernels,
                         threads::Cancellation& cancellation);
 
 }  // namespace rnnt::cpu

@@ -56,7 +56,7 @@ class Backward {
       : problem_(problem),
         team_(team),
         slab_columns_(whole_panels(std::min(problem.batch.classes, kJointSlab))),
-        rooms_(problem, team, joint_pitch(slab_columns_), scratch),
+        thread_scratch_(problem, team, joint_pitch(slab_columns_), scratch),
         panels_(carve_panels(problem, slab_columns_, scratch)),
         width_panels_(carve_panels(problem, slab_columns_, scratch).weights),
         capacity_(tiles_per_chunk(problem, team)),
@@ -121,7 +121,7 @@ class Backward {
     for (int first = 0; first < problem_.batch.classes; first += kJointSlab) {
       const JointSlab slab = slab_from(first);
       team_.for_each(chunk_.count, [&](int64_t i, int thread) {
-        kernels.joint_differentiate(problem_, slab, rooms_[thread], tiles_[i]);
+        kernels.joint_differentiate(problem_, slab, thread_scratch_[thread], tiles_[i]);
       });
       sum_slab(kernels, slab);
     }
@@ -159,7 +159,7 @@ class Backward {
   const Joint& problem_;
   const threads::Team& team_;
   const int slab_columns_;
-  const JointRooms rooms_;
+  const PerThreadScratch thread_scratch_;
   const JointPanels panels_;
   void* const width_panels_;
   const int capacity_;  // of a chunk, in tiles

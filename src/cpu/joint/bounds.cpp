@@ -30,7 +30,8 @@ void JointBounds::survey(const KernelSet& kernels, int first_class) const {
   kernels.joint_survey(problem_, first_class, surveys_[block]);
 }
 
-void JointBounds::build(const KernelSet& kernels, const threads::Team& team, const JointRooms& rooms) const {
+void JointBounds::build(const KernelSet& kernels, const threads::Team& team,
+                        const PerThreadScratch& thread_scratch) const {
   if (!enabled_) return;
   JointSurvey total{};
   // As a task, for the kernels' rounding mode.
@@ -39,8 +40,9 @@ void JointBounds::build(const KernelSet& kernels, const threads::Team& team, con
     const int b = static_cast<int>(index);
     int32_t* classes = classes_ + b * class_capacity_;
     const JointLayer bound = choose_classes(b, classes);
-    const bool is_usable = bound.columns <= most_bound_columns(problem_) &&
-                           kernels.joint_pack_bound(problem_, b, total, classes, bound, rooms[thread]);
+    const bool is_usable =
+        bound.columns <= most_bound_columns(problem_) &&
+        kernels.joint_pack_bound(problem_, b, total, classes, bound, thread_scratch[thread]);
     layers_[b] = is_usable ? bound : JointLayer{};
   });
 }

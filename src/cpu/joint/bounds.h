@@ -13,7 +13,8 @@ class JointBounds {
 
   // First this, for the kJointColumns classes from each multiple of that; then build.
   void survey(const KernelSet& kernels, int first_class) const;
-  void build(const KernelSet& kernels, const threads::Team& team, const JointRooms& rooms) const;
+  void build(const KernelSet& kernels, const threads::Team& team,
+             const PerThreadScratch& thread_scratch) const;
 
   // Null if utterance b needs every row in full.
   const JointLayer* of(int b) const { return enabled_ && layers_[b].is_bound() ? layers_ + b : nullptr; }

@@ -20,22 +20,22 @@ inline JointPanels carve_panels(const Joint& problem, int64_t columns, Carver& s
           scratch.take(columns, real)};
 }
 
-// A room for each thread, with a tile of rows that are `tile_pitch` apart.
-class JointRooms {
+// Scratch for each thread, with a tile of rows that are `tile_pitch` apart.
+class PerThreadScratch {
  public:
-  JointRooms(const Joint& problem, const threads::Team& team, int64_t tile_pitch, Carver& scratch)
+  PerThreadScratch(const Joint& problem, const threads::Team& team, int64_t tile_pitch, Carver& scratch)
       : rows_bytes_(2 * joint_pitch(problem.width) * real_bytes(problem.dtype)),
-        room_bytes_(rows_bytes_ + kJointTile * tile_pitch * real_bytes(problem.dtype)),
-        memory_(static_cast<char*>(scratch.take(team.size(), room_bytes_))) {}
+        bytes_each_(rows_bytes_ + kJointTile * tile_pitch * real_bytes(problem.dtype)),
+        memory_(static_cast<char*>(scratch.take(team.size(), bytes_each_))) {}
 
-  JointRoom operator[](int thread) const {
-    char* room = memory_ + thread * room_bytes_;
-    return {room, room + rows_bytes_};
+  JointScratch operator[](int thread) const {
+    char* own = memory_ + thread * bytes_each_;
+    return {own, own + rows_bytes_};
   }
 
  private:
   int64_t rows_bytes_;
-  int64_t room_bytes_;
+  int64_t bytes_each_;
   char* memory_;
 };
 

@@ -8,8 +8,8 @@ namespace {
 // Collects cells into tiles, and scores each tile when it is full or its layer changes.
 class TileQueue {
  public:
-  TileQueue(const Joint& problem, const KernelSet& kernels, const JointRoom& room)
-      : problem_(problem), kernels_(kernels), room_(room) {}
+  TileQueue(const Joint& problem, const KernelSet& kernels, const JointScratch& scratch)
+      : problem_(problem), kernels_(kernels), scratch_(scratch) {}
 
   void add(const JointLayer& layer, const JointCell& cell) {
     if (count_ == kJointTile || &layer != layer_) flush();
@@ -18,14 +18,14 @@ class TileQueue {
   }
 
   void flush() {
-    if (count_ > 0) kernels_.joint_scores(problem_, *layer_, room_, cells_, count_);
+    if (count_ > 0) kernels_.joint_scores(problem_, *layer_, scratch_, cells_, count_);
     count_ = 0;
   }
 
  private:
   const Joint& problem_;
   const KernelSet& kernels_;
-  JointRoom room_;
+  JointScratch scratch_;
   const JointLayer* layer_ = nullptr;
   JointCell cells_[kJointTile];
   int count_ = 0;
@@ -41,7 +41,7 @@ JointScorer::JointScorer(const Joint& problem, const threads::Team& team, const 
       team_(team),
       full_{carve_panels(problem, whole_panels(batch_.classes), scratch), batch_.classes, batch_.blank,
             nullptr},
-      rooms_(problem, team, joint_pitch(problem.width), scratch),
+      thread_scratch_(problem, team, joint_pitch(problem.width), scratch),
       bounds_(problem, scratch) {
   if (!may_bound(problem)) return;
   unsettled_ = scratch.take<int32_t>(batch_.size);
@@ -56,7 +56,7 @@ void JointScorer::pack_weights() const {
     kernels_.joint_pack(problem_, all, first);
     bounds_.survey(kernels_, first);
   });
-  bounds_.build(kernels_, team_, rooms_);
+  bounds_.build(kernels_, team_, thread_scratch_);
 }
 
 void JointScorer::score_every_cell() const {
@@ -64,7 +64,7 @@ void JointScorer::score_every_cell() const {
   const int64_t span =
       kJointTile * std::clamp<int64_t>(batch_.cells / (int64_t{kJointTile} * 16 * team_.size()), 1, 32);
   team_.for_each(ceil_div(batch_.cells, span), [&](int64_t task, int thread) {
-    TileQueue queue(problem_, kernels_, rooms_[thread]);
+    TileQueue queue(problem_, kernels_, thread_scratch_[thread]);
     for_each_cell_in(problem_, task * span, std::min(batch_.cells, (task + 1) * span),
                      [&](const JointCell& cell) {
                        const JointLayer* bound = bounds_.of(cell.b);
@@ -94,7 +94,7 @@ void JointScorer::score_wanted_cells(int utterances) const {
   const int64_t tiles = ceil_div(total, int64_t{kJointTile} * team_.size()) * team_.size();
   const int64_t rows = ceil_div(total, tiles * kJointMicroRows) * kJointMicroRows;
   team_.for_each(ceil_div(total, rows), [&](int64_t tile, int thread) {
-    TileQueue queue(problem_, kernels_, rooms_[thread]);
+    TileQueue queue(problem_, kernels_, thread_scratch_[thread]);
     for (int64_t rank = tile * rows; rank < std::min(total, (tile + 1) * rows); ++rank) {
       const int i = first_where(utterances, [&](int j) { return wanted_ends_[j] > rank; });
       const int64_t own_rank = rank - (i > 0 ? wanted_ends_[i - 1] : 0);

@@ -45,7 +45,7 @@ class JointScorer {
   const KernelSet& kernels_;
   const threads::Team& team_;
   const JointLayer full_;
-  const JointRooms rooms_;
+  const PerThreadScratch thread_scratch_;
   const JointBounds bounds_;
 
   int32_t* unsettled_ = nullptr;    // the utterances that are still being refined

@@ -48,13 +48,14 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
 template <class Storage>
 class TileBackward {
  public:
-  TileBackward(const Joint& problem, const JointSlab& slab, const JointRoom& room, const JointTile& tile)
+  TileBackward(const Joint& problem, const JointSlab& slab, const JointScratch& scratch,
+               const JointTile& tile)
       : problem_(problem),
         slab_(slab),
-        room_(room),
+        scratch_(scratch),
         tile_(tile),
         hidden_(problem),
-        logits_(static_cast<Real*>(room.tile)) {}
+        logits_(static_cast<Real*>(scratch.tile)) {}
 
   void run() const {
     if (slab_.first == 0) compute_hidden();
@@ -81,7 +82,7 @@ class TileBackward {
   void compute_hidden() const {
     const int width = whole_panels(problem_.width);
     const int64_t pitch = hidden_.pitch;
-    auto* rows = static_cast<Real*>(room_.two_rows);
+    auto* rows = static_cast<Real*>(scratch_.two_rows);
     for (int first = 0; first < tile_.count; first += kDepth) {
       for (int r = first; r < first + kDepth; ++r) {
         Real* row = rows + (r - first) * pitch;
@@ -167,7 +168,7 @@ class TileBackward {
 
   const Joint& problem_;
   const JointSlab& slab_;
-  const JointRoom& room_;
+  const JointScratch& scratch_;
   const JointTile& tile_;
   const Hidden<Storage> hidden_;
   Real* const logits_;
@@ -175,10 +176,10 @@ class TileBackward {
 
 }  // namespace
 
-void joint_differentiate(const Joint& problem, const JointSlab& slab, const JointRoom& room,
+void joint_differentiate(const Joint& problem, const JointSlab& slab, const JointScratch& scratch,
                          const JointTile& tile) {
   with_storage(problem.dtype,
-               [&](auto storage) { TileBackward<decltype(storage)>(problem, slab, room, tile).run(); });
+               [&](auto storage) { TileBackward<decltype(storage)>(problem, slab, scratch, tile).run(); });
 }
 
 }  // namespace rnnt::cpu::RNNT_ISA

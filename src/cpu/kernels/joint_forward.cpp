@@ -117,11 +117,11 @@ class TileScores {
 };
 
 template <class Storage>
-void score_tile(const Joint& problem, const JointLayer& layer, const JointRoom& room, const JointCell* cells,
-                int count) {
+void score_tile(const Joint& problem, const JointLayer& layer, const JointScratch& scratch,
+                const JointCell* cells, int count) {
   using Real = RealOf<Storage>;
   const Hidden<Storage> hidden(problem);
-  auto* units = static_cast<typename Hidden<Storage>::Unit*>(room.tile);
+  auto* units = static_cast<typename Hidden<Storage>::Unit*>(scratch.tile);
   for (int r = 0; r < count; ++r) hidden.compute_units(cells[r], units + r * hidden.unit_pitch);
 
   TileScores<Real> scores(problem, layer, cells, count);
@@ -135,10 +135,10 @@ void score_tile(const Joint& problem, const JointLayer& layer, const JointRoom& 
 
 }  // namespace
 
-void joint_scores(const Joint& problem, const JointLayer& layer, const JointRoom& room,
+void joint_scores(const Joint& problem, const JointLayer& layer, const JointScratch& scratch,
                   const JointCell* cells, int count) {
   with_storage(problem.dtype,
-               [&](auto storage) { score_tile<decltype(storage)>(problem, layer, room, cells, count); });
+               [&](auto storage) { score_tile<decltype(storage)>(problem, layer, scratch, cells, count); });
 }
 
 }  // namespace rnnt::cpu::RNNT_ISA

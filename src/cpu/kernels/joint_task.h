@@ -68,7 +68,7 @@ struct JointSurvey : LayerSurvey {
 };
 
 // One thread's.
-struct JointRoom {
+struct JointScratch {
   void* two_rows;  // of D numbers, on their way into units
   void* tile;      // of rows: forward's hidden units, or backward's logits
 };

@@ -161,18 +161,18 @@ float make_mean(const Joint& problem, const JointSurvey& rest, double largest_hi
 
 template <class Storage>
 bool pack_bound(const Joint& problem, int b, const JointSurvey& whole, const int32_t* classes,
-                const JointLayer& bound, const JointRoom& room) {
+                const JointLayer& bound, const JointScratch& scratch) {
   const double hidden = largest_hidden<Storage>(problem, b);
   if (!whole.logits_are_safe(hidden)) return false;
 
   JointSurvey rest = whole;
-  rest.weight_sums = static_cast<double*>(room.tile);
+  rest.weight_sums = static_cast<double*>(scratch.tile);
   for (int d = 0; d < whole_panels(problem.width); ++d) rest.weight_sums[d] = whole.weight_sums[d];
   for (int i = 0; i < bound.columns - kMeanColumns; ++i) {
     const auto row = ClassRow<Storage>::of(problem, classes[i]);
     if (is_in_mean(problem, classes[i], row)) add_to_mean(problem, row, -1, rest);
   }
-  auto* high = static_cast<Storage*>(room.two_rows);
+  auto* high = static_cast<Storage*>(scratch.two_rows);
   Storage* low = high + joint_pitch(problem.width);
   const float bias = make_mean(problem, rest, hidden, high, low);
 
@@ -202,10 +202,10 @@ void joint_survey(const Joint& problem, int first_class, JointSurvey& survey) {
 }
 
 bool joint_pack_bound(const Joint& problem, int b, const JointSurvey& survey, const int32_t* classes,
-                      const JointLayer& bound, const JointRoom& room) {
+                      const JointLayer& bound, const JointScratch& scratch) {
   bool packed = false;
   with_narrow_storage(problem.dtype, [&](auto storage) {
-    packed = pack_bound<decltype(storage)>(problem, b, survey, classes, bound, room);
+    packed = pack_bound<decltype(storage)>(problem, b, survey, classes, bound, scratch);
   });
   return packed;
 }

@@ -22,11 +22,11 @@ using JointPack = void(const Joint& problem, const JointSlab& slab, int first_co
 using JointSurveyKernel = void(const Joint& problem, int first_class, JointSurvey& survey);
 // Fills the panels of utterance b's bound. False, with nothing filled, unless its logits are safe.
 using JointPackBound = bool(const Joint& problem, int b, const JointSurvey& survey, const int32_t* classes,
-                            const JointLayer& bound, const JointRoom& room);
+                            const JointLayer& bound, const JointScratch& scratch);
 // At most a tile of cells.
-using JointScores = void(const Joint& problem, const JointLayer& layer, const JointRoom& room,
+using JointScores = void(const Joint& problem, const JointLayer& layer, const JointScratch& scratch,
                          const JointCell* cells, int count);
-using JointDifferentiate = void(const Joint& problem, const JointSlab& slab, const JointRoom& room,
+using JointDifferentiate = void(const Joint& problem, const JointSlab& slab, const JointScratch& scratch,
                                 const JointTile& tile);
 using JointSumWeights = void(const Joint& problem, const JointSlab& slab, const JointChunk& chunk,
                              const JointBlock& block);
@@ -36,7 +36,7 @@ using JointSumInputs = void(const Joint& problem, const JointChunk& chunk, int f
 // Lanes [begin, end); `choices`, if not null, gets a ViterbiChoice for each.
 using ViterbiKernel = void(const ViterbiFrame& frame, int begin, int end, uint8_t* choices);
 
-// `to` has room for classes + kLaneSlack. False if the row holds NaN or +inf.
+// `to` has space for classes + kLaneSlack. False if the row holds NaN or +inf.
 using RowLogProbabilities = bool(const void* row, int dtype, int classes, bool from_logits, double* to);
 
 // The rows of lanes that a sweep uses.

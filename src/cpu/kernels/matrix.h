@@ -98,7 +98,7 @@ struct Product {
       if (vectors < Vectors) return run<Vectors - 1>(rows, steps, vectors);
     }
     // A block of b stays in the first cache while all rows pass over it. Meanwhile each pass requests its
-    // share of what follows, but only into the second cache: the first has no room for two blocks.
+    // share of what follows, but only into the second cache: the first has no space for two blocks.
     constexpr int kBlockSteps = 96;
     constexpr int64_t kStepBytes = kPanel<Real> * sizeof(Unit);
     for (int first = 0; first < steps; first += kBlockSteps) {
