@@ -29,7 +29,7 @@ void CpuEngine::forward(const Ctc& problem, const Transcripts& given, Carver scr
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
   record_batch(problem.batch, given);
   run_stages(team_for(problem, placement), problem, kernels.ctc_scores, carve_sweeps(problem, scratch),
-             {kernels.ctc_approach, kernels.ctc_depart}, kernels.ctc_gradients);
+             {kernels.ctc_first_half, kernels.ctc_second_half}, kernels.ctc_gradients);
 }
 
 void CpuEngine::backward(const Ctc& problem, Carver /*scratch*/, const Placement& placement) const {

@@ -10,8 +10,8 @@ namespace rnnt::cpu {
 
 template <class Problem>
 struct SweepKernels {
-  SweepKernel<Problem>* approach;
-  SweepKernel<Problem>* depart;
+  SweepKernel<Problem>* first_half;
+  SweepKernel<Problem>* second_half;
 };
 
 // Some utterances of a batch.
@@ -32,7 +32,7 @@ class Sweeps {
         sweep_pitch_(buffers * buffer_pitch_),
         // Both stacks hold the middle step, and one of them the step after the last.
         spare_sums_(2 * buffer_pitch_),
-        meetings_(scratch.take<Meeting>(int64_t{2} * batch.size)),
+        midpoints_(scratch.take<Midpoint>(int64_t{2} * batch.size)),
         buffers_(scratch.take<double>(checked_product(int64_t{2} * batch.size, sweep_pitch_))),
         sums_(scratch.take<double>(checked_product(batch.cells, sums_per_cell) +
                                    checked_product(batch.size, spare_sums_))) {}
@@ -42,7 +42,7 @@ class Sweeps {
     return team.size() == 1 || utterances >= 4 * team.size();
   }
 
-  // Runs `approach` on both sweeps of each utterance, then `depart` on both.
+  // Runs `first_half` on both sweeps of each utterance, then `second_half` on both.
   template <class Problem>
   void run(const threads::Team& team, const Problem& problem, SweepKernels<Problem> kernels,
            Utterances utterances) const {
@@ -52,9 +52,9 @@ class Sweeps {
         return task(b, b, index % 2 == 0);
       };
       team.for_each(int64_t{2} * utterances.count,
-                    [&](int64_t index, int /*thread*/) { kernels.approach(problem, sweep(index)); });
+                    [&](int64_t index, int /*thread*/) { kernels.first_half(problem, sweep(index)); });
       team.for_each(int64_t{2} * utterances.count,
-                    [&](int64_t index, int /*thread*/) { kernels.depart(problem, sweep(index)); });
+                    [&](int64_t index, int /*thread*/) { kernels.second_half(problem, sweep(index)); });
       return;
     }
     team.for_each(utterances.count,
@@ -67,10 +67,10 @@ class Sweeps {
     const int slot = batch_.packed ? b : thread;
     const SweepTask forward = task(b, slot, true);
     const SweepTask backward = task(b, slot, false);
-    kernels.approach(problem, forward);
-    kernels.approach(problem, backward);
-    kernels.depart(problem, forward);
-    kernels.depart(problem, backward);
+    kernels.first_half(problem, forward);
+    kernels.first_half(problem, backward);
+    kernels.second_half(problem, forward);
+    kernels.second_half(problem, backward);
   }
 
  private:
@@ -82,7 +82,7 @@ class Sweeps {
             forward,
             begin + kLaneSlack,
             begin + cells * sums_per_cell_ + spare_sums_ - kLaneSlack,
-            meetings_ + 2 * slot,
+            midpoints_ + 2 * slot,
             buffers_ + (2 * slot + (forward ? 1 : 0)) * sweep_pitch_,
             buffer_pitch_};
   }
@@ -92,7 +92,7 @@ class Sweeps {
   int64_t buffer_pitch_;
   int64_t sweep_pitch_;
   int64_t spare_sums_;
-  Meeting* meetings_;
+  Midpoint* midpoints_;
   double* buffers_;
   double* sums_;
 };

@@ -14,8 +14,8 @@ Sweeps carve_sweeps(const Transducer& problem, Carver& scratch) {
 }
 
 SweepKernels<Transducer> lattice_kernels(const Transducer& problem, const KernelSet& kernels) {
-  if (problem.kind.has_durations()) return {kernels.duration_approach, kernels.duration_depart};
-  return {kernels.transducer_approach, kernels.transducer_depart};
+  if (problem.kind.has_durations()) return {kernels.duration_first_half, kernels.duration_second_half};
+  return {kernels.transducer_first_half, kernels.transducer_second_half};
 }
 
 threads::Team team_for(const Transducer& problem, const Placement& placement) {

@@ -88,7 +88,7 @@ double score_by(const Graph& graph, const double* to_end, int t, int u, const Ar
 }
 
 template <class Graph>
-double score_onward(const Graph& graph, double* to_end, threads::Cancellation& cancellation) {
+double fill_to_end(const Graph& graph, double* to_end, threads::Cancellation& cancellation) {
   constexpr int kFramesPerCheck = 64;
   for (int t = graph.frames - 1; t >= 0; --t) {
     if (t % kFramesPerCheck == 0 && cancellation.is_requested()) return kNaN;
@@ -109,16 +109,16 @@ double score_onward(const Graph& graph, double* to_end, threads::Cancellation& c
 
 }  // namespace
 
-double score_paths_onward(const Transducer& problem, int b, double* to_end,
-                          threads::Cancellation& cancellation) {
+double viterbi_backward(const Transducer& problem, int b, double* to_end,
+                        threads::Cancellation& cancellation) {
   double best = 0;
   with_graph(problem, b, [&](const auto& graph) {
-    best = score_onward(graph, to_end + problem.batch.utterances[b].first_cell, cancellation);
+    best = fill_to_end(graph, to_end + problem.batch.utterances[b].first_cell, cancellation);
   });
   return best;
 }
 
-void score_paths_so_far(const Transducer& problem, int b, double* from_start) {
+void viterbi_forward(const Transducer& problem, int b, double* from_start) {
   from_start += problem.batch.utterances[b].first_cell;
   with_graph(problem, b, [&](const auto& graph) {
     std::fill_n(from_start, int64_t{graph.frames} * graph.pitch, -kInfinity);

@@ -10,13 +10,13 @@ namespace rnnt::cpu {
 
 // Fills `to_end` with the score of the best path onward from each cell, and returns that of the whole: -inf
 // without a path, and NaN on a defect or once cancelled.
-double score_paths_onward(const Transducer& problem, int b, double* to_end,
-                          threads::Cancellation& cancellation);
+double viterbi_backward(const Transducer& problem, int b, double* to_end,
+                        threads::Cancellation& cancellation);
 
 // Fills `from_start` with the score of the best path up to each cell.
-void score_paths_so_far(const Transducer& problem, int b, double* from_start);
+void viterbi_forward(const Transducer& problem, int b, double* from_start);
 
-// Writes utterance b's labels. `best` and `to_end` are from score_paths_onward.
+// Writes utterance b's labels. `best` and `to_end` are from viterbi_backward.
 void write_best_path(const Transducer& problem, int b, double best, const double* to_end,
                      const LabelTimes& times);
 

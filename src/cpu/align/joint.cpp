@@ -49,7 +49,7 @@ class Aligner {
   void search(const int32_t* utterances, int count) {
     team_.for_each(count, [&](int64_t i, int /*thread*/) {
       const int b = utterances != nullptr ? utterances[i] : static_cast<int>(i);
-      best_[b] = score_paths_onward(problem_, b, to_end_, cancellation_);
+      best_[b] = viterbi_backward(problem_, b, to_end_, cancellation_);
     });
   }
 
@@ -58,7 +58,7 @@ class Aligner {
     // If even the upper bounds leave no path, there is none.
     if (best == -kInfinity) return 0;
     const bool wants_all = std::isnan(best) || round == kMostRounds;
-    if (!wants_all) score_paths_so_far(problem_, b, from_start_);
+    if (!wants_all) viterbi_forward(problem_, b, from_start_);
     // The two halves of a path are summed in another order than the whole.
     const double rounding = 0x1p-30 * (1 + std::abs(best));
     // True scores are lower, so the paths just behind may be next. Taking them along saves rounds.

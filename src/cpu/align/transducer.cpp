@@ -26,7 +26,7 @@ void CpuEngine::forward(const TransducerAlignment& problem, const Transcripts& g
   for_each_row<Transducer>(team, problem, choose_kernels(placement.max_kernels).kernels->transducer_scores);
   team.for_each(batch.size, [&](int64_t index, int /*thread*/) {
     const int b = static_cast<int>(index);
-    const double best = score_paths_onward(problem, b, sums, cancellation);
+    const double best = viterbi_backward(problem, b, sums, cancellation);
     write_best_path(problem, b, best, sums, problem.times);
     conclude_alignment(problem, b, best);
   });

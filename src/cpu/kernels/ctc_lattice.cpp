@@ -21,13 +21,13 @@ class Sweep {
         count_(problem.batch.utterances[task.b].labels),
         slots_(problem.slots_of<Real>(problem.batch.utterances[task.b].first_cell)),
         own_(task.forward ? 0 : -1),
-        approach_steps_(task.forward ? frames_ / 2 : frames_ - frames_ / 2),
+        first_half_steps_(task.forward ? frames_ / 2 : frames_ - frames_ / 2),
         blank_sums_(task.lanes<double>(0)),
         skip_bias_(task.lanes<double>(3)),
         scores_(task.lanes<Real>(4)),
         first_slots_(task.lanes<int32_t>(5)) {}
 
-  void approach() {
+  void first_half() {
     const int lanes = (count_ / kWidth + 1) * kWidth;
     fill(blank_sums_, lanes, -kInfinity);
     blank_sums_[task_.forward ? 0 : count_] = 0;
@@ -37,7 +37,7 @@ class Sweep {
 
     RowStack stack = task_.own_stack();
     bool finite = true;
-    for (int step = 0; step < approach_steps_; ++step) {
+    for (int step = 0; step < first_half_steps_; ++step) {
       const Window window = window_of(step);
       finite &= blank_score(step) < static_cast<Real>(kInfinity);
       if (!problem_.wants_posteriors) stack = task_.own_stack();
@@ -50,27 +50,27 @@ class Sweep {
         entered.label.store(kept_labels + i);
       });
     }
-    task_.own_meeting() = {stack, finite};
+    task_.own_midpoint() = {stack, finite};
   }
 
-  void depart() {
-    Meeting other = task_.other_meeting();
+  void second_half() {
+    Midpoint other = task_.other_midpoint();
     double log_total = count_ == 0 && frames_ == 0 ? 0 : -kInfinity;
-    if (!other.finite || !task_.own_meeting().finite) log_total = kNaN;
+    if (!other.finite || !task_.own_midpoint().finite) log_total = kNaN;
     const int end = count_ > frames_ || log_total != -kInfinity ? 0 : frames_;
-    for (int step = approach_steps_; step < end; ++step) {
+    for (int step = first_half_steps_; step < end; ++step) {
       const Window window = window_of(step);
       const double* row = other.stack.pop(2 * window.count);
-      const double* met_blanks = task_.forward ? row + window.count : row;
-      const double* met_labels = task_.forward ? row + 1 : row + window.count - 1;
+      const double* other_blanks = task_.forward ? row + window.count : row;
+      const double* other_labels = task_.forward ? row + 1 : row + window.count - 1;
       advance(step, window, [](int /*i*/, const Entered& /*entered*/) {});
-      if (step == approach_steps_) {
-        log_total = add_logs(log_dot(blank_sums_ + window.first, met_blanks, window.count),
-                             log_dot(label_sums(step + 1) + window.first, met_labels, window.count));
+      if (step == first_half_steps_) {
+        log_total = add_logs(log_dot(blank_sums_ + window.first, other_blanks, window.count),
+                             log_dot(label_sums(step + 1) + window.first, other_labels, window.count));
         if (!problem_.wants_posteriors || outcome_of(log_total, kLargestTotal) != RNNT_OUTCOME_OK) break;
         if (!problem_.slots_by_class()) find_first_slots();
       }
-      emit(step, window, met_blanks, met_labels, log_total);
+      write_posteriors(step, window, other_blanks, other_labels, log_total);
     }
     if (task_.forward) problem_.conclude<Real>(task_.b, log_total, problem_.from_logits);
   }
@@ -160,16 +160,16 @@ class Sweep {
   }
 
   // Every path is in one state on this frame, so dividing by the sum removes gathered rounding.
-  RNNT_INLINE void emit(int step, const Window window, const double* met_blanks, const double* met_labels,
-                        double log_total) const {
+  RNNT_INLINE void write_posteriors(int step, const Window window, const double* other_blanks,
+                                    const double* other_labels, double log_total) const {
     Real* shares = scores_;
     const double* blanks = blank_sums_ + window.first;
     const double* labels = label_sums(step + 1) + window.first;
     Vec<Real> of_blanks{};
     Vec<Real> of_labels{};
     for (int i = 0; i < window.count; i += kWidth) {
-      of_blanks += posterior(Sums::load(blanks + i) + Sums::load(met_blanks + i) + -log_total);
-      const Vec<Real> label = posterior(Sums::load(labels + i) + Sums::load(met_labels + i) + -log_total);
+      of_blanks += posterior(Sums::load(blanks + i) + Sums::load(other_blanks + i) + -log_total);
+      const Vec<Real> label = posterior(Sums::load(labels + i) + Sums::load(other_labels + i) + -log_total);
       store(shares + i, label);
       of_labels += label;
     }
@@ -193,7 +193,7 @@ class Sweep {
   const int count_;  // of labels
   Real* const slots_;
   const int own_;  // lane i holds label i + own_
-  const int approach_steps_;
+  const int first_half_steps_;
   double* const blank_sums_;
   double* const skip_bias_;
   Real* const scores_;
@@ -202,12 +202,12 @@ class Sweep {
 
 }  // namespace
 
-void ctc_approach(const Ctc& problem, const SweepTask& task) {
-  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).approach(); });
+void ctc_first_half(const Ctc& problem, const SweepTask& task) {
+  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).first_half(); });
 }
 
-void ctc_depart(const Ctc& problem, const SweepTask& task) {
-  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).depart(); });
+void ctc_second_half(const Ctc& problem, const SweepTask& task) {
+  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).second_half(); });
 }
 
 }  // namespace rnnt::cpu::RNNT_ISA

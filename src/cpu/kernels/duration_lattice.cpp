@@ -17,25 +17,25 @@ class Sweep {
   Sweep(const Transducer& problem, const SweepTask& task)
       : problem_(problem), task_(task), lattice_(problem, task.b), lanes_(lattice_.labels + 1) {}
 
-  void approach() {
+  void first_half() {
     if (!task_.forward) {
-      for (int t = lattice_.frames - 1; t >= 0; --t) retreat(t);
-      task_.own_meeting().finite = sum_of_lanes(defects_)[0] == kClosed;
+      for (int t = lattice_.frames - 1; t >= 0; --t) step_beta(t);
+      task_.own_midpoint().finite = sum_of_lanes(defects_)[0] == kClosed;
     } else if (problem_.wants_posteriors && lattice_.frames > 0) {
       for (double* sum = alpha(0); sum != beta(0); ++sum) *sum = -kInfinity;
       alpha(0)[0] = 0;
-      for (int t = 0; t < lattice_.frames; ++t) advance(t);
+      for (int t = 0; t < lattice_.frames; ++t) step_alpha(t);
     }
   }
 
-  void depart() {
+  void second_half() {
     double log_total = lattice_.frames > 0 ? beta(0)[0] : lattice_.labels == 0 ? 0 : -kInfinity;
-    if (!(task_.forward ? task_.other_meeting() : task_.own_meeting()).finite) log_total = kNaN;
+    if (!(task_.forward ? task_.other_midpoint() : task_.own_midpoint()).finite) log_total = kNaN;
     if (task_.forward) problem_.conclude<Real>(task_.b, log_total, problem_.total_is_probability());
     if (!problem_.wants_posteriors || outcome_of(log_total, kLargestTotal) != RNNT_OUTCOME_OK) return;
     const int middle = lattice_.frames / 2;
     for (int t = task_.forward ? 0 : middle; t < (task_.forward ? middle : lattice_.frames); ++t)
-      emit(t, log_total);
+      write_posteriors(t, log_total);
   }
 
  private:
@@ -116,7 +116,7 @@ class Sweep {
     }
   }
 
-  RNNT_INLINE void advance(int t) {
+  RNNT_INLINE void step_alpha(int t) {
     gather(t);
     chain_labels(alpha(t));
     for_each_arc(t, 1, [&](const DurationArc& arc) {
@@ -127,7 +127,7 @@ class Sweep {
     });
   }
 
-  RNNT_INLINE void retreat(int t) {
+  RNNT_INLINE void step_beta(int t) {
     gather(t);
     double* row = beta(t);
     for (int u = 0; u < lanes_; ++u) row[u] = -kInfinity;
@@ -154,7 +154,7 @@ class Sweep {
             load(scores(plane) + u) > kConfident ? Vec<Real>{} - others : load(posteriors(plane) + u));
   }
 
-  RNNT_INLINE void emit(int t, double log_total) {
+  RNNT_INLINE void write_posteriors(int t, double log_total) {
     const int count = problem_.duration_count;
     gather(t);
     for (int plane = 0; plane < 2 + count; ++plane) fill(posteriors(plane), lanes_, Real{0});
@@ -186,12 +186,12 @@ class Sweep {
 
 }  // namespace
 
-void duration_approach(const Transducer& problem, const SweepTask& task) {
-  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).approach(); });
+void duration_first_half(const Transducer& problem, const SweepTask& task) {
+  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).first_half(); });
 }
 
-void duration_depart(const Transducer& problem, const SweepTask& task) {
-  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).depart(); });
+void duration_second_half(const Transducer& problem, const SweepTask& task) {
+  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).second_half(); });
 }
 
 }  // namespace rnnt::cpu::RNNT_ISA

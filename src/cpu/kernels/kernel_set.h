@@ -54,22 +54,22 @@ RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 
   KERNEL(JointSumWeights, joint_sum_weights)      \
   KERNEL(JointSumInputs, joint_sum_inputs)
 
-#define RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)             \
-  KERNEL(RowKernel<Transducer>, transducer_scores)     \
-  KERNEL(SweepKernel<Transducer>, transducer_approach) \
-  KERNEL(SweepKernel<Transducer>, transducer_depart)   \
-  KERNEL(RowKernel<Transducer>, transducer_gradients)  \
-  KERNEL(SweepKernel<Transducer>, duration_approach)   \
-  KERNEL(SweepKernel<Transducer>, duration_depart)     \
-  KERNEL(RowKernel<Ctc>, ctc_scores)                   \
-  KERNEL(SweepKernel<Ctc>, ctc_approach)               \
-  KERNEL(SweepKernel<Ctc>, ctc_depart)                 \
-  KERNEL(RowKernel<Ctc>, ctc_gradients)                \
-  KERNEL(RowLogProbabilities, row_log_probabilities)   \
-  KERNEL(ViterbiKernel, viterbi_advance)               \
-  KERNEL(DenseProduct, dense_product)                  \
-  KERNEL(LstmUnits, lstm_units)                        \
-  KERNEL(JoinRows, join_rows)                          \
+#define RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)                \
+  KERNEL(RowKernel<Transducer>, transducer_scores)        \
+  KERNEL(SweepKernel<Transducer>, transducer_first_half)  \
+  KERNEL(SweepKernel<Transducer>, transducer_second_half) \
+  KERNEL(RowKernel<Transducer>, transducer_gradients)     \
+  KERNEL(SweepKernel<Transducer>, duration_first_half)    \
+  KERNEL(SweepKernel<Transducer>, duration_second_half)   \
+  KERNEL(RowKernel<Ctc>, ctc_scores)                      \
+  KERNEL(SweepKernel<Ctc>, ctc_first_half)                \
+  KERNEL(SweepKernel<Ctc>, ctc_second_half)               \
+  KERNEL(RowKernel<Ctc>, ctc_gradients)                   \
+  KERNEL(RowLogProbabilities, row_log_probabilities)      \
+  KERNEL(ViterbiKernel, viterbi_advance)                  \
+  KERNEL(DenseProduct, dense_product)                     \
+  KERNEL(LstmUnits, lstm_units)                           \
+  KERNEL(JoinRows, join_rows)                             \
   KERNEL(RowAsFloats, row_as_floats)
 
 #define RNNT_FOR_EACH_KERNEL(KERNEL) RNNT_FOR_EACH_JOINT_KERNEL(KERNEL) RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)

@@ -21,7 +21,7 @@ struct RowStack {
   RNNT_INLINE double* pop(int64_t count) { return upward ? top -= count : (top += count) - count; }
 };
 
-struct alignas(64) Meeting {
+struct alignas(64) Midpoint {
   RowStack stack;
   bool finite;
 };
@@ -31,8 +31,8 @@ struct SweepTask {
   bool forward;
   double* stacks_begin;
   double* stacks_end;
-  Meeting* meetings;  // backward's, then forward's
-  double* buffers;    // this sweep's rows of lanes
+  Midpoint* midpoints;  // backward's, then forward's
+  double* buffers;      // this sweep's rows of lanes
   int64_t buffer_pitch;
 
   template <class T>
@@ -41,8 +41,8 @@ struct SweepTask {
   }
 
   RNNT_INLINE RowStack own_stack() const { return {forward ? stacks_begin : stacks_end, forward}; }
-  RNNT_INLINE Meeting& own_meeting() const { return meetings[forward ? 1 : 0]; }
-  RNNT_INLINE Meeting& other_meeting() const { return meetings[forward ? 0 : 1]; }
+  RNNT_INLINE Midpoint& own_midpoint() const { return midpoints[forward ? 1 : 0]; }
+  RNNT_INLINE Midpoint& other_midpoint() const { return midpoints[forward ? 0 : 1]; }
 };
 
 }  // namespace rnnt::cpu

@@ -20,56 +20,57 @@ class Sweep {
       : problem_(problem),
         task_(task),
         lattice_(problem, task.b),
-        middle_(lattice_.steps() / 2),
+        midpoint_(lattice_.steps() / 2),
         blank_(task.lanes<Real>(2)),
         label_(task.lanes<Real>(3)) {}
 
   // Runs from one end to the middle, and keeps every row on the way if posteriors are wanted.
-  void approach() {
+  void first_half() {
     if (lattice_.frames == 0) return;
     const int first = task_.forward ? 0 : lattice_.steps();
     Row row{task_.lanes<double>(0), lattice_.lanes(first)};
     fill(row.sums, row.lanes.count, -kInfinity);
     if (!task_.forward || row.lanes.first == 0) row.sums[0] = 0;
     RowStack stack = task_.own_stack();
-    for (int step = first; step != middle_; step += task_.forward ? 1 : -1) {
+    for (int step = first; step != midpoint_; step += task_.forward ? 1 : -1) {
       if (problem_.wants_posteriors) push(stack, row);
       gather(task_.forward ? step : step - 1);
-      row = task_.forward ? advance(step, row) : retreat(step - 1, row);
+      row = task_.forward ? step_alpha(step, row) : step_beta(step - 1, row);
     }
     push(stack, row);
     // Adding -inf turns +inf into NaN, keeps NaN, and hides every other score.
-    task_.own_meeting() = {stack, sum_of_lanes(defects_)[0] == -kInfinity};
+    task_.own_midpoint() = {stack, sum_of_lanes(defects_)[0] == -kInfinity};
   }
 
   // Runs on from the middle. Each new row and the other sweep's kept row give a step's posteriors.
-  void depart() {
+  void second_half() {
     if (lattice_.frames == 0) {
       if (task_.forward) conclude(lattice_.log_total_without_frames());
       return;
     }
-    Meeting own = task_.own_meeting();
-    Meeting other = task_.other_meeting();
-    Row row = pop(own.stack, middle_);
-    const double* met = pop(other.stack, middle_).sums;
-    const double log_total = own.finite && other.finite ? log_dot(row.sums, met, row.lanes.count) : kNaN;
+    Midpoint own = task_.own_midpoint();
+    Midpoint other = task_.other_midpoint();
+    Row row = pop(own.stack, midpoint_);
+    const double* other_sums = pop(other.stack, midpoint_).sums;
+    const double log_total =
+        own.finite && other.finite ? log_dot(row.sums, other_sums, row.lanes.count) : kNaN;
     if (task_.forward) conclude(log_total + lattice_.delay_remainder());
     if (!problem_.wants_posteriors ||
         outcome_of(log_total + lattice_.delay_remainder(), kLargestTotal) != RNNT_OUTCOME_OK)
       return;
 
     if (task_.forward) {
-      for (int step = middle_; step < lattice_.steps(); ++step) {
+      for (int step = midpoint_; step < lattice_.steps(); ++step) {
         gather(step);
-        const Row next = advance(step, row);
-        emit(step, row, pop(other.stack, step + 1), log_total);
+        const Row next = step_alpha(step, row);
+        write_posteriors(step, row, pop(other.stack, step + 1), log_total);
         row = next;
       }
     } else {
-      for (int step = middle_ - 1; step >= 0; --step) {
+      for (int step = midpoint_ - 1; step >= 0; --step) {
         gather(step);
-        const Row previous = retreat(step, row);
-        emit(step, pop(other.stack, step), row, log_total);
+        const Row previous = step_beta(step, row);
+        write_posteriors(step, pop(other.stack, step), row, log_total);
         row = previous;
       }
     }
@@ -143,7 +144,7 @@ class Sweep {
   }
 
   // alpha of the next step.
-  RNNT_INLINE Row advance(int step, const Row& alpha) const {
+  RNNT_INLINE Row step_alpha(int step, const Row& alpha) const {
     const Row next{spare(alpha), lattice_.lanes(step + 1)};
     const double bonus = lattice_.delay_bonus(step);
     const int count = alpha.lanes.count;
@@ -170,7 +171,7 @@ class Sweep {
   }
 
   // beta of this step.
-  RNNT_INLINE Row retreat(int step, const Row& next_beta) const {
+  RNNT_INLINE Row step_beta(int step, const Row& next_beta) const {
     const Row beta{spare(next_beta), gathered_};
     for (int i = 0; i < beta.lanes.count; i += kWidth) {
       const Onward paths = onward(step, next_beta, i);
@@ -181,7 +182,7 @@ class Sweep {
 
   // Replaces the step's scores by posteriors. Every path takes one of its arcs, so dividing by
   // their sum removes the rounding that alpha and beta have gathered on the way.
-  RNNT_INLINE void emit(int step, const Row& alpha, const Row& next_beta, double log_total) {
+  RNNT_INLINE void write_posteriors(int step, const Row& alpha, const Row& next_beta, double log_total) {
     Real* blank = blank_;
     Real* label = label_;
     const int count = gathered_.count;
@@ -204,7 +205,7 @@ class Sweep {
   const Transducer& problem_;
   const SweepTask& task_;
   const Lattice<Real> lattice_;
-  const int middle_;
+  const int midpoint_;
   Real* const blank_;
   Real* const label_;
   Lanes gathered_{};
@@ -213,12 +214,12 @@ class Sweep {
 
 }  // namespace
 
-void transducer_approach(const Transducer& problem, const SweepTask& task) {
-  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).approach(); });
+void transducer_first_half(const Transducer& problem, const SweepTask& task) {
+  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).first_half(); });
 }
 
-void transducer_depart(const Transducer& problem, const SweepTask& task) {
-  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).depart(); });
+void transducer_second_half(const Transducer& problem, const SweepTask& task) {
+  with_real(problem.dtype, [&](auto real) { Sweep<decltype(real)>(problem, task).second_half(); });
 }
 
 }  // namespace rnnt::cpu::RNNT_ISA

@@ -116,7 +116,7 @@ sweep_ctc(Ctc problem, CtcScratch scratch, int directions) {
     const int b = static_cast<int>(job / directions);
     const bool forward = job % directions == 0;
     const int count = problem.batch.utterances[b].labels;
-    double* sums = forward ? scratch.sums.from_start : scratch.sums.to_end;
+    double* sums = forward ? scratch.sums.alpha : scratch.sums.beta;
     for (int lane = thread_index(); lane - thread_index() <= count; lane += thread_count()) {
       const double log_total = sweep_strip<Real>(problem, b, forward, sums, lane, neighbours);
       if (forward && lane == count) {
@@ -140,8 +140,7 @@ ctc_posteriors(Ctc problem, CtcScratch scratch) {
     const Utterance utterance = batch.utterances[b];
     if (utterance.outcome != RNNT_OUTCOME_OK || cell - utterance.first_cell >= utterance.frames) return;
     const auto posterior_at = [&](int64_t index) {
-      return posterior<Real>(scratch.sums.from_start[index] + scratch.sums.to_end[index] -
-                             scratch.log_totals[b]);
+      return posterior<Real>(scratch.sums.alpha[index] + scratch.sums.beta[index] - scratch.log_totals[b]);
     };
     Real of_blanks = 0;
     Real of_labels = 0;

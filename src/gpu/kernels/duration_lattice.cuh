@@ -25,7 +25,7 @@ struct DeviceDurations : DurationLattice<Real> {
   RNNT_DEVICE double onward(const DurationArc& arc, int t, int u) const {
     double landing = this->ends_path(arc, t) && u == this->labels ? 0 : -kInfinity;
     if (t + arc.frames < this->frames && u + arc.labels <= this->labels) {
-      landing = sums.to_end[this->cell(t + arc.frames, u + arc.labels)];
+      landing = sums.beta[this->cell(t + arc.frames, u + arc.labels)];
     }
     return score(arc, this->cell(t, u)) + landing;
   }
@@ -33,7 +33,7 @@ struct DeviceDurations : DurationLattice<Real> {
   RNNT_DEVICE double arriving(const DurationArc& arc, int t, int u) const {
     if (t < arc.frames || u < arc.labels) return -kInfinity;
     const int64_t from = this->cell(t - arc.frames, u - arc.labels);
-    return sums.from_start[from] + score(arc, from);
+    return sums.alpha[from] + score(arc, from);
   }
 };
 
@@ -61,15 +61,13 @@ sweep_durations(const __grid_constant__ Transducer problem, PathSums sums, int d
           has_defect |= !(paths < kInfinity);
           sum = log_add<Real>(sum, paths);
         });
-        (forward ? sums.from_start : sums.to_end)[lattice.cell(step - u, u)] = sum;
+        (forward ? sums.alpha : sums.beta)[lattice.cell(step - u, u)] = sum;
       }
       __syncthreads();
     }
     has_defect = __syncthreads_or(has_defect ? 1 : 0) != 0;
     if (forward || thread_index() != 0) return;
-    const double log_total = steps > 0             ? sums.to_end[lattice.first_cell]
-                             : lattice.labels == 0 ? 0
-                                                   : -kInfinity;
+    const double log_total = steps > 0 ? sums.beta[lattice.first_cell] : lattice.labels == 0 ? 0 : -kInfinity;
     problem.conclude<Real>(b, has_defect ? kNaN : log_total, problem.total_is_probability());
   });
 }
@@ -83,7 +81,7 @@ duration_posteriors(const __grid_constant__ Transducer problem, PathSums sums) {
     const Place place = locate(problem.batch, cell);
     if (place.is_padding || place.outcome != RNNT_OUTCOME_OK) return;
     const DeviceDurations<Real> lattice(problem, sums, place.b);
-    const double before = sums.from_start[cell] - sums.to_end[lattice.first_cell];
+    const double before = sums.alpha[cell] - sums.beta[lattice.first_cell];
     const auto share = [&](int index) {
       const DurationArc arc = lattice.arc(index);
       return arc.exists ? posterior<Real>(before + lattice.onward(arc, place.t, place.u)) : Real{0};

@@ -12,8 +12,8 @@ constexpr int kMostSweepThreads = 512;
 
 // alpha and beta.
 struct PathSums {
-  double* from_start;
-  double* to_end;
+  double* alpha;
+  double* beta;
 };
 
 RNNT_DEVICE float log_one_plus(float x) { return log1pf(x); }

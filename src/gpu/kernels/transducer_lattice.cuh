@@ -13,8 +13,8 @@ struct DeviceLattice : Lattice<Real> {
 
   RNNT_DEVICE DeviceLattice(const Transducer& problem, const PathSums& sums, int b)
       : Lattice<Real>(problem, b),
-        alpha(sums.from_start + problem.batch.utterances[b].first_cell),
-        beta(sums.to_end + problem.batch.utterances[b].first_cell) {}
+        alpha(sums.alpha + problem.batch.utterances[b].first_cell),
+        beta(sums.beta + problem.batch.utterances[b].first_cell) {}
 
   // -1 where lane u of the step is no cell.
   RNNT_DEVICE int64_t find(int step, int u) const {
@@ -55,7 +55,7 @@ struct StepInput {
 };
 
 template <class Real>
-RNNT_DEVICE void sweep_from_start(const DeviceLattice<Real>& lattice, Neighbours& neighbours) {
+RNNT_DEVICE void sweep_alpha(const DeviceLattice<Real>& lattice, Neighbours& neighbours) {
   for (int low = 0; low <= lattice.labels; low += thread_count()) {
     const int u = low + thread_index();
     int begin = 0;
@@ -81,7 +81,7 @@ RNNT_DEVICE void sweep_from_start(const DeviceLattice<Real>& lattice, Neighbours
 
 // Returns whether this thread met a score that is NaN or +inf.
 template <class Real>
-RNNT_DEVICE bool sweep_from_end(const DeviceLattice<Real>& lattice, Neighbours& neighbours) {
+RNNT_DEVICE bool sweep_beta(const DeviceLattice<Real>& lattice, Neighbours& neighbours) {
   constexpr Real kTooLarge = kInfinity;
   bool has_defect = false;
   for (int high = lattice.labels; high >= 0; high -= thread_count()) {
@@ -116,8 +116,8 @@ sweep_transducer(Transducer problem, PathSums sums, int directions) {
   for_each_job(int64_t{problem.batch.size} * directions, [&](int64_t job) {
     const int b = static_cast<int>(job / directions);
     const DeviceLattice<Real> lattice(problem, sums, b);
-    if (job % directions == 1) return sweep_from_start(lattice, neighbours);
-    const bool has_defect = __syncthreads_or(sweep_from_end(lattice, neighbours) ? 1 : 0) != 0;
+    if (job % directions == 1) return sweep_alpha(lattice, neighbours);
+    const bool has_defect = __syncthreads_or(sweep_beta(lattice, neighbours) ? 1 : 0) != 0;
     if (thread_index() != 0) return;
     const double log_total = lattice.frames == 0 ? lattice.log_total_without_frames()
                                                  : lattice.stored_beta(0, 0) + lattice.delay_remainder();
@@ -128,7 +128,7 @@ sweep_transducer(Transducer problem, PathSums sums, int directions) {
 // A warp replaces the scores of one step by posteriors. Every path takes one of its arcs, so
 // dividing by their sum removes the rounding that alpha and beta have gathered on the way.
 template <class Real>
-RNNT_DEVICE void emit_step(const DeviceLattice<Real>& lattice, int step) {
+RNNT_DEVICE void write_posteriors(const DeviceLattice<Real>& lattice, int step) {
   const int lane = thread_index() % kWarp;
   const Lanes lanes = lattice.lanes(step);
   const double log_total = lattice.beta[0];
@@ -173,7 +173,7 @@ transducer_posteriors(Transducer problem, PathSums sums, int warps_each) {
     if (batch.utterances[b].outcome != RNNT_OUTCOME_OK) return;
     const DeviceLattice<Real> lattice(problem, sums, b);
     for (int step = static_cast<int>(warp % warps_each); step < lattice.steps(); step += warps_each)
-      emit_step(lattice, step);
+      write_posteriors(lattice, step);
   });
 }
 
