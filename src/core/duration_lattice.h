@@ -9,8 +9,8 @@
 //   u      (t, u)   b+d1    b+d2                  u       (t, u)    b      d0
 //             t     t + 1   t + 2                            t    t + 1   t + 2
 //
-// b and y are the cell's token scores, for the blank and the label. d0, d1, ... are its extras: the scores
-// of the classes that stand for the durations. A path ends with a blank from the top row that lands
+// b and y are the cell's token scores, for the blank and the label. d0, d1, ... are its duration scores:
+// those of the classes that stand for the durations. A path ends with a blank from the top row that lands
 // exactly on frame T.
 #pragma once
 
@@ -19,13 +19,13 @@
 namespace rnnt {
 
 struct DurationArc {
-  static constexpr int kNoExtra = -1;
+  static constexpr int kNoDuration = -1;
 
   bool exists;
-  int frames;       // that it advances
-  int labels;       // that it emits: 0 or 1
-  bool adds_token;  // whether its score includes the cell's b or y
-  int extra;        // the one that its score includes, or kNoExtra
+  int frames;          // that it advances
+  int labels;          // that it emits: 0 or 1
+  bool adds_token;     // whether its score includes the cell's b or y
+  int duration_index;  // the one that its score includes, or kNoDuration
 };
 
 // One utterance's lattice.
@@ -61,28 +61,28 @@ struct DurationLattice {
 
   RNNT_INLINE int64_t cell(int t, int u) const { return first_cell + int64_t{t} * pitch + u; }
   RNNT_INLINE Arcs<Real>& arcs(int64_t cell) const { return static_cast<Arcs<Real>*>(problem.arcs)[cell]; }
-  RNNT_INLINE Real* extras(int64_t cell) const { return problem.extras_of<Real>(cell); }
+  RNNT_INLINE Real* duration_scores(int64_t cell) const { return problem.duration_scores_of<Real>(cell); }
 
  private:
   // TDT's durations go with a token. A big blank is a token itself.
   RNNT_INLINE bool durations_go_with_tokens() const { return problem.kind.has_duration_softmax(); }
 
   // One of no frames would be a loop.
-  RNNT_INLINE DurationArc timed_blank(int extra) const {
-    const int duration = problem.durations[extra];
+  RNNT_INLINE DurationArc timed_blank(int duration_index) const {
+    const int duration = problem.durations[duration_index];
     return {/*exists=*/duration > 0, duration, /*labels=*/0, /*adds_token=*/durations_go_with_tokens(),
-            extra};
+            duration_index};
   }
 
-  RNNT_INLINE DurationArc timed_label(int extra) const {
-    return {/*exists=*/durations_go_with_tokens(), problem.durations[extra], /*labels=*/1,
-            /*adds_token=*/true, extra};
+  RNNT_INLINE DurationArc timed_label(int duration_index) const {
+    return {/*exists=*/durations_go_with_tokens(), problem.durations[duration_index], /*labels=*/1,
+            /*adds_token=*/true, duration_index};
   }
 
   // The regular lattice's: a blank advances one frame, and a label none.
   RNNT_INLINE DurationArc plain_arc(int emitted) const {
     return {/*exists=*/!durations_go_with_tokens(), /*frames=*/1 - emitted, emitted, /*adds_token=*/true,
-            DurationArc::kNoExtra};
+            DurationArc::kNoDuration};
   }
 };
 

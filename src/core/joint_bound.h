@@ -88,7 +88,8 @@ struct LayerSurvey {
 
 RNNT_INLINE void copy_arc_scores(const Joint& from, const Joint& to, int64_t cell) {
   static_cast<Arcs<float>*>(to.arcs)[cell] = static_cast<const Arcs<float>*>(from.arcs)[cell];
-  for (int i = 0; i < from.duration_count; ++i) to.extras_of<float>(cell)[i] = from.extras_of<float>(cell)[i];
+  for (int i = 0; i < from.duration_count; ++i)
+    to.duration_scores_of<float>(cell)[i] = from.duration_scores_of<float>(cell)[i];
 }
 
 // Whether a cell's scores are still those of a bound.
@@ -102,7 +103,7 @@ RNNT_INLINE bool is_doubtful(const Joint& problem, int64_t cell) {
 RNNT_INLINE void drop_if_doubtful(const Joint& problem, int64_t cell) {
   if (!is_doubtful(problem, cell)) return;
   static_cast<Arcs<float>*>(problem.arcs)[cell] = {0, 0};
-  for (int i = 0; i < problem.batch.big_blanks; ++i) problem.extras_of<float>(cell)[i] = 0;
+  for (int i = 0; i < problem.batch.big_blanks; ++i) problem.duration_scores_of<float>(cell)[i] = 0;
 }
 
 // The occupancies of one utterance's doubtful cells, after a sweep.

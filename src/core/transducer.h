@@ -27,22 +27,22 @@ struct Transducer : Loss {
   void* arcs;  // saved: one pair for each cell
   // Saved: for each cell, the log-score of each duration's class. The lattice replaces TDT's by their
   // gradient, and big blanks' by minus their posterior.
-  void* extras;
+  void* duration_scores;
 
-  RNNT_INLINE int first_extra_class() const {
+  RNNT_INLINE int first_duration_class() const {
     return batch.big_blanks > 0 ? batch.blank - batch.big_blanks : batch.tokens;
   }
 
   template <class Real>
-  RNNT_INLINE Real* extras_of(int64_t cell) const {
-    return static_cast<Real*>(extras) + cell * Batch::even(duration_count);
+  RNNT_INLINE Real* duration_scores_of(int64_t cell) const {
+    return static_cast<Real*>(duration_scores) + cell * Batch::even(duration_count);
   }
 
   // These two are for after the lattice.
   template <class Real>
   RNNT_INLINE Real big_blanks_posterior(int64_t cell) const {
     Real sum = 0;
-    for (int i = 0; i < batch.big_blanks; ++i) sum -= extras_of<Real>(cell)[i];
+    for (int i = 0; i < batch.big_blanks; ++i) sum -= duration_scores_of<Real>(cell)[i];
     return sum;
   }
 
@@ -61,7 +61,8 @@ inline void carve_saved(Transducer& problem, Carver& saved) {
   batch.utterances = saved.take<Utterance>(batch.size);
   problem.arcs = saved.take(batch.cells, pair_bytes);
   problem.normalisers = saved.take(batch.cells, pair_bytes);
-  problem.extras = saved.take(batch.cells, Batch::even(problem.duration_count) * real_bytes(problem.dtype));
+  problem.duration_scores =
+      saved.take(batch.cells, Batch::even(problem.duration_count) * real_bytes(problem.dtype));
   batch.labels = saved.take<int32_t>(batch.size * Batch::even(batch.max_labels));
   batch.band_starts = saved.take<int32_t>(batch.pruned ? batch.size * Batch::even(batch.max_frames) : 0);
 }

@@ -79,7 +79,8 @@ class Forward {
     tiles_ = {scratch.take<int64_t>(tiles * kBoundTile), scratch.take<const void*>(tiles), chunk_tiles,
               scratch.take<const void*>(chunk_tiles), scratch.take<void*>(chunk_tiles)};
     scores_.arcs = scratch.take<Arcs<float>>(batch_.cells);
-    scores_.extras = scratch.take<float>(checked_product(batch_.cells, Batch::even(problem_.duration_count)));
+    scores_.duration_scores =
+        scratch.take<float>(checked_product(batch_.cells, Batch::even(problem_.duration_count)));
   }
 
   void score_listed_cells() const {
@@ -111,7 +112,7 @@ class Forward {
     turn_into_starts(bounds_.row_starts, batch_.size, counts_ + kBoundRows, placement_);
   }
 
-  // Into the arcs and extras of `target`. A null list is every cell, padding too.
+  // Into the arc and duration scores of `target`. A null list is every cell, padding too.
   void score_in_full(const Joint& target, const int64_t* list, int64_t cells) const {
     const Blas blas = joiner_.blas(placement_);
     JointChunk chunk = chunk_of(capacity_, list, kFullRows);
@@ -164,7 +165,7 @@ class Forward {
   const Batch& batch_;
   const Placement& placement_;
   Joiner joiner_;
-  Joint scores_;  // the problem, with its arcs and extras where the sweeps leave them alone
+  Joint scores_;  // the problem, with its arc and duration scores where the sweeps leave them alone
   int64_t* const counts_;
   const CellList wanted_;  // the cells that get their full rows next
   const int capacity_;     // of a chunk of full rows

@@ -59,8 +59,8 @@ void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Ca
     launch("scoring arcs", transducer_scores<Storage>, teams.grid(problem.batch.cells), placement, problem,
            teams);
     if (problem.duration_count == 0) return;
-    launch("scoring durations", duration_scores<Storage>, {ceil_div(problem.batch.cells, kBlock), kBlock},
-           placement, problem);
+    launch("scoring durations", transducer_duration_scores<Storage>,
+           {ceil_div(problem.batch.cells, kBlock), kBlock}, placement, problem);
   });
   run_lattice(problem, scratch, placement);
   if (problem.gradients != nullptr) backward(problem, scratch, placement);

@@ -54,8 +54,10 @@ struct DurationGraph : DurationLattice<Real> {
     for (int i = 0; i < kind_count; ++i) {
       const DurationArc& arc = kinds[i];
       const double token = !arc.adds_token ? 0 : arc.labels == 1 ? tokens.label : tokens.blank;
-      const double extra = arc.extra == DurationArc::kNoExtra ? 0 : this->extras(place)[arc.extra];
-      visit(Arc{arc.frames, arc.labels, token + extra - this->problem.sigma});
+      const double duration = arc.duration_index == DurationArc::kNoDuration
+                                  ? 0
+                                  : this->duration_scores(place)[arc.duration_index];
+      visit(Arc{arc.frames, arc.labels, token + duration - this->problem.sigma});
     }
   }
 

@@ -11,11 +11,11 @@ namespace {
 // The last round takes every row that is left.
 constexpr int kMostRounds = 12;
 
-// The problem, with its arcs and extras where repeated sweeps leave them alone.
+// The problem, with its arc and duration scores where repeated sweeps leave them alone.
 Joint with_own_scores(Joint problem, Carver& scratch) {
   if (!may_bound(problem)) return problem;
   problem.arcs = scratch.take<Arcs<float>>(problem.batch.cells);
-  problem.extras =
+  problem.duration_scores =
       scratch.take(problem.batch.cells, Batch::even(problem.duration_count) * int64_t{sizeof(float)});
   return problem;
 }

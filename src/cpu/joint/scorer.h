@@ -9,7 +9,7 @@ namespace rnnt::cpu {
 
 class JointScorer {
  public:
-  // Only carves the scratch. The scores go to the arcs and extras of `problem`.
+  // Only carves the scratch. The scores go to the arc and duration scores of `problem`.
   JointScorer(const Joint& problem, const threads::Team& team, const KernelSet& kernels, Carver& scratch);
 
   void score_every_cell() const;

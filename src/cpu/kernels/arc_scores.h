@@ -32,21 +32,21 @@ RNNT_INLINE void normalise_arcs(const Normaliser<Real>* normalisers, Arcs<Real>*
 // Turns the logits of the durations' classes into scores, for up to a vector of rows that are `stride` apart.
 // `of_tokens` are the rows' normalisers, and to(r) is where row r's scores go.
 template <class Storage, class Real, class To>
-void score_extras(const Transducer& problem, const Storage* logits, int64_t stride,
-                  const Normaliser<Real>* of_tokens, int count, To to) {
-  const int extras = problem.duration_count;
+void score_durations(const Transducer& problem, const Storage* logits, int64_t stride,
+                     const Normaliser<Real>* of_tokens, int count, To to) {
+  const int durations = problem.duration_count;
   Normaliser<Real> own[kLanes<Real>];
   const Normaliser<Real>* normalisers = of_tokens;
   if (problem.from_logits && problem.kind.has_duration_softmax()) {
-    RowNormaliser<Storage>(extras, stride)(logits, count, own);
+    RowNormaliser<Storage>(durations, stride)(logits, count, own);
     normalisers = own;
   }
   const Vec<Real> log_sums = problem.from_logits ? log_sums_of(normalisers, count) : Vec<Real>{};
   for (int r = 0; r < count; ++r) {
     const Real peak = problem.from_logits ? normalisers[r].peak : 0;
-    for (int i = 0; i < extras; i += kLanes<Real>) {
-      store_some(to(r) + i, (load_some(logits + r * stride + i, extras - i) - peak) - log_sums[r],
-                 extras - i);
+    for (int i = 0; i < durations; i += kLanes<Real>) {
+      store_some(to(r) + i, (load_some(logits + r * stride + i, durations - i) - peak) - log_sums[r],
+                 durations - i);
     }
   }
 }

@@ -46,7 +46,7 @@ class Sweep {
   RNNT_INLINE double* alpha(int t) const { return task_.stacks_begin + int64_t{t} * lanes_; }
   RNNT_INLINE double* beta(int t) const { return alpha(lattice_.frames + t); }
 
-  // Planes of lanes: the blank's, the label's, then each extra's.
+  // Planes of lanes: the blank's, the label's, then each duration's.
   RNNT_INLINE Real* scores(int plane) const { return task_.lanes<Real>(1 + plane); }
   RNNT_INLINE Real* posteriors(int plane) const { return scores(2 + problem_.duration_count + plane); }
 
@@ -54,7 +54,8 @@ class Sweep {
     const int64_t first = lattice_.cell(t, 0);
     const int64_t pitch = Batch::even(problem_.duration_count);
     for (int plane = 0; plane < 2 + problem_.duration_count; ++plane) {
-      const Real* from = plane < 2 ? &lattice_.arcs(first).blank + plane : lattice_.extras(first) + plane - 2;
+      const Real* from =
+          plane < 2 ? &lattice_.arcs(first).blank + plane : lattice_.duration_scores(first) + plane - 2;
       const int64_t stride = plane < 2 ? 2 : pitch;
       Real* to = scores(plane);
       for (int u = 0, end = lanes_; u < end; ++u) to[u] = from[u * stride];
@@ -67,7 +68,8 @@ class Sweep {
   // Of the arc from lanes [u, u + kWidth), with u >= -1.
   RNNT_INLINE Sums score(const DurationArc& arc, int u) const {
     const Vec<Real> token = arc.adds_token ? load(scores(arc.labels) + u) : Vec<Real>{};
-    return Sums::widen(arc.extra >= 0 ? token + load(scores(2 + arc.extra) + u) : token) + -problem_.sigma;
+    return Sums::widen(arc.duration_index >= 0 ? token + load(scores(2 + arc.duration_index) + u) : token) +
+           -problem_.sigma;
   }
 
   // Calls visit(arc) for the arcs that leave frame t for a later frame, or end a path.
@@ -163,15 +165,16 @@ class Sweep {
         const Vec<Real> share = posterior<Real>(Sums::load_within(alpha(t), u, lanes_) + score(arc, u) +
                                                 landing(arc, t, u) + -log_total);
         if (arc.adds_token) store(posteriors(arc.labels) + u, load(posteriors(arc.labels) + u) + share);
-        if (arc.extra >= 0) store(posteriors(2 + arc.extra) + u, load(posteriors(2 + arc.extra) + u) - share);
+        if (arc.duration_index >= 0)
+          store(posteriors(2 + arc.duration_index) + u, load(posteriors(2 + arc.duration_index) + u) - share);
       }
     });
     for (int u = 0; problem_.kind.has_duration_softmax() && problem_.from_logits && u < lanes_; u += kWidth)
       differentiate_durations(u);
     const int64_t first = lattice_.cell(t, 0);
-    for (int extra = 0; extra < count; ++extra) {
-      const Real* gradients = posteriors(2 + extra);
-      Real* to = lattice_.extras(first) + extra;
+    for (int duration_index = 0; duration_index < count; ++duration_index) {
+      const Real* gradients = posteriors(2 + duration_index);
+      Real* to = lattice_.duration_scores(first) + duration_index;
       for (int u = 0, end = lanes_; u < end; ++u) to[u * Batch::even(count)] = gradients[u];
     }
     for (int u = 0; u < lanes_; ++u) lattice_.arcs(first + u) = {posteriors(0)[u], posteriors(1)[u]};

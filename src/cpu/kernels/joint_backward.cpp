@@ -19,12 +19,12 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
   const CellGradient<Real> gradient(problem, cell.cell, early_scale);
   const Real weight = gradient.total / sum.sum();
   const int label = cell.u < batch.utterances[cell.b].labels ? batch.labels_of(cell.b)[cell.u] : -1;
-  const Real* extras = problem.extras_of<Real>(cell.cell);
+  const Real* duration_scores = problem.duration_scores_of<Real>(cell.cell);
   const auto for_each_arc = [&](auto visit) {
     visit(batch.blank, gradient.blank);
     visit(label, gradient.label);
     for (int k = 0; k < batch.big_blanks; ++k)
-      visit(batch.blank - batch.big_blanks + k, -early_scale * extras[k]);
+      visit(batch.blank - batch.big_blanks + k, -early_scale * duration_scores[k]);
   };
 
   // Only a peak that is an arc's class has anything taken from it, and so can lose digits.
@@ -42,7 +42,7 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
     if (is_within(v, first, count)) row[v - first] = v == peak_class ? peak_gradient : row[v - first] - taken;
   });
   if (problem.clamp > 0) clamp_and_scale(row, count, static_cast<Real>(problem.clamp), scale);
-  write_duration_gradients(batch, extras, scale, row, first, count);
+  write_duration_gradients(batch, duration_scores, scale, row, first, count);
 }
 
 template <class Storage>

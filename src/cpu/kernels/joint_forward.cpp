@@ -34,7 +34,7 @@ class TileScores {
       logits[r][0] += logits[r][1];
       logits[r][1] = kMasked;
     }
-    take_extras(logits, first);
+    take_duration_logits(logits, first);
     const int vectors = vectors_for<Real>(layer_.columns - first);
     if (vectors == kPanelVectors) return add_to_softmax(logits, first, kPanelVectors);
     add_to_softmax(logits, first, vectors);
@@ -52,9 +52,9 @@ class TileScores {
     }
     normalise_arcs(normalisers, arcs_, count_);
     for (int first = 0; problem_.duration_count > 0 && first < count_; first += kLanes<Real>) {
-      score_extras(problem_, extras_[first], RNNT_MAX_DURATIONS, normalisers + first,
-                   min(kLanes<Real>, count_ - first),
-                   [&](int r) { return problem_.extras_of<Real>(cells_[first + r].cell); });
+      score_durations(problem_, duration_logits_[first], RNNT_MAX_DURATIONS, normalisers + first,
+                      min(kLanes<Real>, count_ - first),
+                      [&](int r) { return problem_.duration_scores_of<Real>(cells_[first + r].cell); });
     }
     for (int r = 0; r < count_; ++r) {
       normalisers[r].sum =
@@ -71,13 +71,13 @@ class TileScores {
   static constexpr Real kLowest = sizeof(Real) == 4 ? -__FLT_MAX__ : -__DBL_MAX__;
 
   // Copies the logits of the durations' classes, and takes TDT's out of the tokens' softmax.
-  RNNT_INLINE void take_extras(Logits& logits, int first) {
+  RNNT_INLINE void take_duration_logits(Logits& logits, int first) {
     const int count = problem_.duration_count;
     const bool are_apart = problem_.kind.has_duration_softmax();
-    const int first_extra = (are_apart ? layer_.columns : layer_.blank) - count;
-    for (int v = max(first, first_extra); v < min(first + kColumns, first_extra + count); ++v) {
+    const int first_duration = (are_apart ? layer_.columns : layer_.blank) - count;
+    for (int v = max(first, first_duration); v < min(first + kColumns, first_duration + count); ++v) {
       for (int r = 0; r < count_; ++r) {
-        extras_[r][v - first_extra] = logits[r][v - first];
+        duration_logits_[r][v - first_duration] = logits[r][v - first];
         if (are_apart) logits[r][v - first] = kMasked;
       }
     }
@@ -110,7 +110,7 @@ class TileScores {
   const int count_;
   int labels_[kJointTile];  // the column of each cell's, or -1
   Arcs<Real> arcs_[kJointTile];
-  Real extras_[kJointTile][RNNT_MAX_DURATIONS];
+  Real duration_logits_[kJointTile][RNNT_MAX_DURATIONS];
   V peaks_[kJointTile];
   V sums_[kJointTile];
   V rests_[kJointTile];  // the sums without each lane's peak

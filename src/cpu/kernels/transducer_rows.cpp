@@ -32,8 +32,9 @@ void score_run(const Transducer& problem, const RowNormaliser<Storage> normalise
     if (problem.from_logits) normalise(rows + first * stride, end - first, normalisers + first);
     for (int r = first; r < end; ++r) arcs[r] = read_arcs(r);
     if (problem.duration_count == 0) continue;
-    score_extras(problem, rows + first * stride + problem.first_extra_class(), stride, normalisers + first,
-                 end - first, [&](int r) { return problem.extras_of<Real>(run.cell + first + r); });
+    score_durations(problem, rows + first * stride + problem.first_duration_class(), stride,
+                    normalisers + first, end - first,
+                    [&](int r) { return problem.duration_scores_of<Real>(run.cell + first + r); });
   }
   if (problem.from_logits) normalise_arcs(normalisers, arcs, run.count);
 }
@@ -65,8 +66,8 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
   };
   const int blank = batch.blank;
   const int labelled = utterance.labels - run.u;
-  const Real* extras = problem.extras_of<Real>(run.cell);
-  const int64_t extra_pitch = Batch::even(problem.duration_count);
+  const Real* duration_scores = problem.duration_scores_of<Real>(run.cell);
+  const int64_t duration_pitch = Batch::even(problem.duration_count);
   // Kept cells form a band that drifts slowly, so those of the next frame lie at about the same
   // rows. Long rows leave time enough to request only the next.
   const bool rows_are_long = batch.classes * sizeof(Storage) >= 1024;
@@ -108,11 +109,13 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
           if (is_within(blank, first, count)) piece[blank - first] -= gradient.blank;
           if (is_within(label, first, count)) piece[label - first] -= gradient.label;
           if (HasDurations)
-            subtract_big_blanks(batch, extras + (kept + i) * extra_pitch, early_scale, piece, first, count);
+            subtract_big_blanks(batch, duration_scores + (kept + i) * duration_pitch, early_scale, piece,
+                                first, count);
         },
         [=, &batch](int i, Real* piece, int first, int count) {
           if (HasDurations)
-            write_duration_gradients(batch, extras + (kept + i) * extra_pitch, scale, piece, first, count);
+            write_duration_gradients(batch, duration_scores + (kept + i) * duration_pitch, scale, piece,
+                                     first, count);
         });
   }
 }

@@ -18,7 +18,8 @@ struct DeviceDurations : DurationLattice<Real> {
   RNNT_DEVICE double score(const DurationArc& arc, int64_t cell) const {
     const Arcs<Real> tokens = this->arcs(cell);
     const Real token = !arc.adds_token ? 0 : arc.labels == 0 ? tokens.blank : tokens.label;
-    return (arc.extra >= 0 ? token + this->extras(cell)[arc.extra] : token) - this->problem.sigma;
+    return (arc.duration_index >= 0 ? token + this->duration_scores(cell)[arc.duration_index] : token) -
+           this->problem.sigma;
   }
 
   // Of the paths from (t, u) to the end that begin with this arc.
@@ -97,17 +98,17 @@ duration_posteriors(const __grid_constant__ Transducer problem, PathSums sums) {
     // A confident duration gets minus the sum of the others; see kConfidentSum.
     int confident = -1;
     Real others = 0;
-    for (int extra = 0; extra < problem.duration_count; ++extra) {
-      Real& value = lattice.extras(cell)[extra];
+    for (int duration_index = 0; duration_index < problem.duration_count; ++duration_index) {
+      Real& value = lattice.duration_scores(cell)[duration_index];
       if (has_softmax && value > static_cast<Real>(kConfidentScore)) {
-        confident = extra;
+        confident = duration_index;
         continue;
       }
-      value = (has_softmax ? fast_exp(value) * (totals.blank + totals.label) : 0) - share(extra) -
-              share(problem.duration_count + extra);
+      value = (has_softmax ? fast_exp(value) * (totals.blank + totals.label) : 0) - share(duration_index) -
+              share(problem.duration_count + duration_index);
       others += value;
     }
-    if (confident >= 0) lattice.extras(cell)[confident] = 0 - others;
+    if (confident >= 0) lattice.duration_scores(cell)[confident] = 0 - others;
     lattice.arcs(cell) = totals;
   });
 }

@@ -83,7 +83,7 @@ joint_logit_gradients(Joint problem, JointLayer layer, JointChunk chunk, RealOf<
     __syncwarp();
     const int v = lane == 0   ? label_at(problem.batch, place)
                   : lane == 1 ? problem.batch.blank
-                              : problem.first_extra_class() + lane - 2;
+                              : problem.first_duration_class() + lane - 2;
     const bool corrects = v >= 0 && lane < 2 + problem.duration_count;
     const bool is_token = corrects && v < problem.batch.tokens;
     const Real logit = is_token ? logits[v] + static_cast<const Real*>(layer.bias)[v] : 0;
@@ -95,7 +95,7 @@ joint_logit_gradients(Joint problem, JointLayer layer, JointChunk chunk, RealOf<
     if (!corrects) return;
     gradients[v] = encode<Storage>(
         is_token ? row_gradient.finished(balances ? balance : row_gradient.softmax_term(logit) - taken)
-                 : row_gradient.scale * arcs.extras[v - problem.batch.tokens]);
+                 : row_gradient.scale * arcs.duration_scores[v - problem.batch.tokens]);
   });
 }
 

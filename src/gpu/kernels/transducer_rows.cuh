@@ -33,7 +33,7 @@ template <class Real, class LogitOf>
 RNNT_DEVICE void score_durations(const Transducer& problem, int64_t cell, Normaliser<Real> normaliser,
                                  LogitOf logit_of) {
   if (problem.duration_count == 0) return;
-  const int first = problem.first_extra_class();
+  const int first = problem.first_duration_class();
   if (problem.from_logits && problem.kind.has_duration_softmax()) {
     RunningSum<Real> running;
     for (int i = 0; i < problem.duration_count; ++i) running.add(logit_of(first + i));
@@ -41,28 +41,28 @@ RNNT_DEVICE void score_durations(const Transducer& problem, int64_t cell, Normal
   }
   const Real log_sum = log_sum_of(normaliser);
   for (int i = 0; i < problem.duration_count; ++i)
-    problem.extras_of<Real>(cell)[i] = logit_of(first + i) - normaliser.peak - log_sum;
+    problem.duration_scores_of<Real>(cell)[i] = logit_of(first + i) - normaliser.peak - log_sum;
 }
 
 // What a cell's arcs take from the gradient of each token, before the scale.
 template <class Real, bool HasDurations>
 struct CellArcs {
   CellGradient<Real> gradient;
-  const Real* extras;
+  const Real* duration_scores;
   int blank;
   int label;
   int big_blanks;
 
   RNNT_DEVICE CellArcs(const Transducer& problem, int64_t cell, const Place& place)
       : gradient(problem, cell, 1),
-        extras(problem.extras_of<Real>(cell)),
+        duration_scores(problem.duration_scores_of<Real>(cell)),
         blank(problem.batch.blank),
         label(label_at(problem.batch, place)),
         big_blanks(HasDurations ? problem.batch.big_blanks : 0) {}
 
   RNNT_DEVICE Real operator()(int v) const {
     if (HasDurations && is_within(v, blank - big_blanks, big_blanks))
-      return -extras[v - (blank - big_blanks)];
+      return -duration_scores[v - (blank - big_blanks)];
     return v == blank ? gradient.blank : v == label ? gradient.label : 0;
   }
 };
@@ -87,7 +87,7 @@ transducer_scores(Transducer problem, RowTeams team) {
 // A thread to a cell, after its tokens have been normalised.
 template <class Storage>
 RNNT_KERNEL(kBlock, 3)
-duration_scores(Transducer problem) {
+transducer_duration_scores(Transducer problem) {
   using Real = RealOf<Storage>;
   for_each_job(ceil_div(problem.batch.cells, kBlock), [&](int64_t job) {
     const int64_t cell = job * kBlock + thread_index();
@@ -118,7 +118,7 @@ transducer_gradients(Transducer problem, RowTeams team) {
     const CellArcs<Real, HasDurations> arcs(problem, cell, place);
     const RowGradient<Real> row_gradient(problem, cell, place.b, arcs.gradient.total);
     balance.template write<HasDurations>(problem, to, row, cell, team, row_gradient, arcs, [&](int v) {
-      return row_gradient.scale * arcs.extras[v - batch.tokens];
+      return row_gradient.scale * arcs.duration_scores[v - batch.tokens];
     });
   });
 }
