@@ -10,7 +10,7 @@
 // normaliser is therefore at most the true one, and each arc score is an upper bound.
 //
 // A sweep of the lattice then says how likely each cell could be, and the likely ones get their full rows.
-// That repeats until the cells that still have only a bound, which are called doubtful, hold a share e of
+// That repeats until the cells that still have only a bound, which are called bound-only, hold a share e of
 // the total that is below kCostTolerance. All other paths have their true weight, so the true total is
 // within a factor of 1 - e of the one found, whatever the weights. Only the speed depends on them.
 #pragma once
@@ -28,8 +28,8 @@ constexpr int kMeanColumns = 2;
 // Any classes may be left out of the mean, and one with a lower bias than this would only drag it down.
 constexpr double kMaskingBias = -64;
 
-// In place of a normaliser's sum, which is never negative, it marks a doubtful cell.
-constexpr float kDoubtful = -1;
+// In place of a normaliser's sum, which is never negative, it marks a bound-only cell.
+constexpr float kBoundOnly = -1;
 
 // The columns of an utterance's bound.
 RNNT_INLINE int bound_columns(const Joint& problem, int distinct_labels) {
@@ -46,7 +46,7 @@ RNNT_INLINE bool may_bound(const Joint& problem) {
 }
 
 // What the bounds need to know of some classes, besides the sum of their weights.
-struct LayerSurvey {
+struct WeightStatistics {
   // Of the tokens that are not masked, which make up the mean.
   double bias_sum = 0;
   double tokens = 0;
@@ -54,7 +54,7 @@ struct LayerSurvey {
   double weight_magnitudes = 0;
   double positive_biases = 0;
 
-  RNNT_INLINE void add(const LayerSurvey& other) {
+  RNNT_INLINE void add(const WeightStatistics& other) {
     bias_sum += other.bias_sum;
     tokens += other.tokens;
     weight_magnitudes += other.weight_magnitudes;
@@ -94,20 +94,20 @@ RNNT_INLINE void copy_arc_scores(const Joint& from, const Joint& to, int64_t cel
 
 // Whether a cell's scores are still those of a bound.
 template <class Real = float>
-RNNT_INLINE bool is_doubtful(const Joint& problem, int64_t cell) {
-  return static_cast<const Normaliser<Real>*>(problem.normalisers)[cell].sum == kDoubtful;
+RNNT_INLINE bool is_bound_only(const Joint& problem, int64_t cell) {
+  return static_cast<const Normaliser<Real>*>(problem.normalisers)[cell].sum == kBoundOnly;
 }
 
 // After the last sweep. Such a cell has no true normaliser, so backward must not visit it, whatever its
 // floor.
-RNNT_INLINE void drop_if_doubtful(const Joint& problem, int64_t cell) {
-  if (!is_doubtful(problem, cell)) return;
+RNNT_INLINE void drop_if_bound_only(const Joint& problem, int64_t cell) {
+  if (!is_bound_only(problem, cell)) return;
   static_cast<Arcs<float>*>(problem.arcs)[cell] = {0, 0};
   for (int i = 0; i < problem.batch.big_blanks; ++i) problem.duration_scores_of<float>(cell)[i] = 0;
 }
 
-// The occupancies of one utterance's doubtful cells, after a sweep.
-struct Doubt {
+// The occupancies of one utterance's bound-only cells, after a sweep.
+struct BoundOnlyMass {
   // Thresholds that no cell passes, and that all do.
   static constexpr double kNoCell = kInfinity;
   static constexpr double kEveryCell = -1;
@@ -120,17 +120,17 @@ struct Doubt {
     largest = max(largest, occupancy);
   }
 
-  // Decides, with is_wanted, which doubtful cells get their full rows next. `outcome` is the sweep's.
+  // Decides, with is_wanted, which bound-only cells get their full rows next. `outcome` is the sweep's.
   RNNT_INLINE double threshold(const Joint& problem, int outcome, bool is_last_round) const {
     // If even the upper bounds leave no path, there is none.
     if (outcome == RNNT_OUTCOME_NO_PATH) return kNoCell;
     if (outcome != RNNT_OUTCOME_OK) return kEveryCell;
     // A raised floor changes the gradient, but not the rows that are computed, nor so the cost.
     const double floor = min(problem.floor, kDefaultFloor);
-    // Backward reads the normaliser of every cell above the floor, so none of those may be doubtful.
+    // Backward reads the normaliser of every cell above the floor, so none of those may be bound-only.
     if (total < kCostTolerance && largest < floor) return kNoCell;
-    // A true score is lower than its bound, which shifts weight to the doubtful neighbours. The margin takes
-    // those along, and so saves rounds.
+    // A true score is lower than its bound, which shifts weight to the bound-only neighbours. The margin
+    // takes those along, and so saves rounds.
     constexpr double kMargin = 0x1p-4;
     return is_last_round ? kEveryCell : kMargin * min(floor, largest);
   }
@@ -138,7 +138,7 @@ struct Doubt {
 
 // A sweep whose outcome is not OK leaves no occupancies, and then the threshold is all that counts.
 RNNT_INLINE bool is_wanted(double occupancy, double threshold) {
-  return threshold == Doubt::kEveryCell || occupancy > threshold;
+  return threshold == BoundOnlyMass::kEveryCell || occupancy > threshold;
 }
 
 // Calls `use` with a value of the element type, unless that is float64, which is never bounded.

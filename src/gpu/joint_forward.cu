@@ -65,9 +65,9 @@ class Forward {
     bounds_.layer = {columns, scratch.take(all_columns, hidden_bytes()), scratch.take<float>(all_columns),
                      scratch.take<float>(all_columns),
                      scratch.take<int32_t>(int64_t{batch_.size} * batch_.classes)};
-    bounds_.survey_count = static_cast<int>(ceil_div(batch_.classes, kSurveyClasses));
-    bounds_.surveys = scratch.take<LayerSurvey>(bounds_.survey_count);
-    bounds_.weight_sums = scratch.take<double>(int64_t{bounds_.survey_count} * joiner_.operands().width);
+    bounds_.class_blocks = static_cast<int>(ceil_div(batch_.classes, kStatisticsClasses));
+    bounds_.statistics = scratch.take<WeightStatistics>(bounds_.class_blocks);
+    bounds_.weight_sums = scratch.take<double>(int64_t{bounds_.class_blocks} * joiner_.operands().width);
     bounds_.class_of_column = scratch.take<int32_t>(all_columns);
     bounds_.is_bounded = scratch.take<int32_t>(batch_.size);
     bounds_.row_starts = scratch.take<int64_t>(batch_.size + int64_t{1});
@@ -98,14 +98,14 @@ class Forward {
     sweep_scores();
     for (int round = 1; round <= kMostDeviceRounds && refine(round == kMostDeviceRounds); ++round)
       sweep_scores();
-    launch("dropping doubtful cells", drop_doubtful_cells, each_cell(), placement_, problem_);
+    launch("dropping bound-only cells", drop_bound_only_cells, each_cell(), placement_, problem_);
   }
 
   void build_each_bound() const {
     with_narrow_storage(problem_.dtype, [&](auto storage) {
       using Storage = decltype(storage);
-      launch("surveying the weights", survey_classes<Storage>, whole_blocks(bounds_.survey_count), placement_,
-             problem_, joiner_.operands().width, joiner_.layer(), bounds_);
+      launch("gathering weight statistics", gather_statistics<Storage>, whole_blocks(bounds_.class_blocks),
+             placement_, problem_, joiner_.operands().width, joiner_.layer(), bounds_);
       launch("building bounds", build_bounds<Storage>, whole_blocks(batch_.size), placement_, problem_,
              joiner_.operands(), joiner_.layer(), bounds_);
     });
@@ -152,7 +152,7 @@ class Forward {
 
   // False if every utterance is settled.
   bool refine(bool is_last_round) const {
-    launch("weighing doubtful cells", choose_thresholds, whole_blocks(batch_.size), placement_, problem_,
+    launch("weighing bound-only cells", choose_thresholds, whole_blocks(batch_.size), placement_, problem_,
            is_last_round, thresholds_);
     list_cells(problem_, IsWanted{thresholds_}, wanted_, counts_ + kFullRows, placement_);
     int64_t cells = 0;

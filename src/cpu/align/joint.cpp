@@ -1,7 +1,7 @@
 // The best path through the fused joiner's lattice.
 //
-// A doubtful cell's arcs are upper bounds (see core/joint_bound.h), so no path is better than it seems. Once
-// the path that seems best has only cells with full rows, its score is true, and it is the best.
+// A bound-only cell's arcs are upper bounds (see core/joint_bound.h), so no path is better than it seems.
+// Once the path that seems best has only cells with full rows, its score is true, and it is the best.
 #include <cmath>
 
 #include "cpu/align/best_path.h"
@@ -63,15 +63,15 @@ class Aligner {
     const double rounding = 0x1p-30 * (1 + std::abs(best));
     // True scores are lower, so the paths just behind may be next. Taking them along saves rounds.
     const double margin = rounding + std::ldexp(1, round);
-    bool is_best_doubtful = wants_all;
+    bool is_best_bound_only = wants_all;
     int64_t count = 0;
     for_each_cell(problem_, b, [&](const JointCell& cell) {
-      if (!is_doubtful(problem_, cell.cell)) return;
+      if (!is_bound_only(problem_, cell.cell)) return;
       const double behind = wants_all ? 0 : best - (from_start_[cell.cell] + to_end_[cell.cell]);
-      is_best_doubtful |= behind <= rounding;
+      is_best_bound_only |= behind <= rounding;
       if (wants_all || behind <= margin) wanted[count++] = cell.cell;
     });
-    return is_best_doubtful ? count : 0;
+    return is_best_bound_only ? count : 0;
   }
 
   const JointAlignment& problem_;

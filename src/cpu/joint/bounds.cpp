@@ -12,8 +12,8 @@ JointBounds::JointBounds(const Joint& problem, Carver& scratch)
   if (!enabled_) return;
   const Batch& batch = problem.batch;
   blocks_ = whole_panels(batch.classes) / kJointColumns;
-  surveys_ = scratch.take<JointSurvey>(blocks_);
-  survey_sums_ = scratch.take<double>(int64_t{blocks_} * whole_panels(problem.width));
+  statistics_ = scratch.take<JointStatistics>(blocks_);
+  weight_sums_ = scratch.take<double>(int64_t{blocks_} * whole_panels(problem.width));
   layers_ = scratch.take<JointLayer>(batch.size);
   class_capacity_ = bound_columns(problem, batch.max_labels);
   classes_ = scratch.take<int32_t>(batch.size * class_capacity_);
@@ -23,19 +23,19 @@ JointBounds::JointBounds(const Joint& problem, Carver& scratch)
   panels_ = carve_panels(problem, batch.size * column_capacity_, scratch);
 }
 
-void JointBounds::survey(const KernelSet& kernels, int first_class) const {
+void JointBounds::gather_statistics(const KernelSet& kernels, int first_class) const {
   if (!enabled_) return;
   const int64_t block = first_class / kJointColumns;
-  surveys_[block].weight_sums = survey_sums_ + block * whole_panels(problem_.width);
-  kernels.joint_survey(problem_, first_class, surveys_[block]);
+  statistics_[block].weight_sums = weight_sums_ + block * whole_panels(problem_.width);
+  kernels.joint_statistics(problem_, first_class, statistics_[block]);
 }
 
 void JointBounds::build(const KernelSet& kernels, const threads::Team& team,
                         const PerThreadScratch& thread_scratch) const {
   if (!enabled_) return;
-  JointSurvey total{};
+  JointStatistics total{};
   // As a task, for the kernels' rounding mode.
-  team.for_each(1, [&](int64_t /*index*/, int /*thread*/) { total = total_survey(); });
+  team.for_each(1, [&](int64_t /*index*/, int /*thread*/) { total = total_statistics(); });
   team.for_each(problem_.batch.size, [&](int64_t index, int thread) {
     const int b = static_cast<int>(index);
     int32_t* classes = classes_ + b * class_capacity_;
@@ -48,9 +48,9 @@ void JointBounds::build(const KernelSet& kernels, const threads::Team& team,
 }
 
 // Adds the blocks in order, so that the sums do not depend on the threads. They end in the first one's place.
-JointSurvey JointBounds::total_survey() const {
-  JointSurvey total = surveys_[0];
-  for (const JointSurvey* block = surveys_ + 1; block != surveys_ + blocks_; ++block) {
+JointStatistics JointBounds::total_statistics() const {
+  JointStatistics total = statistics_[0];
+  for (const JointStatistics* block = statistics_ + 1; block != statistics_ + blocks_; ++block) {
     for (int d = 0; d < problem_.width; ++d) total.weight_sums[d] += block->weight_sums[d];
     total.add(*block);
   }

@@ -12,7 +12,7 @@ class JointBounds {
   JointBounds(const Joint& problem, Carver& scratch);
 
   // First this, for the kJointColumns classes from each multiple of that; then build.
-  void survey(const KernelSet& kernels, int first_class) const;
+  void gather_statistics(const KernelSet& kernels, int first_class) const;
   void build(const KernelSet& kernels, const threads::Team& team,
              const PerThreadScratch& thread_scratch) const;
 
@@ -20,14 +20,14 @@ class JointBounds {
   const JointLayer* of(int b) const { return enabled_ && layers_[b].is_bound() ? layers_ + b : nullptr; }
 
  private:
-  JointSurvey total_survey() const;
+  JointStatistics total_statistics() const;
   JointLayer choose_classes(int b, int32_t* classes) const;
 
   const Joint& problem_;
   bool enabled_;
   int blocks_ = 0;  // of kJointColumns classes
-  JointSurvey* surveys_ = nullptr;
-  double* survey_sums_ = nullptr;
+  JointStatistics* statistics_ = nullptr;
+  double* weight_sums_ = nullptr;
 
   // One of each for every utterance.
   JointLayer* layers_ = nullptr;

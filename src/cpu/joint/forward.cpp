@@ -58,19 +58,19 @@ class Forward {
   }
 
   int64_t choose_cells(int b, int round, int64_t* wanted) const {
-    Doubt doubt;
+    BoundOnlyMass mass;
     for_each_cell(problem_, b, [&](const JointCell& cell) {
-      if (is_doubtful(problem_, cell.cell)) doubt.add(problem_.occupancy<float>(cell.cell));
+      if (is_bound_only(problem_, cell.cell)) mass.add(problem_.occupancy<float>(cell.cell));
     });
     const double threshold =
-        doubt.threshold(problem_, problem_.batch.utterances[b].outcome, round == kMostRounds);
-    if (threshold == Doubt::kNoCell) {
-      for_each_cell(problem_, b, [&](const JointCell& cell) { drop_if_doubtful(problem_, cell.cell); });
+        mass.threshold(problem_, problem_.batch.utterances[b].outcome, round == kMostRounds);
+    if (threshold == BoundOnlyMass::kNoCell) {
+      for_each_cell(problem_, b, [&](const JointCell& cell) { drop_if_bound_only(problem_, cell.cell); });
       return 0;
     }
     int64_t count = 0;
     for_each_cell(problem_, b, [&](const JointCell& cell) {
-      if (is_doubtful(problem_, cell.cell) && is_wanted(problem_.occupancy<float>(cell.cell), threshold))
+      if (is_bound_only(problem_, cell.cell) && is_wanted(problem_.occupancy<float>(cell.cell), threshold))
         wanted[count++] = cell.cell;
     });
     return count;

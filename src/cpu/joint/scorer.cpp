@@ -54,7 +54,7 @@ void JointScorer::pack_weights() const {
   team_.for_each(ceil_div(batch_.classes, kJointColumns), [&](int64_t block, int /*thread*/) {
     const int first = static_cast<int>(block) * kJointColumns;
     kernels_.joint_pack(problem_, all, first);
-    bounds_.survey(kernels_, first);
+    bounds_.gather_statistics(kernels_, first);
   });
   bounds_.build(kernels_, team_, thread_scratch_);
 }
@@ -108,7 +108,7 @@ void JointScorer::score_wanted_cells(int utterances) const {
 int64_t JointScorer::count_full_rows(int b) const {
   int64_t full = 0;
   for_each_cell(problem_, b, [&](const JointCell& cell) {
-    full += is_bounded(b) && is_doubtful(problem_, cell.cell) ? 0 : 1;
+    full += is_bounded(b) && is_bound_only(problem_, cell.cell) ? 0 : 1;
   });
   return full;
 }

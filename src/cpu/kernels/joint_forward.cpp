@@ -58,7 +58,7 @@ class TileScores {
     }
     for (int r = 0; r < count_; ++r) {
       normalisers[r].sum =
-          layer_.is_bound() ? kDoubtful : JointSum<Real>::of(normalisers[r].sum, rests[r]).saved;
+          layer_.is_bound() ? kBoundOnly : JointSum<Real>::of(normalisers[r].sum, rests[r]).saved;
       static_cast<Normaliser<Real>*>(problem_.normalisers)[cells_[r].cell] = normalisers[r];
       static_cast<Arcs<Real>*>(problem_.arcs)[cells_[r].cell] = arcs_[r];
     }

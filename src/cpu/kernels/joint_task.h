@@ -63,7 +63,7 @@ struct JointLayer {
   RNNT_INLINE bool is_bound() const { return label_columns != nullptr; }
 };
 
-struct JointSurvey : LayerSurvey {
+struct JointStatistics : WeightStatistics {
   double* weight_sums;  // D of them, for the mean
 };
 

@@ -89,28 +89,28 @@ RNNT_INLINE bool is_in_mean(const Joint& problem, int v, const ClassRow<Storage>
 // Adds a class to the sums of the mean, or with a sign of -1 takes it out.
 template <class Storage>
 RNNT_INLINE void add_to_mean(const Joint& problem, const ClassRow<Storage>& row, int sign,
-                             JointSurvey& survey) {
+                             JointStatistics& statistics) {
   using Sums = LogSums<float>;
   for (int d = 0; d < problem.width; d += kLanes<float>) {
     const Floats weights = row.load(d, problem.width) * static_cast<float>(sign);
-    (Sums::load(survey.weight_sums + d) + Sums::widen(weights)).store(survey.weight_sums + d);
+    (Sums::load(statistics.weight_sums + d) + Sums::widen(weights)).store(statistics.weight_sums + d);
   }
-  survey.bias_sum += sign * double{row.bias};
-  survey.tokens += sign;
+  statistics.bias_sum += sign * double{row.bias};
+  statistics.tokens += sign;
 }
 
 template <class Storage>
-void survey_classes(const Joint& problem, int first, JointSurvey& survey) {
-  fill(survey.weight_sums, whole_panels(problem.width), 0.0);
-  survey = {{}, survey.weight_sums};
+void gather_statistics(const Joint& problem, int first, JointStatistics& statistics) {
+  fill(statistics.weight_sums, whole_panels(problem.width), 0.0);
+  statistics = {{}, statistics.weight_sums};
   for (int v = first; v < min(first + kJointColumns, problem.batch.classes); ++v) {
     const auto row = ClassRow<Storage>::of(problem, v);
-    if (is_in_mean(problem, v, row)) add_to_mean(problem, row, 1, survey);
+    if (is_in_mean(problem, v, row)) add_to_mean(problem, row, 1, statistics);
     Floats magnitudes{};
     for (int d = 0; d < problem.width; d += kLanes<float>)
       magnitudes += magnitude(row.load(d, problem.width));
-    survey.weight_magnitudes += sum_of_lanes(magnitudes)[0];
-    survey.positive_biases += row.bias <= 0 ? 0 : row.bias;
+    statistics.weight_magnitudes += sum_of_lanes(magnitudes)[0];
+    statistics.positive_biases += row.bias <= 0 ? 0 : row.bias;
   }
 }
 
@@ -142,7 +142,7 @@ double largest_hidden(const Joint& problem, int b) {
 // Writes the mean of the weights in `rest` as two rows, the second being what the first could not hold, and
 // returns the mean class's bias.
 template <class Storage>
-float make_mean(const Joint& problem, const JointSurvey& rest, double largest_hidden, Storage* high,
+float make_mean(const Joint& problem, const JointStatistics& rest, double largest_hidden, Storage* high,
                 Storage* low) {
   using Sums = LogSums<float>;
   const double share = 1.0 / rnnt::max(rest.tokens, 1.0);
@@ -160,12 +160,12 @@ float make_mean(const Joint& problem, const JointSurvey& rest, double largest_hi
 }
 
 template <class Storage>
-bool pack_bound(const Joint& problem, int b, const JointSurvey& whole, const int32_t* classes,
+bool pack_bound(const Joint& problem, int b, const JointStatistics& whole, const int32_t* classes,
                 const JointLayer& bound, const JointScratch& scratch) {
   const double hidden = largest_hidden<Storage>(problem, b);
   if (!whole.logits_are_safe(hidden)) return false;
 
-  JointSurvey rest = whole;
+  JointStatistics rest = whole;
   rest.weight_sums = static_cast<double*>(scratch.tile);
   for (int d = 0; d < whole_panels(problem.width); ++d) rest.weight_sums[d] = whole.weight_sums[d];
   for (int i = 0; i < bound.columns - kMeanColumns; ++i) {
@@ -196,16 +196,17 @@ void joint_pack(const Joint& problem, const JointSlab& slab, int first_column) {
   });
 }
 
-void joint_survey(const Joint& problem, int first_class, JointSurvey& survey) {
-  with_narrow_storage(problem.dtype,
-                      [&](auto storage) { survey_classes<decltype(storage)>(problem, first_class, survey); });
+void joint_statistics(const Joint& problem, int first_class, JointStatistics& statistics) {
+  with_narrow_storage(problem.dtype, [&](auto storage) {
+    gather_statistics<decltype(storage)>(problem, first_class, statistics);
+  });
 }
 
-bool joint_pack_bound(const Joint& problem, int b, const JointSurvey& survey, const int32_t* classes,
+bool joint_pack_bound(const Joint& problem, int b, const JointStatistics& statistics, const int32_t* classes,
                       const JointLayer& bound, const JointScratch& scratch) {
   bool packed = false;
   with_narrow_storage(problem.dtype, [&](auto storage) {
-    packed = pack_bound<decltype(storage)>(problem, b, survey, classes, bound, scratch);
+    packed = pack_bound<decltype(storage)>(problem, b, statistics, classes, bound, scratch);
   });
   return packed;
 }

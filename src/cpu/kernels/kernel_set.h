@@ -19,10 +19,10 @@ using SweepKernel = void(const Problem& problem, const SweepTask& task);
 // kJointColumns classes of a slab, counted from its first.
 using JointPack = void(const Joint& problem, const JointSlab& slab, int first_column);
 // Of kJointColumns classes.
-using JointSurveyKernel = void(const Joint& problem, int first_class, JointSurvey& survey);
+using JointStatisticsKernel = void(const Joint& problem, int first_class, JointStatistics& statistics);
 // Fills the panels of utterance b's bound. False, with nothing filled, unless its logits are safe.
-using JointPackBound = bool(const Joint& problem, int b, const JointSurvey& survey, const int32_t* classes,
-                            const JointLayer& bound, const JointScratch& scratch);
+using JointPackBound = bool(const Joint& problem, int b, const JointStatistics& statistics,
+                            const int32_t* classes, const JointLayer& bound, const JointScratch& scratch);
 // At most a tile of cells.
 using JointScores = void(const Joint& problem, const JointLayer& layer, const JointScratch& scratch,
                          const JointCell* cells, int count);
@@ -47,7 +47,7 @@ RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 
 // Those of joint_*.cpp, which alone gain from bfloat16 instructions.
 #define RNNT_FOR_EACH_JOINT_KERNEL(KERNEL)        \
   KERNEL(JointPack, joint_pack)                   \
-  KERNEL(JointSurveyKernel, joint_survey)         \
+  KERNEL(JointStatisticsKernel, joint_statistics) \
   KERNEL(JointPackBound, joint_pack_bound)        \
   KERNEL(JointScores, joint_scores)               \
   KERNEL(JointDifferentiate, joint_differentiate) \

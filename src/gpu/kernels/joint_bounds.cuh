@@ -6,16 +6,16 @@
 
 namespace rnnt::gpu {
 
-// The classes that one block surveys.
-constexpr int kSurveyClasses = 64;
+// The classes whose statistics one block gathers.
+constexpr int kStatisticsClasses = 64;
 // The rows that one product multiplies by one utterance's bound.
 constexpr int kBoundTile = 128;
 
 struct Bounds {
   JointLayer layer;
-  int survey_count;
-  LayerSurvey* surveys;
-  double* weight_sums;       // (surveys, width), for the mean
+  int class_blocks;
+  WeightStatistics* statistics;
+  double* weight_sums;       // (class_blocks, width), for the mean
   int32_t* class_of_column;  // (B, columns)
   int32_t* is_bounded;       // (B)
   int64_t* row_starts;       // (B + 1): each utterance's rows, whole tiles of them; then where they start
@@ -32,10 +32,10 @@ RNNT_DEVICE float weight_of(const JointLayer& full, int width, int v, int d) {
 
 template <class Storage>
 RNNT_KERNEL(kBlock, 3)
-survey_classes(Joint problem, int width, JointLayer full, Bounds bounds) {
-  for_each_job(bounds.survey_count, [&](int64_t job) {
-    const int first = static_cast<int>(job) * kSurveyClasses;
-    const int end = min(first + kSurveyClasses, problem.batch.classes);
+gather_statistics(Joint problem, int width, JointLayer full, Bounds bounds) {
+  for_each_job(bounds.class_blocks, [&](int64_t job) {
+    const int first = static_cast<int>(job) * kStatisticsClasses;
+    const int end = min(first + kStatisticsClasses, problem.batch.classes);
     float magnitudes = 0;
     for (int d = thread_index(); d < width; d += kBlock) {
       double sum = 0;
@@ -50,9 +50,9 @@ survey_classes(Joint problem, int width, JointLayer full, Bounds bounds) {
     const int v = first + thread_index();
     const double bias = v < end ? static_cast<const float*>(full.bias)[v] : 0;
     const bool counts = v < end && is_in_mean(full, v);
-    const LayerSurvey survey{sum_of_block(counts ? bias : 0), sum_of_block(counts ? 1.0 : 0),
-                             sum_of_block(double{magnitudes}), sum_of_block(bias <= 0 ? 0 : bias)};
-    if (thread_index() == 0) bounds.surveys[job] = survey;
+    const WeightStatistics statistics{sum_of_block(counts ? bias : 0), sum_of_block(counts ? 1.0 : 0),
+                                      sum_of_block(double{magnitudes}), sum_of_block(bias <= 0 ? 0 : bias)};
+    if (thread_index() == 0) bounds.statistics[job] = statistics;
   });
 }
 
@@ -77,7 +77,7 @@ class BoundBuilder {
   RNNT_DEVICE bool build() const {
     const int columns = choose_classes();
     if (columns > most_bound_columns(problem_)) return false;
-    const LayerSurvey rest = survey_the_rest(columns);
+    const WeightStatistics rest = statistics_of_the_rest(columns);
     const double hidden = largest_hidden();
     // This engine rounds the hidden layer to the dtype, in which it could overflow.
     constexpr double kLargestFloat16 = 65504;
@@ -113,10 +113,10 @@ class BoundBuilder {
     return kMeanColumns + static_cast<int>(chosen);
   }
 
-  // The whole layer's survey, with the chosen classes taken out of the mean.
-  RNNT_DEVICE LayerSurvey survey_the_rest(int columns) const {
-    LayerSurvey own{};
-    for (int i = thread_index(); i < bounds_.survey_count; i += kBlock) own.add(bounds_.surveys[i]);
+  // The whole layer's statistics, with the chosen classes taken out of the mean.
+  RNNT_DEVICE WeightStatistics statistics_of_the_rest(int columns) const {
+    WeightStatistics own{};
+    for (int i = thread_index(); i < bounds_.class_blocks; i += kBlock) own.add(bounds_.statistics[i]);
     for (int column = kMeanColumns + thread_index(); column < columns; column += kBlock) {
       if (!is_in_mean(full_, classes_[column])) continue;
       own.bias_sum -= static_cast<const float*>(full_.bias)[classes_[column]];
@@ -154,13 +154,13 @@ class BoundBuilder {
   }
 
   // The second column holds what the first could not. Returns the sum of what neither could.
-  RNNT_DEVICE double write_mean_weights(int columns, const LayerSurvey& rest) const {
+  RNNT_DEVICE double write_mean_weights(int columns, const WeightStatistics& rest) const {
     const int width = operands_.width;
     double residual = 0;
     for (int d = thread_index(); d < width; d += kBlock) {
       double sum = 0;
 #pragma unroll 8
-      for (int64_t i = 0; i < bounds_.survey_count; ++i) sum += bounds_.weight_sums[i * width + d];
+      for (int64_t i = 0; i < bounds_.class_blocks; ++i) sum += bounds_.weight_sums[i * width + d];
 #pragma unroll 4
       for (int column = kMeanColumns; column < columns; ++column) {
         const float weight = weight_of<Storage>(full_, width, classes_[column], d);

@@ -30,8 +30,8 @@ static RNNT_KERNEL(kBlock, 3) copy_scores(Joint from, Joint to) {
   for_each_cell(from.batch, [&](int64_t cell) { copy_arc_scores(from, to, cell); });
 }
 
-static RNNT_KERNEL(kBlock, 3) drop_doubtful_cells(Joint problem) {
-  for_each_cell(problem.batch, [&](int64_t cell) { drop_if_doubtful(problem, cell); });
+static RNNT_KERNEL(kBlock, 3) drop_bound_only_cells(Joint problem) {
+  for_each_cell(problem.batch, [&](int64_t cell) { drop_if_bound_only(problem, cell); });
 }
 
 // Before the first sweep.
@@ -48,20 +48,20 @@ struct IsWanted {
   const double* thresholds;
 
   RNNT_DEVICE bool operator()(const Joint& problem, int64_t cell, const Place& place) const {
-    return is_doubtful(problem, cell) && is_wanted(problem.occupancy<float>(cell), thresholds[place.b]);
+    return is_bound_only(problem, cell) && is_wanted(problem.occupancy<float>(cell), thresholds[place.b]);
   }
 };
 
 // A block to an utterance.
 static RNNT_KERNEL(kBlock, 3) choose_thresholds(Joint problem, bool is_last_round, double* thresholds) {
   for_each_job(problem.batch.size, [&](int64_t b) {
-    Doubt own;
+    BoundOnlyMass own;
     for_each_own_cell(problem.batch, b, [&](int64_t cell, const Place& /*place*/) {
-      if (is_doubtful(problem, cell)) own.add(problem.occupancy<float>(cell));
+      if (is_bound_only(problem, cell)) own.add(problem.occupancy<float>(cell));
     });
-    const Doubt doubt{sum_of_block(own.total), max_of_block(own.largest)};
+    const BoundOnlyMass mass{sum_of_block(own.total), max_of_block(own.largest)};
     if (thread_index() == 0)
-      thresholds[b] = doubt.threshold(problem, problem.batch.utterances[b].outcome, is_last_round);
+      thresholds[b] = mass.threshold(problem, problem.batch.utterances[b].outcome, is_last_round);
   });
 }
 
@@ -74,7 +74,7 @@ report_counts(Joint problem) {
     int64_t full = 0;
     for_each_own_cell(problem.batch, b, [&](int64_t cell, const Place& place) {
       kept += IsKept<Real>{}(problem, cell, place) ? 1 : 0;
-      full += is_doubtful<Real>(problem, cell) ? 0 : 1;
+      full += is_bound_only<Real>(problem, cell) ? 0 : 1;
     });
     kept = sum_of_block(kept);
     full = sum_of_block(full);

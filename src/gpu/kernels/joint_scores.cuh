@@ -36,7 +36,7 @@ joint_scores(Joint problem, JointLayer layer, JointChunk chunk, RowTeams team) {
     };
     score_arcs(problem, cell, place, normaliser, logit_of);
     score_durations(problem, cell, normaliser, logit_of);
-    if (layer.is_bound()) static_cast<Normaliser<Real>*>(problem.normalisers)[cell].sum = kDoubtful;
+    if (layer.is_bound()) static_cast<Normaliser<Real>*>(problem.normalisers)[cell].sum = kBoundOnly;
   });
 }
 
