@@ -61,7 +61,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   rnnt_add_kernel_set(avx512 ${avx512})
   # Only the joiner has a use for these instructions.
   list(FILTER kernel_sources INCLUDE REGEX "/(joint_[^/]*|entry_points)\\.cpp$")
-  rnnt_add_kernel_set(avx512bf16 ${avx512} -mavx512bf16 -DRNNT_LENDER=avx512)
+  rnnt_add_kernel_set(avx512bf16 ${avx512} -mavx512bf16 -DRNNT_BASE_ISA=avx512)
 endif()
 
 set(gpu_engine rnnt_gpu)

@@ -33,7 +33,7 @@ struct FeatureBatch {
   RNNT_INLINE bool is_valid(int64_t frame) const {
     return !is_bad(length_at(frame)) && frame % max_frames < length_at(frame);
   }
-  RNNT_INLINE float filler(int64_t frame) const {
+  RNNT_INLINE float fill_value(int64_t frame) const {
     return is_bad(length_at(frame)) ? static_cast<float>(kNaN) : 0;
   }
 };
@@ -114,7 +114,8 @@ struct StepBackward {
       for (int d = lanes.index; d < dim; d += Lanes::kCount)
         to[d] = (adds_to_input ? to[d] : 0) + gradient(d);
     };
-    if (!batch.is_valid(frame)) return put([filler = batch.filler(frame)](int /*d*/) { return filler; });
+    if (!batch.is_valid(frame))
+      return put([fill_value = batch.fill_value(frame)](int /*d*/) { return fill_value; });
     if (step.kind == RNNT_STEP_SPLICE) {
       const int t = static_cast<int>(frame % batch.max_frames);
       const int length = batch.length_at(frame);
@@ -146,10 +147,10 @@ struct StepBackward {
     for (int64_t frame = block * kBlockFrames; frame < min(batch.frames(), (block + 1) * kBlockFrames);
          ++frame) {
       const bool is_valid = batch.is_valid(frame);
-      const double filler = batch.filler(frame);
+      const double fill_value = batch.fill_value(frame);
       for (int d = 0; d < count; ++d) {
         const int64_t i = frame * step.input_dim + first + d;
-        sums[d] += !is_valid                        ? filler
+        sums[d] += !is_valid                        ? fill_value
                    : step.kind == RNNT_STEP_RESCALE ? double{output_gradients[i]} * input[i]
                                                     : output_gradients[i];
       }

@@ -21,13 +21,13 @@ struct WarpLanes {
 };
 
 // Kernel arguments are copied at launch, so unlike a memcpy this neither waits nor is read later.
-struct Parcel {
+struct Payload {
   static constexpr int kWords = 960;
   uint32_t words[kWords];
 };
 
-RNNT_KERNEL(kBlock, 1) unpack(const __grid_constant__ Parcel parcel, uint32_t* to, int count) {
-  for (int i = thread_index(); i < count; i += kBlock) to[i] = parcel.words[i];
+RNNT_KERNEL(kBlock, 1) unpack(const __grid_constant__ Payload payload, uint32_t* to, int count) {
+  for (int i = thread_index(); i < count; i += kBlock) to[i] = payload.words[i];
 }
 
 RNNT_KERNEL(kBlock, 2)
@@ -39,8 +39,8 @@ transform_frames(FeatureStep step, FeatureBatch batch, const float* input, float
       return transform_frame(step, input + frame * step.input_dim, t, batch.length_at(frame), out,
                              WarpLanes{lane});
     }
-    const float filler = batch.filler(frame);
-    for (int d = lane; d < step.output_dim; d += kWarp) out[d] = filler;
+    const float fill_value = batch.fill_value(frame);
+    for (int d = lane; d < step.output_dim; d += kWarp) out[d] = fill_value;
   });
 }
 
@@ -73,11 +73,11 @@ RNNT_KERNEL(kBlock, 2) sum_values(StepBackward pass) {
 int CudaEngine::fusing_threads(const Placement& /*placement*/) const { return 0; }
 
 void CudaEngine::upload(void* to, const void* from, size_t bytes, const Placement& placement) const {
-  for (size_t done = 0; done < bytes; done += sizeof(Parcel)) {
-    Parcel parcel{};
-    const size_t size = min(sizeof parcel, bytes - done);
-    std::memcpy(&parcel, static_cast<const char*>(from) + done, size);
-    launch("copying a transform", unpack, {1, kBlock}, placement, parcel,
+  for (size_t done = 0; done < bytes; done += sizeof(Payload)) {
+    Payload payload{};
+    const size_t size = min(sizeof payload, bytes - done);
+    std::memcpy(&payload, static_cast<const char*>(from) + done, size);
+    launch("copying a transform", unpack, {1, kBlock}, placement, payload,
            static_cast<uint32_t*>(to) + done / 4, static_cast<int>(size / 4));
   }
 }

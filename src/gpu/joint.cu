@@ -7,7 +7,7 @@ namespace {
 
 // One block.
 RNNT_KERNEL(kBlock, 3) accumulate_counts(int64_t* counts, int64_t count, int64_t* total) {
-  const int64_t sum = for_each_with_start(
+  const int64_t sum = exclusive_scan(
       count, [&](int64_t i) { return counts[i]; }, [&](int64_t i, int64_t start) { counts[i] = start; });
   if (thread_index() != 0) return;
   counts[count] = sum;
@@ -45,7 +45,7 @@ void read_counts(const int64_t* from, int count, int64_t* to, const Placement& p
   check(cudaStreamSynchronize(stream), "waiting for the number of cells");
 }
 
-void turn_into_starts(int64_t* counts, int64_t count, int64_t* total, const Placement& placement) {
+void scan_counts(int64_t* counts, int64_t count, int64_t* total, const Placement& placement) {
   launch("placing cells", accumulate_counts, whole_blocks(1), placement, counts, count, total);
 }
 

@@ -25,14 +25,14 @@ bool may_wait(const Joint& problem, const Placement& placement);
 void read_counts(const int64_t* from, int count, int64_t* to, const Placement& placement);
 
 // Replaces `count` counts by their starts, and appends their total, which also goes to `total` unless null.
-void turn_into_starts(int64_t* counts, int64_t count, int64_t* total, const Placement& placement);
+void scan_counts(int64_t* counts, int64_t count, int64_t* total, const Placement& placement);
 
 template <class IsChosen>
 void list_cells(const Joint& problem, IsChosen is_chosen, const CellList& list, int64_t* total,
                 const Placement& placement) {
   const Grid grid = warp_rows(frames_of(problem.batch));
   launch("counting cells", list_frames<IsChosen>, grid, placement, problem, is_chosen, list, true);
-  turn_into_starts(list.frame_starts, frames_of(problem.batch), total, placement);
+  scan_counts(list.frame_starts, frames_of(problem.batch), total, placement);
   launch("listing cells", list_frames<IsChosen>, grid, placement, problem, is_chosen, list, false);
 }
 

@@ -42,8 +42,8 @@ class Backward {
     joiner_.prepare(placement_);
     check(cudaMemsetAsync(sums_.encoder, 0, sums_bytes_, static_cast<cudaStream_t>(placement_.stream)),
           "clearing sums");
-    if (gradients_.boost != nullptr)
-      launch("scaling gradients", choose_boost, {1, kWarp}, placement_, problem_, gradients_.boost);
+    if (gradients_.loss_scale != nullptr)
+      launch("scaling gradients", choose_loss_scale, {1, kWarp}, placement_, problem_, gradients_.loss_scale);
     list_cells(problem_, IsKept<RealOf<Storage>>{}, kept_, nullptr, placement_);
     chunk_.list = kept_.cells;
     chunk_.listed = kept_.frame_starts + frames_of(batch_);
@@ -52,7 +52,7 @@ class Backward {
 
     const Blas blas = joiner_.blas(placement_);
     joiner_.for_each_chunk(chunk_, capacity_, cells, placement_, [&] { differentiate_chunk<Storage>(blas); });
-    launch("writing gradients", hand_over_sums<Storage>,
+    launch("writing gradients", write_gradients<Storage>,
            warp_rows(frames_of(batch_) + predictor_rows() + batch_.classes), placement_, problem_, sums_,
            gradients_);
   }

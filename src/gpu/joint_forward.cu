@@ -109,7 +109,7 @@ class Forward {
       launch("building bounds", build_bounds<Storage>, whole_blocks(batch_.size), placement_, problem_,
              joiner_.operands(), joiner_.layer(), bounds_);
     });
-    turn_into_starts(bounds_.row_starts, batch_.size, counts_ + kBoundRows, placement_);
+    scan_counts(bounds_.row_starts, batch_.size, counts_ + kBoundRows, placement_);
   }
 
   // Into the arc and duration scores of `target`. A null list is every cell, padding too.

@@ -30,7 +30,7 @@ class AtExit {
 // Stays awake for a while, since waking a thread takes longer than many a stage. Any other thread that
 // wants the core gets it. False if the time ran out.
 template <class Condition>
-bool linger_until(const Condition& condition) {
+bool spin_until(const Condition& condition) {
   constexpr microseconds kLongest{1000};
   const auto end = std::chrono::steady_clock::now() + kLongest;
   while (!condition()) {
@@ -62,23 +62,23 @@ class Helpers final : public os::ThreadWatcher {
     start(job.threads - 1);
     job_ = &job;
     wanted_ = job.threads;
-    door_ = (door_ / kNextJob + 1) * kNextJob + kOpen;
+    state_ = (state_ / kNextJob + 1) * kNextJob + kOpen;
     if (sleepers_ > 0) notify(job_offered_);
 
     // The job lives on the caller's stack, so nothing may leave here before the helpers have.
     const AtExit finish([&] { end_job(); });
     job.work(job.context, 0);
-    door_ &= ~kOpen;
+    state_ &= ~kOpen;
     while (!wait_for_helpers()) {
       if (job.cancellation != nullptr) job.cancellation->is_requested();
     }
   }
 
  private:
-  // The door holds the job's number, whether it may be joined, and how many helpers are inside.
+  // state_ holds the job's number, whether it may be joined, and how many helpers are inside.
   static constexpr uint64_t kOpen = 1 << 16;
   static constexpr uint64_t kNextJob = 2 * kOpen;
-  static uint64_t inside(uint64_t door) { return door % kOpen; }
+  static uint64_t inside(uint64_t state) { return state % kOpen; }
 
   void notify(std::condition_variable& condition) {
     // With the lock, no thread can be between its check and its sleep.
@@ -111,14 +111,14 @@ class Helpers final : public os::ThreadWatcher {
   }
 
   void end_job() {
-    door_ &= ~kOpen;
+    state_ &= ~kOpen;
     while (!wait_for_helpers()) continue;
   }
 
   // False if some are still inside after a while.
   bool wait_for_helpers() {
-    const auto have_left = [&] { return inside(door_) == 0; };
-    if (have_left() || linger_until(have_left)) return true;
+    const auto have_left = [&] { return inside(state_) == 0; };
+    if (have_left() || spin_until(have_left)) return true;
     // Cancelled in this wait, the caller would leave its helpers in a job that is gone.
     const os::Uncancellable uncancellable;
     std::unique_lock lock(mutex_);
@@ -132,17 +132,17 @@ class Helpers final : public os::ThreadWatcher {
     leave_openmp_binding();
     is_inside_a_job = true;
     for (uint64_t last_job = 0; !stopping_;) {
-      const auto has_news = [&] { return stopping_ || (door_ / kNextJob != last_job && thread < wanted_); };
-      if (!linger_until(has_news)) {
+      const auto has_news = [&] { return stopping_ || (state_ / kNextJob != last_job && thread < wanted_); };
+      if (!spin_until(has_news)) {
         std::unique_lock lock(mutex_);
         ++sleepers_;
         job_offered_.wait(lock, has_news);
         --sleepers_;
       }
-      uint64_t door = door_;
-      while ((door & kOpen) != 0 && !door_.compare_exchange_weak(door, door + 1)) continue;
-      last_job = door / kNextJob;
-      if ((door & kOpen) != 0) help(thread);
+      uint64_t state = state_;
+      while ((state & kOpen) != 0 && !state_.compare_exchange_weak(state, state + 1)) continue;
+      last_job = state / kNextJob;
+      if ((state & kOpen) != 0) help(thread);
     }
   }
 
@@ -164,7 +164,7 @@ class Helpers final : public os::ThreadWatcher {
    private:
     void leave() {
       if (!has_finished_) helpers_.has_lost_one_ = true;
-      if (inside(--helpers_.door_) == 0 && helpers_.caller_sleeps_) helpers_.notify(helpers_.helpers_left_);
+      if (inside(--helpers_.state_) == 0 && helpers_.caller_sleeps_) helpers_.notify(helpers_.helpers_left_);
     }
 
     Helpers& helpers_;
@@ -181,7 +181,7 @@ class Helpers final : public os::ThreadWatcher {
   int most_ = INT_MAX;  // after the system has refused a thread, and until the next try
   std::chrono::steady_clock::time_point next_try_;
   const Job* job_ = nullptr;  // for those inside
-  std::atomic<uint64_t> door_{0};
+  std::atomic<uint64_t> state_{0};
   std::atomic<int> wanted_{0};
   std::atomic<int> sleepers_{0};
   std::atomic<bool> caller_sleeps_{false};

@@ -1,10 +1,10 @@
 #include "cpu/kernels/entry_points.h"
 
 // A set that has only the joiner's kernels borrows the others from the set that the build names.
-#ifndef RNNT_LENDER
-#define RNNT_LENDER RNNT_ISA
+#ifndef RNNT_BASE_ISA
+#define RNNT_BASE_ISA RNNT_ISA
 #else
-namespace rnnt::cpu::RNNT_LENDER {
+namespace rnnt::cpu::RNNT_BASE_ISA {
 RNNT_FOR_EACH_OTHER_KERNEL(RNNT_DECLARE_KERNEL)
 }
 #endif
@@ -12,8 +12,8 @@ RNNT_FOR_EACH_OTHER_KERNEL(RNNT_DECLARE_KERNEL)
 namespace rnnt::cpu::RNNT_ISA {
 
 #define RNNT_OWN(Type, name) name,
-#define RNNT_BORROWED(Type, name) RNNT_LENDER::name,
+#define RNNT_FROM_BASE(Type, name) RNNT_BASE_ISA::name,
 extern const KernelSet kKernels = {RNNT_FOR_EACH_JOINT_KERNEL(RNNT_OWN)
-                                       RNNT_FOR_EACH_OTHER_KERNEL(RNNT_BORROWED)};
+                                       RNNT_FOR_EACH_OTHER_KERNEL(RNNT_FROM_BASE)};
 
 }  // namespace rnnt::cpu::RNNT_ISA

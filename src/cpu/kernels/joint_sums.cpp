@@ -7,7 +7,7 @@ namespace {
 
 // Adds the sums to the caller's gradient, if there is one, and clears them.
 template <class Storage, class Real>
-RNNT_INLINE void hand_over(Real* sums, int count, void* gradient, int64_t offset) {
+RNNT_INLINE void flush_sums(Real* sums, int count, void* gradient, int64_t offset) {
   for (int i = 0; i < count; i += kLanes<Real>) {
     if (gradient != nullptr) {
       Storage* to = static_cast<Storage*>(gradient) + offset + i;
@@ -30,7 +30,7 @@ void sum_bias(const Joint& problem, const JointSlab& slab, const JointChunk& chu
     const Real* gradients = static_cast<const Real*>(tile->bias_gradients) + (block.first_class - slab.first);
     for (int v = 0; v < classes; ++v) sums[v] += gradients[v];
   }
-  if (chunk.is_last) hand_over<Storage>(sums, classes, problem.input_gradients[kBias], block.first_class);
+  if (chunk.is_last) flush_sums<Storage>(sums, classes, problem.input_gradients[kBias], block.first_class);
 }
 
 // d weight += d logits^T * hidden.
@@ -56,9 +56,9 @@ void sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& 
     }
   }
   for (int64_t v = 0; chunk.is_last && v < classes; ++v) {
-    hand_over<Storage>(sums + v * pitch + block.first_unit, block.end_unit - block.first_unit,
-                       problem.input_gradients[kWeight],
-                       (block.first_class + v) * problem.width + block.first_unit);
+    flush_sums<Storage>(sums + v * pitch + block.first_unit, block.end_unit - block.first_unit,
+                        problem.input_gradients[kWeight],
+                        (block.first_class + v) * problem.width + block.first_unit);
   }
 }
 
@@ -74,11 +74,11 @@ void sum_inputs(const Joint& problem, const JointChunk& chunk, int first) {
   JointCell last = chunk.previous;
   const auto move_to = [&](const JointCell& cell) {
     if (last.b >= 0 && (cell.b != last.b || cell.t != last.t)) {
-      hand_over<Storage>(encoder, count, problem.input_gradients[kEncoder],
-                         problem.encoder_row(last.b, last.t) + first);
+      flush_sums<Storage>(encoder, count, problem.input_gradients[kEncoder],
+                          problem.encoder_row(last.b, last.t) + first);
       for (int u = 0; cell.b != last.b && u <= problem.batch.utterances[last.b].labels; ++u) {
-        hand_over<Storage>(predictor + u * pitch, count, problem.input_gradients[kPredictor],
-                           problem.predictor_row(last.b, u) + first);
+        flush_sums<Storage>(predictor + u * pitch, count, problem.input_gradients[kPredictor],
+                            problem.predictor_row(last.b, u) + first);
       }
     }
     last = cell;

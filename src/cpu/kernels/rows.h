@@ -85,10 +85,10 @@ class RowNormaliser {
     for (int r = count; r < kWidth; ++r) partial[r] = V{};
     for (int r = 0; r < count; ++r) partial[r] = peaks(rows + r * stride_, body);
     Real peak[kWidth];
-    store(peak, usable(fold_each(partial, [](V a, V b) { return max(a, b); })));
+    store(peak, usable(reduce_each(partial, [](V a, V b) { return max(a, b); })));
     for (int r = 0; r < count; ++r) partial[r] = sums(rows + r * stride_, body, splat(peak[r]));
     Real sum[kWidth];
-    store(sum, fold_each(partial, [](V a, V b) { return a + b; }));
+    store(sum, reduce_each(partial, [](V a, V b) { return a + b; }));
     for (int r = 0; r < count; ++r) to[r] = {peak[r], sum[r]};
   }
 

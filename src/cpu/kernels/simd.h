@@ -127,22 +127,22 @@ RNNT_INLINE V swap_lanes(V v, std::integer_sequence<int, I...> /*lanes*/) {
   return __builtin_shufflevector(v, v, (I ^ Distance)...);
 }
 
-// Folds all lanes in a fixed order, and leaves the result in each.
-template <class V, class Fold, int Distance = kLanesOf<V> / 2>
-RNNT_INLINE V fold_lanes(V v, Fold fold) {
-  v = fold(v, swap_lanes<Distance>(v, std::make_integer_sequence<int, kLanesOf<V>>{}));
-  if constexpr (Distance > 1) return fold_lanes<V, Fold, Distance / 2>(v, fold);
+// Reduces all lanes in a fixed order, and leaves the result in each.
+template <class V, class Combine, int Distance = kLanesOf<V> / 2>
+RNNT_INLINE V reduce_lanes(V v, Combine combine) {
+  v = combine(v, swap_lanes<Distance>(v, std::make_integer_sequence<int, kLanesOf<V>>{}));
+  if constexpr (Distance > 1) return reduce_lanes<V, Combine, Distance / 2>(v, combine);
   return v;
 }
 
 template <class V>
 RNNT_INLINE V max_of_lanes(V v) {
-  return fold_lanes(v, [](V a, V b) { return max(a, b); });
+  return reduce_lanes(v, [](V a, V b) { return max(a, b); });
 }
 
 template <class V>
 RNNT_INLINE V sum_of_lanes(V v) {
-  return fold_lanes(v, [](V a, V b) { return a + b; });
+  return reduce_lanes(v, [](V a, V b) { return a + b; });
 }
 
 template <int Parity, class V, int... I>
@@ -164,19 +164,19 @@ RNNT_INLINE V alternate_by_block(V a, V b, std::integer_sequence<int, I...> /*la
   }
 }
 
-// Lane i of the result folds all lanes of vectors[i], in the same order for each i. That takes
-// three operations a vector, where folding each alone takes eight.
-template <class V, class Fold, int Count = kLanesOf<V>>
-RNNT_INLINE V fold_each(const V* vectors, Fold fold) {
+// Lane i of the result reduces all lanes of vectors[i], in the same order for each i. That takes
+// three operations a vector, where reducing each alone takes eight.
+template <class V, class Combine, int Count = kLanesOf<V>>
+RNNT_INLINE V reduce_each(const V* vectors, Combine combine) {
   if constexpr (Count == 1) {
     return vectors[0];
   } else {
     constexpr std::make_integer_sequence<int, kLanesOf<V>> kEachLane{};
     constexpr bool kWithin = Count * sizeof(ElementOf<V>) <= 16;
-    const V low = fold_each<V, Fold, Count / 2>(vectors, fold);
-    const V high = fold_each<V, Fold, Count / 2>(vectors + Count / 2, fold);
-    return fold(alternate_by_block<0, kWithin>(low, high, kEachLane),
-                alternate_by_block<1, kWithin>(low, high, kEachLane));
+    const V low = reduce_each<V, Combine, Count / 2>(vectors, combine);
+    const V high = reduce_each<V, Combine, Count / 2>(vectors + Count / 2, combine);
+    return combine(alternate_by_block<0, kWithin>(low, high, kEachLane),
+                   alternate_by_block<1, kWithin>(low, high, kEachLane));
   }
 }
 

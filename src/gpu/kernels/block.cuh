@@ -73,50 +73,50 @@ RNNT_DEVICE void fetch_and_use(Index first, Index end, int step, Fetch fetch, Us
 
 inline Grid warp_rows(int64_t rows) { return {ceil_div(rows, kWarps), kBlock}; }
 
-// Folds each aligned group of `lanes` lanes in a fixed order. The whole warp must call.
-template <class T, class Fold>
-RNNT_DEVICE T fold_lanes(T value, int lanes, Fold fold) {
+// Reduces each aligned group of `lanes` lanes in a fixed order. The whole warp must call.
+template <class T, class Combine>
+RNNT_DEVICE T reduce_lanes(T value, int lanes, Combine combine) {
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    value = fold(value, __shfl_xor_sync(kAllLanes, value, distance));
+    value = combine(value, __shfl_xor_sync(kAllLanes, value, distance));
   }
   return value;
 }
 
 template <class T>
 RNNT_DEVICE T sum_of_warp(T value) {
-  return fold_lanes(value, kWarp, [](T a, T b) { return a + b; });
+  return reduce_lanes(value, kWarp, [](T a, T b) { return a + b; });
 }
 
 // For kernels that call what follows, with a block to each job. Every thread must make each such call.
 inline Grid whole_blocks(int64_t jobs) { return {jobs, kBlock, kBlock * sizeof(int64_t)}; }
 
 // In a fixed order. Every thread gets the result.
-template <class T, class Fold>
-RNNT_DEVICE T fold_block(T value, Fold fold) {
-  value = fold_lanes(value, kWarp, fold);
+template <class T, class Combine>
+RNNT_DEVICE T reduce_block(T value, Combine combine) {
+  value = reduce_lanes(value, kWarp, combine);
   T* results = shared_memory<T>();
   if (thread_index() % kWarp == 0) results[thread_index() / kWarp] = value;
   __syncthreads();
   value = results[0];
-  for (int warp = 1; warp < kWarps; ++warp) value = fold(value, results[warp]);
+  for (int warp = 1; warp < kWarps; ++warp) value = combine(value, results[warp]);
   __syncthreads();
   return value;
 }
 
 template <class T>
 RNNT_DEVICE T sum_of_block(T value) {
-  return fold_block(value, [](T a, T b) { return a + b; });
+  return reduce_block(value, [](T a, T b) { return a + b; });
 }
 
 template <class T>
 RNNT_DEVICE T max_of_block(T value) {
-  return fold_block(value, [](T a, T b) { return max(a, b); });
+  return reduce_block(value, [](T a, T b) { return max(a, b); });
 }
 
 // Calls visit(i, start) for each i below `count`, where start is the sum of size(j) over all j < i, and
 // returns the whole sum. A visit may overwrite its own size.
 template <class Size, class Visit>
-RNNT_DEVICE int64_t for_each_with_start(int64_t count, Size size, Visit visit) {
+RNNT_DEVICE int64_t exclusive_scan(int64_t count, Size size, Visit visit) {
   const int64_t share = ceil_div(count, kBlock);
   const int64_t begin = thread_index() * share;
   const int64_t end = min(begin + share, count);

@@ -17,7 +17,7 @@ struct Place {
 
   // What the row's gradient holds if it has none of its own.
   template <class Real>
-  RNNT_DEVICE Real filler() const {
+  RNNT_DEVICE Real fill_value() const {
     const bool is_nan =
         outcome == RNNT_OUTCOME_BAD_INPUT || (outcome == RNNT_OUTCOME_NOT_FINITE && !is_padding);
     return static_cast<Real>(is_nan ? kNaN : 0);

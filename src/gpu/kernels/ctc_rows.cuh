@@ -29,7 +29,7 @@ ctc_scores(Ctc problem, RowTeams team) {
       defects += score + kMasked;
       if (slot != problem.blank_slot()) problem.slots_of<Real>(cell)[slot] = score;
     }
-    defects = team.fold(defects, [](Real a, Real b) { return a + b; });
+    defects = team.reduce(defects, [](Real a, Real b) { return a + b; });
     if (place.is_padding || team.member() != 0) return;
     static_cast<Normaliser<Real>*>(problem.normalisers)[cell] = normaliser;
     problem.slots_of<Real>(cell)[problem.blank_slot()] =
@@ -47,7 +47,7 @@ ctc_gradients(Ctc problem, RowTeams team) {
     Storage* to = static_cast<Storage*>(problem.gradients) +
                   problem.offset(problem.gradient_strides, place.b, place.t, 0, cell);
     if (place.is_padding || place.outcome != RNNT_OUTCOME_OK) {
-      return write_constant_row(problem, to, place.filler<Real>(), team);
+      return write_constant_row(problem, to, place.fill_value<Real>(), team);
     }
     const Storage* row = static_cast<const Storage*>(problem.logits) +
                          problem.offset(problem.logit_strides, place.b, place.t, 0, cell);

@@ -103,7 +103,7 @@ class BoundBuilder {
     for (int u = thread_index(); u < batch.utterances[b_].labels; u += kBlock)
       column_of[batch.labels_of(b_)[u]] = 1;
     __syncthreads();
-    const int64_t chosen = for_each_with_start(
+    const int64_t chosen = exclusive_scan(
         batch.classes, [&](int64_t v) { return column_of[v]; },
         [&](int64_t v, int64_t earlier) {
           const int column = kMeanColumns + static_cast<int>(earlier);

@@ -11,24 +11,25 @@ struct LogitGradients {
   void* ones;       // (rows, kJointPadding): a product with these sums the gradients for the bias
   // Null but in float16, whose range is too narrow for the caller's scales: a small one would flush the
   // gradients and a large one overflow. So they are multiplied by this power of two, and their sums divided.
-  float* boost;
+  float* loss_scale;
 
-  RNNT_DEVICE float factor() const { return boost != nullptr ? *boost : 1; }
+  RNNT_DEVICE float factor() const { return loss_scale != nullptr ? *loss_scale : 1; }
 };
 
 // Brings the largest gradient that any utterance can have to between 2^14 and 2^15. One warp.
-static RNNT_KERNEL(kWarp, 1) choose_boost(Joint problem, float* boost) {
+static RNNT_KERNEL(kWarp, 1) choose_loss_scale(Joint problem, float* loss_scale) {
   float largest = 0;
   for (int b = thread_index(); b < problem.batch.size; b += kWarp) {
     const float scale = fabs(problem.scale<float>(b));
     if (problem.batch.utterances[b].outcome == RNNT_OUTCOME_OK && scale < kInfinity)
       largest = fmax(largest, scale);
   }
-  largest = fold_lanes(largest, kWarp, [](float a, float b) { return fmax(a, b); });
+  largest = reduce_lanes(largest, kWarp, [](float a, float b) { return fmax(a, b); });
   const double heaviest = problem.clamp > 0 ? min(problem.label_weight, problem.clamp) : problem.label_weight;
   // TDT's durations are neither weighted nor clamped.
   const double gradient = largest * max(heaviest, 1.0);
-  if (thread_index() == 0) *boost = gradient > 0 ? ldexpf(1, clamped(14 - ilogb(gradient), -100, 100)) : 1;
+  if (thread_index() == 0)
+    *loss_scale = gradient > 0 ? ldexpf(1, clamped(14 - ilogb(gradient), -100, 100)) : 1;
 }
 
 // A warp to a row. Nearly every gradient is a multiple of the softmax, so all are first written as if they
@@ -45,7 +46,7 @@ joint_logit_gradients(Joint problem, JointLayer layer, JointChunk chunk, RealOf<
     Reals<Storage> logits;
     Reals<Storage> bias;
   };
-  const Real boost = out.factor();
+  const Real loss_scale = out.factor();
   for_each_warp_row(chunk.rows, [&](int64_t row, int lane) {
     const int64_t cell = chunk.cell(problem.batch, row);
     const Place place = locate(problem.batch, cell);
@@ -61,7 +62,7 @@ joint_logit_gradients(Joint problem, JointLayer layer, JointChunk chunk, RealOf<
 
     const CellArcs<Real, true> arcs(problem, cell, place);
     RowGradient<Real> row_gradient(problem, cell, place.b, arcs.gradient.total);
-    row_gradient.scale *= boost;
+    row_gradient.scale *= loss_scale;
     Real below_peak = 0;
     fetch_and_use<2>(
         lane * kSize, layer.columns, kWarp * kSize,

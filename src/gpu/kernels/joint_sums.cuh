@@ -91,12 +91,12 @@ sum_input_gradients(Batch batch, JointChunk chunk, const Real* gradients, CellLi
 // the encoder, of the predictor, then of the weights with their bias.
 template <class Storage>
 RNNT_KERNEL(kBlock, 3)
-hand_over_sums(Joint problem, JointSums sums, LogitGradients gradients) {
+write_gradients(Joint problem, JointSums sums, LogitGradients gradients) {
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
   const int64_t frames = int64_t{batch.size} * batch.max_frames;
   const int64_t inputs = frames + int64_t{batch.size} * (batch.max_labels + 1);
-  const Real unboost = 1 / gradients.factor();
+  const Real unscale = 1 / gradients.factor();
   const auto is_nan = [&](int64_t b, int position, bool is_frame) {
     const Utterance utterance = batch.utterances[b];
     if (utterance.stamp != batch.stamp || utterance.outcome == RNNT_OUTCOME_BAD_INPUT) return true;
@@ -108,7 +108,7 @@ hand_over_sums(Joint problem, JointSums sums, LogitGradients gradients) {
     if (gradient == nullptr) return;
     Storage* to = static_cast<Storage*>(gradient) + row * count;
     const Real* from = static_cast<const Real*>(totals) + row * pitch;
-    const Real factor = spoiled ? static_cast<Real>(kNaN) : unboost;
+    const Real factor = spoiled ? static_cast<Real>(kNaN) : unscale;
     fetch_and_use(
         thread_index() % kWarp, count, kWarp, [&](int d) { return from[d]; },
         [&](int d, Real sum) {

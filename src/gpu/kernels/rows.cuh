@@ -32,9 +32,9 @@ struct RowTeams {
     for_each_job(jobs(rows), [&](int64_t job) { visit((job * kBlock + thread_index()) >> shift); });
   }
 
-  template <class Real, class Fold>
-  RNNT_DEVICE Real fold(Real value, Fold combine) const {
-    return threads <= kWarp ? fold_lanes(value, threads, combine) : fold_block(value, combine);
+  template <class Real, class Combine>
+  RNNT_DEVICE Real reduce(Real value, Combine combine) const {
+    return threads <= kWarp ? reduce_lanes(value, threads, combine) : reduce_block(value, combine);
   }
 };
 
@@ -108,8 +108,8 @@ RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowT
   for (int i = team.member(); !HasBias && i < parts.edge; i += team.threads) {
     running.add(decode(row[parts.edge_element(i)]));
   }
-  running.raise(team.fold(running.peak, [](Real a, Real b) { return fmax(a, b); }));
-  return {running.shift(), team.fold(running.sum, [](Real a, Real b) { return a + b; })};
+  running.raise(team.reduce(running.peak, [](Real a, Real b) { return fmax(a, b); }));
+  return {running.shift(), team.reduce(running.sum, [](Real a, Real b) { return a + b; })};
 }
 
 // to[v] = value(from[v], v), or is increased by it. `from` may be `to`, or null to read nothing.
@@ -211,7 +211,7 @@ class RowBalance {
   RNNT_DEVICE void finish(const Loss& loss, RowTeams team) const {
     // Teams that share a warp must shuffle together. A larger team has one row, and so agrees.
     if (team.threads >= kWarp && !is_needed_) return;
-    const Real gradient = 0 - team.fold(others_, [](Real a, Real b) { return a + b; });
+    const Real gradient = 0 - team.reduce(others_, [](Real a, Real b) { return a + b; });
     if (peak_ == nullptr) return;
     const auto limit = static_cast<Real>(loss.clamp > 0 ? loss.clamp : kInfinity);
     *peak_ = encode<Storage>(decode(*peak_) + fmin(fmax(gradient, -limit), limit) * scale_);

@@ -111,7 +111,7 @@ transducer_gradients(Transducer problem, RowTeams team) {
                   problem.offset(problem.gradient_strides, place.b, place.t, place.row, cell);
     const bool has_posterior = !place.is_padding && place.outcome == RNNT_OUTCOME_OK;
     if (!has_posterior || !is_above_floor(problem.occupancy<Real>(cell), static_cast<Real>(problem.floor))) {
-      return write_constant_row(problem, to, place.filler<Real>(), team);
+      return write_constant_row(problem, to, place.fill_value<Real>(), team);
     }
     const Storage* row = static_cast<const Storage*>(problem.logits) +
                          problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
