@@ -25,6 +25,18 @@ SCALARS = {
     **{f"int{bits}_t": (f"i{bits}", f"c_int{bits}") for bits in (8, 16, 32, 64)},
     **{f"uint{bits}_t": (f"u{bits}", f"c_uint{bits}") for bits in (8, 16, 32, 64)},
 }
+PYTHON_OPENING = f"""\
+# {NOTICE}
+# fmt: off
+# ruff: noqa
+from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_void_p, sizeof
+from ctypes import {", ".join(name for _, name in SCALARS.values() if name != "None")}
+from typing import Any
+
+class Sized(Structure):
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(sizeof(self), **fields)
+"""
 
 
 @dataclass
@@ -150,6 +162,65 @@ class RustWriter:
         yield "}"
 
 
+def class_name(name: str) -> str:
+    return name.removeprefix("rnnt_").title().replace("_", "")
+
+
+@dataclass
+class PythonWriter:
+    headers: Headers
+
+    def type(self, node: Node) -> str:
+        """A pointer is a c_void_p, which takes an address, an array or a reference, and is the quickest."""
+        if is_callback(node):
+            return f"CFUNCTYPE({self.signature(node.type)})"
+        if is_data_pointer(node):
+            return "c_char_p" if type_name(node.type) == "char" and "const" in node.type.quals else "c_void_p"
+        if isinstance(node, c_ast.ArrayDecl):
+            return f"{self.type(node.type)} * {self.headers.value(node.dim)}"
+        name = type_name(node)
+        return SCALARS[name][1] if name in SCALARS else class_name(name)
+
+    def readable_type(self, node: Node) -> str:
+        """For a field or a result, where Python follows a pointer to a struct."""
+        target, depth = node, 0
+        while is_data_pointer(target):
+            target, depth = target.type, depth + 1
+        if type_name(target) not in self.headers.structs:
+            return self.type(node)
+        return "POINTER(" * depth + self.type(target) + ")" * depth
+
+    def signature(self, function: Node) -> str:
+        arguments = (self.type(parameter.type) for parameter in parameters(function))
+        return ", ".join([self.readable_type(function.type), *arguments])
+
+    def struct(self, name: str, fields: list[Node]) -> Iterator[str]:
+        types = {member.name: self.readable_type(member.type) for member in fields}
+        yield ""
+        for member in fields:
+            if is_callback(member.type):
+                alias = class_name(f"{name}_{member.name}")
+                yield f"{alias} = {types[member.name]}"
+                types[member.name] = alias
+        yield f"class {class_name(name)}({'Sized' if 'struct_size' in types else 'Structure'}):"
+        yield "    _fields_ = ("
+        yield from (f'        ("{member}", {kind}),' for member, kind in types.items())
+        yield "    )"
+
+    def lines(self) -> Iterator[str]:
+        headers = self.headers
+        yield PYTHON_OPENING
+        yield from (f"{name} = {value}" for name, value in headers.constants.items())
+        yield ""
+        yield from (f"{class_name(name)} = {self.type(node)}" for name, node in headers.aliases.items())
+        for name, fields in headers.structs.items():
+            yield from self.struct(name, fields)
+        yield "\n# The type of the result, and then of each argument."
+        yield "FUNCTIONS: dict[str, list[Any]] = {"
+        yield from (f'    "{name}": [{self.signature(node)}],' for name, node in headers.functions.items())
+        yield "}"
+
+
 def read_versions(coming: Headers) -> dict[str, Headers]:
     folders = (path.parent for path in ROOT.glob("tests/abi/*/rnnt.h"))
     releases = {tuple(map(int, folder.name.split("."))): read_headers(folder) for folder in folders}
@@ -165,6 +236,7 @@ def main() -> None:
     headers = read_headers(ROOT / "include")
     files = {
         "bindings/rust/src/sys.rs": RustWriter(headers, read_versions(headers)).lines(),
+        "bindings/python/librnnt/_native/declarations.py": PythonWriter(headers).lines(),
     }
     for name, lines in files.items():
         content = "".join(f"{line}\n" for line in lines).encode()

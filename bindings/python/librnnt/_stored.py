@@ -10,7 +10,7 @@ _MOVED = {
         "_library": "_native.library",
         "_options": "_inputs.options",
         "_scorer": "decoding.token_scorer",
-        "_structs": "_native.structs",
+        "_structs": "_native.declarations",
         "_text_scorer": "decoding.scorer",
         "_transducer_model": "decoding.transducer.model",
         "ctc_decoder": "decoding",

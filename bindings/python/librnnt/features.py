@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
-from ctypes import c_char_p, c_double, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import c_size_t, c_void_p
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +12,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._inputs.arrays import Array, as_array, integers, require_shape
-from ._native.library import function, int32, library
-from ._native.structs import Options, StepInfo, TransformInfo
+from ._native import declarations
+from ._native.declarations import Options, TransformInfo
+from ._native.library import function, int32, unchecked
 
-KINDS = ("splice", "copy_columns", "length_norm", "add_shift", "rescale")
-_BINARY, _TEXT, _SUMMARY = range(3)
+_KINDS = {
+    declarations.RNNT_STEP_SPLICE: "splice",
+    declarations.RNNT_STEP_COPY: "copy_columns",
+    declarations.RNNT_STEP_LENGTH_NORM: "length_norm",
+    declarations.RNNT_STEP_ADD_SHIFT: "add_shift",
+    declarations.RNNT_STEP_RESCALE: "rescale",
+}
 
 
 class Step(NamedTuple):
@@ -27,19 +33,18 @@ class Step(NamedTuple):
     learn_rate_coef: float
 
 
-_TAIL = c_int64, c_int64, c_void_p, c_size_t, c_void_p
-_create = function("rnnt_transform_create", c_int32, c_void_p)
-_append = function("rnnt_transform_append", *[c_void_p] * 4)
-_read = function("rnnt_transform_read", c_char_p, c_size_t, c_void_p)
-_write = function("rnnt_transform_write", c_void_p, c_int32, c_void_p, c_size_t, c_void_p)
-_describe = function("rnnt_transform_get_info", c_void_p, c_void_p)
-_get_step = function("rnnt_transform_get_step", c_void_p, c_int32, c_void_p, c_void_p)
-_get_parameters = function("rnnt_transform_get_parameters", c_void_p, c_void_p, c_int64)
-_set_parameters = function("rnnt_transform_set_parameters", c_void_p, c_void_p, c_int64)
-_update = function("rnnt_transform_update", c_void_p, c_void_p, c_int64, c_double)
-_sizes = function("rnnt_transform_sizes", c_void_p, c_int64, c_int64, *[c_void_p] * 3)
-_forward = function("rnnt_transform_forward", *[c_void_p] * 5, *_TAIL)
-_backward = function("rnnt_transform_backward", *[c_void_p] * 7, *_TAIL)
+_create = function("rnnt_transform_create")
+_append = function("rnnt_transform_append")
+_read = function("rnnt_transform_read")
+_write = function("rnnt_transform_write")
+_describe = function("rnnt_transform_get_info")
+_get_step = function("rnnt_transform_get_step")
+_get_parameters = function("rnnt_transform_get_parameters")
+_set_parameters = function("rnnt_transform_set_parameters")
+_update = function("rnnt_transform_update")
+_sizes = function("rnnt_transform_sizes")
+_forward = function("rnnt_transform_forward")
+_backward = function("rnnt_transform_backward")
 
 
 def _float32(name: str, values: ArrayLike, axes: str, extents: dict[str, int] | None = None) -> Array:
@@ -59,7 +64,7 @@ class FeatureTransform:
 
     def __init__(self, input_dim: int) -> None:
         self._handle = c_void_p()
-        self._destroy = library.rnnt_transform_destroy
+        self._destroy = unchecked("rnnt_transform_destroy")
         _create(int32("input_dim", input_dim), ctypes.byref(self._handle))
 
     def __del__(self) -> None:
@@ -92,14 +97,14 @@ class FeatureTransform:
 
     def dumps(self, *, binary: bool = True) -> bytes:
         """As a Kaldi model, in its binary or its text form."""
-        return self._written(_BINARY if binary else _TEXT)
+        return self._written(declarations.RNNT_FORMAT_BINARY if binary else declarations.RNNT_FORMAT_TEXT)
 
     def save(self, path: str | os.PathLike[str], *, binary: bool = True) -> None:
         """Writes dumps() to a file."""
         Path(path).write_bytes(self.dumps(binary=binary))
 
     def __str__(self) -> str:
-        return self._written(_SUMMARY).decode().rstrip()
+        return self._written(declarations.RNNT_FORMAT_SUMMARY).decode().rstrip()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (
@@ -109,12 +114,12 @@ class FeatureTransform:
         )
 
     def _add(
-        self, kind: str, indices: ArrayLike = (), values: ArrayLike = (), coefficient: float = 0
+        self, kind: int, indices: ArrayLike = (), values: ArrayLike = (), coefficient: float = 0
     ) -> FeatureTransform:
         picks, numbers = integers("indices", indices), _float32("values", values, "D")
         require_shape("indices", picks, "count")
-        step = StepInfo(
-            kind=KINDS.index(kind),
+        step = declarations.Step(
+            kind=kind,
             count=int32("count", picks.size + numbers.size),
             learn_rate_coef=coefficient,
         )
@@ -123,23 +128,23 @@ class FeatureTransform:
 
     def splice(self, offsets: ArrayLike) -> FeatureTransform:
         """Adds a step that puts the frames at these offsets side by side. Edge frames repeat."""
-        return self._add("splice", offsets)
+        return self._add(declarations.RNNT_STEP_SPLICE, offsets)
 
     def copy_columns(self, columns: ArrayLike) -> FeatureTransform:
         """Adds a step that picks these columns, counted from 0."""
-        return self._add("copy_columns", columns)
+        return self._add(declarations.RNNT_STEP_COPY, columns)
 
     def length_norm(self) -> FeatureTransform:
         """Adds a step that scales each frame to unit length."""
-        return self._add("length_norm")
+        return self._add(declarations.RNNT_STEP_LENGTH_NORM)
 
     def add_shift(self, values: ArrayLike, learn_rate_coef: float = 1.0) -> FeatureTransform:
         """Adds a step that adds a learned vector. learn_rate_coef scales its updates; 0 freezes it."""
-        return self._add("add_shift", (), values, learn_rate_coef)
+        return self._add(declarations.RNNT_STEP_ADD_SHIFT, (), values, learn_rate_coef)
 
     def rescale(self, values: ArrayLike, learn_rate_coef: float = 1.0) -> FeatureTransform:
         """Adds a step that multiplies by a learned vector. learn_rate_coef is as in add_shift."""
-        return self._add("rescale", (), values, learn_rate_coef)
+        return self._add(declarations.RNNT_STEP_RESCALE, (), values, learn_rate_coef)
 
     def _info(self) -> TransformInfo:
         _describe(self._handle, ctypes.byref(info := TransformInfo()))
@@ -155,13 +160,13 @@ class FeatureTransform:
 
     @property
     def steps(self) -> list[Step]:
-        found, values, step = [], self.parameters, StepInfo()
+        found, values, step = [], self.parameters, declarations.Step()
         for index in range(self._info().step_count):
             _get_step(self._handle, index, ctypes.byref(step), None)
-            learned = step.count if step.kind >= KINDS.index("add_shift") else 0
+            learned = step.count if _KINDS[step.kind] in ("add_shift", "rescale") else 0
             indices = np.empty(step.count - learned, np.int32)
             _get_step(self._handle, index, ctypes.byref(step), indices.ctypes)
-            found.append(Step(KINDS[step.kind], indices.tolist(), values[:learned], step.learn_rate_coef))
+            found.append(Step(_KINDS[step.kind], indices.tolist(), values[:learned], step.learn_rate_coef))
             values = values[learned:]
         return found
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._native.declarations import RNNT_LOG_PROBS, RNNT_LOGITS, Options, Shape
 from .._native.library import DTYPES, function, int32
-from .._native.structs import Options, Shape
 from .._native.tensors import has_usable_strides
 
 Array = NDArray[Any]
@@ -112,7 +112,7 @@ def transcripts(
 
 def describe_rows(rows: Array, max_labels: int = 0) -> Shape:
     """The shape of (B, T, V) or (B, T, U + 1, V) scores."""
-    shape = Shape(dtype=DTYPES.index(rows.dtype.name), max_labels=max_labels, classes=rows.shape[-1])
+    shape = Shape(dtype=DTYPES[rows.dtype.name], max_labels=max_labels, classes=rows.shape[-1])
     shape.batch, shape.max_frames = rows.shape[:2]
     if not rows.flags.c_contiguous:
         shape.strides[: rows.ndim - 1] = element_strides(rows)[:-1]
@@ -123,7 +123,7 @@ def describe_options(classes: int, blank: int, log_probs: bool, num_threads: int
     blank = int32("blank", blank)
     return Options(
         blank=blank + classes if -classes <= blank < 0 else blank,
-        input_kind=bool(log_probs),
+        input_kind=RNNT_LOG_PROBS if log_probs else RNNT_LOGITS,
         num_threads=int32("num_threads", num_threads),
     )
 
@@ -133,7 +133,7 @@ def seed_words(seed: int) -> list[int]:
     return [((int(seed) >> shift) + 2**31) % 2**32 - 2**31 for shift in (0, 32)]
 
 
-_check_labels = function("rnnt_check_labels", *[ctypes.c_void_p] * 6)
+_check_labels = function("rnnt_check_labels")
 
 
 def check_labels(

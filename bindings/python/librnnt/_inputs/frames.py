@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._native.declarations import Shape
 from .._native.library import DTYPES
-from .._native.structs import Shape
 from .arrays import Array, describe_rows, floats, integers, plain_tensor, require_shape
 
-_DTYPE_NUMBERS = {np.dtype(name): DTYPES.index(name) for name in ("float32", "float64", "float16")}
+_DTYPE_NUMBERS = {np.dtype(name): DTYPES[name] for name in ("float32", "float64", "float16")}
 _MAX_PADDED_BYTES = 256 << 20
 
 

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from .._native.library import choice, int32
-from .._native.structs import MAX_DURATIONS, Options
+from .._native.declarations import RNNT_MAX_DURATIONS, Options
+from .._native.library import choice, constant, int32
 from .options import Lattice
-
-_TDT, _MULTI_BLANK = 3, 4
 
 
 def read_durations(
@@ -22,10 +20,11 @@ def read_durations(
 
 def set_lattice(options: Options, lattice: str, durations: Sequence[int], big_blanks: Sequence[int]) -> None:
     """The last two are from read_durations."""
-    number, jumps = choice("lattice", lattice, get_args(Lattice)), durations or big_blanks
-    if jumps and number:
+    choice("lattice", lattice, get_args(Lattice))
+    jumps = durations or big_blanks
+    if jumps and lattice != "regular":
         raise ValueError(f"the {lattice} lattice has no durations or big blanks")
-    options.lattice = _TDT if durations else _MULTI_BLANK if jumps else number
+    options.lattice = constant("lattice", "tdt" if durations else "multi_blank" if jumps else lattice)
     options.duration_count = len(jumps)
     options.durations[: len(jumps)] = jumps
 
@@ -33,6 +32,8 @@ def set_lattice(options: Options, lattice: str, durations: Sequence[int], big_bl
 def _integers(name: str, values: Sequence[int] | None) -> tuple[int, ...]:
     if values is None:
         return ()
-    if not hasattr(values, "__len__") or len(values) > MAX_DURATIONS:
-        raise ValueError(f"{name} is {values!r:.80}; it must be a list of at most {MAX_DURATIONS} integers")
+    if not hasattr(values, "__len__") or len(values) > RNNT_MAX_DURATIONS:
+        raise ValueError(
+            f"{name} is {values!r:.80}; it must be a list of at most {RNNT_MAX_DURATIONS} integers"
+        )
     return tuple(int32(f"each of {name}", value) for value in values)

@@ -6,7 +6,7 @@ from ctypes import c_void_p
 import numpy as np
 from numpy.typing import NDArray
 
-from .library import library
+from .library import unchecked
 
 
 class Handle(c_void_p):
@@ -14,7 +14,7 @@ class Handle(c_void_p):
 
     def __init__(self, destructor: str) -> None:
         super().__init__()
-        self._destroy = getattr(library, destructor)  # At exit, `library` may be gone before __del__ runs.
+        self._destroy = unchecked(destructor)  # At exit, globals may be gone before __del__ runs.
 
     def __del__(self) -> None:
         self._destroy(self)

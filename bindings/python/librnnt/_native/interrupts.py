@@ -5,21 +5,18 @@ ctypes prints and drops an exception that leaves a callback. So no handler may r
 """
 
 import contextlib
-import ctypes
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator
 from types import FrameType
 
-from .library import library
+from .declarations import CancelCheck
+from .library import unchecked
 
-_CancelCheck = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
-_set_cancel_check = library["rnnt_set_cancel_check"]
-_set_cancel_check.argtypes = ctypes.c_void_p, ctypes.c_void_p
-_set_cancel_check.restype = None
+_set_cancel_check = unchecked("rnnt_set_cancel_check")
 
 # Those of the main thread's calls, which nest when a language model or a handler calls the library.
-_checks: list[object] = [None]
+_checks = [CancelCheck()]  # The first is NULL.
 
 
 def _run_handlers(errors: list[BaseException]) -> Generator[int, None, None]:
@@ -80,7 +77,7 @@ def interruptible(errors: list[BaseException] | None = None) -> Iterator[None]:
                 handlers = _run_handlers(errors)
                 next(handlers)
                 stack.callback(_end_check, len(_checks))
-                _checks.append(_CancelCheck(handlers.send))
+                _checks.append(CancelCheck(handlers.send))
                 _set_cancel_check(_checks[-1], None)
             yield
     finally:

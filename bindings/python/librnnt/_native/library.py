@@ -2,43 +2,62 @@
 
 import ctypes
 import enum
+import functools
 import operator
 import os
 import sys
 from collections.abc import Callable
-from ctypes import c_char_p, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .structs import CapabilityInfo, Options
+from . import declarations
 
 _FILE_NAME = {"win32": "librnnt.dll", "darwin": "librnnt.1.dylib"}.get(sys.platform, "librnnt.so.1")
 PATH = Path(os.environ.get("RNNT_LIBRARY") or Path(__file__).parents[1] / _FILE_NAME)
 library = ctypes.CDLL(str(PATH))
-library.rnnt_last_error.restype = c_char_p
 
-DTYPES = ("float32", "float64", "float16", "bfloat16")
-_EXCEPTIONS: dict[int, type[Exception]] = {1: ValueError, 2: ValueError, 3: ValueError, 6: MemoryError}
+DTYPES = {
+    "float32": declarations.RNNT_FLOAT32,
+    "float64": declarations.RNNT_FLOAT64,
+    "float16": declarations.RNNT_FLOAT16,
+    "bfloat16": declarations.RNNT_BFLOAT16,
+}
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    declarations.RNNT_INVALID_ARGUMENT: ValueError,
+    declarations.RNNT_BUFFER_TOO_SMALL: ValueError,
+    declarations.RNNT_UNSUPPORTED: ValueError,
+    declarations.RNNT_OUT_OF_MEMORY: MemoryError,
+}
 
 
 class Outcome(enum.IntEnum):
     """What became of one utterance."""
 
-    OK = 0
-    NO_PATH = 1
-    NOT_FINITE = 2
-    BAD_INPUT = 3
+    OK = declarations.RNNT_OUTCOME_OK
+    NO_PATH = declarations.RNNT_OUTCOME_NO_PATH
+    NOT_FINITE = declarations.RNNT_OUTCOME_NOT_FINITE
+    BAD_INPUT = declarations.RNNT_OUTCOME_BAD_INPUT
 
 
-def function(name: str, *argument_types: Any) -> Callable[..., None]:
-    """A C function that returns a status, as one that raises."""
+@functools.cache
+def unchecked(name: str) -> Callable[..., Any]:
+    """A C function, with the types that its header gives it."""
     call = library[name]
-    call.argtypes = argument_types
+    call.restype, *call.argtypes = declarations.FUNCTIONS[name]
+    return call
+
+
+_last_error = unchecked("rnnt_last_error")
+
+
+def function(name: str) -> Callable[..., None]:
+    """A C function that returns a status, as one that raises."""
+    call = unchecked(name)
 
     def checked(*arguments: Any) -> None:
         if status := call(*arguments):
-            raise _EXCEPTIONS.get(status, RuntimeError)(library.rnnt_last_error().decode(errors="replace"))
+            raise _EXCEPTIONS.get(status, RuntimeError)(_last_error().decode(errors="replace"))
 
     return checked
 
@@ -54,10 +73,15 @@ def int32(name: str, value: Any) -> int:
     return number
 
 
-def choice(name: str, value: str, choices: tuple[str, ...]) -> int:
+def choice(name: str, value: str, choices: tuple[str, ...]) -> str:
     if value not in choices:
         raise ValueError(f"{name} is {value!r}; it must be one of {'|'.join(choices)}")
-    return choices.index(value)
+    return value
+
+
+def constant(group: str, name: str) -> int:
+    """RNNT_ACTIVATION_TANH, for "activation" and "tanh"."""
+    return int(getattr(declarations, f"RNNT_{group.upper()}_{name.upper()}"))
 
 
 @dataclass(frozen=True)
@@ -71,11 +95,11 @@ class Capabilities:
 
 def capabilities() -> Capabilities:
     """What this build and machine offer. Counting GPUs starts the CUDA driver, so do not fork after it."""
-    found = CapabilityInfo()
-    function("rnnt_get_capabilities", c_void_p, c_void_p)(ctypes.byref(Options(loc=1)), ctypes.byref(found))
+    options, found = declarations.Options(loc=declarations.RNNT_GPU), declarations.Capabilities()
+    function("rnnt_get_capabilities")(ctypes.byref(options), ctypes.byref(found))
     return Capabilities(found.kernels_name.decode(), found.threads, found.cuda_version, found.gpu_count)
 
 
 def version() -> str:
-    number = library.rnnt_version()
+    number = unchecked("rnnt_version")()
     return f"{number // 10000}.{number // 100 % 100}.{number % 100}"

@@ -7,42 +7,40 @@ those in its own framework, and call forward(); later, perhaps, backward(). rnnt
 import ctypes
 import functools
 from collections.abc import Mapping, Sequence
-from ctypes import c_char_p, c_int32, c_size_t, c_void_p
+from ctypes import c_char_p, c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
 
-from .library import function, int32, library
-from .structs import MAX_RANK
+from .declarations import RNNT_MAX_RANK, RNNT_PASS_BACKWARD, RNNT_PASS_FORWARD, RNNT_PASS_INFERENCE
+from .library import function, int32, unchecked
 from .table import OPERATORS
 from .tensors import Tensor, Tensors
 
-INFERENCE, FORWARD, BACKWARD = range(3)  # RNNT_PASS_ values; no backward pass can follow INFERENCE
+INFERENCE = RNNT_PASS_INFERENCE  # No backward pass can follow it.
+FORWARD, BACKWARD = RNNT_PASS_FORWARD, RNNT_PASS_BACKWARD
 
 Workspace = tuple[int, int]
 """The address and bytes of scratch memory."""
 
-_OP = c_void_p
-_TENSORS = (c_void_p, c_int32)  # an array and its length
-_RESOURCES = (c_void_p, c_size_t, c_void_p, c_int32)  # the workspace, its bytes, the stream and the threads
-_create = function("rnnt_op_create", c_char_p, c_void_p, c_void_p, c_int32, c_void_p)
-_infer = function("rnnt_op_infer", _OP, *_TENSORS, *_TENSORS)
-_check_labels = function("rnnt_op_check_labels", _OP, *_TENSORS)
-_workspace_size = function("rnnt_op_workspace_size", _OP, c_int32, *_TENSORS, c_int32, c_void_p)
-_forward = function("rnnt_op_forward", _OP, *_TENSORS, *_TENSORS, *_RESOURCES)
-_backward = function("rnnt_op_backward", _OP, c_void_p, c_void_p, *_TENSORS, c_void_p, *_TENSORS, *_RESOURCES)
+_create = function("rnnt_op_create")
+_infer = function("rnnt_op_infer")
+_check_labels = function("rnnt_op_check_labels")
+_workspace_size = function("rnnt_op_workspace_size")
+_forward = function("rnnt_op_forward")
+_backward = function("rnnt_op_backward")
 
 # A descriptor with room for any shape, for the library to fill in.
-_UNKNOWN_OUTPUT: Tensor = (0, "uint8", (0,) * MAX_RANK, (0,) * MAX_RANK, -1)
+_UNKNOWN_OUTPUT: Tensor = (0, "uint8", (0,) * RNNT_MAX_RANK, (0,) * RNNT_MAX_RANK, -1)
 
 
 class Op:
     """An operator with its attributes, as (name, text) pairs. It never changes, so calls may share one."""
 
     def __init__(self, name: str, attributes: tuple[tuple[str, str], ...]) -> None:
-        # First, because __del__ runs even if this raises, and at exit `library` may be gone before it.
+        # First, because __del__ runs even if this raises, and at exit globals may be gone before it.
         self._handle = c_void_p()
-        self._destroy = library.rnnt_op_destroy
+        self._destroy = unchecked("rnnt_op_destroy")
         self.operator = OPERATORS[name]
         self.attributes = attributes
         strings = c_char_p * len(attributes)

@@ -3,12 +3,22 @@
 import itertools
 import json
 from collections.abc import Callable, Mapping, Sequence
-from ctypes import POINTER
 from dataclasses import dataclass
 from typing import Any
 
-from .library import library
-from .structs import AttributeInfo, OpInfo, PortInfo
+from . import declarations
+from .declarations import AttributeInfo, OpInfo, PortInfo
+from .library import constant, unchecked
+
+_ATTRIBUTE_TYPES = {
+    declarations.RNNT_ATTRIBUTE_INT: "int",
+    declarations.RNNT_ATTRIBUTE_FLOAT: "float",
+    declarations.RNNT_ATTRIBUTE_BOOL: "bool",
+    declarations.RNNT_ATTRIBUTE_CHOICE: "str",
+    declarations.RNNT_ATTRIBUTE_INTS: "int[]",
+}
+_PORT_TYPES = {constant("port", name): name for name in ("float", "real", "int32", "int64", "uint8")}
+_PORT_FLAGS = "optional", "hidden", "differentiable", "backward_reads", "strided", "in_place"
 
 
 @dataclass(frozen=True)
@@ -73,16 +83,15 @@ class Operator:
 
 
 def _attribute(info: AttributeInfo) -> Attribute:
-    kind = ("int", "float", "bool", "str", "int[]")[info.type]
+    kind = _ATTRIBUTE_TYPES[info.type]
     text = info.default_value and info.default_value.decode()
     parse: Callable[[str], Any] = {"str": str, "float": float}.get(kind, json.loads)
     return Attribute(info.name.decode(), kind, None if text is None else parse(text))
 
 
 def _port(info: PortInfo) -> Port:
-    kind = ("float", "real", "int32", "int64", "uint8")[info.type]
-    flags = (bool(info.flags >> bit & 1) for bit in range(6))
-    return Port(info.name.decode(), kind, tuple(info.axes.decode().split(",")), *flags)
+    flags = {name: bool(info.flags & constant("port", name)) for name in _PORT_FLAGS}
+    return Port(info.name.decode(), _PORT_TYPES[info.type], tuple(info.axes.decode().split(",")), **flags)
 
 
 def _operator(info: OpInfo) -> Operator:
@@ -98,6 +107,5 @@ def _operator(info: OpInfo) -> Operator:
     )
 
 
-library.rnnt_op_describe.restype = POINTER(OpInfo)
-_infos = itertools.takewhile(bool, map(library.rnnt_op_describe, itertools.count()))
+_infos = itertools.takewhile(bool, map(unchecked("rnnt_op_describe"), itertools.count()))
 OPERATORS = {info.contents.name.decode(): _operator(info.contents) for info in _infos}

@@ -1,29 +1,31 @@
 """Describes a framework's arrays to the operator table, as rnnt_tensor structs."""
 
 import ctypes
+import struct
 from collections.abc import Sequence
 from ctypes import c_int64
 
+from . import declarations
+from .declarations import RNNT_DEVICE_CPU, RNNT_DEVICE_CUDA
 from .library import DTYPES
-from .structs import PACKED_TENSOR
 from .table import Port
 
 Tensor = tuple[int, str, Sequence[int], Sequence[int], int]
 """The address, dtype, shape, strides in elements, and CUDA device or -1. The caller keeps the memory."""
 
-_CPU, _CUDA = 1, 2  # RNNT_DEVICE_ values
-_INT, _UINT, _FLOAT, _BFLOAT = 0, 1, 2, 4  # RNNT_CODE_ values
 _CODE_AND_BITS = {
-    "float32": (_FLOAT, 32),
-    "float64": (_FLOAT, 64),
-    "float16": (_FLOAT, 16),
-    "bfloat16": (_BFLOAT, 16),
-    "int32": (_INT, 32),
-    "int64": (_INT, 64),
-    "uint8": (_UINT, 8),
+    "float32": (declarations.RNNT_CODE_FLOAT, 32),
+    "float64": (declarations.RNNT_CODE_FLOAT, 64),
+    "float16": (declarations.RNNT_CODE_FLOAT, 16),
+    "bfloat16": (declarations.RNNT_CODE_BFLOAT, 16),
+    "int32": (declarations.RNNT_CODE_INT, 32),
+    "int64": (declarations.RNNT_CODE_INT, 64),
+    "uint8": (declarations.RNNT_CODE_UINT, 8),
 }
+# rnnt_tensor for the struct module, which fills it several times faster than ctypes does.
+_PACKED_TENSOR = struct.Struct("".join(kind._type_ for _, kind in declarations.Tensor._fields_))
 _WORD = 8  # bytes in a pointer, an extent or a stride
-_DESCRIPTOR_WORDS = PACKED_TENSOR.size // _WORD
+_DESCRIPTOR_WORDS = _PACKED_TENSOR.size // _WORD
 
 
 class Tensors:
@@ -50,11 +52,11 @@ class Tensors:
             shape_at = descriptor_at + _DESCRIPTOR_WORDS
             strides_at = shape_at + rank
             next_at = strides_at + rank
-            PACKED_TENSOR.pack_into(
+            _PACKED_TENSOR.pack_into(
                 words,
                 _WORD * descriptor_at,
                 data,
-                _CPU if device < 0 else _CUDA,
+                RNNT_DEVICE_CPU if device < 0 else RNNT_DEVICE_CUDA,
                 0 if device < 0 else device,
                 rank,
                 code,

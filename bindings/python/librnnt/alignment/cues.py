@@ -7,7 +7,7 @@ wav2vec2. Unspoken text is left out. rnnt_cues.h says how each format keeps text
 import math
 import os
 from collections.abc import Callable, Iterable, Sequence
-from ctypes import byref, c_char_p, c_double, c_int32, c_int64, c_void_p, create_string_buffer
+from ctypes import byref, c_int64, create_string_buffer
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +22,10 @@ __all__ = ["to_ctm", "to_srt", "to_textgrid", "to_webvtt", "write_cues"]
 
 Timed = Transcript | Iterable[AlignedSegment]
 
-_CUES = c_char_p, c_void_p, c_void_p
-_FILE = c_void_p, c_int64, c_void_p
-_to_srt = function("rnnt_cues_to_srt", *_CUES, c_int64, *_FILE)
-_to_webvtt = function("rnnt_cues_to_webvtt", *_CUES, c_int64, *_FILE)
-_to_ctm = function("rnnt_cues_to_ctm", *_CUES, c_void_p, c_int64, c_char_p, c_int64, c_int32, *_FILE)
-_to_textgrid = function(
-    "rnnt_cues_to_textgrid", *_CUES, c_void_p, c_char_p, c_void_p, c_int64, c_double, *_FILE
-)
+_to_srt = function("rnnt_cues_to_srt")
+_to_webvtt = function("rnnt_cues_to_webvtt")
+_to_ctm = function("rnnt_cues_to_ctm")
+_to_textgrid = function("rnnt_cues_to_textgrid")
 
 _USUAL_LINE_WIDTH = 42
 _LONGEST_PAUSE_SECONDS = 1.5

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Mapping, Sequence
-from ctypes import c_size_t, c_void_p
+from ctypes import c_size_t
 from dataclasses import dataclass
 from typing import Any, cast, get_args
 
@@ -32,9 +32,9 @@ from .._inputs.options import (
     scores_may_be_named_log_probs,
     takes_log_probs,
 )
+from .._native.declarations import Joiner, Options, Shape, Sized
 from .._native.interrupts import interruptible
-from .._native.library import DTYPES, choice, function
-from .._native.structs import Joiner, Options, Shape, Sized
+from .._native.library import DTYPES, choice, constant, function
 
 
 @dataclass(frozen=True)
@@ -105,15 +105,11 @@ def _align(name: str, arrays: Sequence[Array | None], *given: Sized, sized_as: s
     """`given` are the structs that end the call."""
     structs = [ctypes.byref(struct) for struct in given]
     size = c_size_t()
-    function(f"{sized_as or name}_workspace_size", *[c_void_p] * (len(structs) + 1))(
-        *structs, ctypes.byref(size)
-    )
+    function(f"{sized_as or name}_workspace_size")(*structs, ctypes.byref(size))
     workspace = np.empty(size.value, np.uint8)
     pointers = [None if array is None else array.ctypes.data for array in (*arrays, workspace)]
     with interruptible():
-        function(name, *[c_void_p] * len(pointers), c_size_t, *[c_void_p] * len(structs))(
-            *pointers, size, *structs
-        )
+        function(name)(*pointers, size, *structs)
 
 
 @documented
@@ -246,9 +242,10 @@ def joint_rnnt_align(
     given = transcripts(batch, fit_labels(labels, most_labels), input_lengths, label_lengths)
 
     options = _describe_lattice(classes, False, locals())
-    joiner = Joiner(activation=choice("activation", activation, get_args(Activation)), width=width)
+    choice("activation", activation, get_args(Activation))
+    joiner = Joiner(activation=constant("activation", activation), width=width)
     shape = Shape(
-        dtype=DTYPES.index(dtype.name),
+        dtype=DTYPES[dtype.name],
         batch=batch,
         max_frames=frames,
         max_labels=most_labels,

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Set
-from ctypes import byref, c_int32, c_int64, c_void_p
+from ctypes import byref, c_int32
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,16 +11,16 @@ from numpy.typing import ArrayLike
 
 from .._inputs import defaults
 from .._inputs.arrays import Array, describe_rows, floats, plain_tensor, require_shape
+from .._native.declarations import Options, SegmentScoring
 from .._native.interrupts import interruptible
 from .._native.library import Outcome, function
-from .._native.structs import Options, SegmentScoring
 from ..decoding.ctc import check_scores
 from ..text.vocabulary import Vocabulary
 from .labels import PlacedWord, TextLabels
 
 __all__ = ["AlignedSegment", "AlignedWord", "align_text"]
 
-_align = function("rnnt_ctc_align_segments", *[c_void_p] * 4, c_int64, *[c_void_p] * 10)
+_align = function("rnnt_ctc_align_segments")
 
 
 @dataclass(frozen=True, slots=True)

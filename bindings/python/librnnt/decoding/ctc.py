@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from .._inputs import defaults
 from .._inputs.arrays import Array
 from .._inputs.diagnostics import warn
+from .._native.declarations import Options, Search, Shape
 from .._native.handles import Handle
 from .._native.library import function, int32
-from .._native.structs import Options, Search, Shape
 from ..text.vocabulary import Vocabulary
 from .decoder import TextDecoder, usual_word_bonus
 from .results import Transcript
@@ -21,8 +21,8 @@ from .tokens import _describe_search
 
 __all__ = ["CtcDecoder"]
 
-_decode = function("rnnt_ctc_decode", *[c_void_p] * 7)
-_create_stream = function("rnnt_ctc_text_stream_create", *[c_void_p] * 4)
+_decode = function("rnnt_ctc_decode")
+_create_stream = function("rnnt_ctc_text_stream_create")
 
 _ONE_THREAD = Options(num_threads=1)
 # A search with at most this many frames x classes x texts ends too soon to be worth preparing for Ctrl-C.

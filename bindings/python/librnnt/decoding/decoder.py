@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from .._inputs.arrays import Array, describe_rows
 from .._inputs.frames import batches, one_utterance
+from .._native.declarations import Options, Search, Shape
 from .._native.handles import Handle
 from .._native.library import int32
-from .._native.structs import Options, Search, Shape
 from ..text.ngram import NgramModel
 from ..text.vocabulary import Vocabulary
 from .results import Transcript, destroy_transcripts, read_transcripts

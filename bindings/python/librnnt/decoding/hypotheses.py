@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._native import declarations
 from .._native.library import Outcome
 
 
@@ -35,7 +36,7 @@ class ResultArrays:
         self.frames = np.empty((batch, nbest, max_tokens), np.int32)
         self.lengths = np.empty((batch, nbest), np.int32)
         self.scores = np.empty((batch, nbest))
-        self.score_parts = np.empty((batch, nbest, 3))  # acoustic, language model, hotwords
+        self.score_parts = np.empty((batch, nbest, declarations.RNNT_PARTS))
         self.counts = np.empty(batch, np.int32)  # the texts found, which may be fewer than nbest
         self.outcomes = np.empty(batch, np.int32)
 
@@ -53,15 +54,15 @@ class ResultArrays:
         found.outcome = Outcome(self.outcomes[utterance])
         for rank in range(self.counts[utterance]):
             length = self.lengths[utterance, rank]
-            acoustic, language_model, hotword = self.score_parts[utterance, rank].tolist()
+            parts = self.score_parts[utterance, rank].tolist()
             found.append(
                 Hypothesis(
                     tokens=self.tokens[utterance, rank, :length].tolist(),
                     score=float(self.scores[utterance, rank]),
                     frames=self.frames[utterance, rank, :length].tolist(),
-                    acoustic_score=acoustic,
-                    language_model_score=language_model,
-                    hotword_score=hotword,
+                    acoustic_score=parts[declarations.RNNT_PART_ACOUSTIC],
+                    language_model_score=parts[declarations.RNNT_PART_LANGUAGE_MODEL],
+                    hotword_score=parts[declarations.RNNT_PART_HOTWORDS],
                 )
             )
         return found

@@ -1,21 +1,21 @@
 """What a search over words returns."""
 
-from ctypes import byref, c_int32, c_int64, c_void_p
+from ctypes import byref, c_int32, c_void_p
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from .._native.library import Outcome, function, library
-from .._native.structs import TranscriptInfo
+from .._native.declarations import TranscriptInfo
+from .._native.library import Outcome, function, unchecked
 from ..text.vocabulary import Vocabulary
 
 __all__ = ["Transcript", "Word"]
 
-_count = function("rnnt_transcripts_count", c_void_p, c_int64, c_void_p, c_void_p)
-_get_info = function("rnnt_transcripts_get_info", c_void_p, c_int64, c_int32, c_void_p)
-_copy = function("rnnt_transcripts_copy", c_void_p, c_int64, c_int32, *[c_void_p] * 6)
-destroy_transcripts = library.rnnt_transcripts_destroy
+_count = function("rnnt_transcripts_count")
+_get_info = function("rnnt_transcripts_get_info")
+_copy = function("rnnt_transcripts_copy")
+destroy_transcripts = unchecked("rnnt_transcripts_destroy")
 
 
 class Word(NamedTuple):

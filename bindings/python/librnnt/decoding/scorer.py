@@ -4,17 +4,17 @@ import copy
 import dataclasses
 import os
 from collections.abc import Callable, Iterable, Mapping
-from ctypes import byref, c_char_p, c_int64, c_void_p
+from ctypes import byref
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._inputs.diagnostics import naming, warn
+from .._native.declarations import TextScoring
 from .._native.handles import Handle, pack_strings, to_bytes
 from .._native.interrupts import interruptible
 from .._native.library import function
-from .._native.structs import TextScoring
 from ..text.ngram import NgramModel, _get_words
 from ..text.spelling import Case, case_of, in_case
 from ..text.vocabulary import Vocabulary
@@ -26,10 +26,8 @@ Lexicon = Iterable[str] | str | os.PathLike[str] | None
 
 _HYPHENS_AS_SPACES = str.maketrans("-\u2010\u2011", "   ")
 
-_create = function("rnnt_text_scorer_create", c_void_p, c_void_p, c_char_p, c_int64, *[c_void_p] * 3)
-_derive = function(
-    "rnnt_text_scorer_derive", c_void_p, c_char_p, c_void_p, c_void_p, c_int64, *[c_void_p] * 3
-)
+_create = function("rnnt_text_scorer_create")
+_derive = function("rnnt_text_scorer_derive")
 
 
 @dataclasses.dataclass(frozen=True)

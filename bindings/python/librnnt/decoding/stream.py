@@ -18,10 +18,10 @@ from .scorer import CallScorer
 
 __all__ = ["TextStream"]
 
-_feed = function("rnnt_text_stream_feed", *[c_void_p] * 3)
-_finish = function("rnnt_text_stream_finish", c_void_p)
-_read = function("rnnt_text_stream_read", c_void_p, c_void_p)
-_reset = function("rnnt_text_stream_reset", c_void_p)
+_feed = function("rnnt_text_stream_feed")
+_finish = function("rnnt_text_stream_finish")
+_read = function("rnnt_text_stream_read")
+_reset = function("rnnt_text_stream_reset")
 
 
 class TextStream:

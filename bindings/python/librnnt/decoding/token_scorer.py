@@ -3,15 +3,15 @@
 import ctypes
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from ctypes import c_int64, c_void_p
+from ctypes import c_double, c_int64, c_void_p
 from typing import Any, Protocol
 
 import numpy as np
 
 from .._inputs.arrays import integers, require_shape
+from .._native import declarations
 from .._native.interrupts import ask_model, interruptible
-from .._native.library import function, library
-from .._native.structs import AdvanceCallback, FinishCallback, ModelCallbacks, StartCallback
+from .._native.library import function, unchecked
 
 
 class LanguageModel(Protocol):
@@ -30,7 +30,7 @@ class LanguageModel(Protocol):
         """The state after `token`, and its score."""
 
 
-_create = function("rnnt_scorer_create", c_void_p, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p)
+_create = function("rnnt_scorer_create")
 
 
 class Scorer:
@@ -43,7 +43,7 @@ class Scorer:
         model: LanguageModel | None,
     ) -> None:
         self.handle = c_void_p()
-        self._destroy = library.rnnt_scorer_destroy
+        self._destroy = unchecked("rnnt_scorer_destroy")
         if isinstance(hotwords, Mapping) and not any(isinstance(word, str) for word in hotwords):
             raise TypeError("hotwords must be a list of token sequences; their bonuses go in hotword_bonus")
         hotwords = [] if hotwords is None else list(hotwords)
@@ -95,21 +95,23 @@ class Scorer:
 
 def _wrap(
     model: LanguageModel, states: list[Hashable], indices: dict[Hashable, int], errors: list[BaseException]
-) -> ModelCallbacks:
+) -> declarations.LanguageModel:
     def index_of(state: Hashable) -> int:
         if indices.setdefault(state, len(states)) == len(states):
             states.append(state)
         return indices[state]
 
-    def start(state: Any) -> None:
-        state[0] = index_of(model.start())
+    index_at, score_at = c_int64.from_address, c_double.from_address
 
-    def advance(state: Any, token: int, next_state: Any, score: Any) -> None:
-        after, score[0] = model.advance(states[state[0]], token)
-        next_state[0] = index_of(after)
+    def start(state: int) -> None:
+        index_at(state).value = index_of(model.start())
 
-    def finish(state: Any, score: Any) -> None:
-        score[0] = model.finish(states[state[0]]) if hasattr(model, "finish") else 0
+    def advance(state: int, token: int, next_state: int, score: int) -> None:
+        after, score_at(score).value = model.advance(states[index_at(state).value], token)
+        index_at(next_state).value = index_of(after)
+
+    def finish(state: int, score: int) -> None:
+        score_at(score).value = model.finish(states[index_at(state).value]) if hasattr(model, "finish") else 0
 
     def guarded(callback: Callable[..., None]) -> Callable[..., int]:
         def status(_context: int, *arguments: Any) -> int:
@@ -122,10 +124,10 @@ def _wrap(
 
         return status
 
-    return ModelCallbacks(
+    return declarations.LanguageModel(
         state_bytes=8,
         max_score=getattr(model, "max_score", math.inf),
-        start=StartCallback(guarded(start)),
-        advance=AdvanceCallback(guarded(advance)),
-        finish=FinishCallback(guarded(finish)),
+        start=declarations.LanguageModelStart(guarded(start)),
+        advance=declarations.LanguageModelAdvance(guarded(advance)),
+        finish=declarations.LanguageModelFinish(guarded(finish)),
     )

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_int64, c_void_p
+from ctypes import byref, c_void_p
 from typing import Any, NoReturn, TypedDict
 
 from numpy.typing import ArrayLike
@@ -11,21 +11,21 @@ from .._inputs.arrays import Array, describe_options, describe_rows, floats, int
 from .._inputs.batching import UNPADDED, takes_one_or_many
 from .._inputs.diagnostics import warn_unless_batch_is_normalised, warn_unless_normalised
 from .._inputs.options import DEFAULT_FALSE, documented, scores_may_be_named_log_probs, takes_log_probs
+from .._native.declarations import RNNT_PART_ACOUSTIC, Search
 from .._native.interrupts import interruptible
-from .._native.library import Outcome, function, int32, library
-from .._native.structs import Search
+from .._native.library import Outcome, function, int32, unchecked
 from .hypotheses import Hypotheses, Hypothesis, ResultArrays
 from .token_scorer import LanguageModel, Scorer
 
 __all__ = ["CtcStream", "Hypotheses", "Hypothesis", "SearchOptions", "ctc_beam_search", "ctc_greedy_search"]
 
-_greedy_search = function("rnnt_ctc_greedy_search", *[c_void_p] * 9)
-_beam_search = function("rnnt_ctc_beam_search", *[c_void_p] * 13)
-_create_stream = function("rnnt_ctc_stream_create", c_int64, *[c_void_p] * 4)
-_feed_stream = function("rnnt_ctc_stream_feed", *[c_void_p] * 3)
-_finish_stream = function("rnnt_ctc_stream_finish", c_void_p)
-_read_stream = function("rnnt_ctc_stream_read", c_void_p, c_int64, *[c_void_p] * 7)
-_reset_stream = function("rnnt_ctc_stream_reset", c_void_p)
+_greedy_search = function("rnnt_ctc_greedy_search")
+_beam_search = function("rnnt_ctc_beam_search")
+_create_stream = function("rnnt_ctc_stream_create")
+_feed_stream = function("rnnt_ctc_stream_feed")
+_finish_stream = function("rnnt_ctc_stream_finish")
+_read_stream = function("rnnt_ctc_stream_read")
+_reset_stream = function("rnnt_ctc_stream_reset")
 
 
 class SearchOptions(TypedDict, total=False):
@@ -96,8 +96,8 @@ def ctc_greedy_search(
         warn_unless_batch_is_normalised(rows, lengths, "normalize=True")
     # The C function leaves out what is obvious: there is one text unless it failed, scored by sound alone.
     results.counts[:] = results.outcomes == Outcome.OK
-    results.score_parts[..., 0] = results.scores
-    results.score_parts[..., 1:] = 0
+    results.score_parts.fill(0)
+    results.score_parts[..., RNNT_PART_ACOUSTIC] = results.scores
     return [results.hypotheses(utterance) for utterance in range(batch)]
 
 
@@ -175,7 +175,8 @@ class CtcStream:
     ) -> None:
         log_probs = takes_log_probs(log_probs, "normalize", normalize)
         self._handle = c_void_p()
-        self._destroy = library.rnnt_ctc_stream_destroy  # At exit, `library` may be gone before __del__ runs.
+        # At exit, globals may be gone before __del__ runs.
+        self._destroy = unchecked("rnnt_ctc_stream_destroy")
         self._busy = threading.Lock()
         self._nbest = nbest
         self._checks_next_chunk = log_probs

@@ -9,23 +9,22 @@ import sys
 import time
 import zlib
 from collections.abc import Callable
-from ctypes import byref, c_char_p, c_double, c_int32, c_int64, c_void_p
+from ctypes import byref, c_double, c_int64
 from pathlib import Path
 from typing import Any
 
+from .._native.declarations import RNNT_SENTENCE_END, RNNT_SENTENCE_START, NgramInfo, ReadFunction
 from .._native.handles import Handle, to_bytes
 from .._native.interrupts import ask_model, interruptible
 from .._native.library import function
-from .._native.structs import NgramInfo, ReadCallback
 
-_load = function("rnnt_ngram_model_load", c_char_p, c_void_p)
-_read = function("rnnt_ngram_model_read", ReadCallback, c_void_p, c_void_p)
-_get_info = function("rnnt_ngram_model_get_info", c_void_p, c_void_p)
-_get_words = function("rnnt_ngram_model_get_words", c_void_p, c_void_p, c_int64)
-_score = function("rnnt_ngram_model_score", c_void_p, c_char_p, c_int64, c_int32, c_void_p, c_void_p)
+_load = function("rnnt_ngram_model_load")
+_read = function("rnnt_ngram_model_read")
+_get_info = function("rnnt_ngram_model_get_info")
+_get_words = function("rnnt_ngram_model_get_words")
+_score = function("rnnt_ngram_model_score")
 
 _BINARY_START, _GZIP_START = b"mmap lm ", b"\x1f\x8b"
-_SENTENCE_START, _SENTENCE_END = 1, 2
 _SECONDS_BEFORE_PROGRESS = 2.0
 
 
@@ -94,9 +93,8 @@ class NgramModel:
             sentence_start: Whether the text follows <s>.
             sentence_end: Whether </s> follows the text.
         """
-        return self._score(text, _SENTENCE_START * bool(sentence_start) | _SENTENCE_END * bool(sentence_end))[
-            0
-        ]
+        boundaries = RNNT_SENTENCE_START * bool(sentence_start) | RNNT_SENTENCE_END * bool(sentence_end)
+        return self._score(text, boundaries)[0]
 
     def _score(self, text: str, boundaries: int) -> tuple[float, int]:
         """Also the number of unknown words."""
@@ -146,7 +144,7 @@ def _read_through(
         return -1 if errors else counts[0]
 
     with interruptible(errors):
-        _read(ReadCallback(read), None, byref(handle))
+        _read(ReadFunction(read), None, byref(handle))
     # The library stops at \end\, and gzip's checksum comes after that.
     while source is not file and source.read(1 << 20):
         pass

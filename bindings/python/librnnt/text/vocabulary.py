@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Set
-from ctypes import byref, c_char_p, c_int32, c_int64, c_void_p, create_string_buffer
+from ctypes import byref, c_int64, create_string_buffer
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from .._inputs.arrays import integers, require_shape
 from .._native.handles import Handle, pack_strings, to_bytes
-from .._native.library import choice, function, int32
+from .._native.library import choice, constant, function, int32
 from .spelling import Case, Substitutes, case_of, in_case, load_tokenizer
 from .tokenizer_files import in_id_order, read_tokens
 
@@ -26,11 +26,9 @@ _STYLES = ("detect", "characters", "sentencepiece", "wordpiece", "words")
 _BRACKETED = re.compile(r"<.+>|\[.+\]")
 _WRITTEN_BY_NAME = re.compile(r"<space>|<0x[0-9A-Fa-f]{2}>")
 
-_create = function(
-    "rnnt_vocabulary_create", c_char_p, c_void_p, c_void_p, c_int64, c_int32, c_int32, c_void_p
-)
-_decode = function("rnnt_vocabulary_decode", c_void_p, c_void_p, c_int64, c_void_p, c_int64, c_void_p)
-_spell = function("rnnt_vocabulary_spell", c_void_p, c_char_p, c_int64, c_void_p, c_int64, c_void_p)
+_create = function("rnnt_vocabulary_create")
+_decode = function("rnnt_vocabulary_decode")
+_spell = function("rnnt_vocabulary_spell")
 
 
 class Vocabulary:
@@ -79,7 +77,7 @@ class Vocabulary:
         self._handle = Handle("rnnt_vocabulary_destroy")
         content, offsets = pack_strings(self._tokens)
         flags = np.array([token in self._special for token in self._tokens], np.int32)
-        style_number = choice("style", style, _STYLES)
+        style_number = constant("tokens", choice("style", style, _STYLES))
         _create(
             content, offsets.ctypes, flags.ctypes, len(self), self._blank, style_number, byref(self._handle)
         )

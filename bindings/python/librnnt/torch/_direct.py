@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, empty_like, get_num_threads, is_grad_enabled
 
 from .._native import op as _op
-from .._native.library import library
+from .._native.library import library, unchecked
 from .._native.table import OPERATORS
 from ._operator import buffers, register
 from ._operator.buffers import with_huge_pages
@@ -95,7 +95,7 @@ class _ReducedLoss(torch.autograd.Function):
         plan.saved.value = state[0].data_ptr() if state else addressof(small_state)
         _workspace = plan.backward.bytes_to_allocate and _new_workspace(plan.backward)
         if _backward(op._handle, *plan.backward.arguments):
-            raise RuntimeError(library.rnnt_last_error().decode(errors="replace"))
+            raise RuntimeError(unchecked("rnnt_last_error")().decode(errors="replace"))
         return gradient, None
 
 

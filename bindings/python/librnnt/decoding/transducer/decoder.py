@@ -1,7 +1,7 @@
 """From the output of a transducer's encoder to words."""
 
 from collections.abc import Callable, Iterable, Sequence
-from ctypes import byref, c_int32, c_void_p
+from ctypes import byref, c_void_p
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from ..._inputs import defaults
 from ..._inputs.arrays import Array
 from ..._inputs.options import Activation
+from ..._native.declarations import Options, Search, Shape
 from ..._native.handles import Handle
 from ..._native.library import function, int32
-from ..._native.structs import Options, Search, Shape
 from ...text.vocabulary import Vocabulary
 from ..decoder import TextDecoder, usual_word_bonus
 from ..results import Transcript
@@ -24,8 +24,8 @@ from .predictor import Predictor
 
 __all__ = ["TransducerDecoder"]
 
-_decode = function("rnnt_transducer_decode", *[c_void_p] * 5, c_int32, *[c_void_p] * 3)
-_create_stream = function("rnnt_transducer_stream_create", *[c_void_p] * 3, c_int32, *[c_void_p] * 2)
+_decode = function("rnnt_transducer_decode")
+_create_stream = function("rnnt_transducer_stream_create")
 
 
 class TransducerDecoder(TextDecoder):

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_int32, c_void_p
+from ctypes import byref
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,19 +12,19 @@ import numpy as np
 
 from ..._inputs.lattices import read_durations, set_lattice
 from ..._inputs.options import Activation
+from ..._native.declarations import RNNT_MAX_DURATIONS, Options, TransducerDesign, TransducerInfo
 from ..._native.handles import Handle, to_bytes
 from ..._native.interrupts import interruptible
-from ..._native.library import DTYPES, choice, function, int32
-from ..._native.structs import MAX_DURATIONS, Options, TransducerDesign, TransducerInfo
+from ..._native.library import DTYPES, choice, constant, function, int32
 from ...text.vocabulary import Vocabulary
 from .checkpoints import Checkpoint, Source, open_checkpoint
 from .layouts import TRANSFORMERS, Head, read_head
 from .predictor import BoundPredictor, Predictor
 
-_create_weights = function("rnnt_weights_create", c_void_p)
-_set_tensor = function("rnnt_weights_set", c_void_p, c_char_p, c_void_p, c_int32, c_void_p, c_int32)
-_create_model = function("rnnt_transducer_model_create", *[c_void_p] * 6)
-_get_info = function("rnnt_transducer_model_get_info", c_void_p, c_void_p)
+_create_weights = function("rnnt_weights_create")
+_set_tensor = function("rnnt_weights_set")
+_create_model = function("rnnt_transducer_model_create")
+_get_info = function("rnnt_transducer_model_get_info")
 
 _MOST_SYMBOLS = 1024
 
@@ -73,7 +73,7 @@ class TransducerModel:
 
         activation = _first(choices.activation, stated.get("activation"), head.layout.activation)
         design = TransducerDesign(
-            activation=choice("activation", activation, get_args(Activation)),
+            activation=constant("activation", choice("activation", activation, get_args(Activation))),
             starts_from_zeros=bool(_first(choices.starts_from_zeros, head.layout.starts_from_zeros)),
             weight_bits=int32("weight_bits", choices.weight_bits),
         )
@@ -123,7 +123,7 @@ def _durations(
         # transformers takes a duration's place as its value. NeMo's extra rows could mean anything.
         extra = len(head.tensors["output.weight"]) - tokens
         is_sure = head.layout is TRANSFORMERS and len(head.tensors.get("embedding", ())) == tokens
-        if is_sure and not stated and 2 <= extra <= MAX_DURATIONS:
+        if is_sure and not stated and 2 <= extra <= RNNT_MAX_DURATIONS:
             given["durations"] = range(extra)
     return read_durations(**given)
 
@@ -150,7 +150,7 @@ def _fit_vocabulary(
     advice = "Is it this model's?"
     if size + 1 in (tokens, embedded) and vocabulary.blank != size - 1:
         advice = f"If it lacks the blank, and the model has that last, give it blank={size}"
-    elif 0 < rows - size <= MAX_DURATIONS and embedded in (None, size, size - 1):
+    elif 0 < rows - size <= RNNT_MAX_DURATIONS and embedded in (None, size, size - 1):
         advice = (
             f"Pass the model's durations, such as durations={tuple(range(rows - size))} for TDT, or its "
             "big_blank_durations"
@@ -176,7 +176,7 @@ def _pack(head: Head, predictor: BoundPredictor | None, design: TransducerDesign
         for name, tensor in head.tensors.items():
             extents = np.array(tensor.shape, np.int64)
             _set_tensor(
-                weights, to_bytes(name), tensor.ctypes, DTYPES.index("float32"), extents.ctypes, tensor.ndim
+                weights, to_bytes(name), tensor.ctypes, DTYPES["float32"], extents.ctypes, tensor.ndim
             )
         with interruptible():
             callbacks = predictor and byref(predictor.callbacks)

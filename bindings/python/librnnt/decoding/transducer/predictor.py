@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..._inputs.arrays import Array, as_array, require_shape
+from ..._native import declarations
 from ..._native.interrupts import ask_model, interruptible
 from ..._native.library import int32
-from ..._native.structs import PredictorCallback, PredictorCallbacks
 
 __all__ = ["Predictor"]
 
@@ -57,8 +57,8 @@ class BoundPredictor:
             raise ValueError(
                 f"predictor.state_size is {self._state_size}; it must be in [0, {_MOST_NUMBERS}]"
             )
-        self.callbacks = PredictorCallbacks(
-            state_bytes=4 * self._state_size, advance=PredictorCallback(self._status)
+        self.callbacks = declarations.Predictor(
+            state_bytes=4 * self._state_size, advance=declarations.PredictorAdvance(self._status)
         )
 
     def run(self, errors: list[BaseException], call: Callable[..., None], *arguments: Any) -> None:
