@@ -11,7 +11,6 @@ from torch import Tensor
 
 import librnnt.torch
 from librnnt._native import op as _op
-from librnnt._native import tensors as _tensors
 
 
 def plant_alignment(
@@ -135,11 +134,10 @@ def scratch(name: str, device: str, width: int, classes: int, threads: int) -> N
     op = _op.create("joint_transducer_loss", {})
     for dtype in ("float32", "bfloat16"):
         given = [(dtype, x) for x in floats] + [("int32", x) for x in ((batch, count), (batch,), (batch,))]
-        described = [
-            (0, kind, shape, torch.empty(shape, device="meta").stride(), -1) for kind, shape in given
-        ]
-        inputs = _tensors.Tensors([*described, *[None] * (len(op.operator.inputs) - len(given))])
-        size = max(op.workspace_size(which, inputs, threads) for which in (_op.FORWARD, _op.BACKWARD))
+        forms = (*((kind, shape, None, -1) for kind, shape in given), *[None] * len(op.operator.inputs))
+        size = max(
+            _op.Pass(op, which, threads, forms).workspace_bytes for which in (_op.FORWARD, _op.BACKWARD)
+        )
         print(f"{name}: {size / 2**20:.0f} MiB at V = {classes} on {threads} threads, in {dtype}")
 
 

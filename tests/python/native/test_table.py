@@ -31,7 +31,9 @@ def test_published_formulas_equal_inferred_shapes(operator, dtype):
             shape and np.zeros(shape, port.dtype(dtype))
             for port, shape in zip(operator.inputs, shapes, strict=True)
         ]
-        assert operator.output_shapes(shapes, dtype, attributes) == op.output_shapes(describe(arrays))
+        assert operator.output_shapes(shapes, dtype, attributes) == list(
+            _op.output_shapes(op, describe(arrays))
+        )
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])

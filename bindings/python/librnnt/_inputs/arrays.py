@@ -49,9 +49,10 @@ def integers(name: str, values: ArrayLike, dtype: str = "int32", lengths: ArrayL
     array = as_array(name, values)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} has type {array.dtype}; it must hold integers")
-    narrow = np.require(array.astype(dtype, copy=False), requirements=("C", "A"))
-    if array.dtype != dtype:
-        wrapped = narrow != array
+    if array.dtype == dtype:
+        return array if array.flags.carray else np.array(array, order="C")
+    narrow = array.astype(dtype, order="C")
+    if np.count_nonzero(wrapped := narrow != array):
         if lengths is not None and array.ndim == 2 and np.shape(lengths) == array.shape[:1]:
             wrapped &= np.arange(array.shape[1]) < np.asarray(lengths)[:, None]
         if wrapped.any():

@@ -1,13 +1,14 @@
 """Runs an operator of the table on memory that some framework owns.
 
-Each adapter takes the same steps: create() an Op, ask it for output_shapes() and workspace_size(), allocate
-those in its own framework, and call forward(); later, perhaps, backward(). rnnt_ops.h is the reference.
+Each adapter takes the same steps: create() an Op, ask for its output_shapes(), and prepare() a Pass. It
+allocates the outputs and the workspace in its own framework, and runs the pass. rnnt_ops.h is the reference.
 """
 
 import ctypes
 import functools
 from collections.abc import Mapping, Sequence
 from ctypes import c_char_p, c_size_t, c_void_p
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,10 @@ import numpy as np
 from .declarations import RNNT_MAX_RANK, RNNT_PASS_BACKWARD, RNNT_PASS_FORWARD, RNNT_PASS_INFERENCE
 from .library import function, int32, unchecked
 from .table import OPERATORS
-from .tensors import Tensor, Tensors
+from .tensors import Form, Forms, Tensors
 
 INFERENCE = RNNT_PASS_INFERENCE  # No backward pass can follow it.
 FORWARD, BACKWARD = RNNT_PASS_FORWARD, RNNT_PASS_BACKWARD
-
-Workspace = tuple[int, int]
-"""The address and bytes of scratch memory."""
 
 _create = function("rnnt_op_create")
 _infer = function("rnnt_op_infer")
@@ -30,8 +28,8 @@ _workspace_size = function("rnnt_op_workspace_size")
 _forward = function("rnnt_op_forward")
 _backward = function("rnnt_op_backward")
 
-# A descriptor with room for any shape, for the library to fill in.
-_UNKNOWN_OUTPUT: Tensor = (0, "uint8", (0,) * RNNT_MAX_RANK, (0,) * RNNT_MAX_RANK, -1)
+# A descriptor that can hold any shape, for the library to fill in.
+_UNKNOWN_OUTPUT: Form = ("uint8", (0,) * RNNT_MAX_RANK, (0,) * RNNT_MAX_RANK, -1)
 
 
 class Op:
@@ -51,56 +49,60 @@ class Op:
     def __del__(self) -> None:
         self._destroy(self._handle)
 
-    def output_shapes(self, inputs: Tensors) -> list[Sequence[int]]:
-        """Also checks the inputs' ranks, types and extents. It reads no data."""
-        ports = self.operator.outputs
-        outputs = Tensors([_UNKNOWN_OUTPUT] * len(ports))
-        _infer(self._handle, inputs, inputs.count, outputs, outputs.count)
-        return [outputs.shape(i, len(port.axes)) for i, port in enumerate(ports)]
-
-    def check_labels(self, inputs: Tensors) -> None:
+    def check_labels(self, inputs: Forms, addresses: Sequence[int]) -> None:
         """Raises for bad labels and lengths that are on the CPU; a GPU would give only an outcome."""
-        _check_labels(self._handle, inputs, inputs.count)
+        tensors = Tensors(inputs)
+        tensors.point_at(addresses)
+        _check_labels(self._handle, tensors, len(inputs))
 
-    def workspace_size(self, which_pass: int, inputs: Tensors, threads: int) -> int:
+
+class Pass:
+    """All of a call but its addresses. run() writes those into the descriptors, so each thread has its own.
+
+    `forms` are those of the inputs and the outputs; for BACKWARD, then of the gradients of both.
+    """
+
+    def __init__(self, op: Op, which: int, threads: int, forms: Forms) -> None:
+        self._op, self._threads = op, int32("num_threads", threads)
+        self._tensors = tensors = Tensors(forms)
+        inputs, outputs = len(op.operator.inputs), len(op.operator.outputs)
         size = c_size_t()
-        threads = int32("num_threads", threads)
-        _workspace_size(self._handle, which_pass, inputs, inputs.count, threads, ctypes.byref(size))
-        return size.value
+        _workspace_size(op._handle, which, tensors, inputs, self._threads, ctypes.byref(size))
+        self.workspace_bytes = size.value
+        tail = tensors.from_index
+        self._function = _forward
+        self._lists: tuple[int | None, ...] = tail(0), inputs, tail(inputs), outputs
+        if which == BACKWARD:
+            modes = None  # overwrite, rather than add to, every gradient
+            of_inputs, of_outputs = tail(inputs + outputs), tail(2 * inputs + outputs)
+            self._function = _backward
+            self._lists = tail(0), of_inputs, modes, inputs, tail(inputs), of_outputs, outputs
 
-    def forward(
-        self, inputs: Tensors, outputs: Tensors, workspace: Workspace, stream: int, threads: int
-    ) -> None:
-        _forward(self._handle, inputs, inputs.count, outputs, outputs.count, *workspace, stream, threads)
-
-    def backward(
-        self,
-        inputs: Tensors,
-        input_gradients: Tensors,
-        outputs: Tensors,
-        output_gradients: Tensors,
-        workspace: Workspace,
-        stream: int,
-        threads: int,
-    ) -> None:
-        """Overwrites each input gradient that is not None."""
-        modes = None  # overwrite, rather than add to, every gradient
-        _backward(
-            self._handle,
-            inputs,
-            input_gradients,
-            modes,
-            inputs.count,
-            outputs,
-            output_gradients,
-            outputs.count,
-            *workspace,
-            stream,
-            threads,
-        )
+    def run(self, addresses: Sequence[int], workspace: int, stream: int) -> None:
+        self._tensors.point_at(addresses)
+        self._function(self._op._handle, *self._lists, workspace, self.workspace_bytes, stream, self._threads)
 
 
+# Describing a small loss takes longer than computing it, so the descriptions are kept.
 _cached_op = functools.lru_cache(maxsize=256)(Op)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _cached_pass(_thread: int, op: Op, which: int, threads: int, forms: Forms) -> Pass:
+    return Pass(op, which, threads, forms)
+
+
+def prepare(op: Op, which: int, threads: int, forms: Forms) -> Pass:
+    return _cached_pass(get_ident(), op, which, threads, forms)
+
+
+@functools.lru_cache(maxsize=256)
+def output_shapes(op: Op, inputs: Forms) -> tuple[tuple[int, ...], ...]:
+    """Also checks the inputs' ranks, types and extents."""
+    count = len(op.operator.outputs)
+    outputs = Tensors((_UNKNOWN_OUTPUT,) * count)
+    _infer(op._handle, Tensors(inputs), len(inputs), outputs, count)
+    return tuple(map(outputs.shape, range(count)))
 
 
 def _text(value: Any) -> str:
@@ -109,8 +111,11 @@ def _text(value: Any) -> str:
     return ",".join(map(str, value)) if is_list else str(value)
 
 
-def attribute_texts(name: str, arguments: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
-    """What makes an Op of those of `arguments` that are its attributes."""
+def create(name: str, arguments: Mapping[str, Any]) -> Op:
+    """The operator, with each of its attributes that `arguments` holds.
+
+    Other entries are passed over, so a function whose options have the table's names can give its locals().
+    """
     changed = []
     for attribute in OPERATORS[name].attributes:
         default = attribute.default
@@ -119,12 +124,4 @@ def attribute_texts(name: str, arguments: Mapping[str, Any]) -> tuple[tuple[str,
         # blank of 0.0 would pass for 0.
         if type(value) is not type(default) or value != default:
             changed.append((attribute.name, _text(value)))
-    return tuple(changed)
-
-
-def create(name: str, arguments: Mapping[str, Any]) -> Op:
-    """The operator, with each of its attributes that `arguments` holds.
-
-    Other entries are passed over, so a function whose options have the table's names can give its locals().
-    """
-    return _cached_op(name, attribute_texts(name, arguments))
+    return _cached_op(name, tuple(changed))

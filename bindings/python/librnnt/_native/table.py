@@ -1,5 +1,6 @@
 """The operator table's descriptions, read once. Each framework's adapter is built from them."""
 
+import functools
 import itertools
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -40,7 +41,7 @@ class Port:
     strided: bool
     in_place: bool
 
-    @property
+    @functools.cached_property
     def is_float(self) -> bool:
         return self.type in ("float", "real")
 
@@ -57,6 +58,11 @@ class Operator:
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     formulas: str
+
+    @functools.cached_property
+    def places(self) -> dict[str, int]:
+        """The index of each input."""
+        return {port.name: i for i, port in enumerate(self.inputs)}
 
     def output_shapes(
         self,

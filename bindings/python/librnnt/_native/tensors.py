@@ -10,8 +10,9 @@ from .declarations import RNNT_DEVICE_CPU, RNNT_DEVICE_CUDA
 from .library import DTYPES
 from .table import Port
 
-Tensor = tuple[int, str, Sequence[int], Sequence[int], int]
-"""The address, dtype, shape, strides in elements, and CUDA device or -1. The caller keeps the memory."""
+Form = tuple[str, tuple[int, ...], tuple[int, ...] | None, int]
+"""All of a tensor but its address: dtype, shape, strides in elements or None for C order, and GPU or -1."""
+Forms = tuple[Form | None, ...]
 
 _CODE_AND_BITS = {
     "float32": (declarations.RNNT_CODE_FLOAT, 32),
@@ -31,51 +32,54 @@ _DESCRIPTOR_WORDS = _PACKED_TENSOR.size // _WORD
 class Tensors:
     """An argument of type `const rnnt_tensor* const*`, in which None becomes NULL.
 
-    A small loss spends more time here than in its kernels, so the pointers and all that they point to are
-    packed into one array of words:
+    It is one array of words, so that one assignment points all the descriptors at other memory:
 
-        pointer 0, pointer 1, ... | descriptor 0, shape 0, strides 0 | descriptor 1, shape 1, strides 1 | ...
+        pointer 0, pointer 1, ... | descriptor 0, descriptor 1, ... | shape 0, strides 0, shape 1, ...
     """
 
-    def __init__(self, tensors: Sequence[Tensor | None]) -> None:
-        self.count = len(tensors)
-        size = self.count + sum([_DESCRIPTOR_WORDS + 2 * len(tensor[2]) for tensor in tensors if tensor])
+    def __init__(self, forms: Forms) -> None:
+        # Names that end in _at are indices of `words`.
+        shape_at = len(forms) * (1 + _DESCRIPTOR_WORDS)
+        self._data_fields = slice(len(forms), shape_at, _DESCRIPTOR_WORDS)
+        size = shape_at + sum([2 * len(form[1]) for form in forms if form])
         self._as_parameter_ = words = (c_int64 * size)()  # ctypes passes this in place of the object
-        address = ctypes.addressof(words)
-        descriptor_at = self.count  # Names that end in _at are indices of `words`.
-        for i, tensor in enumerate(tensors):
-            if tensor is None:
+        self._address = address = ctypes.addressof(words)
+        for i, form in enumerate(forms):
+            if form is None:
                 continue
-            data, dtype, shape, strides, device = tensor
-            code, bits = _CODE_AND_BITS[dtype]
-            rank = len(shape)
-            shape_at = descriptor_at + _DESCRIPTOR_WORDS
-            strides_at = shape_at + rank
-            next_at = strides_at + rank
+            dtype, shape, strides, device = form
+            descriptor_at = len(forms) + i * _DESCRIPTOR_WORDS
+            strides_at = shape_at + len(shape)
+            next_at = strides_at + len(shape)
             _PACKED_TENSOR.pack_into(
                 words,
                 _WORD * descriptor_at,
-                data,
+                0,  # data
                 RNNT_DEVICE_CPU if device < 0 else RNNT_DEVICE_CUDA,
                 0 if device < 0 else device,
-                rank,
-                code,
-                bits,
+                len(shape),
+                *_CODE_AND_BITS[dtype],
                 1,  # lanes
                 address + _WORD * shape_at,
-                address + _WORD * strides_at,
+                0 if strides is None else address + _WORD * strides_at,
                 0,  # byte_offset
             )
-            words[shape_at:next_at] = [*shape, *strides]
+            words[shape_at:next_at] = [*shape, *(strides or shape)]
             words[i] = address + _WORD * descriptor_at
-            descriptor_at = next_at
+            shape_at = next_at
 
-    def shape(self, index: int, rank: int) -> Sequence[int]:
+    def point_at(self, addresses: Sequence[int]) -> None:
+        """One address for each form, also for None. The caller keeps the memory."""
+        self._as_parameter_[self._data_fields] = addresses
+
+    def from_index(self, index: int) -> int:
+        """The address of the list's tail, which lives as long as this object."""
+        return self._address + _WORD * index
+
+    def shape(self, index: int) -> tuple[int, ...]:
         """Reads back a shape, which the library may have written."""
-        words = self._as_parameter_
-        descriptor_at = (words[index] - ctypes.addressof(words)) // _WORD
-        shape_at = descriptor_at + _DESCRIPTOR_WORDS
-        return tuple(words[shape_at : shape_at + rank])
+        descriptor = declarations.Tensor.from_address(self._as_parameter_[index])
+        return tuple(ctypes.cast(descriptor.shape, ctypes.POINTER(c_int64))[: descriptor.ndim])
 
 
 def check_kind(port: Port, dtype: str) -> None:

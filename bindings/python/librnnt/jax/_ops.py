@@ -30,15 +30,15 @@ jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(_handlers.rnnt_xla_cpu), 
 jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(_handlers.rnnt_xla_cuda), platform="CUDA")
 
 
-def _describe(arrays: Sequence[Any]) -> _tensors.Tensors:
-    """NumPy's integers with their data, and all else as a shape on another device."""
+def _describe(arrays: Sequence[Any]) -> _tensors.Forms:
+    """NumPy's integers as they are, and all else as a shape on another device."""
 
-    def describe(array: Any) -> _tensors.Tensor:
+    def describe(array: Any) -> _tensors.Form:
         if isinstance(array, np.ndarray):
-            return array.ctypes.data, array.dtype.name, array.shape, element_strides(array), -1
-        return 0, array.dtype.name, array.shape, array.shape, 0
+            return array.dtype.name, array.shape, element_strides(array), -1
+        return array.dtype.name, array.shape, None, 0
 
-    return _tensors.Tensors([None if array is None else describe(array) for array in arrays])
+    return tuple(None if array is None else describe(array) for array in arrays)
 
 
 def _custom_call(op: _op.Op, which_pass: int, tensors: Sequence[Any]) -> list[jax.Array | None]:
@@ -66,7 +66,7 @@ def _output_types(op: _op.Op, inputs: Arrays, for_backward: bool) -> list[Any]:
         None
         if port.hidden and not for_backward
         else jax.ShapeDtypeStruct(shape, port.dtype(inputs[0].dtype.name))
-        for port, shape in zip(op.operator.outputs, op.output_shapes(_describe(inputs)), strict=True)
+        for port, shape in zip(op.operator.outputs, _op.output_shapes(op, _describe(inputs)), strict=True)
     ]
 
 
@@ -180,6 +180,6 @@ def call(name: str, inputs: Mapping[str, Any], options: Mapping[str, Any]) -> tu
     op = _op.create(name, options)
     given, is_single = as_batch(op.operator.inputs, inputs)
     arrays = [convert(port, given) for port in op.operator.inputs]
-    op.check_labels(_describe(arrays))
+    op.check_labels(_describe(arrays), [x.ctypes.data if isinstance(x, np.ndarray) else 0 for x in arrays])
     outputs = _run(op, vary_together([None if array is None else jnp.asarray(array) for array in arrays]))
     return tuple(output[0] if is_single else output for output in outputs)

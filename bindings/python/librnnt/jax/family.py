@@ -1,6 +1,6 @@
 """The rest of the transducer family for JAX, with the arguments of the NumPy interface.
 
-Options have the names of the table's attributes, so each function hands on its locals(); see _native.op.create.
+Options have the names of the table's attributes, so each function hands on its locals().
 """
 
 from __future__ import annotations

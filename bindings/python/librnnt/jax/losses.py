@@ -1,6 +1,6 @@
 """The losses of the NumPy interface, with its arguments. They return the costs, (B,).
 
-Options have the names of the table's attributes, so each function hands on its locals(); see _native.op.create.
+Options have the names of the table's attributes, so each function hands on its locals().
 """
 
 from __future__ import annotations

@@ -22,12 +22,9 @@ Gradients = TypeVar("Gradients")
 _dtype_name = functools.cache(lambda dtype: dtype.name)
 
 
-def describe(arrays: Sequence[Array | None]) -> _tensors.Tensors:
-    return _tensors.Tensors(
-        [
-            None if x is None else (x.ctypes.data, _dtype_name(x.dtype), x.shape, element_strides(x), -1)
-            for x in arrays
-        ]
+def describe(arrays: Sequence[Array | None]) -> _tensors.Forms:
+    return tuple(
+        [None if x is None else (_dtype_name(x.dtype), x.shape, element_strides(x), -1) for x in arrays]
     )
 
 
@@ -62,7 +59,6 @@ class Run:
         self._op = _op.create(name, options)
         self._threads = threads
         self._inputs = convert_inputs(self._op.operator, inputs)
-        self._described = describe(self._inputs)
         assert self._inputs[0] is not None
         dtype = self._inputs[0].dtype
         ports = self._op.operator.outputs
@@ -70,18 +66,18 @@ class Run:
             None
             if port.hidden and not for_backward
             else np.empty(shape, dtype if port.type == "float" else port.dtype(dtype.name))
-            for port, shape in zip(ports, self._op.output_shapes(self._described), strict=True)
+            for port, shape in zip(ports, _op.output_shapes(self._op, describe(self._inputs)), strict=True)
         ]
-        workspace = self._workspace(_op.FORWARD if for_backward else _op.INFERENCE)
-        self._op.forward(
-            self._described, describe(self._outputs), (workspace.ctypes.data, workspace.size), 0, threads
-        )
+        self._run(_op.FORWARD if for_backward else _op.INFERENCE)
         self.outputs = {
             port.name: array for port, array in zip(ports, self._outputs, strict=True) if array is not None
         }
 
-    def _workspace(self, which_pass: int) -> Array:
-        return np.empty(self._op.workspace_size(which_pass, self._described, self._threads), np.uint8)
+    def _run(self, which: int, *gradients: Array | None) -> None:
+        arrays = [*self._inputs, *self._outputs, *gradients]
+        prepared = _op.prepare(self._op, which, self._threads, describe(arrays))
+        workspace = np.empty(prepared.workspace_bytes, np.uint8)
+        prepared.run([0 if x is None else x.ctypes.data for x in arrays], workspace.ctypes.data, 0)
 
     def backward(self, upstream: Array) -> dict[str, Array]:
         """The gradients of the inputs, given that of the first output."""
@@ -90,10 +86,7 @@ class Run:
             np.empty(array.shape, array.dtype) if port.differentiable and array is not None else None
             for port, array in zip(ports, self._inputs, strict=True)
         ]
-        of_outputs = describe([upstream, *(None for _ in self._outputs[1:])])
-        workspace = self._workspace(_op.BACKWARD)
-        place = (workspace.ctypes.data, workspace.size), 0, self._threads
-        self._op.backward(self._described, describe(gradients), describe(self._outputs), of_outputs, *place)
+        self._run(_op.BACKWARD, *gradients, upstream, *[None] * (len(self._outputs) - 1))
         return {port.name: array for port, array in zip(ports, gradients, strict=True) if array is not None}
 
 

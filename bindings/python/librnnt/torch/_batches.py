@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ._errors import InputError, InputTypeError
 from ._operator.buffers import is_capturing
-from ._operator.eager import is_eager
+from ._operator.call import is_eager
 
 Lengths = Tensor | Sequence[int] | int
 Labels = Tensor | Sequence[int] | Sequence[Sequence[int] | Tensor]

@@ -11,6 +11,7 @@ from .._inputs.arrays import seed_words
 from .._inputs.options import Activation
 from .._native.library import choice
 from ._batches import Labels, Lengths, as_labels, as_tensor, fit_labels, reduce, require_tensor
+from ._internals import constant_when_compiled
 from ._modules import INHERIT
 from ._operator.attributes import as_number
 from ._torchscript import Scriptable
@@ -81,16 +82,12 @@ def joiner_inputs(
     return inputs
 
 
+@constant_when_compiled  # torch.compile cannot trace the setting, but compiles again when it changes.
 def allows_tf32() -> bool:
     """Whether PyTorch's own float32 products on a GPU may use TF32."""
     matmul = torch.backends.cuda.matmul
     # From PyTorch 2.9 the older setting raises once the newer has been used.
     return bool(matmul.fp32_precision == "tf32" if _HAS_FP32_PRECISION else matmul.allow_tf32)
-
-
-# torch.compile cannot trace the setting, but compiles again when it changes. This is what
-# torch.compiler.assume_constant_result does, without the seconds that importing the compiler takes.
-vars(allows_tf32)["_dynamo_marked_constant"] = True
 
 
 def joiner_result(

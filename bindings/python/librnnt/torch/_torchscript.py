@@ -19,11 +19,11 @@ from typing import Any, ClassVar, TypeVar
 import torch
 from torch import Tensor
 from torch.fx import Proxy
-from torch.utils._pytree import tree_leaves
 
 from .._inputs.options import DEFAULT_FALSE, DEFAULT_TRUE
 from ._batches import Labels, Lengths, as_labels, as_tensor
 from ._errors import InputError
+from ._internals import tree_leaves
 from ._operator.attributes import as_durations, as_number
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

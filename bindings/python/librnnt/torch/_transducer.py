@@ -8,7 +8,6 @@ from torch import Tensor
 
 from .._inputs.options import refuse_max_frames
 from ._batches import fit_labels, reduce, require_tensor, with_batch_axis
-from ._direct import direct_loss
 from ._operator.call import call
 
 
@@ -39,13 +38,7 @@ def transducer_loss(
     }
     if logits.dim() == 4:
         refuse_max_frames(max_frames)
-        inputs["labels"] = labels = fit_labels(labels, logits.shape[2] - 1)
-        if not (inplace or unbatched) and label_windows is None:
-            loss = direct_loss(
-                name, logits, labels, frames, counts, reduction, tuple(attributes), *attributes.values()
-            )
-            if loss is not None:
-                return loss
+        inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
     else:
         rows = (
             frames.long() * (counts.to(frames.device).long() + 1) if frames.shape == counts.shape else frames

@@ -15,9 +15,8 @@ from ._batches import Labels, Lengths, as_labels, as_tensor, is_ragged, require_
 from ._errors import InputError, InputTypeError, in_callers_terms
 from ._operator.attributes import as_number
 from ._operator.buffers import dtype_name
-from ._operator.call import refuse_stray_meta
+from ._operator.call import is_eager, refuse_stray_meta
 from ._operator.dispatcher import define
-from ._operator.eager import is_eager
 from ._torchscript import is_recorded, record, recordable
 
 _NAMES = {"scores": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}

@@ -16,14 +16,12 @@ from ._batches import (
     require_tensor,
     whole_labels,
 )
-from ._direct import direct_loss
 from ._modules import keeps_options
 from ._operator.call import call
 from ._torchscript import Scriptable, is_recorded, record, recordable, scripted_as
 from ._transducer import transducer_loss
 
 _RNNT_NAMES = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
-_CTC_KEYS = "blank", "log_probs", "zero_infinity", "clamp", "kernels"
 _CTC_NAMES = {"logits": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}
 
 
@@ -104,20 +102,13 @@ def ctc_loss(
     With fused_log_softmax, pass the logits themselves: that is faster. "mean" first divides each cost by
     its target's length.
     """
-    if inplace is False:  # as opposed to torch.fx's stand-in, which has no truth value
-        arguments = log_probs, targets, input_lengths, target_lengths, reduction
-        loss = direct_loss(
-            "ctc_loss", *arguments, _CTC_KEYS, blank, not fused_log_softmax, zero_infinity, clamp, kernels
-        )
-        if loss is not None:
-            return loss
     if is_recorded(log_probs, targets):
         return cast(Tensor, record(ctc_loss, locals()))
     unbatched = require_tensor("log_probs", log_probs, 3, 2).dim() == 2
     logits = log_probs[None] if unbatched else log_probs.transpose(0, 1)
     labels = whole_labels(require_tensor("targets", as_labels("targets", targets), 2, 1))
-    frames = as_tensor("input_lengths", input_lengths).reshape(-1)
-    counts = kept = as_tensor("target_lengths", target_lengths).reshape(-1)
+    frames = as_tensor("input_lengths", input_lengths).flatten()
+    counts = kept = as_tensor("target_lengths", target_lengths).flatten()
     if labels.dim() == 1 and unbatched:
         labels = labels[None]
     elif labels.dim() == 1:

@@ -5,8 +5,8 @@ import ctypes
 import functools
 import mmap
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,6 +17,18 @@ from ..._native import tensors as _tensors
 from ..._native.table import Operator, Port
 
 Inputs = Sequence[Tensor | None]
+
+
+class Saved(NamedTuple):
+    """What backward gets from forward."""
+
+    inputs: Sequence[Any]
+    outputs: Inputs
+    unread: Mapping[int, torch.Size]
+    """By index, the inputs that are None because backward needs only their shapes."""
+
+
+_ON_THE_CPU = contextlib.nullcontext()
 
 if sys.platform == "linux":
     _madvise = ctypes.CDLL(None).madvise
@@ -49,13 +61,14 @@ def with_huge_pages(fresh: Tensor) -> Tensor:
     return fresh
 
 
-def _describe(tensors: Inputs) -> _tensors.Tensors:
-    return _tensors.Tensors(
-        [
-            None if x is None else (x.data_ptr(), _dtype_name(x.dtype), x.shape, x.stride(), x.get_device())
-            for x in tensors
-        ]
+def _forms(tensors: Inputs) -> _tensors.Forms:
+    return tuple(
+        [None if x is None else (_dtype_name(x.dtype), x.shape, x.stride(), x.get_device()) for x in tensors]
     )
+
+
+def _addresses(tensors: Inputs) -> list[int]:
+    return [0 if x is None else x.data_ptr() for x in tensors]
 
 
 def is_readable(port: Port, tensor: Tensor) -> bool:
@@ -64,15 +77,15 @@ def is_readable(port: Port, tensor: Tensor) -> bool:
     )
 
 
-def _convert(port: Port, tensor: Tensor, label_lengths: Tensor | None) -> Tensor:
-    if dtype_name(tensor) == port.type:
+def _converted(port: Port, tensor: Tensor, label_lengths: Tensor | None) -> Tensor:
+    dtype_given = _dtype_name(tensor.dtype)
+    if dtype_given == port.type:
         return tensor.contiguous()
-    _tensors.check_kind(port, dtype_name(tensor))
+    _tensors.check_kind(port, dtype_given)
     if port.is_float:
         return tensor if is_readable(port, tensor) else tensor.contiguous()
     if tensor.is_cpu and (label_lengths is None or label_lengths.is_cpu):
-        lengths = None if label_lengths is None else label_lengths.numpy()
-        return torch.from_numpy(integers(port.name, tensor.numpy(), port.type, lengths))
+        return torch.from_numpy(integers(port.name, tensor.numpy(), port.type, label_lengths))
     # Without a look at the values: one that does not fit stays invalid, where wrapping could make it valid.
     dtype: torch.dtype = getattr(torch, port.type)
     limits = torch.iinfo(dtype)
@@ -83,85 +96,88 @@ def is_capturing(tensor: Tensor) -> bool:
     return tensor.is_cuda and torch.cuda.is_current_stream_capturing()
 
 
-class _Call:
-    """The inputs of one pass, converted and on the device of the first."""
-
-    def __init__(self, op: _op.Op, given: Inputs, *, check: bool) -> None:
-        self.op = op
-        ports = op.operator.inputs
-        assert given[0] is not None
-        self.first = given[0]
-        self.on_gpu = self.first.is_cuda
-        if not self.on_gpu and not self.first.is_cpu:
-            raise ValueError(
-                f"{ports[0].name} is on {self.first.device}; librnnt runs on the CPU and on CUDA"
-            )
-        lengths = next(
-            (x for port, x in zip(ports, given, strict=True) if port.name == "label_lengths"), None
+def _ready(op: _op.Op, given: Inputs, *, check: bool) -> list[Tensor | None]:
+    """The inputs, converted and on the device of the first."""
+    ports, first = op.operator.inputs, given[0]
+    assert first is not None
+    on_gpu = first.is_cuda
+    if not on_gpu and not first.is_cpu:
+        raise ValueError(f"{ports[0].name} is on {first.device}; librnnt runs on the CPU and on CUDA")
+    tensors = [
+        None
+        if x is None
+        else _converted(
+            port, x, given[op.operator.places["label_lengths"]] if port.name == "labels" else None
         )
-        self._tensors = [
-            None if x is None else _convert(port, x, lengths if port.name == "labels" else None)
-            for port, x in zip(ports, given, strict=True)
-        ]
-        if check and self.on_gpu:
-            op.check_labels(_describe(self._tensors))
-        # Integers may come from either device; floats on another are refused by the library.
-        for i, (port, tensor) in enumerate(zip(ports, self._tensors, strict=True)):
-            if tensor is not None and not port.is_float and (self.on_gpu or not tensor.is_cpu):
-                if tensor.is_cpu and is_capturing(self.first):
-                    raise ValueError(f"{port.name} is on the CPU, but a CUDA graph needs it on the device")
-                self._tensors[i] = tensor.to(self.first.device, non_blocking=self.on_gpu)
-        self.inputs = _describe(self._tensors)
+        for port, x in zip(ports, given, strict=True)
+    ]
+    if check and on_gpu:
+        op.check_labels(_forms(tensors), _addresses(tensors))
+    # Integers may come from either device; floats on another are refused by the library.
+    for i, tensor in enumerate(tensors):
+        if tensor is not None and (on_gpu or not tensor.is_cpu) and not ports[i].is_float:
+            if tensor.is_cpu and is_capturing(first):
+                raise ValueError(f"{ports[i].name} is on the CPU, but a CUDA graph needs it on the device")
+            tensors[i] = tensor.to(first.device, non_blocking=on_gpu)
+    return tensors
 
-    def on_device(self) -> contextlib.AbstractContextManager[Any]:
-        return torch.cuda.device(self.first.device) if self.on_gpu else contextlib.nullcontext()
 
-    def place(self, which_pass: int) -> tuple[tuple[int, int], int, int]:
-        """The workspace, stream and threads. The workspace lives as long as this object."""
-        threads = torch.get_num_threads()
-        stream = torch.cuda.current_stream(self.first.device).cuda_stream if self.on_gpu else 0
-        size = self.op.workspace_size(which_pass, self.inputs, threads)
-        if size == 0:
-            return (0, 0), stream, threads
-        self._workspace = with_huge_pages(self.first.new_empty(size, dtype=torch.uint8))
-        return (self._workspace.data_ptr(), size), stream, threads
+def _run(op: _op.Op, which: int, forms: _tensors.Forms, tensors: Inputs) -> None:
+    first = tensors[0]
+    assert first is not None
+    with torch.cuda.device(first.device) if first.is_cuda else _ON_THE_CPU:
+        prepared = _op.prepare(op, which, torch.get_num_threads(), forms)
+        size = prepared.workspace_bytes
+        workspace = with_huge_pages(first.new_empty(size, dtype=torch.uint8)) if size else None
+        stream = torch.cuda.current_stream().cuda_stream if first.is_cuda else 0
+        prepared.run(_addresses(tensors), 0 if workspace is None else workspace.data_ptr(), stream)
+
+
+@functools.lru_cache(maxsize=256)
+def _outputs_of(
+    op: _op.Op, inputs: _tensors.Forms, for_backward: bool
+) -> tuple[_tensors.Forms, list[tuple[tuple[int, ...], torch.dtype]]]:
+    """Their forms, and the shapes and types to allocate."""
+    assert inputs[0] is not None
+    dtype, _, _, device = inputs[0]
+    forms, arrays = [], []
+    for port, shape in zip(op.operator.outputs, _op.output_shapes(op, inputs), strict=True):
+        is_unused = port.hidden and not for_backward
+        forms.append(None if is_unused else (port.dtype(dtype), shape, None, device))
+        arrays.append(((0,) if is_unused else shape, getattr(torch, port.dtype(dtype))))
+    return tuple(forms), arrays
 
 
 def forward(op: _op.Op, given: Inputs, for_backward: bool, *, repeatable: bool = False) -> list[Tensor]:
     """Without for_backward, the hidden outputs are empty. Their padding is written only if `repeatable`."""
-    call = _Call(op, given, check=True)
-    outputs: list[Tensor] = []
-    wanted: list[Tensor | None] = []
-    for port, shape in zip(op.operator.outputs, op.output_shapes(call.inputs), strict=True):
-        unused = port.hidden and not for_backward
-        output = call.first.new_empty((0,) if unused else shape, dtype=output_dtype(port, call.first))
-        outputs.append(with_huge_pages(output))
-        wanted.append(None if unused else output.zero_() if port.hidden and repeatable else output)
-    with call.on_device():
-        op.forward(
-            call.inputs, _describe(wanted), *call.place(_op.FORWARD if for_backward else _op.INFERENCE)
-        )
+    inputs = _ready(op, given, check=True)
+    first, forms = inputs[0], _forms(inputs)
+    assert first is not None
+    output_forms, arrays = _outputs_of(op, forms, for_backward)
+    outputs = [with_huge_pages(first.new_empty(shape, dtype=dtype)) for shape, dtype in arrays]
+    if repeatable:
+        for port, output in zip(op.operator.outputs, outputs, strict=True):
+            if port.hidden:
+                output.zero_()
+    _run(op, _op.FORWARD if for_backward else _op.INFERENCE, forms + output_forms, inputs + outputs)
     return outputs
 
 
-def backward(op: _op.Op, given: Inputs, outputs: Inputs, upstream: Tensor, gradients: Inputs) -> None:
+def backward(op: _op.Op, saved: Saved, upstream: Tensor, gradients: Inputs) -> None:
     """Fills `gradients`, given that of the first output."""
-    call = _Call(op, given, check=False)
-    upstream = upstream.resolve_neg().contiguous()
-    outputs = [None if output is None else output.contiguous() for output in outputs]
-    of_outputs = _describe([upstream, *[None] * (len(outputs) - 1)])
+    inputs = _ready(op, saved.inputs, check=False)
+    first = inputs[0]
+    assert first is not None
     for gradient in gradients:
-        if gradient is not None and gradient.data_ptr() != call.first.data_ptr():
+        if gradient is not None and gradient.data_ptr() != first.data_ptr():
             with_huge_pages(gradient)
-    with call.on_device():
-        op.backward(
-            call.inputs, _describe(gradients), _describe(outputs), of_outputs, *call.place(_op.BACKWARD)
-        )
-
-
-def unread(first: Tensor, dtype: str, shape: Sequence[int]) -> Tensor:
-    """Stands for an input of which backward needs only the shape."""
-    return torch.empty(shape, dtype=getattr(torch, dtype), device=first.device)
+    outputs = [None if output is None else output.contiguous() for output in saved.outputs]
+    tensors = [*inputs, *outputs, *gradients, upstream.resolve_neg().contiguous()]
+    tensors += [None] * (len(outputs) - 1)
+    forms = list(_forms(tensors))
+    for i, shape in saved.unread.items():
+        forms[i] = op.operator.inputs[i].type, shape, None, first.get_device()
+    _run(op, _op.BACKWARD, tuple(forms), tensors)
 
 
 def save(
@@ -171,14 +187,14 @@ def save(
 
     The caller's integers are not kept: they may be changed in place, or come from inference mode.
     """
-    ctx.input_shapes = [None if x is None else x.shape for x in inputs]
-    ctx.save_for_backward(
-        *[
-            None if x is None or not port.backward_reads else x if port.is_float else x.clone()
-            for port, x in zip(operator.inputs, inputs, strict=True)
-        ],
-        *[x if port.backward_reads else None for port, x in zip(operator.outputs, outputs, strict=True)],
-    )
+    kept: list[Tensor | None] = []
+    ctx.unread = unread = {}
+    for port, x in zip(operator.inputs, inputs, strict=True):
+        if x is not None and not port.backward_reads:
+            unread[len(kept)], x = x.shape, None
+        kept.append(x if x is None or port.is_float else x.clone())
+    kept += [x if port.backward_reads else None for port, x in zip(operator.outputs, outputs, strict=True)]
+    ctx.save_for_backward(*kept)
     ctx.mark_non_differentiable(
         *[x for port, x in zip(operator.outputs, results, strict=True) if not port.differentiable]
     )
@@ -186,11 +202,6 @@ def save(
     ctx.set_materialize_grads(False)
 
 
-def saved(ctx: Any, operator: Operator) -> tuple[Sequence[Any], Sequence[Any]]:
-    """The inputs and the outputs."""
-    tensors = ctx.saved_tensors
-    inputs = [
-        unread(tensors[0], port.type, shape) if x is None and shape is not None else x
-        for port, shape, x in zip(operator.inputs, ctx.input_shapes, tensors, strict=False)
-    ]
-    return inputs, tensors[len(inputs) :]
+def saved(ctx: Any, operator: Operator) -> Saved:
+    tensors, count = ctx.saved_tensors, len(operator.inputs)
+    return Saved(tensors[:count], tensors[count:], ctx.unread)

@@ -4,16 +4,77 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, is_grad_enabled
+from torch.compiler import is_compiling
 
 from ..._native import op as _op
 from ..._native.table import OPERATORS, Operator
 from .._errors import InputError, InputTypeError, in_callers_terms
+from .._internals import has_storage, is_dispatch_observed, is_traced, is_transformed, plain_apply
+from . import buffers, register
 from .attributes import checked_attributes
-from .buffers import Inputs, is_readable
-from .dispatcher import as_outputs
-from .eager import Eager, is_eager
-from .register import attribute_values
+from .buffers import Inputs
+from .dispatcher import as_outputs, refuse_forward_mode
+
+_PLAIN_TYPES = Tensor, torch.nn.Parameter
+
+
+def is_eager(inputs: Inputs) -> bool:
+    """Whether these hold real data, and no compiler, tracer or transform needs to see the operators."""
+    if is_compiling() or is_dispatch_observed() or is_traced() or is_transformed():
+        return False
+    # A wrapper, a meta tensor and a view whose negation is pending do not hold their values.
+    for x in inputs:
+        if x is not None and (type(x) not in _PLAIN_TYPES or x.is_meta or not has_storage(x) or x.is_neg()):
+            return False
+    return True
+
+
+def _is_plain_backward(upstream: Tensor) -> bool:
+    """Whether backward may skip the dispatcher: it is neither batched, compiled nor itself differentiated."""
+    is_observed = is_compiling() or is_dispatch_observed() or is_grad_enabled()
+    return not is_observed and type(upstream) is Tensor and has_storage(upstream)
+
+
+class _Eager(torch.autograd.Function):
+    """Skips the dispatcher, which costs more than a small loss. It may write the gradient over its input."""
+
+    jvp = staticmethod(refuse_forward_mode)
+
+    @staticmethod
+    def forward(ctx: Any, job: tuple[_op.Op, Mapping[str, Any], bool, bool], *inputs: Tensor | None) -> Any:
+        ctx.op, ctx.attributes, for_backward, ctx.inplace = job
+        ctx.consumed = False
+        outputs = buffers.forward(ctx.op, inputs, for_backward)
+        if for_backward:
+            buffers.save(ctx, ctx.op.operator, inputs, outputs, outputs)
+        return tuple(outputs)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+        if ctx.consumed:
+            raise RuntimeError(
+                "inplace=True wrote the gradient over the logits, so backward can run only once"
+            )
+        if upstream is None:
+            return (None,) * len(ctx.needs_input_grad)
+        operator, wanted = ctx.op.operator, ctx.needs_input_grad[1:]
+        saved = buffers.saved(ctx, operator)
+        if not _is_plain_backward(upstream):
+            return None, *register.gradients(operator, saved, ctx.attributes, upstream, wanted)
+        gradients = [
+            (tensor.detach() if ctx.inplace else buffers.empty_gradient(port, tensor)) if is_wanted else None
+            for port, tensor, is_wanted in zip(operator.inputs, saved.inputs, wanted, strict=True)
+        ]
+        buffers.backward(ctx.op, saved, upstream, gradients)
+        if ctx.inplace:
+            ctx.consumed = True
+            # Any other node that saved the logits will now raise, rather than use the gradient as them.
+            torch.autograd.graph.increment_version(saved.inputs[0])
+        return None, *gradients
+
+
+_apply_eager = plain_apply(_Eager)
 
 
 def refuse_stray_meta(first: Tensor, others: Mapping[str, Tensor | None]) -> None:
@@ -26,19 +87,18 @@ def refuse_stray_meta(first: Tensor, others: Mapping[str, Tensor | None]) -> Non
 def _run_eagerly(
     operator: Operator, tensors: Inputs, attributes: Mapping[str, Any], inplace: bool
 ) -> Sequence[Tensor]:
-    for_backward = torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors)
-    apply: Any = Eager.apply
+    for_backward = is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors)
     op = _op.create(operator.name, attributes)
     if not (inplace and for_backward):
-        return as_outputs(apply(op, attributes, for_backward, False, *tensors))
+        return as_outputs(_apply_eager((op, attributes, for_backward, False), *tensors))
     assert tensors[0] is not None
-    if not is_readable(operator.inputs[0], tensors[0]):
+    if not buffers.is_readable(operator.inputs[0], tensors[0]):
         raise InputError("inplace=True needs scores with a contiguous last axis")
     # Such hooks would keep autograd from noticing that the logits are gone.
     with torch.autograd.graph.disable_saved_tensors_hooks(
         "inplace=True cannot be used under activation checkpointing or other saved-tensor hooks"
     ):
-        return as_outputs(apply(op, attributes, True, True, *tensors))
+        return as_outputs(_apply_eager((op, attributes, True, True), *tensors))
 
 
 def call(
@@ -64,7 +124,7 @@ def call(
             return _run_eagerly(operator, tensors, attributes, inplace)
         assert tensors[0] is not None
         refuse_stray_meta(tensors[0], inputs)
-        values = attribute_values(operator, attributes)
+        values = register.attribute_values(operator, attributes)
         return as_outputs(getattr(torch.ops.librnnt, name)(*tensors, *values, False))
     except (TypeError, ValueError) as error:
         raise in_callers_terms(error, names) from None

@@ -3,15 +3,14 @@
 torch.library.custom_op is not enough: torch.func refuses its derivatives.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._compile import _disable_dynamo
-from torch._functorch.utils import enable_single_level_autograd_function
-from torch.autograd import forward_ad
-from torch.autograd.function import _SingleLevelFunction
+
+from .. import _internals
 
 Kernel = Callable[..., Any]
 
@@ -34,7 +33,7 @@ def refuse_forward_mode(ctx: Any, *tangents: Tensor | None) -> None:
     )
 
 
-class Derivative(_SingleLevelFunction):
+class Derivative(_internals.SingleLevelFunction):
     """The node of one operator at one level of torch.func. Its first argument runs the operator below it."""
 
     jvp = staticmethod(refuse_forward_mode)
@@ -69,24 +68,22 @@ def _slice_by_slice(operator: Kernel) -> Kernel:
 
 def _autograd_kernel(operator: Any, derivative: type[Derivative] | None) -> Kernel:
     def kernel(keys: Any, *arguments: Any) -> Any:
-        def below(*arguments: Any) -> Any:
-            with torch._C._AutoDispatchBelowAutograd():
-                return operator.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
+        below = functools.partial(_internals.redispatch_below_autograd, operator, keys)
 
         def below_with_gradients(*arguments: Any) -> Any:
             # A node's forward turns differentiation off, but outer transforms must still see the operator.
-            with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+            with _internals.differentiating():
                 return below(*arguments)
 
-        needs_node = forward_ad._current_level >= 0 or (
+        needs_node = _internals.is_in_forward_mode() or (
             torch.is_grad_enabled() and any(isinstance(x, Tensor) and x.requires_grad for x in arguments)
         )
         if derivative is None or not needs_node:
             return below(*arguments)
         node: Any = derivative
-        if not torch._C._are_functorch_transforms_active():
+        if not _internals.is_transformed():
             return node.apply(below, *arguments)
-        with enable_single_level_autograd_function():
+        with _internals.allowing_single_level_functions():
             return node.apply(below_with_gradients, *arguments)
 
     return kernel
@@ -103,8 +100,8 @@ def define(
     """torch.ops.librnnt.NAME. Without a derivative, its results are constants to autograd."""
     _LIBRARY.define(name + schema, tags=_TAGS)
     operator = getattr(torch.ops.librnnt, name).default
-    _LIBRARY.impl(name, _disable_dynamo(real), "CompositeExplicitAutograd")
-    autograd = _disable_dynamo(_autograd_kernel(operator, derivative))
+    _LIBRARY.impl(name, _internals.not_compiled(real), "CompositeExplicitAutograd")
+    autograd = _internals.not_compiled(_autograd_kernel(operator, derivative))
     _LIBRARY.impl(name, autograd, "Autograd", with_keyset=True)
     torch.library.register_fake(operator, fake, lib=_LIBRARY)
     torch.library.register_vmap(operator, vmap_rule or _slice_by_slice(operator), lib=_LIBRARY)

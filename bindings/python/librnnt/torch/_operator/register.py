@@ -14,7 +14,7 @@ from ..._native import op as _op
 from ..._native.table import OPERATORS, Operator
 from .._errors import in_callers_terms
 from . import buffers
-from .buffers import Inputs
+from .buffers import Saved
 from .dispatcher import Derivative, Final, as_outputs, as_result, define, define_composite
 
 
@@ -36,17 +36,15 @@ def _differentiable(operator: Operator) -> list[int]:
 
 
 def gradients(
-    operator: Operator,
-    inputs: Inputs,
-    attributes: Mapping[str, Any],
-    outputs: Inputs,
-    upstream: Tensor,
-    wanted: Sequence[bool],
+    operator: Operator, saved: Saved, attributes: Mapping[str, Any], upstream: Tensor, wanted: Sequence[bool]
 ) -> list[Tensor | None]:
     """Of each input that is wanted, through the dispatcher."""
+    inputs = list(saved.inputs)
+    for i, shape in saved.unread.items():
+        inputs[i] = torch.empty(shape, dtype=getattr(torch, operator.inputs[i].type), device=inputs[0].device)
     indices = [i for i in _differentiable(operator) if wanted[i]]
     backward = getattr(torch.ops.librnnt, f"{operator.name}_gradients").default
-    result = backward(*inputs, *attribute_values(operator, attributes), *outputs, upstream, indices)
+    result = backward(*inputs, *attribute_values(operator, attributes), *saved.outputs, upstream, indices)
     found = dict(zip(_differentiable(operator), as_outputs(result), strict=True))
     return [found[i] if i in indices else None for i in range(len(inputs))]
 
@@ -98,8 +96,7 @@ def _register_forward(operator: Operator) -> None:
             wanted = ctx.needs_input_grad[1:]
             found: list[Tensor | None] = []
             if upstream is not None:
-                inputs, outputs = buffers.saved(ctx, operator)
-                found = gradients(operator, inputs, ctx.attributes, outputs, upstream, wanted)
+                found = gradients(operator, buffers.saved(ctx, operator), ctx.attributes, upstream, wanted)
             return None, *found, *[None] * (len(wanted) - len(found))
 
     results = ", ".join("Tensor" for _ in operator.outputs)
@@ -130,7 +127,7 @@ def _register_gradients(operator: Operator) -> None:
         result = fake(*arguments)
         found = dict(zip(differentiable, as_outputs(result), strict=True))
         targets = [found[i] if i in wanted else None for i in range(len(inputs))]
-        buffers.backward(_op.create(operator.name, attributes), inputs, outputs, upstream, targets)
+        buffers.backward(_op.create(operator.name, attributes), Saved(inputs, outputs, {}), upstream, targets)
         return result
 
     outputs = ", ".join(f"Tensor? output_{port.name}" for port in operator.outputs)
@@ -147,7 +144,9 @@ def _register_backward(operator: Operator) -> None:
         if not set(wanted) <= set(_differentiable(operator)):
             raise ValueError(f"wanted is {wanted}, but only {_differentiable(operator)} have gradients")
         is_wanted = [i in wanted for i in range(len(inputs))]
-        found = gradients(operator, inputs, attributes, outputs, upstream, is_wanted) if wanted else []
+        found = (
+            gradients(operator, Saved(inputs, outputs, {}), attributes, upstream, is_wanted) if wanted else []
+        )
         return [found[i] for i in wanted]
 
     schema = f"({_parameters(operator)}, Tensor?[] outputs, Tensor upstream, int[] wanted) -> Tensor[]"

@@ -14,8 +14,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.utils._pytree import tree_map_only
 
+from .._internals import tree_map_only
 from .._joiner import activate, autocast_operand
 
 _ALL = slice(None)

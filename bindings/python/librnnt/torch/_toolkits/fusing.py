@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .._internals import has_hooks, is_in_reentrant_checkpoint
 from .deferred import Deferred, is_plain_tensor, warn_unfused
 from .switching import Change, Switched, is_a, switching
 
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu", nn.Identity: "identity", nn.Sigmoid: "sigmoid"}
-_HOOKS = "_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks"
 
 
 def activation_name(module: nn.Module) -> str | None:
@@ -26,7 +26,7 @@ def activation_name(module: nn.Module) -> str | None:
 
 
 def is_hooked(module: nn.Module) -> bool:
-    return "forward" in vars(module) or any(getattr(module, hooks) for hooks in _HOOKS)
+    return "forward" in vars(module) or has_hooks(module)
 
 
 def obstacle(joiner: nn.Module, activation: nn.Module, output: nn.Module | None) -> str | None:
@@ -48,8 +48,7 @@ def may_defer(joiner: nn.Module, reason: str | None) -> bool:
     """Only training is fused: evaluation and decoding want the logits themselves."""
     if not (joiner.training and torch.is_grad_enabled()):
         return False
-    node = torch._C._current_autograd_node()
-    if node is not None and node.name() == "CheckpointFunctionBackward":
+    if is_in_reentrant_checkpoint():
         # Its first pass, without gradients, made the logits, and it expects a tensor again.
         reason = "it is inside a reentrant checkpoint; pass use_reentrant=False"
     if reason is not None:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _internals
 from ..losses import ctc_loss
 from .costs import transducer_loss
 from .deferred import Deferred
@@ -97,7 +98,7 @@ class Joiner(Switched):
 
 def settle_logits(model: torch.nn.Module, _inputs: Any, output: Any) -> Any:
     """A forward hook. A caller that gave no labels wants the logits; DataParallel can gather only tensors."""
-    is_replica = getattr(model, "_is_replica", False)
+    is_replica = _internals.is_replica(model)
     if isinstance(output, tuple):
         has_loss = any(isinstance(value, Tensor) and value.dim() <= 1 for value in output)
         if has_loss and not is_replica:
@@ -155,5 +156,4 @@ def undo(model: Any) -> None:
         del model._loss_function
         if before is not None:
             model.loss_function = before
-    for key in [key for key, hook in model._forward_hooks.items() if hook is settle_logits]:
-        del model._forward_hooks[key]
+    _internals.remove_forward_hook(model, settle_logits)

@@ -23,15 +23,6 @@ from .._torchscript import is_recorded, record, recordable
 from ._band_width import band_offsets
 from ._boundary import boundary_lengths
 from ._hat import hat_arcs
-from .smoothed import rnnt_loss_simple, rnnt_loss_smoothed
-
-__all__ = [
-    "do_rnnt_pruning",
-    "get_rnnt_prune_ranges",
-    "rnnt_loss_pruned",
-    "rnnt_loss_simple",
-    "rnnt_loss_smoothed",
-]
 
 
 @recordable

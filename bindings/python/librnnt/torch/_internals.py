@@ -1,0 +1,121 @@
+"""Every private name of PyTorch that the package uses. A test keeps them out of the other files.
+
+Each comment gives the reason, and then the fallback: what to do if a release of PyTorch drops the name.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+from torch._C import _are_functorch_transforms_active, _has_storage, _is_tracing
+from torch._compile import _disable_dynamo
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch._guards import detect_fake_mode
+from torch._library.fake_impl import allocate_size
+from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
+from torch.utils import _pytree
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Whether a call may skip the dispatcher. Fallback: never skip it, which is right but slower.
+
+has_storage = _has_storage
+is_dispatch_observed = is_in_torch_dispatch_mode
+is_transformed = _are_functorch_transforms_active
+is_traced = _is_tracing
+
+
+def plain_apply(function: type[torch.autograd.Function]) -> Callable[..., Any]:
+    """Function.apply without its steps for torch.func, which take a tenth of a small loss's time."""
+    apply: Callable[..., Any] = vars(torch._C._FunctionBase)["apply"].__get__(None, function)
+    return apply
+
+
+# An autograd kernel that torch.func accepts. Fallback: torch.library.register_autograd,
+# which loses torch.func's transforms.
+
+SingleLevelFunction = _SingleLevelFunction
+allowing_single_level_functions = enable_single_level_autograd_function
+
+
+def redispatch_below_autograd(operator: Any, keys: Any, *arguments: Any) -> Any:
+    with torch._C._AutoDispatchBelowAutograd():
+        return operator.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
+
+
+@contextlib.contextmanager
+def differentiating() -> Iterator[None]:
+    """Turns on both reverse and forward mode."""
+    with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+        yield
+
+
+def is_in_forward_mode() -> bool:
+    return bool(forward_ad._current_level >= 0)
+
+
+# Hints to torch.compile. Fallback: torch.compiler's disable and assume_constant_result,
+# which do the same, but take seconds to import the compiler.
+
+not_compiled = _disable_dynamo
+
+
+def constant_when_compiled(function: _Function) -> _Function:
+    vars(function)["_dynamo_marked_constant"] = True
+    return function
+
+
+# A size that depends on data. Before PyTorch 2.10, fullgraph=True does not itself allow one.
+# Fallback: new_dynamic_size alone, which is enough from 2.10 on.
+
+
+def unknown_size(fake: Tensor, least: int) -> Any:
+    """A symbol that is at least `least`; None if nothing is tracing with symbols."""
+    from torch._dynamo.symbolic_convert import tls  # Slow to import, and loaded by now.
+
+    mode = detect_fake_mode([fake])
+    if mode is None or mode.shape_env is None:
+        return None
+    is_one_graph = getattr(getattr(tls, "current_tx", None), "one_graph", False)
+    if is_one_graph and not mode.shape_env.allow_dynamic_output_shape_ops:
+        return allocate_size(mode.shape_env, least)
+    return torch.library.get_ctx().new_dynamic_size(min=least)
+
+
+# Nested arguments and results. Fallback: the optree package.
+
+tree_leaves = _pytree.tree_leaves
+tree_map_only = _pytree.tree_map_only
+
+
+# What a module does besides its forward. PyTorch has no public way to ask. Fallback: assume
+# a hook, a replica or a checkpoint, so that the joiner makes its logits.
+
+
+def has_hooks(module: torch.nn.Module) -> bool:
+    return bool(
+        module._forward_pre_hooks
+        or module._forward_hooks
+        or module._backward_pre_hooks
+        or module._backward_hooks
+    )
+
+
+def remove_forward_hook(module: torch.nn.Module, hook: Callable[..., Any]) -> None:
+    """By the function, since a hook's handle does not follow its module into a copy."""
+    for key in [key for key, other in module._forward_hooks.items() if other is hook]:
+        del module._forward_hooks[key]
+
+
+def is_replica(module: torch.nn.Module) -> bool:
+    """Whether DataParallel made it."""
+    return bool(getattr(module, "_is_replica", False))
+
+
+def is_in_reentrant_checkpoint() -> bool:
+    node = torch._C._current_autograd_node()
+    return node is not None and node.name() == "CheckpointFunctionBackward"
