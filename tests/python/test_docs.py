@@ -1,4 +1,4 @@
-"""The manual's snippets run and print what they say, and its links lead somewhere."""
+"""The snippets of the manual and of each release print what they say, and the links lead somewhere."""
 
 import ast
 import re
@@ -10,6 +10,8 @@ from conftest import BUILD, FRAMEWORK_IMPORT, ROOT, run
 
 GUIDES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md"]
 PAGES = [*GUIDES, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Only their snippets. A program that follows the manual of a release must keep working.
+RELEASED_PAGES = sorted((ROOT / "tests" / "data").glob("*/manual/*.txt"))
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 FENCED_BLOCK = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.M | re.S)
@@ -33,13 +35,23 @@ def prose_of(page: Path) -> str:
 
 
 def snippets(language: str) -> list:
-    found = []
-    for page in PAGES:
+    """Those of today's manual and of each release's. One that several have runs once, under all its names."""
+    names = {}
+    for page in [*PAGES, *RELEASED_PAGES]:
+        title = f"{page.parents[1].name}/{page.stem}" if page in RELEASED_PAGES else page.name
         codes = [code for kind, code in FENCED_BLOCK.findall(read(page)) if kind == language]
         for i, code in enumerate(codes):
-            marks = [pytest.mark.frameworks] if FRAMEWORK_IMPORT.search(code) else []
-            found.append(pytest.param(code, id=f"{page.name}-{i}", marks=marks))
-    return found
+            names.setdefault(code, []).append(f"{title}-{i}")
+    return [
+        pytest.param(
+            code, id="+".join(ids), marks=[pytest.mark.frameworks] if FRAMEWORK_IMPORT.search(code) else []
+        )
+        for code, ids in names.items()
+    ]
+
+
+def test_each_release_has_its_snippets():
+    assert {page.parents[1].name for page in RELEASED_PAGES} >= {"1.0", "1.1"}
 
 
 @pytest.mark.parametrize("code", snippets("python"))
