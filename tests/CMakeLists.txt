@@ -17,7 +17,7 @@ file(COPY ${catch2_folder}/ DESTINATION third_party/catch2)
 target_include_directories(test_main SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/third_party)
 target_link_libraries(test_main PUBLIC Threads::Threads)
 # This is all of Catch2 2, and none of ours. Optimising or instrumenting it takes longer than running it.
-target_compile_options(test_main PRIVATE -O0 $<$<BOOL:${RNNT_SANITIZE}>:-fno-sanitize=all>)
+target_compile_options(test_main PRIVATE -O0 -fno-sanitize=all)
 if(NOT EXISTS ${CATCH2_INCLUDE_DIR}/catch2/catch.hpp)
   find_package(Catch2 3 REQUIRED)
   target_link_libraries(test_main PUBLIC Catch2::Catch2WithMain)
