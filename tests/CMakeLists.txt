@@ -24,9 +24,8 @@ if(NOT EXISTS ${CATCH2_INCLUDE_DIR}/catch2/catch.hpp)
 endif()
 
 # One suite, compiled once, then linked with each engine's target.
-file(GLOB suite_sources CONFIGURE_DEPENDS api/*.cpp compat/*.cpp core/*.cpp cpu/*.cpp decode/*.cpp features/*.cpp
-  lm/*.cpp support/*.cpp text/*.cpp)
-list(FILTER suite_sources EXCLUDE REGEX "(main|_target)\\.cpp$")
+file(GLOB_RECURSE suite_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER suite_sources EXCLUDE REGEX "^(allocation|fuzz|gpu|runner)/|/(main|cpu_target)\\.cpp$")
 rnnt_filter_for_system(suite_sources)
 add_library(suite OBJECT ${suite_sources})
 target_compile_definitions(suite PRIVATE RNNT_THREADS=$<BOOL:${RNNT_THREADS}>)
