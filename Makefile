@@ -15,6 +15,8 @@ RUN_BENCHMARKS = RNNT_LIBRARY=$(BUILD)/librnnt.so PYTHONPATH=bindings/python $(V
 # $(call build,CMake options,targets)
 build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) && \
 	cmake --build $(BUILD) -j $(JOBS) --target $(2)
+# The same for this machine's GPUs alone. The touch makes the next build configure again, for all of them.
+build_local = $(call build,-DRNNT_LOCAL_GPUS_ONCE=ON $(1),$(2)); built=$$?; touch -c $(BUILD)/CMakeCache.txt; exit $$built
 MAKEFLAGS += --no-print-directory
 # The tests import a small part of what is installed. So pip compiles nothing, and Python keeps what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
@@ -25,10 +27,9 @@ library:
 	@scripts/need g++ cmake
 	$(call build,,rnnt)
 
-# Compiles only for this machine's GPUs. The touch makes the next build configure again, for all of them.
 demo:
 	@scripts/need g++ cmake
-	$(call build,-DRNNT_LOCAL_GPUS_ONCE=ON,demo); built=$$?; touch -c $(BUILD)/CMakeCache.txt; exit $$built
+	$(call build_local,,demo)
 	$(BUILD)/examples/demo
 
 # The everyday loop: no CUDA, PyTorch or JAX, and no slow tests.
@@ -40,7 +41,7 @@ check: $(CHECK_VENV)/installed
 
 test: $(VENV)/installed
 	@scripts/need g++ cmake catch2 git locales pkg-config python3-dev
-	$(call build,-DRNNT_TESTS=ON -DRNNT_PYTHON=$(abspath $(VENV))/bin/python,all)
+	$(call build_local,-DRNNT_TESTS=ON -DRNNT_PYTHON=$(abspath $(VENV))/bin/python,all)
 	JOBS=$(JOBS) scripts/run-tests $(BUILD) $(VENV)
 
 # Downloads two released models, 2.9 GB, into Hugging Face's cache.

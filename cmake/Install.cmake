@@ -3,7 +3,10 @@
 include(CMakePackageConfigHelpers)
 
 if(local_gpus_only)
-  install(CODE [[message(FATAL_ERROR "`make demo` built only part of librnnt here. Run `cmake --build` first.")]])
+  install(CODE [[
+    if(NOT DEFINED ENV{RNNT_INSTALL_FOR_TESTS})
+      message(FATAL_ERROR "`make demo` or `make test` built librnnt for only some GPUs here. Run `cmake --build` first.")
+    endif()]])
 endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rnnt)

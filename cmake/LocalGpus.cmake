@@ -1,5 +1,5 @@
-# The GPUs of this machine. For `make demo`, -DRNNT_LOCAL_GPUS_ONCE=ON narrows the build to them, and they may be none.
-# Sets `local_gpus_only`, and if so `local_gpus` to their architectures.
+# The GPUs of this machine. For `make demo` and `make test`, -DRNNT_LOCAL_GPUS_ONCE=ON narrows the build to them, and
+# they may be none. Sets `local_gpus_only`, and if so `local_gpus` to their architectures.
 
 set(local_gpus_only ${RNNT_LOCAL_GPUS_ONCE})
 # Forgotten at once, so that the next configuration is a full one again.
@@ -20,6 +20,10 @@ endfunction()
 
 if(local_gpus_only)
   rnnt_find_local_gpus()
+  if(RNNT_TESTS AND NOT local_gpus)
+    # The tests compile the CUDA engine even so. The oldest card allows the least.
+    set(local_gpus 75)
+  endif()
 endif()
 
 # Drops from `local_gpus` those that are too old or too new for the CUDA compiler.

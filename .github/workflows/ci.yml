@@ -10,23 +10,30 @@ permissions:
   contents: read
 
 jobs:
-  test:
+  gate:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { script: run, minutes: 45 }
+          - { script: release, minutes: 150 }
     runs-on: ubuntu-24.04
     # The linters' findings and the record of the ABI depend on their versions.
     container:
       image: debian:12
       # The rehearsal of the GPU check makes a network namespace.
       options: --cap-add SYS_ADMIN --security-opt apparmor=unconfined
-    timeout-minutes: 90
+    timeout-minutes: ${{ matrix.minutes }}
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
+        if: matrix.script == 'release'
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: git config --global --add safe.directory '*'
-      - run: .ci/run
+      - run: .ci/${{ matrix.script }}
 
   wheels:
     strategy:

@@ -25,13 +25,14 @@ else:
     os.environ["RNNT_LIBRARY"] = str(LIBRARY)
 os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+os.environ["RNNT_INSTALL_FOR_TESTS"] = "1"  # see cmake/Install.cmake
 
 # These download a model or need a toolkit, so they run only when named, as by `make test-toolkits`.
 collect_ignore = ["models", "toolkits"]
 
 FRAMEWORK_IMPORT = re.compile(r"^(import|from) (librnnt\.)?(torch|jax|transformers)", re.MULTILINE)
 TRANSFORMERS_IMPORT = re.compile(r"^(import|from) transformers", re.MULTILINE)
-FILES_LEFT_OUT = pytest.StashKey[dict]()
+NEEDS_FRAMEWORKS = "Left to `make test`, for PyTorch or JAX"
 
 
 def pytest_addoption(parser):
@@ -60,42 +61,47 @@ def pytest_collection(session):
         yield
 
 
+class WholeFile(pytest.Item):
+    """Stands for all the tests of a file in the reports."""
+
+    def runtest(self):
+        raise AssertionError("this item must be skipped")
+
+    def reportinfo(self):
+        return self.path, 0, self.name
+
+
 class LeftOut(pytest.File):
-    """A file that is never imported. Unlike an ignored one, it may be named on the command line."""
+    """A file that is never imported. Unlike an ignored one, it is reported, and may be named in a command."""
 
     def collect(self):
-        return []
+        yield WholeFile.from_parent(self, name="*")
 
 
 def pytest_pycollect_makemodule(module_path, parent):
-    for option, imports, packages in (
-        ("quick", FRAMEWORK_IMPORT, "PyTorch or JAX"),
-        ("no_transformers", TRANSFORMERS_IMPORT, "transformers"),
+    for option, imports, reason in (
+        ("quick", FRAMEWORK_IMPORT, NEEDS_FRAMEWORKS),
+        ("no_transformers", TRANSFORMERS_IMPORT, "Left to `make test`, for transformers"),
     ):
         if parent.config.getoption(option) and imports.search(module_path.read_text("utf-8")):
-            parent.config.stash.setdefault(FILES_LEFT_OUT, {}).setdefault(packages, set()).add(
-                module_path.name
-            )
-            return LeftOut.from_parent(parent, path=module_path)
+            file = LeftOut.from_parent(parent, path=module_path)
+            file.add_marker(pytest.mark.skip(reason=reason))
+            return file
     return None
 
 
 def pytest_collection_modifyitems(config, items):
-    unwanted = ["frameworks", "slow"] if config.getoption("quick") else []
-    if sys.platform != "linux":
-        unwanted.append("linux")
-    left_out = [item for item in items if any(map(item.get_closest_marker, unwanted))]
-    config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if item not in left_out]
-
-
-def pytest_terminal_summary(terminalreporter, config):
-    if sys.platform != "linux":
-        terminalreporter.line(
-            "Left out: the tests marked `linux`, which need its /proc, fork, pipes or linker"
-        )
-    for packages, files in config.stash.get(FILES_LEFT_OUT, {}).items():
-        terminalreporter.line(f"Left out, as they import {packages}: {', '.join(sorted(files))}")
+    """Skips rather than deselects, so that the reports name each test and its reason."""
+    is_quick = config.getoption("quick")
+    for marker, is_unwanted, reason in (
+        ("linux", sys.platform != "linux", "Needs Linux's /proc, fork, pipes or linker"),
+        ("release", config.getoption("markexpr") != "release", "Left to `.ci/release`"),
+        ("frameworks", is_quick, NEEDS_FRAMEWORKS),
+        ("slow", is_quick, "Left to `make test`, as slow"),
+    ):
+        for item in items:
+            if is_unwanted and item.get_closest_marker(marker):
+                item.add_marker(pytest.mark.skip(reason=reason))
 
 
 @pytest.fixture(autouse=True)

@@ -60,11 +60,11 @@ if(TARGET bench_gpu)
 endif()
 
 # One repeat serves for both the other order and AddressSanitizer.
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+if(RNNT_SANITIZE_RUNNER)
   add_runner(runner_asan -fsanitize=address -O1)
   set(repeater test_runner_asan)
 else()
-  add_skipped_test(runner_asan "The host runner has AddressSanitizer only with GCC")
+  add_skipped_test(runner_asan "Left to `.ci/release`")
   set(repeater test_runner)
 endif()
 add_test(NAME runner_descending COMMAND ${repeater} "~[cpu]~[reference]~[slow]~[large]")

@@ -6,6 +6,7 @@
 #include "support/compare.h"
 #include "support/decode_call.h"
 #include "support/generate.h"
+#include "support/skip.h"
 #include "support/system.h"
 
 using namespace test;
@@ -80,7 +81,7 @@ TEST_CASE("A search is cancelled from its caller's thread, and writes nothing", 
 }
 
 TEST_CASE("A caller that has finished its own share still cancels its helper's", "[cpu][decode]") {
-  if (!RNNT_THREADS) return;
+  if (!RNNT_THREADS) return skip_test("This build has no threads");
   const std::thread::id caller = std::this_thread::get_id();
   std::atomic<bool> helper_has_begun{false};
   Advance advance = [&] {
@@ -142,7 +143,7 @@ TEST_CASE("A caller's thread may exit or be cancelled inside a callback",
 
 TEST_CASE("A callback that ends a helper thread fails its call, and no other",
           "[cpu][decode][fork][ends-thread]") {
-  if (!RNNT_THREADS) return;
+  if (!RNNT_THREADS) return skip_test("This build has no threads");
   const std::thread::id caller = std::this_thread::get_id();
   for (int round = 0; round < 3; ++round) {
     std::atomic<bool> has_ended{false};

@@ -4,13 +4,16 @@
 #include <unistd.h>
 #endif
 
+#include <algorithm>
 #include <cfenv>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "support/catch.h"
 #include "support/compare.h"
 #include "support/generate.h"
+#include "support/skip.h"
 
 using namespace test;
 
@@ -58,8 +61,10 @@ TEST_CASE("Calls from several threads at once, each with its own error message",
   for (const auto& call : calls) check_identical(call->result(), run(problem));
 }
 
-#ifndef _WIN32
 TEST_CASE("A forked child can call after its parent used threads", "[cpu][fork]") {
+#ifdef _WIN32
+  skip_test("Windows has no fork");
+#else
   const Problem problem = threaded_problem();
   const Result expected = run(problem);
   const pid_t child = fork();
@@ -71,8 +76,8 @@ TEST_CASE("A forked child can call after its parent used threads", "[cpu][fork]"
   int status = -1;
   waitpid(child, &status, 0);
   CHECK(status == 0);
-}
 #endif
+}
 
 TEST_CASE("A call does not depend on how far its caller's stack is aligned", "[cpu]") {
   // Windows promises 16 bytes, and the widest vectors have 64.
@@ -117,11 +122,29 @@ TEST_CASE("The library describes itself", "[cpu]") {
   }
 }
 
+#ifdef __x86_64__
+// The other tests try only the sets that kernel_levels() lists.
+TEST_CASE("Each kernel set is tested, or reported as skipped", "[cpu]") {
+  const std::vector<int> tested = kernel_levels();
+  for (const auto& [level, name] : {std::pair{RNNT_KERNELS_BASELINE, "sse2"},
+                                    {RNNT_KERNELS_AVX2, "avx2"},
+                                    {RNNT_KERNELS_AVX512, "avx512"},
+                                    {RNNT_KERNELS_AVX512_BF16, "avx512bf16"}}) {
+    rnnt_options options = default_options();
+    options.max_kernels = level;
+    const bool runs = std::string(capabilities_for(&options).kernels_name) == name;
+    CHECK(std::count(tested.begin(), tested.end(), level) == (runs ? 1 : 0));
+    if (!runs)
+      report_skipped(std::string("every test on ") + name, "This processor or build lacks the kernel set");
+  }
+}
+#endif
+
 TEST_CASE("A GPU call that cannot run says why", "[cpu]") {
   Problem problem = threaded_problem();
   problem.options.loc = RNNT_GPU;
   const rnnt_capabilities capabilities = capabilities_for(&problem.options);
-  if (capabilities.gpu_count > 0) return;
+  if (capabilities.gpu_count > 0) return skip_test("This machine has a usable GPU");
   Call call(problem);
   CHECK(call.invoke() == RNNT_GPU_UNAVAILABLE);
   CHECK(last_error_has(capabilities.cuda_version == 0 ? "without CUDA" : "no usable GPU"));
