@@ -10,7 +10,7 @@ export OMP_WAIT_POLICY=passive
 
 # Both gates use build/ with these options, so that each file is compiled once.
 flags="-DRNNT_CUDA=ON -DRNNT_CUDA_ARCHITECTURES=sample -DRNNT_WERROR=ON -DRNNT_BENCHMARKS=ON"
-flags+=" -DRNNT_SANITIZE_RUNNER=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+flags+=" -DRNNT_THOROUGH_RUNNER=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
 
 # stage TITLE COMMAND...
 stage() {

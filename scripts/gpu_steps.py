@@ -132,7 +132,7 @@ def suite(setup: Setup) -> Command:
 
 def slow_suite(setup: Setup) -> Command:
     if setup.rehearsal:
-        raise Skipped("`make test` runs these on the host runner")
+        raise Skipped("`.ci/cuda` runs these on the host runner")
     return _tests(setup, "[slow]")
 
 

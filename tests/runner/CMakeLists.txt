@@ -41,8 +41,6 @@ set_source_files_properties(runner_test.cpp PROPERTIES COMPILE_OPTIONS "${device
 
 add_runner(runner)
 add_test(NAME runner_ascending COMMAND test_runner "~[cpu]~[reference]~[slow]")
-add_test(NAME runner_slow COMMAND test_runner "~[cpu][slow]")
-set_tests_properties(runner_slow PROPERTIES LABELS slow)
 
 add_executable(stream_on_runner ${PROJECT_SOURCE_DIR}/examples/c/stream.c)
 target_include_directories(stream_on_runner PRIVATE ${PROJECT_SOURCE_DIR}/include)
@@ -59,17 +57,17 @@ if(TARGET bench_gpu)
   add_dependencies(gpu_check_on_runner bench_gpu_on_runner)
 endif()
 
-# One repeat serves for both the other order and AddressSanitizer.
-if(RNNT_SANITIZE_RUNNER)
+if(RNNT_THOROUGH_RUNNER)
+  add_test(NAME runner_slow COMMAND test_runner "~[cpu][slow]")
+  # One repeat serves for both the other order and AddressSanitizer.
   add_runner(runner_asan -fsanitize=address -O1)
-  set(repeater test_runner_asan)
+  add_test(NAME runner_descending COMMAND test_runner_asan "~[cpu]~[reference]~[slow]~[large]")
+  set_tests_properties(runner_descending PROPERTIES ENVIRONMENT
+    "RUNNER_ORDER=descending;ASAN_OPTIONS=detect_stack_use_after_return=0")
 else()
-  add_skipped_test(runner_asan "Left to `.ci/release`")
-  set(repeater test_runner)
+  add_skipped_test(runner_slow "Left to `.ci/release`")
+  add_skipped_test(runner_descending "Left to `.ci/release`")
 endif()
-add_test(NAME runner_descending COMMAND ${repeater} "~[cpu]~[reference]~[slow]~[large]")
-set_tests_properties(runner_descending PROPERTIES ENVIRONMENT
-  "RUNNER_ORDER=descending;ASAN_OPTIONS=detect_stack_use_after_return=0")
 
 get_directory_property(runner_tests TESTS)
 set_property(TEST ${runner_tests} APPEND PROPERTY LABELS cuda)

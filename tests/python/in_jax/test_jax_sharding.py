@@ -46,6 +46,10 @@ CASES = {
     "multiblank_joiner": (partial(ours.joint_multiblank_rnnt_loss, **MULTIBLANK), JOINER, TRANSCRIPTS),
 }
 KINDS = ["Auto", "Explicit"] if hasattr(jax, "set_mesh") else ["Auto"]
+needs_explicit = pytest.mark.skipif(
+    "Explicit" not in KINDS, reason="this JAX has no explicit meshes, so no test in this file tries them"
+)
+EACH_KIND = pytest.mark.parametrize("kind", ["Auto", pytest.param("Explicit", marks=needs_explicit)])
 
 
 def mesh_of(kind, shape=(2,), names=("batch",)):
@@ -107,7 +111,7 @@ def test_costs_alone_with_transcripts_that_are_not_sharded(name, kind):
     assert_allclose(found, costs(*floats), rtol=1e-5)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@EACH_KIND
 def test_vmap_over_sharded_utterances(kind):
     mesh = mesh_of(kind)
     step = jax.jit(jax.vmap(jax.value_and_grad(ours.rnnt_loss)))
@@ -128,7 +132,7 @@ def test_passes_that_are_sharded_differently(sharded_pass):
     assert_allclose(pull_back(ones)[0], librnnt.rnnt_loss(LOGITS, *TRANSCRIPTS).gradients, atol=1e-6)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@EACH_KIND
 def test_sharded_classes_are_gathered(kind):
     mesh = mesh_of(kind)
     logits = jax.device_put(ENCODER, NamedSharding(mesh, P(None, None, "batch")))

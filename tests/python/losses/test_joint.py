@@ -92,13 +92,14 @@ def test_jax_equals_numpy_also_with_a_shared_layer_under_shard_map():
     ]
     assert costs[0] == costs[1] != costs[2]
 
-    if hasattr(jax, "shard_map"):
-        split, shared = jax.sharding.PartitionSpec("batch"), jax.sharding.PartitionSpec()
-        mesh = jax.sharding.Mesh(jax.devices("cpu"), ("batch",))
-        specs = (split, split, shared, shared, split, split, split)
-        sharded = jax.shard_map(librnnt.jax.joint_rnnt_loss, mesh=mesh, in_specs=specs, out_specs=split)
-        for actual, wanted in zip(total(sharded), total(librnnt.jax.joint_rnnt_loss), strict=True):
-            assert_allclose(actual, wanted, atol=1e-4)
+    if not hasattr(jax, "shard_map"):
+        pytest.skip("this JAX has no jax.shard_map, for the test's last part")
+    split, shared = jax.sharding.PartitionSpec("batch"), jax.sharding.PartitionSpec()
+    mesh = jax.sharding.Mesh(jax.devices("cpu"), ("batch",))
+    specs = (split, split, shared, shared, split, split, split)
+    sharded = jax.shard_map(librnnt.jax.joint_rnnt_loss, mesh=mesh, in_specs=specs, out_specs=split)
+    for actual, wanted in zip(total(sharded), total(librnnt.jax.joint_rnnt_loss), strict=True):
+        assert_allclose(actual, wanted, atol=1e-4)
 
 
 def test_jit_changes_neither_a_seed_nor_lists():

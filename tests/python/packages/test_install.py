@@ -59,7 +59,7 @@ def test_pkg_config(prefix, tmp_path):
     assert "cost 2.60269" in run(tmp_path / "user", env=environment)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 def test_source_archive_as_a_subdirectory_without_cuda_openmp_or_avx(tmp_path):
     run("make", "-C", ROOT, "dist", f"DIST={tmp_path}")

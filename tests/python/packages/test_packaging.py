@@ -18,7 +18,7 @@ print(librnnt.torch.rnnt_loss(*map(torch.tensor, arguments), blank=0).item())
 """
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 def test_a_wheel_built_from_a_git_url_computes_a_loss(tmp_path):
     pip = sys.executable, "-m", "pip", "-q"
