@@ -26,7 +26,7 @@ def trained() -> Input | None:
 
 
 def peaked() -> Input:
-    """A token on a quarter of the frames, else the blank, and a rival on each."""
+    """A token on a quarter of the frames, else the blank, and a competitor on each."""
     random = np.random.default_rng(0)
     lengths = np.array(LIBRISPEECH[:8])[:, 0]
     logits = random.standard_normal((8, lengths.max(), 500))

@@ -145,7 +145,7 @@ def check_labels(
     classes: int,
     blank: int,
 ) -> None:
-    """What a loss would refuse, for labels that index scores outside the library."""
+    """Refuses the labels that a loss would refuse, for code that indexes scores with them in Python."""
     arrays = transcripts(len(as_array("labels", labels)), labels, input_lengths, label_lengths)
     batch, width = arrays[0].shape
     structs = (

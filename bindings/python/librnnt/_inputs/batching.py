@@ -32,7 +32,7 @@ def _is_list_of_rows(labels: Any) -> bool:
 
 
 def _padded(rows: list[Array]) -> Array:
-    """With -1, so that a length beyond a row's end is refused."""
+    """Pads with -1, so that a length beyond a row's end is refused."""
     # An empty list would make all the labels floats, and an unsigned row cannot hold the padding.
     kinds = [np.int64 if row.dtype.kind == "u" else row.dtype for row in rows if row.size]
     padded = np.full((len(rows), max(map(len, rows))), -1, np.result_type(np.int32, *kinds))
@@ -64,7 +64,7 @@ def _without_batch_axis(result: Any) -> Any:
     if not dataclasses.is_dataclass(result):
         return result[0]
     for name, value in vars(result).items():
-        if isinstance(value, tuple):  # a joiner's gradients, of which the layer's have no batch axis
+        if isinstance(value, tuple):  # JointGradients; the weight's and the bias's have no batch axis
             joiner: Any = value
             own = joiner._replace(encoder=joiner.encoder[0], predictor=joiner.predictor[0])
         else:
@@ -92,7 +92,7 @@ def takes_one_or_many(
             with contextlib.suppress(TypeError):
                 given = signature.bind(*arguments, **keywords).arguments
             if given is None:
-                return function(*arguments, **keywords)  # which says best what is wrong with them
+                return function(*arguments, **keywords)  # Python's own TypeError is the clearest
             given = {name: value for name, value in given.items() if value is not UNPADDED}
             given[first] = as_array(first, given[first])
             labels = given.get("labels", ())
@@ -114,7 +114,7 @@ def takes_one_or_many(
 
 
 def takes_any_tensors(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """For a function with no gradient to lose, so that it takes a model's own outputs and parameters."""
+    """Lets a function that needs no gradients take PyTorch's tensors, such as a model's parameters."""
 
     @functools.wraps(function)
     def reading(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:

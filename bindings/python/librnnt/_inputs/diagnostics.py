@@ -52,7 +52,7 @@ def warn_unless_normalised(rows: Array, remedy: str) -> None:
 
 
 def warn_unless_batch_is_normalised(batch: Array, lengths: Array, remedy: str) -> None:
-    """The same for the longest utterance of (B, T, V) rows."""
+    """warn_unless_normalised for the longest utterance of (B, T, V) rows."""
     if len(batch):
         longest = lengths.argmax()
         warn_unless_normalised(batch[longest, : max(0, lengths[longest])], remedy)

@@ -11,7 +11,7 @@ from .options import Lattice
 def read_durations(
     durations: Sequence[int] | None, big_blank_durations: Sequence[int] | None
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """Both as tuples, of which at least one is empty."""
+    """Both lists as tuples of int32. A model may have only one of them."""
     both = _integers("durations", durations), _integers("big_blank_durations", big_blank_durations)
     if all(both):
         raise ValueError("a model has durations or big_blank_durations, not both")
@@ -19,7 +19,7 @@ def read_durations(
 
 
 def set_lattice(options: Options, lattice: str, durations: Sequence[int], big_blanks: Sequence[int]) -> None:
-    """The last two are from read_durations."""
+    """`durations` and `big_blanks` come from read_durations."""
     choice("lattice", lattice, get_args(Lattice))
     jumps = durations or big_blanks
     if jumps and lattice != "regular":

@@ -146,6 +146,6 @@ def scores_may_be_named_log_probs(function: Callable[_Parameters, _Result]) -> C
 
 
 def refuse_max_frames(max_frames: int) -> None:
-    """For padded logits, where it would have no effect."""
+    """Padded logits refuse max_frames, which would have no effect on them."""
     if max_frames:
         raise TypeError("max_frames is an option of packed logits, (N, V), only")

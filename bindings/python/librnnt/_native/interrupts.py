@@ -15,7 +15,7 @@ from .library import unchecked
 
 _set_cancel_check = unchecked("rnnt_set_cancel_check")
 
-# Those of the main thread's calls, which nest when a language model or a handler calls the library.
+# One for each of the main thread's calls, which nest when a language model or a handler calls the library.
 _checks = [CancelCheck()]  # The first is NULL.
 
 

@@ -6,7 +6,7 @@ allocates the outputs and the workspace in its own framework, and runs the pass.
 
 import ctypes
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from ctypes import c_char_p, c_size_t, c_void_p
 from threading import get_ident
 from typing import Any
@@ -49,7 +49,7 @@ class Op:
     def __del__(self) -> None:
         self._destroy(self._handle)
 
-    def check_labels(self, inputs: Forms, addresses: Sequence[int]) -> None:
+    def check_labels(self, inputs: Forms, addresses: list[int]) -> None:
         """Raises for bad labels and lengths that are on the CPU; a GPU would give only an outcome."""
         tensors = Tensors(inputs)
         tensors.point_at(addresses)
@@ -78,7 +78,7 @@ class Pass:
             self._function = _backward
             self._lists = tail(0), of_inputs, modes, inputs, tail(inputs), of_outputs, outputs
 
-    def run(self, addresses: Sequence[int], workspace: int, stream: int) -> None:
+    def run(self, addresses: list[int], workspace: int, stream: int) -> None:
         self._tensors.point_at(addresses)
         self._function(self._op._handle, *self._lists, workspace, self.workspace_bytes, stream, self._threads)
 

@@ -4,6 +4,7 @@ import ctypes
 import struct
 from collections.abc import Sequence
 from ctypes import c_int64
+from typing import Any
 
 from . import declarations
 from .declarations import RNNT_DEVICE_CPU, RNNT_DEVICE_CUDA
@@ -68,7 +69,7 @@ class Tensors:
             words[i] = address + _WORD * descriptor_at
             shape_at = next_at
 
-    def point_at(self, addresses: Sequence[int]) -> None:
+    def point_at(self, addresses: list[Any]) -> None:
         """One address for each form, also for None. The caller keeps the memory."""
         self._as_parameter_[self._data_fields] = addresses
 

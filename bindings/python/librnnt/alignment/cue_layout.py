@@ -64,7 +64,7 @@ def cut_into_cues(passage: Passage, line_width: int, longest_pause: float) -> li
     edges = [0, *itertools.accumulate(_width(" ".join(text.split())) + text[-1:].isspace() for text in texts)]
     pauses = [after.start - before.end for before, after in itertools.pairwise(words)] + [0]
 
-    costs, starts = [0.0], [0]  # of the best cues up to each word, and where the last of them starts
+    costs, starts = [0.0], [0]  # the best cues' cost up to each word, and their last cue's start
     for end in range(1, len(words) + 1):
         best, best_start = math.inf, end - 1
         last_line = end - 1  # where the second line starts, if it is as full as can be
@@ -76,7 +76,7 @@ def cut_into_cues(passage: Passage, line_width: int, longest_pause: float) -> li
             first_line = edges[last_line] - edges[start] - texts[last_line - 1][-1:].isspace()
             if start < end - 1 and (first_line > line_width or pauses[start] > longest_pause):
                 break
-            # Squared room makes the cues few, and alike in length.
+            # Squaring the unused width makes the cues few, and alike in length.
             cost = costs[start] + (1 - min(width / (2 * line_width), 1)) ** 2
             if cost < best:
                 best, best_start = cost, start
@@ -93,7 +93,7 @@ def cut_into_cues(passage: Passage, line_width: int, longest_pause: float) -> li
 
 
 def _cut_cost(text_before: str) -> float:
-    """Of ending a cue or a line here."""
+    """The cost of ending a cue or a line here."""
     text = text_before.rstrip().rstrip(_CLOSERS)
     return 0.5 if text.endswith(_SENTENCE_ENDS) else 0.7 if text.endswith(_CLAUSE_ENDS) else 1.4
 
@@ -115,7 +115,7 @@ def _in_lines(texts: list[str], line_width: int) -> str:
 
 
 def _width(text: str) -> int:
-    """An ideograph is as wide as two letters, and an accent takes no room."""
+    """An ideograph is as wide as two letters, and an accent has no width."""
     if text.isascii():
         return len(text)
     return sum(

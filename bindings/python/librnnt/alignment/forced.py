@@ -67,7 +67,7 @@ class TransducerAlignment:
     scores: Array
     """(B,): the log-probability of each path."""
     outcomes: Array
-    # Not fields, so that the constructor and dataclasses.astuple() keep their three.
+    # Not fields, so that the constructor and dataclasses.astuple() keep three values.
     durations = cast("Array | None", None)
     """(B, U): the frames that each label lasts, or -1. In TDT that may be 0; otherwise it is 1."""
     full_rows = cast("Array | None", None)

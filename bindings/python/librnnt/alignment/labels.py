@@ -77,7 +77,7 @@ class TextLabels:
         text = "".join(("" if part.is_joined else " ") + (part.text or "") for part in parts).lstrip()
         try:
             tokens = self._vocabulary.spell(text)
-        except ValueError:  # It has no space, or nothing but whole words.
+        except ValueError:  # The vocabulary has no space, or nothing but whole words.
             tokens = [token for part in parts for token in self._vocabulary.spell(part.text or "")]
         if self._vocabulary._tokenizer is None and UNSPACED.match(text) and self._width(tokens[0]) == 0:
             del tokens[0]  # Models that mix characters with pieces put no mark before a character.
@@ -111,7 +111,7 @@ class TextLabels:
 
 
 def _without_absorbed(words: list[PlacedWord]) -> list[PlacedWord]:
-    """Words that share a token have become one."""
+    """Drops each word that was merged into its neighbour because they share a token."""
     kept: list[PlacedWord] = []
     for word in words:
         if kept and word.start < kept[-1].end:

@@ -29,7 +29,7 @@ class Hypotheses(list[Hypothesis]):
 
 
 class ResultArrays:
-    """Room for the results of a search, under the names that rnnt_decode.h gives them."""
+    """Arrays for the results of a search, under the names that rnnt_decode.h gives them."""
 
     def __init__(self, batch: int, nbest: int, max_tokens: int) -> None:
         self.tokens = np.empty((batch, nbest, max_tokens), np.int32)

@@ -85,8 +85,8 @@ def _read(handle: c_void_p, utterance: int, rank: int, writer: Vocabulary | None
     token_confidences = word_frames + 2 * info.words
     word_confidences = token_confidences + token_frames
     characters = word_confidences + info.words
-    room = np.empty(characters + info.text_bytes // 4 + 1, np.int32)
-    address = room.ctypes.data
+    buffer = np.empty(characters + info.text_bytes // 4 + 1, np.int32)
+    address = buffer.ctypes.data
     _copy(
         handle,
         utterance,
@@ -98,12 +98,12 @@ def _read(handle: c_void_p, utterance: int, rank: int, writer: Vocabulary | None
         address + 4 * word_frames,
         address + 4 * word_confidences,
     )
-    numbers = room[:token_confidences].tolist()
-    confidences = room[token_confidences:characters].view(np.float32).tolist()
+    numbers = buffer[:token_confidences].tolist()
+    confidences = buffer[token_confidences:characters].view(np.float32).tolist()
     if writer is None:
-        text = room[characters:].tobytes()[: info.text_bytes].decode(errors="replace")
+        text = buffer[characters:].tobytes()[: info.text_bytes].decode(errors="replace")
     else:
-        text = writer.decode(room[:token_frames])
+        text = writer.decode(buffer[:token_frames])
     words = map(
         Word,
         text.split(" "),

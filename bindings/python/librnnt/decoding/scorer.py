@@ -174,7 +174,7 @@ class TextScorer:
             left_out.ctypes,
             byref(handle),
         )
-        # An empty line of a file of hotwords is no loss.
+        # Empty hotwords, as from a file's blank lines, are dropped without a warning.
         unspellable = tuple(phrases[i] for i in np.flatnonzero(left_out) if phrases[i].strip())
         return CallScorer(handle, base.callbacks, unspellable)
 
@@ -207,16 +207,16 @@ def _read_lexicon(lexicon: Lexicon) -> tuple[str, ...] | None:
 
 
 def _case_to_search_in(vocabulary: Vocabulary, model: NgramModel) -> Case | None:
-    """None if the vocabulary suits the model as it is."""
+    """The n-gram model's case; None if the vocabulary already has it."""
     sample = [word for word in _some_words(model) if word[:1] not in "<["]
     case = case_of(sample)
     if case is None and vocabulary.case == "upper" and any(map(str.islower, sample)):
-        case = "lower"  # Most words of a model with both cases are.
+        case = "lower"  # A model with both cases still has most of its words in small letters.
     return None if case == vocabulary.case else case
 
 
 def _some_words(model: NgramModel) -> list[str]:
-    """About 2000, evenly spread. As strings, all of them would take more memory than the decoder does."""
+    """About 2000 words, evenly spread. As strings, all of them would take more memory than the decoder."""
     content = np.empty(model._info.word_bytes, np.uint8)
     _get_words(model._handle, content.ctypes, len(content))
     ends = np.flatnonzero(content == ord("\n"))

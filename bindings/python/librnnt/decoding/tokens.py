@@ -94,7 +94,7 @@ def ctc_greedy_search(
         )
     if log_probs:
         warn_unless_batch_is_normalised(rows, lengths, "normalize=True")
-    # The C function leaves out what is obvious: there is one text unless it failed, scored by sound alone.
+    # Greedy search writes no count and no parts: it finds one text unless it fails, with an acoustic score.
     results.counts[:] = results.outcomes == Outcome.OK
     results.score_parts.fill(0)
     results.score_parts[..., RNNT_PART_ACOUSTIC] = results.scores
@@ -203,9 +203,9 @@ class CtcStream:
             )
         try:
             if call is _reset_stream:
-                # Under the lock, so that no search still needs them; before the call, which makes a new one.
+                # Under the lock, so that no search needs the states, and before the reset adds a new one.
                 self._scorer.forget_states()
-            if call is _read_stream:  # It is quick, and asks no model.
+            if call is _read_stream:  # This call is quick, and asks no language model.
                 call(self._handle, *arguments)
             else:
                 self._scorer.run(call, self._handle, *arguments)
@@ -224,7 +224,7 @@ class CtcStream:
 
     def best(self) -> Hypotheses:
         """The best texts so far."""
-        # A first read, with no room for tokens, tells how much room they need.
+        # A first read, with a capacity of 0, tells how many tokens there are.
         summary = ResultArrays(1, self._nbest, max_tokens=0)
         self._call(_read_stream, 0, None, None, *summary.summary_pointers())
         longest = int(summary.lengths.max())

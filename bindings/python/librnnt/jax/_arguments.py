@@ -24,13 +24,13 @@ def is_on_host(values: Any) -> bool:
 
 
 def as_array(name: str, values: Any) -> Any:
-    """JAX's if it is already that, or is traced; else NumPy's."""
+    """A JAX array if the values are one or are traced; else a NumPy array."""
     is_jax = isinstance(values, jax.Array) or is_traced(values)
     return jnp.asarray(values) if is_jax else arrays.as_array(name, values)
 
 
 def _signed(labels: Any) -> Any:
-    """In a type that holds -1, the padding that is refused as a label."""
+    """The labels in a type that holds -1, the padding that is refused as a label."""
     if isinstance(labels, np.ndarray):
         return labels.astype(np.int64) if labels.dtype.kind == "u" else labels
     return labels.astype(jnp.promote_types(labels.dtype, jnp.int8))

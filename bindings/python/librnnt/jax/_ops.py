@@ -138,7 +138,7 @@ def _saved_for(op: _op.Op, inputs: Arrays, state: Sequence[jax.Array], is_shard:
     rows, shard_sizes = state
     if not is_shard:
         return rows.ravel()
-    # Nothing binds XLA to shard both passes alike, least of all when they are separate programs.
+    # XLA may shard backward unlike forward, above all when the two are separate programs.
     is_alike = (shard_sizes == len(rows)).all()
     return jax.lax.cond(is_alike, rows.ravel, lambda: _forward_here(op, inputs, for_backward=True)[-1])
 

@@ -197,7 +197,7 @@ def _sharding_rule(job: _Job, operands: Sequence[Any], results: Sequence[Any]) -
 
 
 def _digest(job: _Job, operands: Sequence[Any]) -> Any:
-    """custom_partitioning keeps the work out of the program's text, by which compilation caches go."""
+    """custom_partitioning leaves the work out of the program's text, which is the compilation cache's key."""
     with allow_64_bits():
         work = jax.make_jaxpr(functools.partial(_run_here, job, job.vmaps))(*operands)
     return np.frombuffer(hashlib.sha256(str(work).encode()).digest(), np.int32)
@@ -226,7 +226,7 @@ def _devices_to_share(module: Any) -> Sequence[Any]:
         return ()
     try:
         devices = jax.devices(module.platforms[0])
-    except RuntimeError:  # It is being lowered for a platform that this machine lacks.
+    except RuntimeError:  # The program is being lowered for a platform that this machine lacks.
         return ()
     return tuple(devices[:count]) if len(devices) >= count else ()
 

@@ -1,7 +1,7 @@
 """The arcs' log-probabilities for the joiner frames[t] + states[u], however far apart the rows peak.
 
-Of the three ways in _smoothed.py, the first is taken for the whole batch, and the others for each utterance
-that needs them.
+Of the three ways in losses/smoothed.py, the first is taken for the whole batch, and the others for each
+utterance that needs them.
 """
 
 import functools
@@ -37,7 +37,7 @@ def _matmul(left: jax.Array, right: jax.Array) -> jax.Array:
 
 
 def _peaks(rows: jax.Array) -> jax.Array:
-    """Finite for a row of -inf, so that its arcs are -inf and not NaN."""
+    """Each row's maximum; finite for a row of -inf, so that its arcs are -inf and not NaN."""
     return rows.max(-1, keepdims=True).clip(min=np.finfo(rows.dtype).min)
 
 
@@ -73,7 +73,7 @@ def _balanced(frames: jax.Array, states: jax.Array, is_wanted: jax.Array) -> Pai
 
 
 def _wide_exp(values: jax.Array, dtype: Any) -> jax.Array:
-    """With the range of float64, but only the precision, and so the cost, of `dtype`."""
+    """exp with the range of float64, but only the precision, and so the cost, of `dtype`."""
     if dtype == jnp.float64:
         return jnp.exp(values)
     exponent = jnp.floor(values / math.log(2)).clip(min=-1023)
@@ -88,7 +88,7 @@ def _wide_factors(frames: jax.Array, states: jax.Array, dtype: Any) -> Pair:
 
 
 def _far_arcs(frames: jax.Array, states: jax.Array, labels: jax.Array, blank: int, is_far: jax.Array) -> Pair:
-    """Of one utterance, and right only in the far cells."""
+    """One utterance's arc scores, right only in the cells whose product underflowed."""
     dtype = frames.dtype
     frames, states = _balanced(frames, states, is_far.any(0))
     left, right = _wide_factors(frames, states, dtype)
@@ -157,8 +157,8 @@ def _backward_here(blank: int, _: Any, *operands: jax.Array) -> Sequence[jax.Arr
 
     of_frames, of_states = _for_each((is_far & (weights != 0)).any((1, 2)), repair, near)
     classes = jnp.pad(labels, ((0, 0), (0, 1)), constant_values=blank)
-    slopes = jnp.concatenate([of_labels, of_blanks.sum(2, keepdims=True)], 2)
-    of_frames = jax.vmap(lambda rows, at, values: rows.at[:, at].add(values))(of_frames, classes, slopes)
+    gradients = jnp.concatenate([of_labels, of_blanks.sum(2, keepdims=True)], 2)
+    of_frames = jax.vmap(lambda rows, at, values: rows.at[:, at].add(values))(of_frames, classes, gradients)
     utterance, state = jnp.arange(len(labels))[:, None], jnp.arange(labels.shape[1])
     of_states = of_states.at[:, :, blank].add(of_blanks.sum(1))
     return of_frames, of_states.at[utterance, state, labels].add(of_labels.sum(1))
@@ -187,6 +187,6 @@ _run = jax.jit(_apply, static_argnums=0)
 
 
 def joint_arcs(frames: jax.Array, states: jax.Array, labels: jax.Array, blank: int) -> Pair:
-    """As in the Framework of _smoothed.py."""
+    """As in the Framework of losses/smoothed.py."""
     arcs: Pair = _run(blank, *vary_together([frames, states, labels]))
     return arcs

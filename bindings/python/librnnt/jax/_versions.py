@@ -40,7 +40,7 @@ def split_like_batch(array: jax.Array, batch: jax.Array) -> Any:
 
 
 def _varying_axes(array: Any) -> frozenset[Any]:
-    """The axes of an enclosing shard_map along which it differs; older JAX does not track them."""
+    """The axes of an enclosing shard_map along which the array differs; older JAX does not track them."""
     kind = jax.typeof(array) if hasattr(jax, "typeof") else None
     axes: frozenset[Any] = getattr(getattr(kind, "manual_axis_type", None), "varying", None) or getattr(
         kind, "vma", frozenset()

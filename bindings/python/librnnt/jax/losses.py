@@ -73,7 +73,7 @@ def _seed_words(seed: int | jax.Array | None) -> Any:
     if not isinstance(seed, jax.Array):
         return None if seed is None else arrays.seed_words(seed)
     if seed.ndim == 0 and jnp.issubdtype(seed.dtype, jnp.integer):
-        # An int that jit has traced gives the words that it would have given.
+        # A traced seed gives the same two words, and so the same random bits, as a plain int.
         return jnp.stack([seed, seed >> 16 >> 16]).astype(jnp.int32)
     return jax.random.bits(seed, (2,), jnp.uint32).view(jnp.int32)
 

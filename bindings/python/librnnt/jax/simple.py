@@ -18,7 +18,7 @@ from .family import rnnt_lattice
 
 
 class _Jax:
-    """The Framework of _smoothed.py."""
+    """The Framework of losses/smoothed.py."""
 
     def is_within(self, lengths: jax.Array, padded: jax.Array) -> jax.Array:
         return jnp.arange(padded.shape[1]) < lengths[:, None]

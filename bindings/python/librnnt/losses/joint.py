@@ -28,7 +28,7 @@ class JointGradients(NamedTuple):
 class JointLoss(Loss[JointGradients]):
     kept_cells: Array
     """(B,): the cells above the occupancy floor, which are all that backward visits."""
-    # Not a field, so that the constructor and dataclasses.astuple() keep their four.
+    # Not a field, so that the constructor and dataclasses.astuple() keep four values.
     full_rows = cast("Array | None", None)
     """(B,): the rows that forward computed in full; the others needed only a bound."""
 

@@ -183,7 +183,7 @@ class BeamSearchDecoderCTC:
         model = self._language_model
         weights = model and (model.alpha, model.beta, model.unk_score_offset, model.score_boundary)
         settings = beam_width, beam_prune_logp, token_min_logp, weights
-        # Using the last one again keeps its hotwords compiled.
+        # Reusing the last call's decoder keeps its hotwords compiled.
         last = self._last
         if last is None or last[0] != settings:
             last = self._last = settings, self._derive(beam_width, beam_prune_logp, token_min_logp)

@@ -8,7 +8,7 @@ from typing import Literal
 Case = Literal["lower", "upper"]
 
 _INVISIBLE = "\ufeff\u00ad\u200b\u200e\u200f"
-_SECOND_DOT = "\u0307"  # str.lower() leaves one after the "i" of a Turkish capital I with a dot.
+_SECOND_DOT = "\u0307"  # str.lower() leaves a combining dot after the "i" of a Turkish capital I with a dot.
 _PLAIN_MARKS = str.maketrans(
     "\u2018\u2019\u02bc\u201c\u201d\u2010\u2011\u2013\u2014", "'''\"\"----", _INVISIBLE + _SECOND_DOT
 )

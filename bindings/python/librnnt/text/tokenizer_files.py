@@ -34,7 +34,7 @@ class TokenFile:
     """The package that spells as the model was trained to, and the file to give it."""
 
     def find_blank(self) -> int:
-        """One past the last token if the file has none."""
+        """The blank's class; one past the last token if the file names no blank."""
         if self.blank is not None:
             return self.blank
         lowered = [token.lower() for token in self.tokens]
@@ -156,7 +156,7 @@ def _from_lines(lines: list[str]) -> TokenFile:
     rows = {number: re.findall(r"[^ \t]+", line) for number, line in enumerate(lines, 1)}
     filled = {number: fields for number, fields in rows.items() if fields}
     if all(len(fields) == 1 for fields in filled.values()):
-        # The place gives the id, so a line without a token cannot just be skipped.
+        # The line's number gives the id, so a line without a token cannot just be skipped.
         last = max(filled, default=0)
         for number in range(1, last):
             if not lines[number - 1]:
@@ -205,7 +205,7 @@ def _read_folder(folder: Path, language: str | None) -> TokenFile:
 def _apply_tokenizer_settings(found: TokenFile, settings: dict[str, Any], added: dict[str, int]) -> None:
     described = settings.get("added_tokens_decoder", {})
     added = added | {token["content"]: int(number) for number, token in described.items()}
-    # Those among the file's ids are repeats, or belong to another language of the file.
+    # Added tokens among the file's ids are repeats, or belong to another language of the file.
     later = [(token, number) for token, number in added.items() if number >= len(found.tokens)]
     found.tokens = in_id_order([*((token, i) for i, token in enumerate(found.tokens)), *later])
     space = settings.get("word_delimiter_token")

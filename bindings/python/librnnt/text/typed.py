@@ -17,7 +17,7 @@ UNSPACED = re.compile(
 _SPOKEN_MARKS = "#%&@§‰\u066a\uff03\uff05\uff06\uff20"
 # Pictures, such as "♪" and emoji, are not read out. Unicode files these with them.
 _SPOKEN_SYMBOLS = "°\ufffd"
-_TATWEEL = "\u0640"  # It only stretches an Arabic word.
+_TATWEEL = "\u0640"  # The tatweel only stretches an Arabic word.
 _UNSPOKEN_SIGNS = "|~™\ufe0e\ufe0f" + _TATWEEL
 _ARROW_OR_RULE = re.compile("[-<=>]{2,}")  # such as the ">>" with which captions mark a new speaker
 # Models that write punctuation write these. They seldom write quotation marks and brackets.
@@ -66,7 +66,7 @@ def _is_silent(character: str) -> bool:
     category = unicodedata.category(character)
     if character in _UNSPOKEN_SIGNS:
         return True
-    if category == "So":  # Those that stand for letters, such as "№" and "℃", are said.
+    if category == "So":  # Symbols that stand for letters, such as "№" and "℃", are said.
         return character not in _SPOKEN_SYMBOLS and unicodedata.is_normalized("NFKC", character)
     return (category[0] == "P" and character not in _SPOKEN_MARKS) or category in ("Cc", "Cf", "Sk")
 

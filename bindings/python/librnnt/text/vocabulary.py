@@ -195,13 +195,13 @@ class Vocabulary:
         return self._tokens, self._blank, self._style, self._special
 
     def _is_text(self, number: int) -> bool:
-        """Not a name in brackets, whose letters say nothing of the vocabulary's."""
+        """False for a name in brackets, whose letters say nothing of the vocabulary's."""
         token = self._tokens[number]
         return not (number == self._blank or token in self._special or _BRACKETED.fullmatch(token))
 
     @functools.cached_property
     def _substitutes(self) -> Substitutes | None:
-        """None if the vocabulary has bytes, and so every character."""
+        """Replacements for absent characters; None if the vocabulary has bytes, and so every character."""
         if "<0x80>" in self._tokens or "\udc80" in self._tokens:
             return None
         return Substitutes("".join(token for i, token in enumerate(self._tokens) if self._is_text(i)))

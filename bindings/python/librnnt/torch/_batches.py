@@ -20,7 +20,7 @@ def as_tensor(name: str, values: Lengths) -> Tensor:
     if not isinstance(values, (int, torch.SymInt, list, tuple, range)):
         return torch.as_tensor(values) if hasattr(values, "__array__") else require_tensor(name, values)
     if isinstance(values, (list, tuple)) and any(isinstance(value, Tensor) for value in values):
-        # torch.tensor would read them, and a graph would keep the numbers.
+        # torch.tensor would read these tensors, and a traced graph would keep their values as constants.
         return torch.stack([as_tensor(name, value).reshape(()) for value in values])
     is_empty = isinstance(values, (list, tuple, range)) and len(values) == 0
     return torch.tensor(values, dtype=torch.int32 if is_empty else None, device="cpu")
@@ -76,7 +76,7 @@ def can_look_at(*tensors: Tensor) -> bool:
 
 
 def smaller(first: int, second: int) -> int:
-    """Of sizes that may be symbols. torch.compile cannot trace sym_min of constants, but knows min."""
+    """min of sizes that may be symbols. torch.compile cannot trace sym_min of constants, but knows min."""
     least: Any = min if torch.compiler.is_dynamo_compiling() else torch.sym_min
     size: int = least(first, second)
     return size

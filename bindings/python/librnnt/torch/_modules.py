@@ -38,7 +38,7 @@ def keeps_options(*, besides: tuple[str, ...] = ()) -> Callable[[_Constructor], 
         def construct(self: Any, *arguments: Any, **keywords: Any) -> None:
             constructor(self, *arguments, **keywords)
             options = {name: value for name, value in keywords.items() if name in names}
-            # This is the one spelling that every function takes: in ctc_loss, log_probs is the tensor.
+            # Every function takes fused_log_softmax, whereas in ctc_loss, log_probs is the tensor.
             if (log_probs := options.pop("log_probs", None)) is not None:
                 fused = options.get("fused_log_softmax", not log_probs)
                 options["fused_log_softmax"] = not takes_log_probs(log_probs, "fused_log_softmax", fused)

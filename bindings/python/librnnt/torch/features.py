@@ -94,7 +94,7 @@ def _transform(description: str, values: list[Tensor], features: Tensor, lengths
     return run_module(description, False, values, [features] if lengths is None else [features, lengths])
 
 
-# Unlike the operator of other modules, it takes lengths that a graph leaves open and a caller leaves out.
+# The transform has an operator of its own, since its lengths are optional, unlike other modules' arguments.
 define_opaque(
     "transform", "(str description, Tensor[] values, Tensor features, Tensor? lengths) -> Tensor", _transform
 )

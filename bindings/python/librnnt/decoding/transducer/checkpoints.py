@@ -32,7 +32,9 @@ class Checkpoint(NamedTuple):
     def read(self, name: str) -> Array:
         """As float32, in C order."""
         tensor = self.fetch(name)
-        if hasattr(tensor, "is_floating_point"):  # PyTorch's. NumPy can read neither a GPU nor bfloat16.
+        if hasattr(
+            tensor, "is_floating_point"
+        ):  # A tensor of PyTorch. NumPy can read neither a GPU nor bfloat16.
             if tensor.is_meta:
                 raise ValueError(f'the tensor "{name}" is on the meta device, and so has no values')
             if not tensor.is_floating_point():

@@ -96,8 +96,9 @@ _LSTM_TENSORS = {
 }
 _OWN_PREDICTOR = "embedding", "lstm.", "convolution."
 
-# What a tensor that we have no place for gives away, and what to do about it.
+
 _USE_A_CALLBACK = "; run it as predictor= (see librnnt.Predictor)"
+# Unexpected tensors that show an unsupported kind of model, with advice for each.
 _VARIANTS = {
     r"adapter|lora_|base_layer|modules_to_save": "the model has adapters; merge them into its weights first",
     r"blank_pred": "the joiner is HAT's, which is not supported",

@@ -46,7 +46,7 @@ class Choices:
 
 
 class TransducerModel:
-    """It keeps no reference to the tensors, and never changes."""
+    """The packed weights. It keeps no reference to the caller's tensors, and never changes."""
 
     def __init__(self, source: Source, vocabulary: Vocabulary, choices: Choices) -> None:
         path = Path(source).absolute() if isinstance(source, (str, os.PathLike)) else None
@@ -116,11 +116,11 @@ def _stated(checkpoint: Checkpoint, head: Head) -> dict[str, Any]:
 def _durations(
     choices: Choices, stated: dict[str, Any], head: Head, tokens: int
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """Those of TDT, and those of big blanks."""
+    """TDT's durations, and the big blanks' durations."""
     given = {"durations": choices.durations, "big_blank_durations": choices.big_blank_durations}
     if all(values is None for values in given.values()):
         given = {name: stated.get(name) for name in given}
-        # transformers takes a duration's place as its value. NeMo's extra rows could mean anything.
+        # transformers takes a duration's index as its value. NeMo's extra rows could mean anything.
         extra = len(head.tensors["output.weight"]) - tokens
         is_sure = head.layout is TRANSFORMERS and len(head.tensors.get("embedding", ())) == tokens
         if is_sure and not stated and 2 <= extra <= RNNT_MAX_DURATIONS:
@@ -131,7 +131,7 @@ def _durations(
 def _fit_vocabulary(
     vocabulary: Vocabulary, head: Head, durations: Sequence[int], big_blanks: Sequence[int]
 ) -> Vocabulary:
-    """With a token for each row of the output layer, less the durations."""
+    """The vocabulary, with a token for each row of the output layer, less the durations."""
     rows, size = len(head.tensors["output.weight"]), len(vocabulary)
     tokens = rows - len(durations)
     if tokens == size:

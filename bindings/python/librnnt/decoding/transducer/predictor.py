@@ -87,8 +87,8 @@ class BoundPredictor:
         )
         predicted, after = self._predictor.advance(*given)
         _store("the predictor's output", predicted, "H", _view(outputs, np.float32, count, self.width))
-        room = _view(next_states, np.float32, count, self._state_size)
-        _store("the predictor's next state", after, "state_size", room)
+        target = _view(next_states, np.float32, count, self._state_size)
+        _store("the predictor's next state", after, "state_size", target)
 
 
 def _view(address: int, dtype: type[np.generic], *shape: int) -> Array:
@@ -96,7 +96,7 @@ def _view(address: int, dtype: type[np.generic], *shape: int) -> Array:
     return np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
 
-def _store(name: str, values: ArrayLike, axis: str, room: Array) -> None:
+def _store(name: str, values: ArrayLike, axis: str, target: Array) -> None:
     array = as_array(name, values)
-    require_shape(name, array, f"N, {axis}", {"N": len(room), axis: room.shape[1]})
-    room[:] = array
+    require_shape(name, array, f"N, {axis}", {"N": len(target), axis: target.shape[1]})
+    target[:] = array

@@ -25,7 +25,7 @@ def boundary_lengths(
             f"boundary must begin at symbol 0 and frame 0, not at {boundary[begins_late][0, :2].tolist()}; "
             "slice the inputs instead"
         )
-    # Where we could not look, a length of -1 makes the library report the utterance as bad input.
+    # If the boundary was not checked here, a length of -1 makes the library report bad input.
     input_lengths = boundary[:, 3].masked_fill(begins_late, -1)
     label_lengths = boundary[:, 2]
     return input_lengths, label_lengths

@@ -1,7 +1,7 @@
 """The arcs' log-probabilities for the joiner frames[t] + states[u], however far apart the rows peak.
 
-Which of the three ways in _smoothed.py will do depends on the values. So both passes are custom operators,
-inside which the values are real, whatever compiles or transforms the call.
+Which of the three ways in losses/smoothed.py will do depends on the values. So both passes are custom
+operators, inside which the values are real, whatever compiles or transforms the call.
 """
 
 import math
@@ -167,6 +167,6 @@ for _name, _kernel, _fake, _derivative in (
 
 
 def joint_arcs(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, Tensor]:
-    """As in the Framework of _smoothed.py."""
+    """As in the Framework of losses/smoothed.py."""
     blanks, labelled, _ = torch.ops.librnnt._sum_joiner(frames, states, labels, blank)
     return blanks, labelled

@@ -22,7 +22,7 @@ from ._sum_joiner import joint_arcs
 
 
 class _Torch:
-    """The Framework of _smoothed.py."""
+    """The Framework of losses/smoothed.py."""
 
     def is_within(self, lengths: Tensor, padded: Tensor) -> Tensor:
         return torch.arange(padded.shape[1], device=padded.device) < lengths.to(padded.device)[:, None]
