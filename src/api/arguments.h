@@ -44,6 +44,10 @@ rnnt_options read_options(const rnnt_options* given);
 void check_durations(const rnnt_options& options, int64_t longest);
 const Engine& engine_for(const rnnt_options& options);
 
+[[noreturn]] inline void refuse_gpu_alignment() {
+  fail(RNNT_UNSUPPORTED, "loc is RNNT_GPU, but alignment runs only on the CPU");
+}
+
 inline const LatticeKind& kind_of(const rnnt_options& options) { return kLatticeKinds[options.lattice]; }
 
 inline Placement placement_of(const rnnt_options& options) {

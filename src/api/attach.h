@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/arrays.h"
+#include "core/alignment.h"
 
 namespace rnnt::api {
 

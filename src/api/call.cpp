@@ -5,6 +5,7 @@
 #include "api/attach.h"
 #include "api/loss_arguments.h"
 #include "api/transcripts.h"
+#include "cpu/align/align.h"
 
 namespace rnnt::api {
 namespace {
@@ -14,6 +15,10 @@ constexpr size_t kWord = 8;
 
 template <class P>
 constexpr bool kIsLoss = std::is_same_v<P, Transducer> || std::is_same_v<P, Ctc> || std::is_same_v<P, Joint>;
+
+template <class P>
+constexpr bool kIsAlignment = std::is_same_v<P, CtcAlignment> || std::is_same_v<P, TransducerAlignment> ||
+                              std::is_same_v<P, JointAlignment>;
 
 // Calls use(problem) if the problem has a backward pass.
 template <class AnyProblem, class Use>
@@ -59,7 +64,11 @@ Call::Call(Operation& operation, const Request& request)
 
 size_t Call::scratch_bytes(Pass pass) const {
   Carver scratch = Carver::for_scratch(nullptr);
-  const auto measure = [&](const auto& problem) { engine_.measure(problem, pass, scratch, placement_); };
+  const auto measure = [&](const auto& problem) {
+    using P = std::decay_t<decltype(problem)>;
+    if constexpr (kIsLoss<P>) engine_.measure(problem, pass, scratch, placement_);
+    if constexpr (kIsAlignment<P>) cpu::measure_alignment(problem, scratch, placement_);
+  };
   if (pass == Pass::kBackward) {
     if_loss(problem_, measure);
     return scratch.is_unused() ? 0 : scratch.bytes();
@@ -124,9 +133,14 @@ void Call::run_forward(const Transcripts& given, const Arrays& arrays, void* sav
   arrays.require_reachable(engine_, placement_);
   attach_saved(saved);
   if (batch_of(problem_).size == 0) return;
-  std::visit(
-      [&](const auto& problem) { engine_.forward(problem, given, Carver::for_scratch(scratch), placement_); },
-      problem_);
+  const auto run = [&](const auto& problem) {
+    if constexpr (kIsAlignment<std::decay_t<decltype(problem)>>) {
+      cpu::run_alignment(problem, given, Carver::for_scratch(scratch), placement_);
+    } else {
+      engine_.forward(problem, given, Carver::for_scratch(scratch), placement_);
+    }
+  };
+  std::visit(run, problem_);
 }
 
 }  // namespace rnnt::api

@@ -3,7 +3,8 @@
 
 #include <variant>
 
-#include "core/engine.h"
+#include "core/alignment.h"
+#include "core/pruning.h"
 
 namespace rnnt::api {
 

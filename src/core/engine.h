@@ -1,7 +1,7 @@
 // What the entry points ask of an engine. Arguments have been checked, as far as the host can read.
 #pragma once
 
-#include "core/alignment.h"
+#include "core/ctc.h"
 #include "core/feature_step.h"
 #include "core/joint.h"
 #include "core/pruning.h"
@@ -14,10 +14,6 @@ struct NamedArray {
 };
 
 enum class Pass { kForward, kBackward };
-
-[[noreturn]] inline void refuse_gpu_alignment() {
-  fail(RNNT_UNSUPPORTED, "loc is RNNT_GPU, but alignment runs only on the CPU");
-}
 
 // Every problem has the same steps, so that one call (api/call.h) serves them all:
 //
@@ -47,31 +43,7 @@ class Engine {
                        const Placement& placement) const = 0;
   virtual void backward(const Joint& problem, Carver scratch, const Placement& placement) const = 0;
 
-  // Only the CPU engine aligns.
-  virtual void measure(const CtcAlignment& /*problem*/, Pass /*pass*/, Carver& /*scratch*/,
-                       const Placement& /*placement*/) const {}
-  virtual void forward(const CtcAlignment& /*problem*/, const Transcripts& /*given*/, Carver /*scratch*/,
-                       const Placement& /*placement*/) const {
-    refuse_gpu_alignment();
-  }
-
-  virtual void measure(const TransducerAlignment& /*problem*/, Pass /*pass*/, Carver& /*scratch*/,
-                       const Placement& /*placement*/) const {}
-  virtual void forward(const TransducerAlignment& /*problem*/, const Transcripts& /*given*/,
-                       Carver /*scratch*/, const Placement& /*placement*/) const {
-    refuse_gpu_alignment();
-  }
-
-  virtual void measure(const JointAlignment& /*problem*/, Pass /*pass*/, Carver& /*scratch*/,
-                       const Placement& /*placement*/) const {}
-  virtual void forward(const JointAlignment& /*problem*/, const Transcripts& /*given*/, Carver /*scratch*/,
-                       const Placement& /*placement*/) const {
-    refuse_gpu_alignment();
-  }
-
   // Choosing bands needs no scratch.
-  virtual void measure(const Pruning& /*problem*/, Pass /*pass*/, Carver& /*scratch*/,
-                       const Placement& /*placement*/) const {}
   virtual void forward(const Pruning& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;
 

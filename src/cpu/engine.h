@@ -10,8 +10,6 @@ struct Utterances;
 
 class CpuEngine final : public Engine {
  public:
-  using Engine::measure;
-
   void require_available(const NamedArray* /*arrays*/, int /*count*/,
                          const Placement& /*placement*/) const override {}
 
@@ -30,21 +28,6 @@ class CpuEngine final : public Engine {
   void forward(const Joint& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
   void backward(const Joint& problem, Carver scratch, const Placement& placement) const override;
-
-  void measure(const CtcAlignment& problem, Pass pass, Carver& scratch,
-               const Placement& placement) const override;
-  void forward(const CtcAlignment& problem, const Transcripts& given, Carver scratch,
-               const Placement& placement) const override;
-
-  void measure(const TransducerAlignment& problem, Pass pass, Carver& scratch,
-               const Placement& placement) const override;
-  void forward(const TransducerAlignment& problem, const Transcripts& given, Carver scratch,
-               const Placement& placement) const override;
-
-  void measure(const JointAlignment& problem, Pass pass, Carver& scratch,
-               const Placement& placement) const override;
-  void forward(const JointAlignment& problem, const Transcripts& given, Carver scratch,
-               const Placement& placement) const override;
 
   void forward(const Pruning& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;

@@ -6,9 +6,6 @@ namespace rnnt::gpu {
 
 class CudaEngine final : public Engine {
  public:
-  using Engine::forward;
-  using Engine::measure;
-
   void require_available(const NamedArray* arrays, int count, const Placement& placement) const override;
 
   void measure(const Transducer& problem, Pass pass, Carver& scratch,

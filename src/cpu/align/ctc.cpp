@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/align/align.h"
 #include "cpu/align/viterbi_search.h"
 #include "cpu/dispatch.h"
-#include "cpu/engine.h"
 #include "cpu/stages.h"
 
 namespace rnnt::cpu {
@@ -110,13 +110,12 @@ Searches carve_searches(const Batch& batch, Carver& scratch) {
 
 }  // namespace
 
-void CpuEngine::measure(const CtcAlignment& problem, Pass /*pass*/, Carver& scratch,
-                        const Placement& /*placement*/) const {
+void measure_alignment(const CtcAlignment& problem, Carver& scratch, const Placement& /*placement*/) {
   carve_searches(problem.batch, scratch);
 }
 
-void CpuEngine::forward(const CtcAlignment& problem, const Transcripts& given, Carver scratch,
-                        const Placement& placement) const {
+void run_alignment(const CtcAlignment& problem, const Transcripts& given, Carver scratch,
+                   const Placement& placement) {
   const Batch& batch = problem.batch;
   const Searches searches = carve_searches(batch, scratch);
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;

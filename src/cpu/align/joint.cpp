@@ -4,9 +4,9 @@
 // Once the path that seems best has only cells with full rows, its score is true, and it is the best.
 #include <cmath>
 
+#include "cpu/align/align.h"
 #include "cpu/align/best_path.h"
 #include "cpu/dispatch.h"
-#include "cpu/engine.h"
 #include "cpu/joint/scorer.h"
 #include "cpu/stages.h"
 
@@ -85,13 +85,12 @@ class Aligner {
 
 }  // namespace
 
-void CpuEngine::measure(const JointAlignment& problem, Pass /*pass*/, Carver& scratch,
-                        const Placement& placement) const {
+void measure_alignment(const JointAlignment& problem, Carver& scratch, const Placement& placement) {
   const Aligner measured(problem, placement, scratch);
 }
 
-void CpuEngine::forward(const JointAlignment& problem, const Transcripts& given, Carver scratch,
-                        const Placement& placement) const {
+void run_alignment(const JointAlignment& problem, const Transcripts& given, Carver scratch,
+                   const Placement& placement) {
   record_batch(problem.batch, given);
   Aligner(problem, placement, scratch).run();
 }

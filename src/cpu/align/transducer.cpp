@@ -1,7 +1,7 @@
 // Aligns each transcript of a batch to a transducer's logits.
+#include "cpu/align/align.h"
 #include "cpu/align/best_path.h"
 #include "cpu/dispatch.h"
-#include "cpu/engine.h"
 #include "cpu/stages.h"
 
 namespace rnnt::cpu {
@@ -11,13 +11,12 @@ double* carve_sums(const Batch& batch, Carver& scratch) { return scratch.take<do
 
 }  // namespace
 
-void CpuEngine::measure(const TransducerAlignment& problem, Pass /*pass*/, Carver& scratch,
-                        const Placement& /*placement*/) const {
+void measure_alignment(const TransducerAlignment& problem, Carver& scratch, const Placement& /*placement*/) {
   carve_sums(problem.batch, scratch);
 }
 
-void CpuEngine::forward(const TransducerAlignment& problem, const Transcripts& given, Carver scratch,
-                        const Placement& placement) const {
+void run_alignment(const TransducerAlignment& problem, const Transcripts& given, Carver scratch,
+                   const Placement& placement) {
   const Batch& batch = problem.batch;
   double* sums = carve_sums(batch, scratch);
   threads::Cancellation cancellation;
