@@ -176,10 +176,7 @@ rnnt_status compute_rnnt_loss(const void* logits, void* gradients, const int32_t
 /* ---- The transducer loss in full --------------------------------------------------------------- */
 
 /* The bytes that pass from forward to backward, and the bytes of scratch that forward needs. One
- * call that does both needs their sum as its workspace. With `cells` the number of rows of the
- * logits, r = 8 for RNNT_FLOAT64 and 4 otherwise, and even(n) = n + n % 2,
- *
- *   saved_bytes = 24 B + r cells (4 + even(duration_count)) + 4 B (even(U) + (pruned ? even(T) : 0)). */
+ * call that does both needs their sum as its workspace. Always ask: the sizes may change between releases. */
 rnnt_status rnnt_transducer_sizes(const rnnt_shape* shape, const rnnt_options* options, size_t* saved_bytes,
                                   size_t* scratch_bytes);
 
@@ -314,9 +311,7 @@ rnnt_status rnnt_joint_backward(const void* encoder, const void* predictor, cons
 
 /* These mirror the transducer's functions. The logits are (B, T, V); for (T, B, V), set the strides
  * to {V, B * V}. An utterance needs a frame for each label and one between equal neighbours, or it
- * has no path. With r and even as above,
- *
- *   saved_bytes = 24 B + r B T (2 + even(min(U + 1, V))) + 4 B (even(U) + even(V)). */
+ * has no path. */
 rnnt_status rnnt_ctc_sizes(const rnnt_shape* shape, const rnnt_options* options, size_t* saved_bytes,
                            size_t* scratch_bytes);
 

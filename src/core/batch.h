@@ -23,7 +23,7 @@ struct Utterance {
   int32_t outcome;
   uint32_t stamp;  // lets backward notice state that another problem saved
 };
-static_assert(sizeof(Utterance) == 24, "part of the published size of saved state");
+static_assert(sizeof(Utterance) == 24, "the formulas of the saved size count 24 bytes");
 
 // Cells are numbered as the rows of C-ordered logits: by utterance, frame, then place in the frame.
 struct Batch {
@@ -46,7 +46,7 @@ struct Batch {
   int32_t* labels;
   int32_t* band_starts;
 
-  // Whole words for each utterance keep the published size a simple formula.
+  // Rounds 4-byte entries up to whole 8-byte words, so that the formulas of the saved size need no padding.
   RNNT_INLINE static int64_t even(int64_t count) { return (count + 1) / 2 * 2; }
   RNNT_INLINE int32_t* labels_of(int b) const { return labels + b * even(max_labels); }
   RNNT_INLINE int32_t* starts_of(int b) const {

@@ -40,4 +40,8 @@ inline void carve_saved(Ctc& problem, Carver& saved) {
   problem.class_slots = saved.take<int32_t>(batch.size * Batch::even(batch.classes));
 }
 
+// The bytes that carve_saved takes, as a formula of the operator table (see rnnt_op_info).
+constexpr const char* kCtcSavedFormula =
+    "S = B*(24 + 8*((U + 1)//2) + 8*((V + 1)//2)) + 2*r*B*T*(1 + (min(U + 1, V) + 1)//2)";
+
 }  // namespace rnnt

@@ -67,6 +67,11 @@ inline void carve_saved(Transducer& problem, Carver& saved) {
   batch.band_starts = saved.take<int32_t>(batch.pruned ? batch.size * Batch::even(batch.max_frames) : 0);
 }
 
+// The bytes that carve_saved takes, as a formula of the operator table (see rnnt_op_info). Each argument is a
+// Python expression: the batch's cells, the durations, and the band starts of an utterance.
+#define RNNT_TRANSDUCER_SAVED_FORMULA(cells, durations, starts) \
+  "S = B*(24 + 8*((U + 1)//2) + 8*((" starts " + 1)//2)) + 2*r*" cells "*((" durations " + 5)//2)"
+
 // A cell's gradient, before any clamp: softmax * total, less `blank` and `label` at their classes, and
 // each big blank's posterior at its own.
 template <class Real>

@@ -64,7 +64,7 @@ using Inputs =
 using Outputs = Ports<kCosts, kOutcomes, kKeptCells, kFullRows, kSaved>;
 
 constexpr const char* kTwoArcFormula =
-    "S = B*(24 + 8*((U + 1)//2) + (8*((T + 1)//2) if band_width else 0)) + 4*r*B*T*(band_width or U + 1)";
+    RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(band_width or U + 1)", "0", "(T if band_width else 0)");
 
 }  // namespace
 
@@ -81,11 +81,10 @@ const Definition kJointTransducerLoss =
 
 const Definition kJointTdtLoss = define<DurationAttributes<kDurations>, Inputs<>, Outputs>(
     "joint_tdt_loss", "The token-and-duration loss of a joiner, without its logits in memory.",
-    calling(api::joint_loss), "S = B*(24 + 8*((U + 1)//2)) + 2*r*B*T*(U + 1)*((len(durations) + 5)//2)");
+    calling(api::joint_loss), RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(U + 1)", "len(durations)", "0"));
 
 const Definition kJointMultiblankRnntLoss = define<DurationAttributes<kBigBlanks>, Inputs<>, Outputs>(
     "joint_multiblank_rnnt_loss", "The multi-blank loss of a joiner, without its logits in memory.",
-    calling(api::joint_loss),
-    "S = B*(24 + 8*((U + 1)//2)) + 2*r*B*T*(U + 1)*((len(big_blank_durations) + 5)//2)");
+    calling(api::joint_loss), RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(U + 1)", "len(big_blank_durations)", "0"));
 
 }  // namespace rnnt::table

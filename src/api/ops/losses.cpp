@@ -1,7 +1,6 @@
 // The losses that take a tensor of logits, as operators.
 //
-// Each is a list of attributes, of inputs and of outputs. Its formula gives S, the bytes of saved state,
-// and must agree with carve_saved in core/.
+// Each is a list of attributes, of inputs and of outputs. Its formula gives S, the bytes of saved state.
 #include "api/ops/loss_ports.h"
 
 namespace rnnt::table {
@@ -36,42 +35,40 @@ using Outputs = Ports<kCosts, kOutcomes, kSaved>;
 const Definition kRnntLoss =
     define<TransducerAttributes<kDelayPenalty, kLattice>, Inputs<kCellLogits, kWindows>, Outputs>(
         "rnnt_loss", "The RNN-Transducer loss.", calling(api::transducer_loss),
-        "S = B*(24 + 8*((U + 1)//2)) + 4*r*B*T*(U + 1)");
+        RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(U + 1)", "0", "0"));
 
 const Definition kPackedRnntLoss = define<TransducerAttributes<kDelayPenalty, kLattice, kMaxFrames>,
                                           Inputs<kPackedLogits, kRowOffsets, kWindows>, Outputs>(
     "packed_rnnt_loss", "The RNN-Transducer loss of logits without padding.", calling(api::transducer_loss),
-    "S = B*(24 + 8*((U + 1)//2)) + 4*r*N");
+    RNNT_TRANSDUCER_SAVED_FORMULA("N", "0", "0"));
 
-const Definition kPrunedRnntLoss = define<TransducerAttributes<kDelayPenalty, kLattice>,
-                                          Inputs<kPrunedLogits, kBandStarts, kWindows>, Outputs>(
-    "pruned_rnnt_loss", "The RNN-Transducer loss within a band of cells for each frame.",
-    calling(api::transducer_loss), "S = B*(24 + 8*((U + 1)//2) + 8*((T + 1)//2)) + 4*r*B*T*R");
+const Definition kPrunedRnntLoss =
+    define<TransducerAttributes<kDelayPenalty, kLattice>, Inputs<kPrunedLogits, kBandStarts, kWindows>,
+           Outputs>("pruned_rnnt_loss", "The RNN-Transducer loss within a band of cells for each frame.",
+                    calling(api::transducer_loss), RNNT_TRANSDUCER_SAVED_FORMULA("B*T*R", "0", "T"));
 
 const Definition kTdtLoss = define<TransducerAttributes<kDurations, kSigma>, Inputs<kCellLogits>, Outputs>(
     "tdt_loss", "The token-and-duration transducer loss.", calling(api::transducer_loss),
-    "S = B*(24 + 8*((U + 1)//2)) + 2*r*B*T*(U + 1)*((len(durations) + 5)//2)");
+    RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(U + 1)", "len(durations)", "0"));
 
 const Definition kMultiblankRnntLoss =
     define<TransducerAttributes<kBigBlanks, kSigma>, Inputs<kCellLogits>, Outputs>(
         "multiblank_rnnt_loss", "The transducer loss with blanks that advance several frames.",
         calling(api::transducer_loss),
-        "S = B*(24 + 8*((U + 1)//2)) + 2*r*B*T*(U + 1)*((len(big_blank_durations) + 5)//2)");
+        RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(U + 1)", "len(big_blank_durations)", "0"));
 
 const Definition kPackedTdtLoss =
     define<TransducerAttributes<kDurations, kSigma, kMaxFrames>, Inputs<kPackedLogits, kRowOffsets>, Outputs>(
         "packed_tdt_loss", "The token-and-duration loss of logits without padding.",
-        calling(api::transducer_loss), "S = B*(24 + 8*((U + 1)//2)) + 2*r*N*((len(durations) + 5)//2)");
+        calling(api::transducer_loss), RNNT_TRANSDUCER_SAVED_FORMULA("N", "len(durations)", "0"));
 
 const Definition kPackedMultiblankRnntLoss =
     define<TransducerAttributes<kBigBlanks, kSigma, kMaxFrames>, Inputs<kPackedLogits, kRowOffsets>, Outputs>(
         "packed_multiblank_rnnt_loss", "The multi-blank loss of logits without padding.",
-        calling(api::transducer_loss),
-        "S = B*(24 + 8*((U + 1)//2)) + 2*r*N*((len(big_blank_durations) + 5)//2)");
+        calling(api::transducer_loss), RNNT_TRANSDUCER_SAVED_FORMULA("N", "len(big_blank_durations)", "0"));
 
 const Definition kCtcLoss =
     define<Attributes<kBlank, kLogProbs, kZeroInfinity, kClamp, kKernels>, Inputs<kFrameLogits>, Outputs>(
-        "ctc_loss", "The CTC loss.", calling(api::ctc_loss),
-        "S = B*(24 + 8*((U + 1)//2) + 8*((V + 1)//2)) + 2*r*B*T*(1 + (min(U + 1, V) + 1)//2)");
+        "ctc_loss", "The CTC loss.", calling(api::ctc_loss), kCtcSavedFormula);
 
 }  // namespace rnnt::table
