@@ -30,6 +30,9 @@ class Cancellation {
   bool is_requested() { return is_possible() && poll(); }
   void fail_if_requested();
 
+  // For a loop over frames, which is too tight to read the clock on each.
+  bool is_requested_at(int frame) { return frame % 64 == 0 && is_requested(); }
+
   // Without asking again: whether some work may have been left undone.
   void fail_if_noticed() const;
 

@@ -1,7 +1,7 @@
 // Forced alignment, as operators. They have no gradients.
 #include "api/ops/loss_ports.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 namespace {
 
 constexpr Port kFrameRows("logits", RNNT_PORT_FLOAT, "B,T,V", RNNT_PORT_STRIDED, "A row for each frame.",
@@ -34,4 +34,4 @@ const Definition kRnntAlign = define<Attributes<kBlank, kLogProbs, kKernels, kDe
     "rnnt_align", "The best transducer path of each transcript, on the CPU.",
     calling(api::transducer_alignment));
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

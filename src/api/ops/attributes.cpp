@@ -7,7 +7,7 @@
 #include "api/arguments.h"
 #include "core/numbers.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 namespace {
 
 using Text = std::string_view;
@@ -95,4 +95,4 @@ Settings read_attributes(const rnnt_op_info& op, const char* const* keys, const 
   return settings;
 }
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

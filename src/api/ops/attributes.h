@@ -5,7 +5,7 @@
 
 #include "rnnt_ops.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 
 // What an operator's attributes came to.
 struct Settings {
@@ -40,4 +40,4 @@ struct Attribute : rnnt_attribute_info {
 Settings read_attributes(const rnnt_op_info& op, const char* const* keys, const char* const* values,
                          int count);
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

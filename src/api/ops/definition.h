@@ -5,7 +5,7 @@
 #include "api/ops/attributes.h"
 #include "api/problems.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 
 using api::Array;
 
@@ -64,4 +64,4 @@ constexpr Definition define(const char* name, const char* description, const Beh
           behaviour};
 }
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

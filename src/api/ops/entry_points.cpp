@@ -9,7 +9,7 @@
 
 using namespace rnnt;
 using namespace rnnt::api;
-using namespace rnnt::table;
+using namespace rnnt::ops;
 
 struct rnnt_op {  // NOLINT(readability-identifier-naming)
   const Definition& definition;

@@ -5,7 +5,7 @@
 #include "api/ops/table.h"
 #include "features/chain.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 namespace {
 
 void set_indices(Settings& settings, const Value& value) { settings.indices = value.list; }
@@ -113,4 +113,4 @@ const Definition kLengthNorm = transform<RNNT_STEP_LENGTH_NORM>("length_norm", "
 const Definition kAddShift = transform<RNNT_STEP_ADD_SHIFT>("add_shift", "Adds a vector to each frame.");
 const Definition kRescale = transform<RNNT_STEP_RESCALE>("rescale", "Multiplies each frame by a vector.");
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

@@ -6,7 +6,7 @@
 
 #include "api/arguments.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 namespace {
 
 struct ElementType {
@@ -226,4 +226,4 @@ void Invocation::bind(char letter, int64_t value) {
   known.value = value;
 }
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

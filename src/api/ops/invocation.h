@@ -5,7 +5,7 @@
 
 #include "api/ops/definition.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 
 class Invocation {
  public:
@@ -72,4 +72,4 @@ T* data_of(const rnnt_tensor* tensor) {
   return static_cast<T*>(static_cast<void*>(static_cast<char*>(tensor->data) + tensor->byte_offset));
 }
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

@@ -1,7 +1,7 @@
 // The fused joiner and loss, as an operator.
 #include "api/ops/loss_ports.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 namespace {
 
 constexpr Attribute kActivation(
@@ -87,4 +87,4 @@ const Definition kJointMultiblankRnntLoss = define<DurationAttributes<kBigBlanks
     "joint_multiblank_rnnt_loss", "The multi-blank loss of a joiner, without its logits in memory.",
     calling(api::joint_loss), RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(U + 1)", "len(big_blank_durations)", "0"));
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

@@ -1,7 +1,7 @@
 // The bare lattice, and the choice of bands from its posteriors, as operators.
 #include "api/ops/loss_ports.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 namespace {
 
 constexpr Port read_again(Port port) {
@@ -43,4 +43,4 @@ const Definition kChooseBands =
                                "For pruning: the band of each frame that holds the most of the posteriors.",
                                choosing_bands());
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

@@ -7,7 +7,7 @@
 #include "api/ops/table.h"
 #include "api/ops/to_call.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 
 template <auto Field>
 void set_option(Settings& settings, const Value& value) {
@@ -97,4 +97,4 @@ inline constexpr Port kOutcomes("outcomes", RNNT_PORT_INT32, "B", 0, "RNNT_OUTCO
 inline constexpr Port kSaved("saved", RNNT_PORT_UINT8, "S", RNNT_PORT_HIDDEN | RNNT_PORT_BACKWARD_READS,
                              "Aligned to 8 bytes.", Array::kSaved);
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

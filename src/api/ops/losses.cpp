@@ -3,7 +3,7 @@
 // Each is a list of attributes, of inputs and of outputs. Its formula gives S, the bytes of saved state.
 #include "api/ops/loss_ports.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 namespace {
 
 constexpr Attribute kMaxFrames("max_frames", RNNT_ATTRIBUTE_INT, "0", 0, INT32_MAX,
@@ -71,4 +71,4 @@ const Definition kCtcLoss =
     define<Attributes<kBlank, kLogProbs, kZeroInfinity, kClamp, kKernels>, Inputs<kFrameLogits>, Outputs>(
         "ctc_loss", "The CTC loss.", calling(api::ctc_loss), kCtcSavedFormula);
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

@@ -3,7 +3,7 @@
 
 #include "api/ops/definition.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 
 extern const Definition kRnntLoss;
 extern const Definition kPackedRnntLoss;
@@ -52,4 +52,4 @@ inline constexpr const Definition* kTable[] = {
     &kPackedMultiblankRnntLoss,
 };
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

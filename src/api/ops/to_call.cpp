@@ -7,7 +7,7 @@
 #include "api/ops/invocation.h"
 #include "api/transcripts.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 namespace {
 
 using api::Arrays;
@@ -155,4 +155,4 @@ void check_call_labels(const Invocation& invocation) {
   api::check_labels_alone(structs.request.shape, structs.request.options, on_host);
 }
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

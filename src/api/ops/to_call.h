@@ -4,7 +4,7 @@
 
 #include "api/ops/definition.h"
 
-namespace rnnt::table {
+namespace rnnt::ops {
 
 size_t measure_call(Invocation& invocation, int pass);
 void forward_call(Invocation& invocation);
@@ -18,4 +18,4 @@ constexpr Behaviour calling(api::Operation& operation, void (*backward)(Invocati
   return {measure_call, forward_call, backward, check_call_labels, operation};
 }
 
-}  // namespace rnnt::table
+}  // namespace rnnt::ops

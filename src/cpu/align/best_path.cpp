@@ -91,9 +91,8 @@ double score_by(const Graph& graph, const double* to_end, int t, int u, const Ar
 
 template <class Graph>
 double fill_to_end(const Graph& graph, double* to_end, threads::Cancellation& cancellation) {
-  constexpr int kFramesPerCheck = 64;
   for (int t = graph.frames - 1; t >= 0; --t) {
-    if (t % kFramesPerCheck == 0 && cancellation.is_requested()) return kNaN;
+    if (cancellation.is_requested_at(t)) return kNaN;
     for (int u = graph.band_end(t) - 1; u >= graph.band_begin(t); --u) {
       double best = -kInfinity;
       bool is_finite = true;

@@ -34,11 +34,6 @@ class Aligner final : FrameScores {
   }
 
  private:
-  bool is_cancelled(int t) const {
-    constexpr int kFramesPerCheck = 64;
-    return t % kFramesPerCheck == 0 && cancellation_.is_requested();
-  }
-
   bool read_frame(int t, bool normalise, double* scores) const {
     const char* row = static_cast<const char*>(problem_.logits) +
                       problem_.offset(problem_.logit_strides, b_, t, 0, 0) * storage_bytes(problem_.dtype);
@@ -65,7 +60,7 @@ class Aligner final : FrameScores {
     const Batch& batch = problem_.batch;
     double total = 0;
     double probabilities = 0;
-    for (int t = 0, span_begin = 0; t < frames_ && !is_cancelled(t); ++t) {
+    for (int t = 0, span_begin = 0; t < frames_ && !cancellation_.is_requested_at(t); ++t) {
       const int state = scratch_.states[t];
       const int emitted = state % 2 == 1 ? scratch_.classes[state / 2] : batch.blank;
       read_frame(t, problem_.from_logits, scratch_.scores);

@@ -13,9 +13,6 @@
 namespace rnnt::cpu {
 namespace {
 
-// The last round takes every row that is left.
-constexpr int kMostRounds = 12;
-
 class Aligner {
  public:
   // Only carves the scratch.

@@ -112,12 +112,10 @@ class Search {
 
   // Through the frames [begin, end).
   bool advance(int begin, int end, const Window& window) const {
-    constexpr int kFramesPerCheck = 64;
     const int first_filler = first_filler_from(window.floor);
     const int end_filler = first_filler_from(window.top + 1);
     for (int t = begin; t < end; ++t) {
-      if ((t % kFramesPerCheck == 0 && cancellation_.is_requested()) || !scores_.read(t, scratch_.scores))
-        return false;
+      if (cancellation_.is_requested_at(t) || !scores_.read(t, scratch_.scores)) return false;
       scratch_.scores[graph_.class_count] = -kInfinity;
       uint8_t* choices = window.pitch > 0 ? scratch_.choices + int64_t{t - begin} * window.pitch : nullptr;
       // The kernel takes fillers for blanks, so they are set aside before it and put right after.

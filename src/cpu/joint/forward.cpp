@@ -8,9 +8,6 @@
 namespace rnnt::cpu {
 namespace {
 
-// The last round takes every row that is left.
-constexpr int kMostRounds = 12;
-
 // The problem, with its arc and duration scores where repeated sweeps leave them alone.
 Joint with_own_scores(Joint problem, Carver& scratch) {
   if (!may_bound(problem)) return problem;

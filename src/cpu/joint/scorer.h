@@ -7,6 +7,9 @@
 
 namespace rnnt::cpu {
 
+// The last round of refinement takes every row that is left.
+constexpr int kMostRounds = 12;
+
 class JointScorer {
  public:
   // Only carves the scratch. The scores go to the arc and duration scores of `problem`.
