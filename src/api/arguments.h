@@ -10,7 +10,7 @@ namespace rnnt::api {
 // Keeps T + U, and twice U, inside an int.
 constexpr int64_t kMaxExtent = 1 << 29;
 
-// Copies the caller's struct, of any release, over `known`, which is zeroed.
+// Copies the caller's struct, from the header of any release, over `known`, which is zeroed.
 void read_sized(const char* name, const void* given, void* known, size_t known_bytes);
 
 template <class Struct>

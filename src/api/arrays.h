@@ -54,7 +54,8 @@ enum class Array {
 
 const char* name_of(Array array);
 
-// A door puts in what its caller gave. The call then takes out what its problem uses, which checks it.
+// An entry point puts in the arrays that its caller gave. The call then takes out those that its problem
+// uses, and checks each as it does.
 class Arrays {
  public:
   struct Entry {

@@ -38,7 +38,7 @@ Transcripts attach_forward(Problem& any, Arrays& arrays) {
   return std::visit([&](auto& problem) { return api::attach_forward(problem, arrays); }, any);
 }
 
-// That forward saved this state, on the host, for the same problem.
+// Fails unless forward saved this state for the same problem. The state must be on the host.
 void check_saved(const Batch& batch) {
   for (int b = 0; b < batch.size; ++b) {
     if (batch.utterances[b].stamp != batch.stamp) {

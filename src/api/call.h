@@ -1,5 +1,5 @@
-// The one way down from the C ABI to an engine. The typed functions and the operator table are two doors
-// to it, and it serves every loss, the fused joiner, alignment and pruning:
+// The one way down from the C ABI to an engine. The typed functions and the operator table both use it, and
+// it serves every loss, the fused joiner, alignment and pruning:
 //
 //   Call call(transducer_loss, shape, options);           checks the structs, and describes the problem
 //   call.saved_bytes(); call.scratch_bytes(pass);         asks the engine

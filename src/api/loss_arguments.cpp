@@ -32,7 +32,7 @@ Strides read_strides(const char* name, const int64_t (&given)[3], const Batch& b
   return strides;
 }
 
-// Each axis must step over all that the finer ones span.
+// Rows are distinct if each axis's stride is at least the span of the axes with smaller strides.
 void require_distinct_rows(const Batch& batch, const Strides& strides) {
   auto axes = axes_of(batch, strides);
   std::sort(axes.begin(), axes.end(), [](Axis a, Axis b) { return std::abs(a.stride) < std::abs(b.stride); });

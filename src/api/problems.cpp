@@ -58,7 +58,8 @@ Ctc describe_ctc(const Request& request) {
   return {describe_loss(request.shape, options, 1, 'C'), nullptr, nullptr};
 }
 
-// The form of an alignment's real results. It refuses a GPU before the call can find that there is none.
+// The element type of an alignment's real results. It refuses a GPU first, so that the message is the same on
+// a machine without one.
 RealResults alignment_results(const Request& request) {
   if (request.options.loc != RNNT_CPU) refuse_gpu_alignment();
   return {nullptr, real_bytes(request.from_table ? request.shape.dtype : RNNT_FLOAT64)};
@@ -124,7 +125,8 @@ Problem joint_alignment(const Request& request) {
   const RealResults reals = alignment_results(request);
   JointAlignment problem{std::get<Joint>(joint_loss(request)), reals, {}};
   if (problem.drop_below > 0) fail(RNNT_UNSUPPORTED, "dropout is set, but it is only for training");
-  // A path of that lattice depends on cells that it does not visit.
+  // In the constrained lattice a label also pays the blank of a cell that its path does not visit, so the
+  // bounds cannot prove a path best.
   if (problem.kind.label_pays_blank) problem.every_row = true;
   return problem;
 }

@@ -16,7 +16,7 @@ struct Request {
   rnnt_shape shape;
   rnnt_options options;
   const rnnt_joiner* joiner;  // only for the fused joiner
-  bool from_table;            // whose real results have the arithmetic type, even an alignment's
+  bool from_table;            // the operator table's alignment scores have the arithmetic type, not double
 };
 
 Request read_request(const rnnt_shape* shape, const rnnt_options* options, const rnnt_joiner* joiner);

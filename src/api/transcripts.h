@@ -11,7 +11,7 @@ Transcripts take_transcripts(const Batch& batch, Arrays& arrays);
 // Checks the values, which must be on the host.
 void check_transcripts(const Batch& batch, const Transcripts& given);
 
-// Both, for a caller who has only the lengths, and perhaps the labels, on the host.
+// Checks pointers and values, for a caller who has only the lengths, and perhaps the labels, on the host.
 void check_labels_alone(const rnnt_shape& shape, const rnnt_options& options, Arrays arrays);
 
 }  // namespace rnnt::api

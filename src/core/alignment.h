@@ -1,4 +1,4 @@
-// The problems of forced alignment: the best path, where a loss sums over all.
+// The problems of forced alignment: Viterbi takes the best path, where a loss sums over all paths.
 #pragma once
 
 #include "core/ctc.h"
@@ -6,7 +6,8 @@
 
 namespace rnnt {
 
-// An optional array of results. The typed functions ask for doubles, and the table for the arithmetic type.
+// An optional array of results. The typed functions ask for doubles, and the operator table for the
+// arithmetic type.
 struct RealResults {
   void* data;
   int element_bytes;
@@ -30,7 +31,7 @@ struct CtcAlignment : Ctc {
   int32_t* spans;
 };
 
-// (B, U) each. Either may be null.
+// The frame and the duration of each label, (B, U) each. Either may be null.
 struct LabelTimes {
   int32_t* frames;
   int32_t* durations;
@@ -46,7 +47,7 @@ struct JointAlignment : Joint {
   LabelTimes times;
 };
 
-// The search reads the logits themselves, so it keeps only the transcripts.
+// The CTC aligner reads the logits directly, so its saved state holds only the lengths and labels.
 inline void carve_saved(CtcAlignment& problem, Carver& saved) {
   Batch& batch = problem.batch;
   batch.utterances = saved.take<Utterance>(batch.size);

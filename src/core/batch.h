@@ -1,4 +1,4 @@
-// The integers of a batch: as the caller gives them, and as the checked copy that all stages read.
+// The lengths and labels of a batch: as the caller gives them, and as the checked copy that all stages read.
 #pragma once
 
 #include "core/platform.h"
@@ -21,7 +21,7 @@ struct Utterance {
   int32_t frames;
   int32_t labels;
   int32_t outcome;
-  uint32_t stamp;  // lets backward notice state that another problem saved
+  uint32_t stamp;  // a hash of the problem, by which backward notices another problem's saved state
 };
 static_assert(sizeof(Utterance) == 24, "the formulas of the saved size count 24 bytes");
 
@@ -52,6 +52,7 @@ struct Batch {
   RNNT_INLINE int32_t* starts_of(int b) const {
     return pruned ? band_starts + b * even(max_frames) : nullptr;
   }
+  // The rows of one frame.
   RNNT_INLINE int pitch(const Utterance& utterance) const { return packed ? utterance.labels + 1 : width; }
 
   // The last utterance that starts at or before `cell`; -1 if none does.
@@ -76,7 +77,8 @@ RNNT_INLINE const int32_t* given_labels(const Batch& batch, const Transcripts& g
   return given.labels + (given.label_offsets ? given.label_offsets[b] : int64_t{b} * batch.max_labels);
 }
 
-// What is wrong with utterance b. Threads can share the work: each looks at every `step`th position.
+// The first error in utterance b's lengths, labels or offsets. A GPU's threads share the work: each checks
+// the positions first, first + step, ...
 RNNT_INLINE Defect find_defect(const Batch& batch, const Transcripts& given, int b, int first, int step) {
   const int frames = given.input_lengths[b];
   const int count = given.label_lengths[b];
@@ -105,7 +107,7 @@ RNNT_INLINE Defect find_defect(const Batch& batch, const Transcripts& given, int
   return {Defect::kNone, 0};
 }
 
-// Copies utterance b, which has no defect, into the batch; shared out as in find_defect.
+// Copies utterance b, which has no defect, into the batch. `first` and `step` are as in find_defect.
 RNNT_INLINE void record_utterance(const Batch& batch, const Transcripts& given, int b, int first, int step) {
   const int frames = given.input_lengths[b];
   const int count = given.label_lengths[b];

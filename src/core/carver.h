@@ -1,4 +1,5 @@
-// Measures and carves caller-owned memory with the same code, so that the two cannot disagree.
+// A bump allocator over the caller's memory. The same code measures a size and hands out the arrays, so the
+// two cannot disagree.
 #pragma once
 
 #include <cinttypes>

@@ -11,7 +11,7 @@ struct Ctc : Loss {
   void* slots;           // saved: slot_count() for each frame
   int32_t* class_slots;  // saved, by the GPU: for each utterance and class, its slot or -1
 
-  // A slot for each class, or else one for the blank and one for each label, whichever is fewer.
+  // A row has a slot for each class, or else one for the blank and one for each label, whichever is fewer.
   RNNT_INLINE bool slots_by_class() const { return batch.classes <= batch.max_labels + 1; }
   RNNT_INLINE int64_t slot_count() const { return Batch::even(min(batch.classes, batch.max_labels + 1)); }
   RNNT_INLINE int blank_slot() const { return slots_by_class() ? batch.blank : 0; }

@@ -5,7 +5,7 @@
 
 namespace rnnt {
 
-// The draws of one cell's hidden units.
+// The random numbers of one cell's hidden units.
 class CellNoise {
  public:
   RNNT_INLINE CellNoise(const uint32_t* seed, int b, int t, int u)

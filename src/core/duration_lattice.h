@@ -22,10 +22,10 @@ struct DurationArc {
   static constexpr int kNoDuration = -1;
 
   bool exists;
-  int frames;          // that it advances
-  int labels;          // that it emits: 0 or 1
+  int frames;          // that the arc advances
+  int labels;          // that the arc emits: 0 or 1
   bool adds_token;     // whether its score includes the cell's b or y
-  int duration_index;  // the one that its score includes, or kNoDuration
+  int duration_index;  // of the duration score that it includes, or kNoDuration
 };
 
 // One utterance's lattice.
@@ -44,8 +44,8 @@ struct DurationLattice {
         labels(problem.batch.utterances[b].labels),
         pitch(problem.batch.pitch(problem.batch.utterances[b])) {}
 
-  // Both kinds number a cell's arcs alike, and each leaves out those that it lacks: a blank for each
-  // duration, a label for each duration, the plain blank, the plain label.
+  // TDT and multi-blank number a cell's arcs alike, and mark those that they lack as not existing: a blank
+  // for each duration, a label for each duration, the plain blank, the plain label.
   RNNT_INLINE int arc_count() const { return 2 * problem.duration_count + 2; }
 
   RNNT_INLINE DurationArc arc(int index) const {
@@ -67,7 +67,7 @@ struct DurationLattice {
   // TDT's durations go with a token. A big blank is a token itself.
   RNNT_INLINE bool durations_go_with_tokens() const { return problem.kind.has_duration_softmax(); }
 
-  // One of no frames would be a loop.
+  // A blank of duration 0 would be a loop.
   RNNT_INLINE DurationArc timed_blank(int duration_index) const {
     const int duration = problem.durations[duration_index];
     return {/*exists=*/duration > 0, duration, /*labels=*/0, /*adds_token=*/durations_go_with_tokens(),
@@ -79,7 +79,7 @@ struct DurationLattice {
             /*adds_token=*/true, duration_index};
   }
 
-  // The regular lattice's: a blank advances one frame, and a label none.
+  // An arc of the regular lattice: a blank advances one frame, and a label none.
   RNNT_INLINE DurationArc plain_arc(int emitted) const {
     return {/*exists=*/!durations_go_with_tokens(), /*frames=*/1 - emitted, emitted, /*adds_token=*/true,
             DurationArc::kNoDuration};

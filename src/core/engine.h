@@ -17,7 +17,7 @@ enum class Pass { kForward, kBackward };
 
 // Every problem has the same steps, so that one call (api/call.h) serves them all:
 //
-//   measure   takes from `scratch` what the pass will;
+//   measure   carves from `scratch` all that the pass needs, which gives its size;
 //   forward   copies the transcripts into the saved state and writes the results. A loss that has been
 //             given gradients goes on to write them too;
 //   backward  writes the gradients of a loss from its saved state.
@@ -47,8 +47,8 @@ class Engine {
   virtual void forward(const Pruning& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;
 
-  // Feature transforms. An engine with no rooms takes runs of one step; upload copies whole words from the
-  // host.
+  // Feature transforms. fusing_threads counts the threads that need scratch to run several steps in one
+  // StepRun; with 0, each run has one step. upload copies whole 4-byte words from the host.
   virtual int fusing_threads(const Placement& placement) const = 0;
   virtual void upload(void* to, const void* from, size_t bytes, const Placement& placement) const = 0;
   virtual void forward(const StepRun& run, const Placement& placement) const = 0;

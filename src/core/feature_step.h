@@ -13,7 +13,8 @@ struct FeatureStep {
   int input_dim;
   int output_dim;
   int count;
-  // After Copy's columns come its outputs sorted by column, then where each column's begin.
+  // A splice's frame offsets, or a copy's columns. For backward, a copy appends the inverse map: its outputs
+  // sorted by column, then the index at which each column's outputs begin.
   const int32_t* indices;
   const float* values;
 
@@ -33,12 +34,14 @@ struct FeatureBatch {
   RNNT_INLINE bool is_valid(int64_t frame) const {
     return !is_bad(length_at(frame)) && frame % max_frames < length_at(frame);
   }
+  // What a frame that is not valid gets: 0 for padding, and NaN for a bad length.
   RNNT_INLINE float fill_value(int64_t frame) const {
     return is_bad(length_at(frame)) ? static_cast<float>(kNaN) : 0;
   }
 };
 
-// A frame's columns are shared among `Lanes::kCount` lanes, of which this is `lanes.index`.
+// `Lanes::kCount` threads share a frame's columns, and this thread is `lanes.index`. The CPU uses one, and a
+// GPU a warp.
 struct OneLane {
   static constexpr int kCount = 1;
   static constexpr int index = 0;
@@ -76,7 +79,8 @@ RNNT_INLINE void transform_frame(const FeatureStep step, const float* __restrict
   }
 }
 
-// Everything that read column d of frame t. An edge frame also stood in for those beyond it.
+// The gradient of column d of frame t: the sum over every output that copied it. An edge frame was also
+// copied in place of the frames beyond it.
 RNNT_INLINE float splice_gradient(const FeatureStep& step, const float* gradients, int t, int length, int d) {
   double sum = 0;
   for (int k = 0; k < step.count; ++k) {
@@ -164,7 +168,8 @@ struct StepBackward {
   }
 };
 
-// Steps that a frame passes through without a visit to memory: only the first may be a splice.
+// Fused steps, whose intermediate frames stay in the cache. Only the first may be a splice, which reads other
+// frames.
 struct StepRun {
   const FeatureStep* steps;  // on the host
   int count;

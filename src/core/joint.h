@@ -16,7 +16,7 @@ constexpr double kNormalDensityAt0 = 0.3989422804014327;
 struct Joint : Transducer {
   int width;  // D
   int activation;
-  uint32_t drop_below;  // a unit is dropped if its draw is
+  uint32_t drop_below;  // a hidden unit is dropped if its random number is below this
   double keep_scale;
   const uint32_t* seed;  // null without dropout
   bool every_row;        // forward uses no bounds
@@ -40,7 +40,7 @@ struct Joint : Transducer {
     return (is_one ? 1 : input) * keep_scale * kRounding;
   }
 
-  // For a cell that is not padding, of an utterance whose outcome is OK.
+  // Whether backward visits the cell. It must not be padding, and its utterance's outcome must be OK.
   template <class Real>
   RNNT_INLINE bool is_kept(int64_t cell) const {
     return is_above_floor(occupancy<Real>(cell), static_cast<Real>(floor));

@@ -9,10 +9,10 @@
 // exp is convex, so it weighs no more than they do together (Jensen's inequality). The few classes'
 // normaliser is therefore at most the true one, and each arc score is an upper bound.
 //
-// A sweep of the lattice then says how likely each cell could be, and the likely ones get their full rows.
-// That repeats until the cells that still have only a bound, which are called bound-only, hold a share e of
-// the total that is below kCostTolerance. All other paths have their true weight, so the true total is
-// within a factor of 1 - e of the one found, whatever the weights. Only the speed depends on them.
+// Forward-backward then gives each cell's occupancy, and the likely cells get their full rows. That repeats
+// until the other cells, the bound-only ones, hold a share e of the total that is below kCostTolerance. All
+// other paths have their true weight, so the true total is within a factor of 1 - e of the one found,
+// whatever the weights. Only the speed depends on them.
 #pragma once
 
 #include "core/joint.h"
@@ -25,13 +25,14 @@ constexpr double kCostTolerance = 0x1p-24;
 // The mean's weights are split over two columns, whose logits are added: one bfloat16 would be too coarse.
 constexpr int kMeanColumns = 2;
 
-// Any classes may be left out of the mean, and one with a lower bias than this would only drag it down.
+// A class with a lower bias than this is left out of the mean. The bound holds with any subset, and a masked
+// class would only loosen it.
 constexpr double kMaskingBias = -64;
 
-// In place of a normaliser's sum, which is never negative, it marks a bound-only cell.
+// Stored as a normaliser's sum, which is otherwise never negative, this marks a bound-only cell.
 constexpr float kBoundOnly = -1;
 
-// The columns of an utterance's bound.
+// How many logits a bound-only row of an utterance has.
 RNNT_INLINE int bound_columns(const Joint& problem, int distinct_labels) {
   return kMeanColumns + distinct_labels + 1 + problem.duration_count;
 }
@@ -45,7 +46,7 @@ RNNT_INLINE bool may_bound(const Joint& problem) {
          max(bound_columns(problem, 0), 16) <= most_bound_columns(problem);
 }
 
-// What the bounds need to know of some classes, besides the sum of their weights.
+// What the bounds need to know about some classes of the output layer, besides the sum of their weights.
 struct WeightStatistics {
   // Of the tokens that are not masked, which make up the mean.
   double bias_sum = 0;
@@ -72,15 +73,15 @@ struct WeightStatistics {
                               double weight_error) const {
     if (tokens == 0) return static_cast<float>(-kInfinity);
     const double bias = bias_sum / tokens + log_tokens;
-    // The few classes were added to the sums and taken out again. A huge one takes digits of the others
-    // along.
+    // The few classes were added to the sums and taken out again. A huge weight or bias among them rounds
+    // away digits of the other classes.
     const double lost_in_sums = 0x1p-52 * classes * sum_of_logits(largest_hidden) / tokens;
     return static_cast<float>(bias - 0x1p-23 * max(bias, -bias) - lost_in_sums -
                               largest_hidden * weight_error);
   }
 
  private:
-  // An upper bound.
+  // An upper bound on the sum of a row's positive logits.
   RNNT_INLINE double sum_of_logits(double largest_hidden) const {
     return largest_hidden * weight_magnitudes + positive_biases;
   }
@@ -98,8 +99,8 @@ RNNT_INLINE bool is_bound_only(const Joint& problem, int64_t cell) {
   return static_cast<const Normaliser<Real>*>(problem.normalisers)[cell].sum == kBoundOnly;
 }
 
-// After the last sweep. Such a cell has no true normaliser, so backward must not visit it, whatever its
-// floor.
+// Zeroes a bound-only cell's posteriors after the last sweep. The cell has no true normaliser, so backward
+// must not visit it, whatever the floor.
 RNNT_INLINE void drop_if_bound_only(const Joint& problem, int64_t cell) {
   if (!is_bound_only(problem, cell)) return;
   static_cast<Arcs<float>*>(problem.arcs)[cell] = {0, 0};
@@ -125,18 +126,20 @@ struct BoundOnlyMass {
     // If even the upper bounds leave no path, there is none.
     if (outcome == RNNT_OUTCOME_NO_PATH) return kNoCell;
     if (outcome != RNNT_OUTCOME_OK) return kEveryCell;
-    // A raised floor changes the gradient, but not the rows that are computed, nor so the cost.
+    // A floor above the default changes the gradient, but must not change which rows are computed, and with
+    // them the cost.
     const double floor = min(problem.floor, kDefaultFloor);
     // Backward reads the normaliser of every cell above the floor, so none of those may be bound-only.
     if (total < kCostTolerance && largest < floor) return kNoCell;
     // A true score is lower than its bound, which shifts weight to the bound-only neighbours. The margin
-    // takes those along, and so saves rounds.
+    // computes their rows now, which saves rounds.
     constexpr double kMargin = 0x1p-4;
     return is_last_round ? kEveryCell : kMargin * min(floor, largest);
   }
 };
 
-// A sweep whose outcome is not OK leaves no occupancies, and then the threshold is all that counts.
+// Whether a bound-only cell gets its full row next. Unless the outcome is OK there are no occupancies, and
+// the threshold is kNoCell or kEveryCell.
 RNNT_INLINE bool is_wanted(double occupancy, double threshold) {
   return threshold == BoundOnlyMass::kEveryCell || occupancy > threshold;
 }

@@ -1,9 +1,10 @@
 // The geometry of one utterance's transducer lattice.
 //
-// Every type is a run of steps whose lanes are label counts: a blank leads from lane u of one step
-// to lane u of the next, and a label to lane u + 1. The steps of the regular lattice are its
-// anti-diagonals; those of the others are frames. Paths run from lane 0 of step 0 to lane U of the
-// step after the last. No lane of a step depends on another, which is what both engines exploit.
+// Forward-backward takes a lattice in steps. A lane is a position u within a step, and maps to a vector's
+// lane or a GPU's thread. A blank leads from lane u of one step to lane u of the next, and a label to lane u
+// + 1. The steps of the regular lattice are its anti-diagonals; those of the other kinds are frames. Paths
+// run from lane 0 of step 0 to lane U of the step after the last. No lane of a step depends on another, so
+// both engines compute a step in parallel.
 #pragma once
 
 #include "core/transducer.h"
@@ -26,7 +27,7 @@ template <class Real>
 struct Lattice {
   Arcs<Real>* arcs;
   const int32_t* starts;   // null unless pruned
-  const int32_t* windows;  // null unless restricted
+  const int32_t* windows;  // null without label_windows
   int frames;
   int labels;
   int pitch;
@@ -67,8 +68,8 @@ struct Lattice {
     return {step - end + 1, end - begin};
   }
 
-  // What the restriction and the constrained type add to the label arc of a cell. Adding -inf,
-  // rather than assigning it, lets a NaN score through to the outcome.
+  // What label_windows and the constrained lattice add to the label arc of a cell. Adding -inf, rather than
+  // assigning it, lets a NaN score through to the outcome.
   RNNT_INLINE Real label_adjustment(int t, int u) const {
     constexpr Real kClosed = -kInfinity;
     if (u == labels) return 0;
@@ -77,8 +78,8 @@ struct Lattice {
     return u + 1 < band_end(t) ? arcs[cell(t, u + 1)].blank : kClosed;
   }
 
-  // The delay penalty of a label arc, as if t were the step. On a diagonal t is step - u, but each
-  // path leaves each lane once, so the difference is the same for all: delay_remainder().
+  // The delay penalty of a label arc, with the step in place of the frame t. On a diagonal t is step - u, but
+  // each path leaves each lane once, so all paths are off by the same amount: delay_remainder().
   RNNT_INLINE double delay_bonus(int step) const { return delay_penalty * (0.5 * (frames - 1) - step); }
   RNNT_INLINE double delay_remainder() const {
     return diagonal ? delay_penalty * 0.5 * labels * (labels - 1) : 0;

@@ -21,9 +21,10 @@ struct alignas(8) Normaliser {
   Real sum;
 };
 
-// A row is confident when its peak class holds most of the softmax. That class's gradient is then a small
-// difference of two large numbers, p - posterior, which would lose its digits. But the gradient of a softmax
-// sums to 0 over the row, so the peak class takes minus the sum of the others, which are accurate.
+// A row is confident when its peak class, the argmax, holds most of the softmax. That class's gradient is
+// then a small difference of two large numbers, p - posterior, which would lose its digits. But the gradient
+// of a softmax sums to 0 over the row, so the peak class takes minus the sum of the others, which are
+// accurate.
 constexpr double kConfidentSum = 1.5;
 
 template <class Real>
@@ -48,11 +49,11 @@ struct Placement {
   int max_kernels;
 };
 
-// Of occupancy, in every type but float64.
+// The default occupancy floor, in every type but float64.
 constexpr double kDefaultFloor = 0x1p-30;
 
-// Past this a double no longer tells paths apart. Only a mask such as -1e30 gets there, and it
-// means what -inf means.
+// Past a log-total of this size a double no longer tells paths apart. Only a mask such as -1e30 gets there,
+// so it counts as -inf.
 constexpr double kLargestTotal = 1e12;
 
 RNNT_INLINE int32_t outcome_of(double log_total, double largest) {
@@ -66,7 +67,7 @@ struct Loss {
   bool from_logits;
   bool zero_infinity;
   bool accumulate;
-  bool negated;           // gradients, which turns those of arc scores into posteriors
+  bool negated;           // negates the gradients: minus an arc score's gradient is its posterior
   bool wants_posteriors;  // false when only costs are asked for
   double clamp;           // 0: none
   double floor;
@@ -92,7 +93,7 @@ struct Loss {
   }
 
   // How far past 0 the caller's rounding of log-probabilities can take an utterance's log-total. A half
-  // type's error is relative, so it comes only from the few steps that are in doubt.
+  // type's error is relative, so it comes only from the few steps whose log-probability is far from 0.
   RNNT_INLINE double rounding_of_total(int b) const {
     const Utterance& utterance = batch.utterances[b];
     const double of_each_step = dtype == RNNT_FLOAT64 ? 0x1p-51 : 0x1p-22;
@@ -100,7 +101,8 @@ struct Loss {
     return of_each_step * (1.0 * utterance.frames + utterance.labels) + of_storage;
   }
 
-  // Publishes what the lattice found; `log_total` is NaN if the scores were not finite.
+  // Writes utterance b's cost and outcome. `log_total` is the log of the sum over its paths, or NaN if the
+  // scores were not finite.
   template <class Real>
   RNNT_INLINE void conclude(int b, double log_total, bool is_probability) const {
     int32_t& outcome = batch.utterances[b].outcome;

@@ -1,4 +1,4 @@
-// The vocabulary of code that is compiled for the host, for each instruction set and for the device.
+// Small functions that compile for the host, for each instruction set and for the GPU.
 #pragma once
 
 #include <cstddef>
@@ -49,7 +49,7 @@ RNNT_INLINE To bit_cast(const From& from) {
   return to;
 }
 
-// The first index in [0, count) at which `holds`, false and then true, is true; count if none.
+// Binary search: the first index in [0, count) at which `holds`, false and then true, is true; count if none.
 template <class Predicate>
 RNNT_INLINE int first_where(int count, Predicate holds) {
   int low = 0;

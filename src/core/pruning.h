@@ -1,4 +1,4 @@
-// Chooses a band of cells for each frame from a lattice's posteriors, as k2 does.
+// Pruned RNN-T: chooses a band of cells for each frame from a lattice's posteriors, as k2 does.
 #pragma once
 
 #include "core/transducer.h"
@@ -15,11 +15,12 @@ struct Pruning {
   const int32_t* label_lengths;
   int32_t* band_starts;
 
-  // A device cannot refuse bad lengths; the loss that follows will.
+  // A GPU kernel cannot fail the call, so bad lengths are clamped here. The loss that follows reports them.
   RNNT_INLINE int frames(int b) const { return clamped(input_lengths[b], 0, batch.max_frames); }
   RNNT_INLINE int labels(int b) const { return clamped(label_lengths[b], 0, batch.max_labels); }
 
-  // The band that holds the most paths whole: the blanks that leave it, less the labels that enter it.
+  // Picks the band with the most paths wholly inside: the posteriors of the blanks that leave its cells, less
+  // that of the label that enters it from below.
   template <class Real>
   RNNT_INLINE void choose_start(int64_t frame) const {
     const int b = static_cast<int>(frame / batch.max_frames);

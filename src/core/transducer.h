@@ -38,7 +38,7 @@ struct Transducer : Loss {
     return static_cast<Real*>(duration_scores) + cell * Batch::even(duration_count);
   }
 
-  // These two are for after the lattice.
+  // These two read posteriors, so they are valid only after forward-backward.
   template <class Real>
   RNNT_INLINE Real big_blanks_posterior(int64_t cell) const {
     Real sum = 0;
@@ -83,7 +83,7 @@ struct CellGradient {
   RNNT_INLINE CellGradient(Arcs<Real> posterior, Real label_weight, Real scale)
       : blank(posterior.blank * scale), label(posterior.label * label_weight * scale), total(blank + label) {}
 
-  // For any lattice.
+  // Also counts big blanks.
   RNNT_INLINE CellGradient(const Transducer& problem, int64_t cell, Real scale)
       : CellGradient(static_cast<const Arcs<Real>*>(problem.arcs)[cell],
                      static_cast<Real>(problem.label_weight), scale) {

@@ -38,7 +38,8 @@ class CpuEngine final : public Engine {
   void backward(const StepBackward& pass, const Placement& placement) const override;
 };
 
-// The middle stage, for any source of arc scores. It takes the scratch that measure_lattice counts.
+// The middle stage, forward-backward, for any source of arc scores. It takes the scratch that measure_lattice
+// counts.
 void measure_lattice(const Transducer& problem, Carver& scratch);
 void run_lattice(const Transducer& problem, Carver scratch, const threads::Team& team,
                  const KernelSet& kernels, Utterances utterances);

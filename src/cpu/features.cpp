@@ -1,4 +1,4 @@
-// Drives the feature transforms. They move memory, so the compiler's own vectors are enough.
+// Drives the feature transforms. They are bound by memory, so the compiler's auto-vectorisation is enough.
 #include <algorithm>
 
 #include "cpu/engine.h"

@@ -1,4 +1,4 @@
-// Carves the scratch of a batch's lattices, and shares their sweeps among threads.
+// Forward-backward over a batch: carves the scratch, and shares the alpha and beta sweeps among threads.
 #pragma once
 
 #include "core/batch.h"
@@ -24,7 +24,7 @@ struct Utterances {
 
 class Sweeps {
  public:
-  // A step has at most `lanes` lanes, and a cell of the batch at most `sums_per_cell` of them.
+  // A step has at most `lanes` lanes, and each cell needs at most `sums_per_cell` stored alphas and betas.
   Sweeps(const Batch& batch, int64_t lanes, int64_t sums_per_cell, int buffers, Carver& scratch)
       : batch_(batch),
         sums_per_cell_(sums_per_cell),

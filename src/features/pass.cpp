@@ -24,7 +24,8 @@ Pass::Pass(const Chain& chain, FeatureBatch batch, bool for_backward, const Engi
     widest_between = std::max<int64_t>(widest_between, is_last ? 0 : step.output_dim);
     widest_learned = std::max<int64_t>(widest_learned, step.is_learned() ? step.count : 0);
   }
-  // A page apart, or one core's prefetcher steals the lines that its neighbour is writing.
+  // The threads' frames lie a page apart, or one core's prefetcher steals the lines that its neighbour is
+  // writing.
   scratch_dim_ = ceil_div(widest_between, 16) * 16 + 1024;
   scratch_ = workspace.take<float>(scratch_dim_ * 2 * threads);
   if (!for_backward) return;

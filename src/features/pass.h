@@ -17,7 +17,7 @@ class Pass {
                 float* input_gradients, float* value_gradients, bool accumulate);
 
  private:
-  // Runs the steps before `end`, leaving each result that is stored.
+  // Runs the steps before `end`. A result is kept in results_ only where is_stored_ says so.
   void run_steps(const float* parameters, const float* input, size_t end);
 
   const Chain& chain_;

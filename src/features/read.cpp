@@ -11,7 +11,7 @@
 namespace rnnt::features {
 namespace {
 
-// As the file has it: Copy counts from 1.
+// A step as the file has it, where Copy counts its columns from 1.
 struct Component {
   int kind;
   int input_dim = 0;

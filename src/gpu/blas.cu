@@ -29,7 +29,8 @@ struct Cublas {
   const char* (*status_string)(int status);
 };
 
-// A framework's own copy matches the driver, and a second one would cost a gigabyte.
+// Prefers a cuBLAS that is already loaded: a framework's copy matches the driver, and a second would cost a
+// gigabyte.
 void* open_cublas() {
   constexpr bool kIs12 = CUDART_VERSION < 13000;
   for (const int mode : {RTLD_NOLOAD, 0}) {
@@ -89,8 +90,8 @@ Blas::Blas(int dtype, bool allow_tf32, void* workspace, const Placement& placeme
   lock_ = std::unique_lock<std::mutex>(handle.mutex);
   if (handle.value == nullptr) check_blas(cublas().create(&handle.value), "starting cuBLAS");
   handle_ = handle.value;
-  // Setting the stream resets the workspace. With ours, cuBLAS allocates nothing and its results
-  // do not depend on what other streams are doing.
+  // Setting the stream resets the workspace. With our workspace, cuBLAS allocates nothing and its results do
+  // not depend on what other streams are doing.
   check_blas(cublas().set_stream(handle_, static_cast<cudaStream_t>(placement.stream)),
              "giving cuBLAS the stream");
   char* aligned =

@@ -21,7 +21,7 @@ struct Matrix {
   Matrix t() const { return {data, rows, columns, !transposed}; }
 };
 
-// Loads cuBLAS, or fails. A call does this first, so that it has written nothing if there is none.
+// Loads cuBLAS, or fails. A call does this first, so that it has written nothing if cuBLAS is missing.
 void require_blas();
 
 // Holds the current device's handle, which one thread at a time may point at its stream.

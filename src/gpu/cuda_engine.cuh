@@ -33,11 +33,12 @@ class CudaEngine final : public Engine {
   void backward(const StepBackward& pass, const Placement& placement) const override;
 };
 
-// The middle stage, for any source of arc scores. It takes the scratch that measure_lattice counts.
+// The middle stage, forward-backward, for any source of arc scores. It takes the scratch that measure_lattice
+// counts.
 void measure_lattice(const Transducer& problem, Carver& scratch);
 void run_lattice(const Transducer& problem, Carver scratch, const Placement& placement);
 
-// Checks the caller's integers on the device, and copies them into the batch.
+// Checks the caller's lengths and labels on the device, and copies them into the batch.
 void record_batch(const Batch& batch, const Transcripts& given, const Placement& placement);
 
 }  // namespace rnnt::gpu

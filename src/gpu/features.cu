@@ -20,7 +20,8 @@ struct WarpLanes {
   }
 };
 
-// Kernel arguments are copied at launch, so unlike a memcpy this neither waits nor is read later.
+// Data passed as a kernel's argument. It is copied at launch, so unlike a memcpy it neither waits for the
+// stream nor reads the host's memory later.
 struct Payload {
   static constexpr int kWords = 960;
   uint32_t words[kWords];

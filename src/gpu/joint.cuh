@@ -1,7 +1,8 @@
 // What the launchers of the fused joiner's two passes share.
 //
 // Both list some cells, and take them in chunks: a kernel builds a chunk's hidden layer, and cuBLAS
-// multiplies it by the output layer. The host must know how many cells there are, so it waits for each list.
+// multiplies it by the output layer. The host must know how many cells there are, so it synchronises the
+// stream after each list.
 #pragma once
 
 #include "gpu/blas.cuh"
@@ -18,13 +19,15 @@ int chunk_capacity(int64_t cells, int64_t row_bytes);
 
 inline int64_t frames_of(const Batch& batch) { return int64_t{batch.size} * batch.max_frames; }
 
-// Without a floor, and during capture, a pass does not wait. It multiplies as if every cell were listed.
+// Whether a pass may synchronise the stream to learn how many cells are listed. Without a floor, and during
+// the capture of a CUDA graph, it multiplies as if every cell were listed.
 bool may_wait(const Joint& problem, const Placement& placement);
 
 // Waits for the stream, and copies `count` numbers to the host.
 void read_counts(const int64_t* from, int count, int64_t* to, const Placement& placement);
 
-// Replaces `count` counts by their starts, and appends their total, which also goes to `total` unless null.
+// Replaces `count` counts by their exclusive prefix sums, and appends their total, which also goes to `total`
+// unless null.
 void scan_counts(int64_t* counts, int64_t count, int64_t* total, const Placement& placement);
 
 template <class IsChosen>
@@ -42,7 +45,7 @@ class Joiner {
   // Only carves the scratch.
   Joiner(const Joint& problem, Carver& scratch);
 
-  // First this. It copies the inputs whose rows are not yet whole, aligned vectors.
+  // Call this first. It copies the inputs whose rows are not yet whole, aligned vectors.
   void prepare(const Placement& placement);
 
   const JointOperands& operands() const { return operands_; }
@@ -63,7 +66,7 @@ class Joiner {
     }
   }
 
-  // Takes gradients of the chunk's hidden layer through the activation and the dropout.
+  // Backpropagates the gradient of the chunk's hidden layer through the activation and the dropout.
   void differentiate_hidden(const JointChunk& chunk, void* gradients, const Placement& placement) const;
 
  private:

@@ -1,5 +1,5 @@
-// Launches the fused joiner's backward pass: the kept cells' logits again, and three products of their
-// gradients.
+// Launches the fused joiner's backward pass. It recomputes the kept cells' logits, and multiplies their
+// gradient into those of the weight, the bias and the hidden layer.
 #include "gpu/cuda_engine.cuh"
 #include "gpu/joint.cuh"
 #include "gpu/kernels/joint_sums.cuh"
@@ -76,7 +76,7 @@ class Backward {
 
     blas.multiply(gradients, joiner_.weights(), hidden_gradients_, false);
     joiner_.differentiate_hidden(chunk_, hidden_gradients_, placement_);
-    // The kernel finds its own rows, and these blocks, enough to fill any card, share them.
+    // Only the device knows how many rows there are, so the grid is merely large enough to fill any card.
     constexpr int64_t kMostBlocks = 1024;
     const Grid grid = warp_rows(chunk_.rows * ceil_div(sums_.width, kWarp * Vector<Real>::kSize));
     launch("summing gradients", sum_input_gradients<Real>, {min(grid.jobs, kMostBlocks), kBlock}, placement_,

@@ -1,5 +1,5 @@
-// Launches the fused joiner's forward pass: scores for every cell, then rounds of a sweep and of full rows
-// for the cells that it finds likely (see core/joint_bound.h).
+// Launches the fused joiner's forward pass: scores for every cell, then rounds of forward-backward, each
+// followed by full rows for the likely cells (see core/joint_bound.h).
 #include "gpu/cuda_engine.cuh"
 #include "gpu/joint.cuh"
 #include "gpu/kernels/joint_bounds.cuh"
@@ -28,7 +28,7 @@ class Forward {
         wanted_{scratch.take<int64_t>(frames_of(batch_) + 1), scratch.take<int64_t>(batch_.cells), nullptr},
         capacity_(chunk_capacity(batch_.cells, row_bytes(joiner_.layer().columns))) {
     if (may_bound(problem)) carve_bounds(scratch);
-    // The two kinds of chunk take turns in one buffer.
+    // Chunks of full rows and chunks of bound-only rows take turns in one buffer.
     chunk_memory_ = scratch.take<char>(max(capacity_ * row_bytes(joiner_.layer().columns),
                                            bound_capacity_ * row_bytes(bounds_.layer.columns)));
     lattice_scratch_ = scratch;
@@ -112,7 +112,7 @@ class Forward {
     scan_counts(bounds_.row_starts, batch_.size, counts_ + kBoundRows, placement_);
   }
 
-  // Into the arc and duration scores of `target`. A null list is every cell, padding too.
+  // Writes the arc and duration scores of `target`. A null list is every cell, padding too.
   void score_in_full(const Joint& target, const int64_t* list, int64_t cells) const {
     const Blas blas = joiner_.blas(placement_);
     JointChunk chunk = chunk_of(capacity_, list, kFullRows);
@@ -165,7 +165,7 @@ class Forward {
   const Batch& batch_;
   const Placement& placement_;
   Joiner joiner_;
-  Joint scores_;  // the problem, with its arc and duration scores where the sweeps leave them alone
+  Joint scores_;  // the problem, with its arc and duration scores in scratch, which sweeps do not overwrite
   int64_t* const counts_;
   const CellList wanted_;  // the cells that get their full rows next
   const int capacity_;     // of a chunk of full rows

@@ -33,7 +33,8 @@ class Cancellation {
   // For a loop over frames, which is too tight to read the clock on each.
   bool is_requested_at(int frame) { return frame % 64 == 0 && is_requested(); }
 
-  // Without asking again: whether some work may have been left undone.
+  // Fails if a check has already asked to cancel, and so work may have been left undone. It runs no new
+  // check.
   void fail_if_noticed() const;
 
  private:

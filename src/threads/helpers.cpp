@@ -27,8 +27,8 @@ class AtExit {
   Action action_;
 };
 
-// Stays awake for a while, since waking a thread takes longer than many a stage. Any other thread that
-// wants the core gets it. False if the time ran out.
+// Spins for a while, since waking a thread takes longer than many stages do. It yields the core to any thread
+// that wants it. False if the time ran out.
 template <class Condition>
 bool spin_until(const Condition& condition) {
   constexpr microseconds kLongest{1000};
@@ -52,8 +52,9 @@ class Helpers final : public os::ThreadWatcher {
   void on_thread_end() override {
     // Threads do not survive fork, so a child must not touch the helpers that it inherits.
     if (os::is_forked_child()) return;
-    // If a callback has ended the thread without unwinding it, a job is still open on its stack.
-    // This wait cannot be put off. Under Wine it hangs if a callback also ends a helper at that moment.
+    // If a callback has ended the thread without unwinding it, a job is still open on its stack. So the wait
+    // for its helpers cannot be left to the clean-up. Under Wine it hangs if a callback also ends a helper at
+    // that moment.
     end_job();
     os::clean_up_after_thread([](void* helpers) { delete static_cast<Helpers*>(helpers); }, this);
   }
@@ -180,7 +181,7 @@ class Helpers final : public os::ThreadWatcher {
   std::vector<std::thread> threads_;
   int most_ = INT_MAX;  // after the system has refused a thread, and until the next try
   std::chrono::steady_clock::time_point next_try_;
-  const Job* job_ = nullptr;  // for those inside
+  const Job* job_ = nullptr;  // read by the helpers that have joined it
   std::atomic<uint64_t> state_{0};
   std::atomic<int> wanted_{0};
   std::atomic<int> sleepers_{0};
@@ -192,7 +193,7 @@ class Helpers final : public os::ThreadWatcher {
   std::condition_variable helpers_left_;
 };
 
-// They stop when their thread ends. Null if the system has no resources for them.
+// The calling thread's helpers, which stop when it ends. Null if the system has no resources for them.
 Helpers* helpers_of_this_thread() {
   if (os::ThreadWatcher* known = os::watcher_of_this_thread()) return static_cast<Helpers*>(known);
   auto* made = new (std::nothrow) Helpers;

@@ -9,7 +9,7 @@ bool has_openmp();
 // What a request for `num_threads` gets; 0 asks for the default. 1 in a build without threads.
 int threads_allowed(int num_threads);
 
-// Then the caller's other threads already occupy the cores.
+// Inside a parallel region the caller's other threads already occupy the cores.
 bool is_inside_openmp_region();
 
 // OMP_PROC_BIND ties the main thread to one core, which a new thread inherits. This frees the calling

@@ -10,8 +10,8 @@
 namespace rnnt::threads {
 namespace {
 
-// The tasks of one stage. Each thread begins with its own share, the same in every stage, so that it finds
-// in its cache what it left there. Then it helps with the others.
+// The tasks of one stage. Each thread begins with its own share, the same in every stage, so that it finds in
+// its cache what it left there. Then it steals from the other shares.
 class Shares {
  public:
   Shares(int64_t tasks, int threads) : tasks_(tasks), count_(min(threads, kMostShares)) {
@@ -43,7 +43,7 @@ class Shares {
 
 }  // namespace
 
-// Forked children, such as a data loader's, are usually as many as the cores.
+// A forked child runs on one thread. Such children, as of a data loader, are usually as many as the cores.
 int available_threads(int num_threads) { return os::is_forked_child() ? 1 : threads_allowed(num_threads); }
 
 Team::Team(int num_threads, int64_t work, Cancellation* cancellation)
@@ -68,7 +68,7 @@ void Team::run(int64_t count, const void* task, Call call) const {
   if (cancellation_ != nullptr) cancellation_->fail_if_noticed();
 }
 
-// Enough tasks to even out padding and dropped cells, each long enough to stream. A task of more
+// Enough tasks to even out padding and dropped cells, each long enough for the prefetcher. A task of more
 // than a huge page also keeps two threads from faulting on the same one.
 int64_t Team::rows_per_task(int64_t rows, int64_t row_length) const {
   constexpr int64_t kTasksPerThread = 16;

@@ -7,7 +7,7 @@
 
 namespace rnnt::ops {
 
-// What an operator's attributes came to.
+// The parsed values of an operator's attributes.
 struct Settings {
   rnnt_options options{};
   rnnt_joiner joiner{};

@@ -24,7 +24,8 @@ struct Port : rnnt_port_info {
   Array gradient;
 };
 
-// Of one operator, inputs and outputs together. The XLA handlers have a bit for each and for its gradient.
+// The most ports of one operator, inputs and outputs together. The XLA handlers have a bit for each and for
+// its gradient.
 constexpr int kMostPorts = 16;
 
 class Invocation;

@@ -9,7 +9,7 @@ namespace rnnt::ops {
 
 class Invocation {
  public:
-  // Checks the inputs' types and shapes, but not where or how they lie.
+  // Checks the inputs' types and shapes, but not their devices or strides.
   Invocation(const Definition& definition, const Settings& settings, const rnnt_tensor* const* inputs,
              int count, int num_threads);
 

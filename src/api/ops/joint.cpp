@@ -68,7 +68,8 @@ constexpr const char* kTwoArcFormula =
 
 }  // namespace
 
-// Hidden outputs come last, so this one cannot gain full_rows; the next one has it.
+// Hidden outputs come last, so joint_rnnt_loss cannot gain the output full_rows; joint_transducer_loss has
+// it.
 const Definition kJointRnntLoss =
     define<TwoArcAttributes<>, Inputs<kStarts, kWindows>, Ports<kCosts, kOutcomes, kKeptCells, kSaved>>(
         "joint_rnnt_loss", "The RNN-Transducer loss of a joiner, without its logits in memory.",

@@ -79,7 +79,7 @@ api::Call make_call(Invocation& invocation, api::Operation& operation, int gradi
   return call;
 }
 
-// The tensors of the ports that have all of `flags`, and the workspace in both its roles.
+// The tensors of the ports that have all of `flags`, and the workspace, as both kWorkspace and kScratch.
 Arrays arrays_of(const Invocation& invocation, uint64_t flags) {
   Arrays arrays{{Array::kWorkspace, invocation.workspace, invocation.workspace_bytes},
                 {Array::kScratch, invocation.workspace, invocation.workspace_bytes}};

@@ -1,5 +1,6 @@
-// The table's door to the call behind the typed functions (api/call.h). Letters of the axes give the
-// shape, attributes the options, and ports the arrays, so an operator of this kind is only a description.
+// Turns an operator's invocation into the call behind the typed functions (api/call.h). Letters of the axes
+// give the shape, attributes the options, and ports the arrays, so an operator of this kind is only a
+// description.
 #pragma once
 
 #include "api/ops/definition.h"

@@ -79,7 +79,7 @@ bool is_cell(const Graph& graph, int t, int u) {
   return t < graph.frames && u >= graph.band_begin(t) && u < graph.band_end(t);
 }
 
-// The best path that begins with this arc from cell (t, u).
+// The score of the best path that begins with this arc from cell (t, u).
 template <class Graph>
 double score_by(const Graph& graph, const double* to_end, int t, int u, const Arc& arc) {
   t += arc.frames;

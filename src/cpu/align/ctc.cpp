@@ -55,7 +55,7 @@ class Aligner final : FrameScores {
     for (int u = 0; u < labels; ++u) problem_.confidences.set(b_ * labels + u, 0);
   }
 
-  // Writes what the path implies, and returns its score.
+  // Writes the path's classes, spans and confidences, and returns its score.
   double describe() const {
     const Batch& batch = problem_.batch;
     double total = 0;

@@ -42,7 +42,7 @@ class Aligner {
   }
 
  private:
-  // Null stands for the whole batch.
+  // A null list stands for the whole batch.
   void search(const int32_t* utterances, int count) {
     team_.for_each(count, [&](int64_t i, int /*thread*/) {
       const int b = utterances != nullptr ? utterances[i] : static_cast<int>(i);
@@ -58,7 +58,8 @@ class Aligner {
     if (!wants_all) viterbi_forward(problem_, b, from_start_);
     // The two halves of a path are summed in another order than the whole.
     const double rounding = 0x1p-30 * (1 + std::abs(best));
-    // True scores are lower, so the paths just behind may be next. Taking them along saves rounds.
+    // True scores are lower than bounds, so the runners-up may win the next round. Computing their rows now
+    // saves rounds.
     const double margin = rounding + std::ldexp(1, round);
     bool is_best_bound_only = wants_all;
     int64_t count = 0;

@@ -7,7 +7,7 @@
 namespace rnnt::cpu {
 namespace {
 
-// Beside the ViterbiChoice values.
+// One more bit of a back-pointer, beside the ViterbiChoice values.
 constexpr uint8_t kFillerFromSkip = 8;
 
 constexpr int kFailed = -1;  // in place of a state
@@ -118,7 +118,8 @@ class Search {
       if (cancellation_.is_requested_at(t) || !scores_.read(t, scratch_.scores)) return false;
       scratch_.scores[graph_.class_count] = -kInfinity;
       uint8_t* choices = window.pitch > 0 ? scratch_.choices + int64_t{t - begin} * window.pitch : nullptr;
-      // The kernel takes fillers for blanks, so they are set aside before it and put right after.
+      // The kernel treats a filler as a blank. So each filler's best predecessor is saved here, and
+      // advance_fillers overwrites the kernel's result.
       for (int k = first_filler; k < end_filler; ++k) {
         const int lane = graph_.fillers[k].lane;
         scratch_.fillers[k] = std::max(frame_.blanks[lane], frame_.labels[lane - 1]);
@@ -141,7 +142,7 @@ class Search {
     }
   }
 
-  // These three go from the state of frame end - 1 to that of frame begin - 1.
+  // These three trace back: given the state of frame end - 1, they return that of frame begin - 1.
   int retrace_cone(int begin, int end, int state) const {
     const Window cone{state / 2, Window::kCone, end, scratch_.cone};
     restore(checkpoint(begin));

@@ -1,11 +1,12 @@
-// The best path through a CTC graph, in bounded memory.
+// Viterbi through a CTC graph, in bounded memory.
 //
-// The way forward keeps only a checkpoint every K frames. The way back runs each block of frames again, with
-// choices, but only in the K lanes from which the path can reach its known state at the block's end.
-// K = cbrt(8 T U) balances the two, and the second run costs next to nothing.
+// The forward pass keeps only a checkpoint every K frames. The traceback runs each block of frames again and
+// records back-pointers ("choices"), but only in the cone: the K lanes from which the path can reach its
+// known state at the block's end. K = cbrt(8 T U) balances the memory of checkpoints and back-pointers, and
+// the second run costs next to nothing.
 //
-// A skip may enter those lanes from far below. The second run then misses the known score, which shows it.
-// That block is halved, so that each half has space for twice the lanes.
+// A skip between fillers may enter the cone from far below. The second run then fails to reproduce the known
+// score, so the block is halved, and each half has memory for twice the lanes.
 #pragma once
 
 #include "core/carver.h"
@@ -14,8 +15,8 @@
 
 namespace rnnt::cpu {
 
-// A lane whose blank is a filler: it has a score of its own, and can be entered from the filler before,
-// within a frame.
+// A filler takes the speech between two segments of text. It replaces the blank of a lane, and has its own
+// score. A skip enters it from the filler before, within a frame, and leaves out the segment between them.
 struct Filler {
   int lane;
   double skip_cost;
@@ -27,7 +28,7 @@ struct StateGraph {
   int label_count;
   int class_count;  // that labels can name
   int blank;
-  const Filler* fillers = nullptr;  // by lane. With any, the first and last lanes have one.
+  const Filler* fillers = nullptr;  // sorted by lane; if any, the first and last lanes have one
   int filler_count = 0;
   int filler_class = 0;
 };
@@ -60,8 +61,8 @@ struct ViterbiScratch {
   int32_t* states;  // of each frame
 };
 
-// Fills scratch.states, and returns the path's score: -inf without a path, and NaN on a defect or once
-// cancelled. It allocates only for a graph with fillers.
+// Fills scratch.states, and returns the path's score: -inf without a path, and NaN for a score of NaN or
+// +inf, or once cancelled. It allocates only for a graph with fillers.
 double find_best_states(const StateGraph& graph, const FrameScores& scores, int frames,
                         const ViterbiScratch& scratch, const KernelSet& kernels,
                         threads::Cancellation& cancellation);

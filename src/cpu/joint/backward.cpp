@@ -14,7 +14,8 @@
 namespace rnnt::cpu {
 namespace {
 
-// Gives the gradients what the sums will be added to: 0, or NaN wherever a NaN utterance has a part.
+// Initialises the gradients, to which the sums are added: 0, or NaN in whatever depends on an utterance that
+// is not finite.
 void start_gradients(const Joint& problem) {
   const Batch& batch = problem.batch;
   const int64_t bytes = storage_bytes(problem.dtype);
@@ -43,7 +44,7 @@ void start_gradients(const Joint& problem) {
   if (any_nan) set_parameters(kNaNByte);
 }
 
-// Enough for the threads to even out, and few enough to be still in the cache when they are summed.
+// Enough tiles to balance the threads, and few enough to be still in the cache when they are summed.
 int tiles_per_chunk(const Joint& problem, const threads::Team& team) {
   const int each = std::clamp(128 / team.size(), 1, 6);
   return static_cast<int>(std::min<int64_t>(each * team.size(), ceil_div(problem.batch.cells, kJointTile)));
@@ -129,8 +130,8 @@ class Backward {
     listed_ = 0;
   }
 
-  // Sums a slab's gradients, and after the last slab the inputs' too. The panels are free meanwhile, so the
-  // next slab is packed in the same stage.
+  // Sums the gradients of a slab's weights, and after the last slab those of the encoder and predictor. The
+  // panels are free meanwhile, so the next slab is packed in the same stage.
   void sum_slab(const KernelSet& kernels, const JointSlab& slab) const {
     const int panels = whole_panels(problem_.width) / kJointColumns;
     const int class_blocks = static_cast<int>(ceil_div(slab.count, kJointTile));

@@ -34,7 +34,7 @@ void JointBounds::build(const KernelSet& kernels, const threads::Team& team,
                         const PerThreadScratch& thread_scratch) const {
   if (!enabled_) return;
   JointStatistics total{};
-  // As a task, for the kernels' rounding mode.
+  // Run as a task, to get the kernels' floating-point mode.
   team.for_each(1, [&](int64_t /*index*/, int /*thread*/) { total = total_statistics(); });
   team.for_each(problem_.batch.size, [&](int64_t index, int thread) {
     const int b = static_cast<int>(index);
@@ -47,7 +47,8 @@ void JointBounds::build(const KernelSet& kernels, const threads::Team& team,
   });
 }
 
-// Adds the blocks in order, so that the sums do not depend on the threads. They end in the first one's place.
+// Adds the blocks in order, so that the sums do not depend on the threads. The sums overwrite the first
+// block's.
 JointStatistics JointBounds::total_statistics() const {
   JointStatistics total = statistics_[0];
   for (const JointStatistics* block = statistics_ + 1; block != statistics_ + blocks_; ++block) {

@@ -11,7 +11,7 @@ class JointBounds {
   // Takes no scratch unless may_bound(problem).
   JointBounds(const Joint& problem, Carver& scratch);
 
-  // First this, for the kJointColumns classes from each multiple of that; then build.
+  // Call gather_statistics for every block of kJointColumns classes, and then build.
   void gather_statistics(const KernelSet& kernels, int first_class) const;
   void build(const KernelSet& kernels, const threads::Team& team,
              const PerThreadScratch& thread_scratch) const;
@@ -29,7 +29,7 @@ class JointBounds {
   JointStatistics* statistics_ = nullptr;
   double* weight_sums_ = nullptr;
 
-  // One of each for every utterance.
+  // These arrays have a part for each utterance.
   JointLayer* layers_ = nullptr;
   int64_t class_capacity_ = 0;
   int32_t* classes_ = nullptr;

@@ -1,5 +1,5 @@
-// Drives the fused joiner's forward pass: scores for every cell, then rounds of a sweep and of full rows
-// for the cells that it finds likely (see core/joint_bound.h).
+// Drives the fused joiner's forward pass: scores for every cell, then rounds of forward-backward, each
+// followed by full rows for the likely cells (see core/joint_bound.h).
 #include "cpu/dispatch.h"
 #include "cpu/engine.h"
 #include "cpu/joint/scorer.h"
@@ -8,7 +8,7 @@
 namespace rnnt::cpu {
 namespace {
 
-// The problem, with its arc and duration scores where repeated sweeps leave them alone.
+// A copy of the problem whose arc and duration scores lie in scratch, where sweeps do not overwrite them.
 Joint with_own_scores(Joint problem, Carver& scratch) {
   if (!may_bound(problem)) return problem;
   problem.arcs = scratch.take<Arcs<float>>(problem.batch.cells);
@@ -45,7 +45,8 @@ class Forward {
   }
 
  private:
-  // It replaces scores by posteriors, so it is given a copy. Padding stays as the caller had it.
+  // Forward-backward replaces scores by posteriors, so it is given a copy. Padding stays as the caller had
+  // it.
   void sweep(const int32_t* utterances, int count) const {
     team_.for_each(count, [&](int64_t i, int /*thread*/) {
       for_each_cell(problem_, utterances[i],

@@ -48,7 +48,7 @@ void for_each_cell_in(const Joint& problem, int64_t begin, int64_t end, Visit vi
   for_each_run(problem.batch, begin, end, visit_run, [](const Run& /*padding*/) {});
 }
 
-// Those of utterance b.
+// The same for the cells of utterance b.
 template <class Visit>
 void for_each_cell(const Joint& problem, int b, Visit visit) {
   const Utterance& utterance = problem.batch.utterances[b];
@@ -56,7 +56,8 @@ void for_each_cell(const Joint& problem, int b, Visit visit) {
   if (cells > 0) for_each_cell_in(problem, utterance.first_cell, utterance.first_cell + cells, visit);
 }
 
-// Those that backward visits. The floor must be compared in the kernels' floating-point mode.
+// The same for the cells that backward visits. The floor must be compared in the kernels' floating-point
+// mode.
 template <class Visit>
 void for_each_kept_cell(const Joint& problem, int b, Visit visit) {
   if (problem.batch.utterances[b].outcome != RNNT_OUTCOME_OK) return;

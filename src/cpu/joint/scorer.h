@@ -1,5 +1,5 @@
 // The fused joiner's first stage: arc scores for every cell, from its utterance's bound if that has one, and
-// then full rows for the cells that its user asks for (see core/joint_bound.h).
+// then full rows for the cells that the loss or the aligner asks for (see core/joint_bound.h).
 #pragma once
 
 #include "core/joint_bound.h"

@@ -6,7 +6,7 @@
 
 namespace rnnt::cpu::RNNT_ISA {
 
-// Copies one member of each pair over the other.
+// In a vector of (peak, sum) pairs, copies member 0 or 1 of each pair over the other.
 template <int Member, class V, int... I>
 RNNT_INLINE V spread_member(V pairs, std::integer_sequence<int, I...> /*lanes*/) {
   return __builtin_shufflevector(pairs, pairs, (I / 2 * 2 + Member)...);

@@ -1,8 +1,8 @@
-// The CTC lattice: slots of scores to costs and slots of posteriors, a frame at a time.
+// CTC's forward-backward, a frame at a time: slots of scores in, costs and slots of posteriors out.
 //
-// Lane i holds the blank that lies between labels i - 1 and i, and the label that the sweep meets
-// after it. Entering that label from the blank or from the label before is one log-addition that
-// the blank needs too, so a lane takes two where the textbook takes three.
+// Lane i holds the blank that lies between labels i - 1 and i, and the label that the sweep meets after it.
+// Entering that label from the blank or from the label before is one log-sum-exp that the blank needs too, so
+// a lane takes two where the textbook takes three.
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/log_sums.h"
 #include "cpu/kernels/rows.h"
@@ -42,7 +42,8 @@ class Sweep {
       finite &= blank_score(step) < static_cast<Real>(kInfinity);
       if (!problem_.wants_posteriors) stack = task_.own_stack();
       double* row = stack.push(2 * window.count);
-      // The other sweep reads labels one lane along, which so lands on a blank and not outside.
+      // The other sweep reads the labels shifted by one lane. In this order, the read past their end lands on
+      // a blank, inside the row.
       double* kept_blanks = task_.forward ? row : row + window.count;
       double* kept_labels = task_.forward ? row + window.count : row;
       advance(step, window, [&](int i, const Entered& entered) {
@@ -86,7 +87,7 @@ class Sweep {
     int count;
   };
 
-  // Before the frame's own score.
+  // The sums that enter a lane's two states, before the frame's own score is added.
   struct Entered {
     Sums blank;
     Sums label;
@@ -121,8 +122,9 @@ class Sweep {
     }
   }
 
-  // A class's posteriors are summed in one slot, as with a slot for each class. Padding decides between the
-  // two layouts, and must not change the rounding. A path exists, so this takes fewer steps than a sweep.
+  // Repeated labels sum their posteriors in the first one's slot, just as when a row has a slot for each
+  // class: padding decides the layout, and must not change the rounding. A path exists, so U <= T, and this
+  // quadratic search costs less than a sweep.
   void find_first_slots() const {
     for (int u = 0; u < count_; ++u) {
       int first = 0;
@@ -159,7 +161,8 @@ class Sweep {
     }
   }
 
-  // Every path is in one state on this frame, so dividing by the sum removes gathered rounding.
+  // Every path is in one state on this frame, so dividing by the sum removes the rounding errors that alpha
+  // and beta have accumulated.
   RNNT_INLINE void write_posteriors(int step, const Window window, const double* other_blanks,
                                     const double* other_labels, double log_total) const {
     Real* shares = scores_;

@@ -25,7 +25,7 @@ RNNT_INLINE void for_each_utterance(const Batch& batch, int64_t cell, int64_t en
   }
 }
 
-// The lattice looks for defects only in the blank's slot, so any NaN or +inf is copied there.
+// The lattice checks only the blank's slot for NaN and +inf, so one in any slot makes the blank's NaN.
 template <class Storage, class Real>
 RNNT_INLINE void fill_slots(const Ctc& problem, int b, const Storage* row, Real peak, Real log_sum,
                             Real* slots) {

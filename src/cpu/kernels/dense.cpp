@@ -41,7 +41,8 @@ RNNT_INLINE void multiply_strip(const DensePanel& panel, const DenseTile& tile, 
   const Weight* weights = static_cast<const Weight*>(panel.weights) + first;
   Floats totals[Rows][Vectors] = {};
   for (int i = 0; i < tile.count; ++i) {
-    // The processor cannot foresee which inputs are skipped. Later strips find the panel in its cache.
+    // The hardware prefetcher cannot foresee which inputs are skipped. Later strips find the panel in the
+    // cache.
     const Weight* ahead = weights + int64_t{tile.inputs[i + kDenseLookAhead]} * kPanelColumns;
     if (first == 0) {
 #pragma GCC unroll 4
@@ -74,7 +75,7 @@ void multiply(const DensePanel& panel, const DenseTile& tile, float* sums) {
   if constexpr (Rows > 1) {
     if (tile.rows < Rows) return multiply<Weight, Rows - 1>(panel, tile, sums);
   }
-  // As many as the registers hold: AVX-512 has 32 of them, and the others are taken to have 16.
+  // As many accumulators as there are registers: AVX-512 has 32 of them, and the others are taken to have 16.
   constexpr int kVectors = kFloats == 16 ? 4 : Rows == 1 ? 8 : Rows <= 3 ? 4 : 2;
   multiply_strip<Weight, Rows, kVectors>(panel, tile, 0, sums);
   for (int first = kVectors * kFloats; first < kPanelColumns; first += kVectors * kFloats) {

@@ -12,7 +12,7 @@ namespace rnnt::cpu {
 constexpr int kPanelColumns = 64;
 constexpr int kDenseRows = 6;
 
-// How many inputs ahead the kernel asks for weights.
+// How many inputs ahead the kernel prefetches weights.
 constexpr int kDenseLookAhead = 12;
 
 // An LSTM's panel holds its four gates for so many units.

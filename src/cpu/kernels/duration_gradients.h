@@ -15,7 +15,7 @@ RNNT_INLINE void subtract_big_blanks(const Batch& batch, const Real* duration_sc
   }
 }
 
-// TDT's, after any clamp, which leaves them alone.
+// TDT's duration classes. Call it after any clamp, which does not apply to them.
 template <class Real>
 RNNT_INLINE void write_duration_gradients(const Batch& batch, const Real* duration_scores, Real scale,
                                           Real* piece, int first, int count) {

@@ -1,7 +1,8 @@
-// The duration lattice, a frame at a time with label counts as lanes (see core/duration_lattice.h).
+// Forward-backward for TDT and multi-blank, a frame at a time with label counts as lanes (see
+// core/duration_lattice.h).
 //
-// Arcs jump over the middle, so the two sweeps cannot meet there: each runs the whole way, and then
-// each turns half of the frames into posteriors.
+// Arcs jump over the midpoint, so the two sweeps cannot meet there. In first_half each runs the whole way,
+// and in second_half each turns half of the frames into posteriors.
 #include "core/duration_lattice.h"
 
 #include "cpu/kernels/entry_points.h"
@@ -46,7 +47,7 @@ class Sweep {
   RNNT_INLINE double* alpha(int t) const { return task_.stacks_begin + int64_t{t} * lanes_; }
   RNNT_INLINE double* beta(int t) const { return alpha(lattice_.frames + t); }
 
-  // Planes of lanes: the blank's, the label's, then each duration's.
+  // A plane is one score for every lane of a frame: the blank's, the label's, then each duration's.
   RNNT_INLINE Real* scores(int plane) const { return task_.lanes<Real>(1 + plane); }
   RNNT_INLINE Real* posteriors(int plane) const { return scores(2 + problem_.duration_count + plane); }
 
@@ -65,7 +66,7 @@ class Sweep {
     }
   }
 
-  // Of the arc from lanes [u, u + kWidth), with u >= -1.
+  // The scores of the arc from lanes [u, u + kWidth), with u >= -1.
   RNNT_INLINE Sums score(const DurationArc& arc, int u) const {
     const Vec<Real> token = arc.adds_token ? load(scores(arc.labels) + u) : Vec<Real>{};
     return Sums::widen(arc.duration_index >= 0 ? token + load(scores(2 + arc.duration_index) + u) : token) +
@@ -97,8 +98,8 @@ class Sweep {
     log_add(Sums::load_within(row, u, lanes_), paths).store_first(row + u, lanes_ - u);
   }
 
-  // Labels that take no frame chain each lane to the next. Doubling the reach each pass keeps that
-  // in vectors: `links` holds the score of crossing `reach` lanes.
+  // Labels of duration 0 make each lane depend on the one before. A parallel prefix scan, which doubles its
+  // reach in each pass, keeps that in vectors: `links` holds the score of crossing `reach` lanes.
   RNNT_INLINE void chain_labels(double* row) const {
     for (int index = 0; index < lattice_.arc_count(); ++index) {
       const DurationArc arc = lattice_.arc(index);
@@ -139,8 +140,8 @@ class Sweep {
     chain_labels(row);
   }
 
-  // Takes minus the durations' posteriors, in lanes [u, u + kWidth), through their softmax. A confident
-  // one gets minus the sum of the others; see kConfidentSum.
+  // Backpropagates through the durations' softmax, in lanes [u, u + kWidth), starting from minus their
+  // posteriors. A confident duration gets minus the sum of the others; see kConfidentSum.
   RNNT_INLINE void differentiate_durations(int u) const {
     constexpr auto kConfident = static_cast<Real>(kConfidentScore);
     const Vec<Real> occupancy = load(posteriors(0) + u) + load(posteriors(1) + u);

@@ -1,6 +1,6 @@
 #include "cpu/kernels/entry_points.h"
 
-// A set that has only the joiner's kernels borrows the others from the set that the build names.
+// A set that has only the joiner's kernels takes the others from its base set, which the build names.
 #ifndef RNNT_BASE_ISA
 #define RNNT_BASE_ISA RNNT_ISA
 #else

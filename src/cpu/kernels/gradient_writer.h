@@ -1,7 +1,7 @@
 // The one way that gradients reach the caller's memory.
 //
-// Rows are composed in a small buffer and leave in whole cache lines, however short or misaligned
-// each row is. That lets a large tensor be streamed past the cache, which halves its traffic.
+// Rows are composed in a small buffer and leave in whole cache lines, however short or misaligned each row
+// is. That lets a large tensor be written with non-temporal stores, which halves its traffic.
 #pragma once
 
 #include "cpu/kernels/row_balance.h"
@@ -27,7 +27,8 @@ class GradientWriter {
     finish_streaming();
   }
 
-  // What to fold into a row's weights. A clamp comes before the scale, so write() applies both.
+  // The part of the scale that the caller may multiply into a row's weights. A clamp must come before the
+  // scale, so with one, write() applies both.
   RNNT_INLINE Real early_scale(Real scale) const { return loss_.clamp > 0 ? Real{1} : scale; }
 
   // Neighbouring rows with their own gradients.
@@ -46,9 +47,9 @@ class GradientWriter {
     void operator()(int /*r*/, Real* /*piece*/, int /*first*/, int /*count*/) const {}
   };
 
-  // Row r is total(r) times its softmax, or zeros for log-probabilities, less whatever
-  // subtract(r, piece, first, count) takes from the classes [first, first + count), held in `piece`.
-  // finish, called alike, has the last word, after any clamp.
+  // Row r is total(r) times its softmax, or zeros for log-probabilities, less whatever subtract(r, piece,
+  // first, count) takes from the classes [first, first + count), held in `piece`. finish has the same
+  // parameters, and runs last, after any clamp.
   template <class Total, class Subtract, class Finish = Nothing>
   RNNT_INLINE void write(const Rows rows, Total total, Subtract subtract, Finish finish = {}) {
     const int classes = loss_.batch.classes;
@@ -85,7 +86,7 @@ class GradientWriter {
     Real value;
   };
 
-  // A row of zeros but for two entries, unclamped. Only their lines pass through the buffer.
+  // A row of zeros but for two entries, unclamped. Only the entries' cache lines pass through the buffer.
   RNNT_INLINE void sparse_row(Storage* row, Entry a, Entry b) {
     int done = 0;
     const auto zeros_until = [&](int end) {
@@ -105,8 +106,9 @@ class GradientWriter {
     return streams_ && loss_.from_logits && loss_.clamp == 0 && loss_.batch.classes >= kLongRow;
   }
 
-  // `total` times the softmax, plus two entries, unclamped. Only their lines and the row's ends pass through
-  // the buffer. The others leave as they are computed, so that the arithmetic hides the time of the stores.
+  // `total` times the softmax, plus two entries, unclamped. Only the entries' cache lines and the row's ends
+  // pass through the buffer. The other lines are stored as they are computed, so that the arithmetic hides
+  // the time of the stores.
   RNNT_INLINE void softmax_row(Storage* row, const Storage* logits, Normaliser<Real> normaliser, Real total,
                                Entry a, Entry b, int64_t bytes_ahead) {
     if (is_confident(normaliser)) return confident_row(row, logits, normaliser, total, a, b, bytes_ahead);
@@ -162,7 +164,7 @@ class GradientWriter {
     return static_cast<int>(-reinterpret_cast<uintptr_t>(at) % kLineBytes / sizeof(Storage));
   }
 
-  // A row of one piece gets its peak's gradient at once. In a longer one that stays 0 until
+  // A row of one piece gets its peak's gradient at once. In a longer row, that gradient stays 0 until
   // add_peak_gradient.
   void balance(const Rows& rows, int r, Real* piece, int first, int count) {
     if (first == 0) balance_ = {};
@@ -191,6 +193,7 @@ class GradientWriter {
         });
   }
 
+  // Returns the place in the buffer for `count` elements that belong at `to`.
   RNNT_INLINE Real* claim(Storage* to, int count) {
     if (to != target_ + filled_) {
       flush_all();

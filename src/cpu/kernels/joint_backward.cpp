@@ -1,5 +1,5 @@
-// The fused joiner's last stage, for one tile of kept cells and one slab of classes: their logits again,
-// the gradient of those, and its share of the gradient of the hidden layer.
+// The fused joiner's last stage, for one tile of kept cells and one slab of classes: recomputes the logits,
+// then finds their gradient and the slab's share of the gradient of the hidden layer.
 #include "cpu/kernels/duration_gradients.h"
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/joint_hidden.h"
@@ -27,7 +27,7 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
       visit(batch.blank - batch.big_blanks + k, -early_scale * duration_scores[k]);
   };
 
-  // Only a peak that is an arc's class has anything taken from it, and so can lose digits.
+  // Only an arc's class has a posterior subtracted, so only such a peak can lose digits to cancellation.
   int peak_class = -1;
   Real peak_gradient = -weight * sum.rest();
   for_each_arc([&](int v, Real taken) {
@@ -125,7 +125,7 @@ class TileBackward {
     }
   }
 
-  // Turns a vector's worth of rows about, so that the weights' sums read each class's gradients in order.
+  // Transposes a vector's worth of rows, so that the weights' sums read each class's gradients in order.
   RNNT_INLINE void keep_by_class(int first_row, int columns) const {
     const Real* from = logits_ + first_row * slab_.pitch;
     Unit* to = static_cast<Unit*>(tile_.logit_gradients) + first_row / kDepth;
@@ -140,7 +140,8 @@ class TileBackward {
     }
   }
 
-  // Adds d logits * weight to the slabs before. After the last slab, takes the sum through the activation.
+  // Adds d logits * weight to the slabs before. After the last slab, backpropagates the sum through the
+  // activation.
   void differentiate_hidden() const {
     const bool is_first = slab_.first == 0;
     const bool is_last = slab_.first + slab_.count == problem_.batch.classes;

@@ -1,4 +1,5 @@
-// The fused joiner's first stage: a tile of cells to arc scores, with the softmax folded into the product.
+// The fused joiner's first stage: a tile of cells to arc scores, with an online softmax fused into the
+// product.
 #include "core/joint_bound.h"
 #include "cpu/kernels/arc_scores.h"
 #include "cpu/kernels/entry_points.h"
@@ -108,7 +109,7 @@ class TileScores {
   const JointLayer layer_;
   const JointCell* cells_;
   const int count_;
-  int labels_[kJointTile];  // the column of each cell's, or -1
+  int labels_[kJointTile];  // the column of each cell's label, or -1
   Arcs<Real> arcs_[kJointTile];
   Real duration_logits_[kJointTile][RNNT_MAX_DURATIONS];
   V peaks_[kJointTile];

@@ -29,7 +29,7 @@ class Hidden {
     });
   }
 
-  // The same as numbers, with their derivatives, up to a whole panel.
+  // The hidden layer as plain numbers, with the activation's derivatives, padded to a whole panel.
   RNNT_INLINE void compute_with_derivatives(const JointCell& cell, Real* values, Real* derivatives) const {
     with_row(cell, [&](auto at) {
       for (int d = 0; d < whole_panels(problem_.width); d += kWidth) {
@@ -40,7 +40,7 @@ class Hidden {
     });
   }
 
-  // `count` numbers, a multiple of two vectors, into units along them.
+  // Packs `count` consecutive numbers, a multiple of two vectors, into units.
   RNNT_INLINE static void pack_along(const Real* from, int count, Unit* to) {
     for (int i = 0; i < count; i += Units::kDepth * kWidth) {
       store_as(to + i / Units::kDepth,
@@ -61,8 +61,8 @@ class Hidden {
  private:
   using HiddenUnits = Activated<Vec<Real>>;
 
-  // Calls use(at), where at(d) is the vector of the cell's units from d. Past D they are finite, and meet
-  // weights of 0.
+  // Calls use(at), where at(d) is the vector of the cell's units from d. Past D they are finite, and are
+  // multiplied by weights of 0.
   template <class Use>
   RNNT_INLINE void with_row(const JointCell& cell, Use use) const {
     const Storage* encoder =

@@ -1,4 +1,4 @@
-// Sums the gradients of a chunk of tiles, in the order of their cells, into the joiner's four gradients.
+// Sums a chunk of tiles, in the order of their cells, into the joiner's four gradients.
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/matrix.h"
 
@@ -62,8 +62,8 @@ void sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& 
   }
 }
 
-// The units [first, first + kJointColumns). Cells come in order, so a frame's sum is whole when the
-// frame changes, and an utterance's when the utterance does.
+// Sums the encoder's and predictor's gradients of the hidden units [first, first + kJointColumns). Cells come
+// in order, so a frame's sum is whole when the frame changes, and an utterance's when the utterance does.
 template <class Storage>
 void sum_inputs(const Joint& problem, const JointChunk& chunk, int first) {
   using Real = RealOf<Storage>;

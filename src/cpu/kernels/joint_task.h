@@ -1,6 +1,7 @@
 // The memory and the tasks of the fused joiner's kernels.
 //
-// Arrays hold the arithmetic type, or units (see matrix.h) of the same size.
+// A tile is kJointTile cells, a panel a few vectors of classes, a slab kJointSlab classes, and a chunk
+// several tiles. Arrays hold the arithmetic type, or packed units (see matrix.h) of the same size.
 #pragma once
 
 #include "core/joint_bound.h"
@@ -8,7 +9,7 @@
 
 namespace rnnt::cpu {
 
-// Backward meets a row a slab at a time, so it cannot sum the other gradients for the peak of a confident row
+// Backward sees a row a slab at a time, so it cannot sum the other gradients for the peak of a confident row
 // (see kConfidentSum). Forward therefore saves such a row's `rest`, the sum without the peak's 1, in place of
 // the sum. No true sum lies between 0 and 1.
 template <class Real>
@@ -35,7 +36,7 @@ RNNT_INLINE int whole_panels(int count) {
   return static_cast<int>(ceil_div(count, kJointColumns)) * kJointColumns;
 }
 
-// Between rows of `count` numbers. The extra line keeps a column out of a single cache set.
+// The stride between rows of `count` numbers. The extra cache line keeps a column out of a single cache set.
 RNNT_INLINE int64_t joint_pitch(int count) { return whole_panels(count) + kLaneSlack; }
 
 struct JointCell {
@@ -67,7 +68,7 @@ struct JointStatistics : WeightStatistics {
   double* weight_sums;  // D of them, for the mean
 };
 
-// One thread's.
+// One thread's scratch.
 struct JointScratch {
   void* two_rows;  // of D numbers, on their way into units
   void* tile;      // of rows: forward's hidden units, or backward's logits

@@ -1,4 +1,4 @@
-// Lays the joiner's output layer out as the products read it, whole or as one utterance's bound.
+// Packs the joiner's output layer for the matrix products: all classes, or the few of one utterance's bound.
 #include "core/joint_bound.h"
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/log_sums.h"
@@ -32,8 +32,8 @@ struct ClassRow {
   }
 };
 
-// Packs row_of(column) for the columns [first, end), which are whole vectors. Each step turns a square of
-// units, so that every store is a whole vector.
+// Packs row_of(column) for the columns [first, end), which are whole vectors. Each step transposes a square
+// of units, so that every store is a whole vector.
 template <class Storage, class RowOf>
 void pack_columns(const Joint& problem, const JointPanels& panels, int first, int end, RowOf row_of) {
   using Real = RealOf<Storage>;
@@ -114,7 +114,7 @@ void gather_statistics(const Joint& problem, int first, JointStatistics& statist
   }
 }
 
-// NaN unless all are finite.
+// NaN unless every element is finite.
 template <class Storage>
 double largest_magnitude(const void* array, int64_t first, int64_t count) {
   Floats largest{};
@@ -139,7 +139,7 @@ double largest_hidden(const Joint& problem, int b) {
   return problem.largest_hidden(inputs);
 }
 
-// Writes the mean of the weights in `rest` as two rows, the second being what the first could not hold, and
+// Writes the mean of the weights in `rest` as two rows, the second being the rounding error of the first, and
 // returns the mean class's bias.
 template <class Storage>
 float make_mean(const Joint& problem, const JointStatistics& rest, double largest_hidden, Storage* high,

@@ -16,35 +16,35 @@ using RowKernel = void(const Problem& problem, int64_t begin_cell, int64_t end_c
 template <class Problem>
 using SweepKernel = void(const Problem& problem, const SweepTask& task);
 
-// kJointColumns classes of a slab, counted from its first.
+// Packs kJointColumns classes of a slab, counted from its first.
 using JointPack = void(const Joint& problem, const JointSlab& slab, int first_column);
-// Of kJointColumns classes.
+// Gathers the statistics of kJointColumns classes.
 using JointStatisticsKernel = void(const Joint& problem, int first_class, JointStatistics& statistics);
 // Fills the panels of utterance b's bound. False, with nothing filled, unless its logits are safe.
 using JointPackBound = bool(const Joint& problem, int b, const JointStatistics& statistics,
                             const int32_t* classes, const JointLayer& bound, const JointScratch& scratch);
-// At most a tile of cells.
+// Scores at most a tile of cells.
 using JointScores = void(const Joint& problem, const JointLayer& layer, const JointScratch& scratch,
                          const JointCell* cells, int count);
 using JointDifferentiate = void(const Joint& problem, const JointSlab& slab, const JointScratch& scratch,
                                 const JointTile& tile);
 using JointSumWeights = void(const Joint& problem, const JointSlab& slab, const JointChunk& chunk,
                              const JointBlock& block);
-// Of kJointColumns units.
+// Sums the gradients of kJointColumns hidden units.
 using JointSumInputs = void(const Joint& problem, const JointChunk& chunk, int first_unit);
 
-// Lanes [begin, end); `choices`, if not null, gets a ViterbiChoice for each.
+// Advances the lanes [begin, end) by a frame; `choices`, if not null, gets a ViterbiChoice for each.
 using ViterbiKernel = void(const ViterbiFrame& frame, int begin, int end, uint8_t* choices);
 
 // `to` has space for classes + kLaneSlack. False if the row holds NaN or +inf.
 using RowLogProbabilities = bool(const void* row, int dtype, int classes, bool from_logits, double* to);
 
-// The rows of lanes that a sweep uses.
+// How many buffers, each with an entry for every lane, a sweep uses.
 constexpr int kTransducerBuffers = 4;
 constexpr int kCtcBuffers = 6;
 RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 + problem.duration_count); }
 
-// Those of joint_*.cpp, which alone gain from bfloat16 instructions.
+// The kernels of joint_*.cpp, which alone gain from bfloat16 instructions.
 #define RNNT_FOR_EACH_JOINT_KERNEL(KERNEL)        \
   KERNEL(JointPack, joint_pack)                   \
   KERNEL(JointStatisticsKernel, joint_statistics) \

@@ -1,5 +1,5 @@
-// The running sums of a lattice. They reach thousands while their differences matter to 1e-7, so
-// they are doubles; only the bounded correction log1p(exp(-|a - b|)) is computed as Real.
+// Log-sum-exp for alpha and beta. They reach thousands while their differences matter to 1e-7, so they are
+// doubles; only the bounded correction log1p(exp(-|a - b|)) is computed as Real.
 #pragma once
 
 #include "cpu/kernels/simd_math.h"
@@ -64,7 +64,7 @@ struct LogSums {
     for (int p = 0; p < kParts; ++p) store_as(to + p * kHalf, part[p]);
   }
 
-  // No more than `count` lanes.
+  // Stores no more than `count` lanes.
   RNNT_INLINE void store_first(double* to, int count) const {
     for (int p = 0; p < kParts && p * kHalf < count; ++p)
       store_some(to + p * kHalf, part[p], count - p * kHalf);
@@ -92,12 +92,12 @@ template <class Real>
 RNNT_INLINE LogSums<Real> log_add(const LogSums<Real>& a, const LogSums<Real>& b) {
   const auto high = LogSums<Real>::of([&](int p) { return max(a.part[p], b.part[p]); });
   const auto gap = LogSums<Real>::of([&](int p) { return min(a.part[p], b.part[p]) - high.part[p]; });
-  // The gap between two -inf is NaN, which this max replaces. The bound's exp is 0.
+  // The gap between two -inf is NaN, which this max replaces by kFarApart, whose exp is 0.
   constexpr Real kFarApart = -1000;
   return high + LogSums<Real>::widen(log1p(exp(max(gap.narrow(), splat(kFarApart)))));
 }
 
-// In doubles, whatever the vector's type.
+// Adds in double, whatever the vector's type.
 template <class V>
 RNNT_INLINE double exact_sum_of_lanes(V values) {
   using Sums = LogSums<ElementOf<V>>;
@@ -118,7 +118,7 @@ RNNT_INLINE void copy_sums(const double* from, int count, double* to) {
   store_some(to + i, load(from + i), count - i);
 }
 
-// log of the sum of exp(a[i] + b[i]): the total over all paths, where two sweeps meet.
+// The log-sum-exp of a[i] + b[i]. With alpha and beta of one step, that is the log-total over all paths.
 inline double log_dot(const double* a, const double* b, int count) {
   double peak = -kInfinity;
   for (int i = 0; i < count; ++i) peak = rnnt::max(peak, a[i] + b[i]);

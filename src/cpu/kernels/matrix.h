@@ -23,7 +23,8 @@ RNNT_INLINE int vectors_for(int columns) {
   return min(kPanelVectors, static_cast<int>(ceil_div(columns, kLanes<Real>)));
 }
 
-// A unit is what one lane multiplies in one instruction: here a single number.
+// A unit is what one lane multiplies in one instruction: here a single number, and in Pairs two. `along`
+// packs neighbours of one row into a unit, and `across` the same column of neighbouring rows.
 template <class Number>
 struct Singles {
   using Real = Number;
@@ -46,7 +47,7 @@ struct Singles {
 };
 
 #if defined(__AVX512BF16__)
-// Two bfloat16 that are neighbours in the sum.
+// Two bfloat16 that are consecutive terms of a dot product.
 struct Pairs {
   using Real = float;
   using Unit = uint32_t;
@@ -97,8 +98,8 @@ struct Product {
     if constexpr (Vectors > 1) {
       if (vectors < Vectors) return run<Vectors - 1>(rows, steps, vectors);
     }
-    // A block of b stays in the first cache while all rows pass over it. Meanwhile each pass requests its
-    // share of what follows, but only into the second cache: the first has no space for two blocks.
+    // A block of b stays in L1 while all rows pass over it. Meanwhile each pass prefetches its share of the
+    // next block, but only into L2: L1 cannot hold two blocks.
     constexpr int kBlockSteps = 96;
     constexpr int64_t kStepBytes = kPanel<Real> * sizeof(Unit);
     for (int first = 0; first < steps; first += kBlockSteps) {

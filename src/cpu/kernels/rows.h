@@ -7,7 +7,7 @@
 
 namespace rnnt::cpu::RNNT_ISA {
 
-// How far ahead of the arithmetic rows are requested from memory.
+// How far ahead rows are prefetched.
 constexpr int kPrefetchBytes = 8192;
 
 // As __builtin_prefetch numbers them.
@@ -21,7 +21,7 @@ RNNT_INLINE void prefetch(const void* near, int64_t bytes_ahead) {
                      static_cast<int>(Into));
 }
 
-// The distance to the row that is worth requesting now.
+// The distance to the row that is worth prefetching now.
 template <class Storage>
 RNNT_INLINE int64_t bytes_ahead(int classes, int64_t stride) {
   constexpr int64_t kBytes = sizeof(Storage);
@@ -44,7 +44,7 @@ class RowNormaliser {
     ahead_ = bytes_ahead<Storage>(classes, stride);
   }
 
-  // Up to kWidth rows.
+  // Normalises up to kWidth rows.
   RNNT_INLINE void operator()(const Storage* rows, int count, Normaliser<Real>* to) const {
     switch (body_ / kWidth) {
       case 0: return short_rows<0>(rows, count, to);
@@ -63,7 +63,7 @@ class RowNormaliser {
         default: break;
       }
     }
-    // A group must have been requested whole before its first step.
+    // Rows are taken as a group only if the prefetches reach past the whole group.
     if (classes_ * kBytes * kWidth <= kPrefetchBytes) return short_rows<-1>(rows, count, to);
     for (int r = 0; r < count; ++r) to[r] = one(rows + r * stride_);
   }
@@ -149,8 +149,8 @@ RNNT_INLINE Vec<Real> log_sums_of(const Normaliser<Real>* normalisers, int count
   return log(load(sums));
 }
 
-// to[i] = weight * exp(row[i] - peak). May write up to a vector past `count`. Meanwhile it requests
-// the same part of the row `ahead` bytes on.
+// to[i] = weight * exp(row[i] - peak). May write up to a vector past `count`. Meanwhile it prefetches the
+// same part of the row `ahead` bytes on.
 template <class Storage, class Real>
 RNNT_INLINE void weighted_exp(const Storage* row, int count, Real peak, Real weight, Real* to,
                               int64_t ahead) {

@@ -180,7 +180,7 @@ RNNT_INLINE V reduce_each(const V* vectors, Combine combine) {
   }
 }
 
-// Turns a square of lanes about its diagonal. Each pass deals the lanes of neighbouring vectors apart.
+// Transposes a square of lanes. Each pass de-interleaves neighbouring vectors.
 template <class V, int Count>
 RNNT_INLINE void transpose(V (&square)[Count]) {
   static_assert(Count == kLanesOf<V>);
@@ -198,7 +198,7 @@ RNNT_INLINE void transpose(V (&square)[Count]) {
   }
 }
 
-// Stores past the cache, which saves reading the line first. `to` is aligned to the vector.
+// A non-temporal store, which saves reading the line first. `to` is aligned to the vector.
 template <class V>
 RNNT_INLINE void stream_as(void* to, V vector) {
 #if defined(__x86_64__)

@@ -1,8 +1,8 @@
-// The memory of one sweep over a lattice.
+// The memory of one sweep: the forward (alpha) or the backward (beta) recursion of forward-backward.
 //
-// Two sweeps, possibly on two threads, start at opposite ends and meet in the middle. Each stacks
-// its rows on the way there, then pops the other's on the way out. So alpha and beta together need
-// one sum a cell, and a cost alone needs only the way in.
+// The two sweeps, possibly on two threads, start at opposite ends. In its first half, up to the midpoint,
+// each pushes its rows on a stack. In its second half it pops the other's rows, and has alpha and beta for
+// the posteriors. So the two together store one sum a cell, and a cost alone needs only the first halves.
 #pragma once
 
 #include "core/platform.h"
@@ -21,6 +21,7 @@ struct RowStack {
   RNNT_INLINE double* pop(int64_t count) { return upward ? top -= count : (top += count) - count; }
 };
 
+// What a sweep's first half leaves for both second halves.
 struct alignas(64) Midpoint {
   RowStack stack;
   bool finite;

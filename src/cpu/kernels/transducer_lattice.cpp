@@ -1,4 +1,4 @@
-// The transducer lattice: arc scores to costs and posteriors, a step at a time (see core/lattice.h).
+// RNN-T's forward-backward, a step at a time: arc scores in, costs and posteriors out (see core/lattice.h).
 #include "core/lattice.h"
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/log_sums.h"
@@ -7,7 +7,7 @@
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
 
-// The sums of one step.
+// Alpha or beta of one step.
 struct Row {
   double* sums;
   Lanes lanes;
@@ -24,7 +24,7 @@ class Sweep {
         blank_(task.lanes<Real>(2)),
         label_(task.lanes<Real>(3)) {}
 
-  // Runs from one end to the middle, and keeps every row on the way if posteriors are wanted.
+  // Runs from one end to the midpoint, and keeps every row on the way if posteriors are wanted.
   void first_half() {
     if (lattice_.frames == 0) return;
     const int first = task_.forward ? 0 : lattice_.steps();
@@ -42,7 +42,7 @@ class Sweep {
     task_.own_midpoint() = {stack, sum_of_lanes(defects_)[0] == -kInfinity};
   }
 
-  // Runs on from the middle. Each new row and the other sweep's kept row give a step's posteriors.
+  // Runs on from the midpoint. Each new row and the other sweep's kept row give a step's posteriors.
   void second_half() {
     if (lattice_.frames == 0) {
       if (task_.forward) conclude(lattice_.log_total_without_frames());
@@ -162,7 +162,7 @@ class Sweep {
     Sums by_label;
   };
 
-  // From lanes [i, i + kWidth) of the gathered step to the end.
+  // The sums of the paths from lanes [i, i + kWidth) of the gathered step to the end, by their first arc.
   RNNT_INLINE Onward onward(int step, const Row& next_beta, int i) const {
     const int to = gathered_.first - next_beta.lanes.first + i;
     return {Sums::load_within(next_beta.sums, to, next_beta.lanes.count) + Sums::widen(load(blank_ + i)),
@@ -180,8 +180,8 @@ class Sweep {
     return beta;
   }
 
-  // Replaces the step's scores by posteriors. Every path takes one of its arcs, so dividing by
-  // their sum removes the rounding that alpha and beta have gathered on the way.
+  // Replaces the step's scores by posteriors. Every path takes one of its arcs, so dividing by their sum
+  // removes the rounding that alpha and beta have accumulated.
   RNNT_INLINE void write_posteriors(int step, const Row& alpha, const Row& next_beta, double log_total) {
     Real* blank = blank_;
     Real* label = label_;

@@ -68,8 +68,8 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
   const int labelled = utterance.labels - run.u;
   const Real* duration_scores = problem.duration_scores_of<Real>(run.cell);
   const int64_t duration_pitch = Batch::even(problem.duration_count);
-  // Kept cells form a band that drifts slowly, so those of the next frame lie at about the same
-  // rows. Long rows leave time enough to request only the next.
+  // Kept cells form a band that drifts slowly, so those of the next frame lie at about the same rows. A long
+  // row takes long enough that prefetching the next row suffices.
   const bool rows_are_long = batch.classes * sizeof(Storage) >= 1024;
   const int64_t next_frame = batch.packed ? batch.pitch(utterance) * stride : problem.logit_strides.frame;
   const int64_t ahead = (rows_are_long ? stride : next_frame) * int64_t{sizeof(Storage)};

@@ -13,7 +13,7 @@ RNNT_INLINE Doubles look_up(const double* table, const int32_t* indices,
   return Doubles{table[indices[I]]...};
 }
 
-// Downward, so that each lane reads the label below before that changes.
+// Goes from the top lane down, so that each lane reads the label below before that is overwritten.
 template <class LookUp>
 RNNT_INLINE void advance(const ViterbiFrame frame, int begin, int end, uint8_t* choices,
                          LookUp label_scores) {

@@ -1,4 +1,4 @@
-// One frame of the search for the best CTC path. Lane i holds label i and the blank before it.
+// One frame of the Viterbi search for the best CTC path. Lane i holds label i and the blank before it.
 #pragma once
 
 #include "core/platform.h"
@@ -15,7 +15,7 @@ struct ViterbiFrame {
   int blank;
 };
 
-// How the best path entered a lane's states. On a tie it comes from the nearest state.
+// Back-pointers: how the best path entered a lane's states. On a tie it comes from the nearest state.
 enum ViterbiChoice : uint8_t { kBlankFromLabel = 1, kLabelFromBlank = 2, kLabelFromLabel = 4 };
 
 // Lanes are advanced in whole blocks.

@@ -1,4 +1,4 @@
-// Checks a batch's integers where they lie. A bad utterance gets no frames, so no stage reads it.
+// Checks a batch's lengths and labels on the device. A bad utterance gets no frames, so no stage reads it.
 #pragma once
 
 #include "core/batch.h"

@@ -7,7 +7,7 @@
 
 #define RNNT_DEVICE __device__ __forceinline__
 
-// Without a least number of blocks, ptxas may spill registers to raise occupancy.
+// Without a minimum of resident blocks, ptxas may spill registers to raise occupancy.
 #define RNNT_KERNEL(threads, blocks) __global__ void __launch_bounds__(threads, blocks)
 
 // Sized by each launch.
@@ -87,10 +87,11 @@ RNNT_DEVICE T sum_of_warp(T value) {
   return reduce_lanes(value, kWarp, [](T a, T b) { return a + b; });
 }
 
-// For kernels that call what follows, with a block to each job. Every thread must make each such call.
+// The grid of a kernel that uses the block-wide functions below, with a block to each job. Every thread of
+// the block must make each such call.
 inline Grid whole_blocks(int64_t jobs) { return {jobs, kBlock, kBlock * sizeof(int64_t)}; }
 
-// In a fixed order. Every thread gets the result.
+// Reduces over the block in a fixed order. Every thread gets the result.
 template <class T, class Combine>
 RNNT_DEVICE T reduce_block(T value, Combine combine) {
   value = reduce_lanes(value, kWarp, combine);

@@ -15,7 +15,7 @@ struct Place {
   int outcome;
   bool is_padding;
 
-  // What the row's gradient holds if it has none of its own.
+  // What fills the gradient of a row that has no posteriors: 0 or NaN.
   template <class Real>
   RNNT_DEVICE Real fill_value() const {
     const bool is_nan =

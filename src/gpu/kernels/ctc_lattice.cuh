@@ -1,7 +1,7 @@
-// The CTC lattice: slots of scores to costs and slots of posteriors.
+// CTC's forward-backward: slots of scores in, costs and slots of posteriors out.
 //
-// A lane holds a blank and the label that the sweep meets after it, so the sweep from the end is
-// the sweep from the start in a mirror. alpha includes its frame's score and beta does not.
+// A lane holds a blank and the label that the sweep meets after it, so beta's recursion is alpha's on the
+// reversed frames and labels. alpha includes its frame's score and beta does not.
 #pragma once
 
 #include "core/ctc.h"
@@ -107,7 +107,7 @@ RNNT_DEVICE double sweep_strip(const Ctc& problem, int b, bool forward, double* 
   return finite ? log_total : kNaN;
 }
 
-// With one direction, only costs are found.
+// With `directions` = 1, only the costs are computed.
 template <class Real>
 RNNT_KERNEL(kMostSweepThreads, 1)
 sweep_ctc(Ctc problem, CtcScratch scratch, int directions) {
@@ -127,7 +127,8 @@ sweep_ctc(Ctc problem, CtcScratch scratch, int directions) {
   });
 }
 
-// A warp to a frame. Every path is in one state on it, so dividing by the sum removes gathered rounding.
+// A warp to a frame. Every path is in one state on that frame, so dividing by the sum removes accumulated
+// rounding errors.
 template <class Real>
 RNNT_KERNEL(kBlock, kResidentBlocks<Real>)
 ctc_posteriors(Ctc problem, CtcScratch scratch) {

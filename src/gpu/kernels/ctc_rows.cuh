@@ -7,7 +7,7 @@
 
 namespace rnnt::gpu {
 
-// The lattice looks for defects only in the blank's slot, so any NaN or +inf is copied there.
+// The lattice checks only the blank's slot for NaN and +inf, so one in any slot makes the blank's NaN.
 template <class Storage>
 RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
 ctc_scores(Ctc problem, RowTeams team) {

@@ -1,5 +1,5 @@
-// The duration lattice, an anti-diagonal at a time (see core/duration_lattice.h). An arc can come
-// from many diagonals back, so the sums are read from memory rather than kept in registers.
+// Forward-backward for TDT and multi-blank, an anti-diagonal at a time (see core/duration_lattice.h). An arc
+// can come from many diagonals back, so the sums are read from memory rather than kept in registers.
 #pragma once
 
 #include "core/duration_lattice.h"
@@ -22,7 +22,7 @@ struct DeviceDurations : DurationLattice<Real> {
            this->problem.sigma;
   }
 
-  // Of the paths from (t, u) to the end that begin with this arc.
+  // The log-sum of the paths from (t, u) to the end that begin with this arc.
   RNNT_DEVICE double onward(const DurationArc& arc, int t, int u) const {
     double landing = this->ends_path(arc, t) && u == this->labels ? 0 : -kInfinity;
     if (t + arc.frames < this->frames && u + arc.labels <= this->labels) {
@@ -38,7 +38,8 @@ struct DeviceDurations : DurationLattice<Real> {
   }
 };
 
-// With one direction, only costs are found. `problem` is indexed, so it must stay in constant memory.
+// With `directions` = 1, only the costs are computed. `problem.durations` is indexed at run time, so
+// __grid_constant__ keeps it from being copied to local memory.
 template <class Real>
 RNNT_KERNEL(kMostSweepThreads, 1)
 sweep_durations(const __grid_constant__ Transducer problem, PathSums sums, int directions) {

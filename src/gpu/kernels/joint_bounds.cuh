@@ -69,7 +69,7 @@ class BoundBuilder {
         b_(b),
         first_column_(int64_t{b} * bounds.layer.columns),
         classes_(bounds.class_of_column + first_column_),
-        // It is const only for the layer's readers.
+        // The layer's weights are const for every kernel but this one.
         weights_(static_cast<Storage*>(const_cast<void*>(bounds.layer.weights)) +
                  first_column_ * operands.width) {}
 
@@ -126,7 +126,7 @@ class BoundBuilder {
             sum_of_block(own.positive_biases)};
   }
 
-  // Of `rows` rows from `first_row`. NaN unless all are finite.
+  // The largest magnitude in `rows` rows from `first_row`. NaN unless every element is finite.
   RNNT_DEVICE double largest_magnitude(const void* array, int64_t first_row, int rows) const {
     const Storage* from = static_cast<const Storage*>(array) + first_row * operands_.width;
     float largest = 0;
@@ -153,7 +153,7 @@ class BoundBuilder {
     return problem_.largest_hidden(of_encoder + of_predictor);
   }
 
-  // The second column holds what the first could not. Returns the sum of what neither could.
+  // The second column holds the rounding error of the first. Returns the sum of the errors that remain.
   RNNT_DEVICE double write_mean_weights(int columns, const WeightStatistics& rest) const {
     const int width = operands_.width;
     double residual = 0;
@@ -177,7 +177,8 @@ class BoundBuilder {
     return sum_of_block(residual);
   }
 
-  // A warp to a column. The mean is no term of the token bias: joint_scores adds it, from its two columns.
+  // A warp to a column. token_bias masks the mean's two columns: joint_scores adds them up, and then adds
+  // that logit to the softmax.
   RNNT_DEVICE void write_classes(int columns, float mean_bias) const {
     constexpr auto kMasked = static_cast<float>(-kInfinity);
     const int width = operands_.width;

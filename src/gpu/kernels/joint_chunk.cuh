@@ -36,14 +36,14 @@ struct JointLayer {
 
 struct JointChunk {
   const int64_t* list;    // of cells; null for all, in order
-  const int64_t* listed;  // how many; the host may have assumed more
-  int64_t first;          // of the list
+  const int64_t* listed;  // the length of the list; the host may have assumed more
+  int64_t first;          // the chunk's first index in the list
   int rows;
 
   void* hidden;  // (rows, width); zeros in a row without a cell
   void* logits;  // (rows, columns), of the arithmetic type, without the bias
 
-  // Past the last cell if the row has none.
+  // The row's cell, or batch.cells if it has none.
   RNNT_DEVICE int64_t cell(const Batch& batch, int64_t row) const {
     if (row >= rows) return batch.cells;
     if (list == nullptr) return first + row;

@@ -9,8 +9,9 @@ namespace rnnt::gpu {
 struct LogitGradients {
   void* gradients;  // (rows, columns); zeros in a row without a cell
   void* ones;       // (rows, kJointPadding): a product with these sums the gradients for the bias
-  // Null but in float16, whose range is too narrow for the caller's scales: a small one would flush the
-  // gradients and a large one overflow. So they are multiplied by this power of two, and their sums divided.
+  // Loss scaling; null except in float16, whose range is too narrow for the caller's scales: a small one
+  // would flush the gradients, and a large one overflow. So the gradients are multiplied by this power of
+  // two, and their sums divided by it.
   float* loss_scale;
 
   RNNT_DEVICE float factor() const { return loss_scale != nullptr ? *loss_scale : 1; }

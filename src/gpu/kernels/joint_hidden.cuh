@@ -5,7 +5,8 @@
 
 namespace rnnt::gpu {
 
-// Of a row. They fill a cache line, and each has several vectors to repay finding its cell.
+// The threads that share a row. Together they fill a cache line, and each takes several vectors, to repay
+// finding its cell.
 constexpr int kHiddenThreads = 8;
 
 inline Grid hidden_grid(int rows) { return {ceil_div(int64_t{rows} * kHiddenThreads, kBlock), kBlock}; }
@@ -119,7 +120,8 @@ class HiddenRow {
   Real keep_scale_;
 };
 
-// `keep_scale` is the problem's. Given a double, the compiler would convert it again for every vector.
+// `keep_scale` is problem.keep_scale, already converted: the compiler would convert a double again for every
+// vector.
 template <class Storage>
 RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
 joint_hidden(Joint problem, JointOperands operands, RealOf<Storage> keep_scale, JointChunk chunk) {
@@ -137,8 +139,8 @@ joint_hidden(Joint problem, JointOperands operands, RealOf<Storage> keep_scale, 
   });
 }
 
-// Takes `gradients`, (rows, width) of the arithmetic type, from the hidden layer's output to its input.
-// In float64, GELU needs more registers than two resident blocks would leave it.
+// Backpropagates `gradients`, (rows, width) of the arithmetic type, from the hidden layer's output to its
+// input. In float64, GELU needs more registers than two resident blocks would leave it.
 template <class Storage>
 RNNT_KERNEL(kBlock, sizeof(Storage) == sizeof(double) ? 1 : kResidentBlocks<Storage>)
 joint_input_gradients(Joint problem, JointOperands operands, RealOf<Storage> keep_scale, JointChunk chunk,

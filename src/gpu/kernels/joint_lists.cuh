@@ -1,4 +1,5 @@
-// Lists some of a batch's cells, in order: each frame counts its own, and then lists them from its start.
+// Stream compaction of a batch's cells, in order: each frame counts its chosen cells, a prefix sum gives its
+// start, and it lists them from there.
 #pragma once
 
 #include "gpu/kernels/joint_chunk.cuh"

@@ -17,7 +17,7 @@ RNNT_DEVICE void for_each_own_cell(const Batch& batch, int64_t b, Visit visit) {
   }
 }
 
-// A thread to each cell that is not padding, which so stays as the caller had it.
+// A thread to each cell that is not padding. The saved state of padding stays as the caller had it.
 template <class Visit>
 RNNT_DEVICE void for_each_cell(const Batch& batch, Visit visit) {
   for_each_job(ceil_div(batch.cells, kBlock), [&](int64_t job) {
@@ -34,7 +34,7 @@ static RNNT_KERNEL(kBlock, 3) drop_bound_only_cells(Joint problem) {
   for_each_cell(problem.batch, [&](int64_t cell) { drop_if_bound_only(problem, cell); });
 }
 
-// Before the first sweep.
+// Chooses the cells that get full rows before the first sweep.
 struct HasNoBound {
   const int32_t* is_bounded;  // null if no utterance is
 
@@ -43,7 +43,7 @@ struct HasNoBound {
   }
 };
 
-// After each sweep, and choose_thresholds.
+// Chooses the cells that get full rows after a sweep and choose_thresholds.
 struct IsWanted {
   const double* thresholds;
 

@@ -1,4 +1,4 @@
-// Sums the gradients of the fused joiner's kept cells into gradients, in a fixed order.
+// Sums over the fused joiner's kept cells, in a fixed order, into its four gradients.
 #pragma once
 
 #include "gpu/kernels/joint_gradients.cuh"
@@ -87,8 +87,8 @@ sum_input_gradients(Batch batch, JointChunk chunk, const Real* gradients, CellLi
   });
 }
 
-// Writes or adds the sums, with NaN wherever a NaN utterance has a part. A warp to a row: those of
-// the encoder, of the predictor, then of the weights with their bias.
+// Writes or adds the sums, with NaN in whatever depends on an utterance that is bad or not finite. A warp to
+// a row: those of the encoder, of the predictor, then of the weights with their bias.
 template <class Storage>
 RNNT_KERNEL(kBlock, 3)
 write_gradients(Joint problem, JointSums sums, LogitGradients gradients) {

@@ -38,7 +38,7 @@ struct RowTeams {
   }
 };
 
-// A normaliser in the making: the sum is rescaled whenever the peak rises.
+// Online softmax: the sum is rescaled whenever the peak rises.
 template <class Real>
 struct RunningSum {
   static constexpr Real kMasked = -kInfinity;
@@ -59,14 +59,14 @@ struct RunningSum {
   }
 };
 
-// Finite for a row of -inf, which so keeps scores of -inf.
+// Finite for a row of -inf, so that the row keeps scores of -inf.
 template <class Real>
 RNNT_DEVICE Real log_sum_of(Normaliser<Real> normaliser) {
   return normaliser.sum == 0 ? 0 : log(normaliser.sum);
 }
 
-// One read of the row. The whole block must call; a team with no row passes 0 classes. With a bias,
-// which is added to the row, both must be whole, aligned vectors of the arithmetic type.
+// Reads the row once. The whole block must call; a team with no row passes 0 classes. With a bias, which is
+// added to the row, both must be whole, aligned vectors of the arithmetic type.
 template <bool HasBias = false, class Storage, class Real = RealOf<Storage>>
 RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowTeams team,
                                            const Storage* bias = nullptr) {
@@ -159,8 +159,8 @@ RNNT_DEVICE void write_constant_row(const Loss& loss, Storage* to, RealOf<Storag
                    [=](auto /*logit*/, int /*v*/) { return value; });
 }
 
-// The gradient of a row's classes: `total` times the softmax, or 0 for log-probabilities, less what is taken
-// from each; clamped, then scaled.
+// The gradient of a row's classes: `total` times the softmax, or 0 for log-probabilities, less the posterior
+// of each class's arcs; clamped, then scaled.
 template <class Real>
 struct RowGradient {
   Real peak;
@@ -186,8 +186,8 @@ class RowBalance {
  public:
   using Real = RealOf<Storage>;
 
-  // Writes the row, with 0 for such a peak. taken(v) is for the tokens, and beyond(v) the gradient of any
-  // class after them.
+  // Writes the row, with 0 for such a peak. taken(v) is the posterior to subtract from token v, and beyond(v)
+  // the gradient of a class after the tokens.
   template <bool HasMoreClasses, class Taken, class Beyond>
   RNNT_DEVICE void write(const Loss& loss, Storage* to, const Storage* logits, int64_t cell, RowTeams team,
                          const RowGradient<Real>& row_gradient, Taken taken, Beyond beyond) {
@@ -209,7 +209,8 @@ class RowBalance {
 
   // Every thread of the block must call, whether or not it wrote a row.
   RNNT_DEVICE void finish(const Loss& loss, RowTeams team) const {
-    // Teams that share a warp must shuffle together. A larger team has one row, and so agrees.
+    // Teams that share a warp must shuffle together. A larger team has one row, so all its threads take the
+    // same branch.
     if (team.threads >= kWarp && !is_needed_) return;
     const Real gradient = 0 - team.reduce(others_, [](Real a, Real b) { return a + b; });
     if (peak_ == nullptr) return;

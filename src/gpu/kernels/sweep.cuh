@@ -1,5 +1,5 @@
-// What the sweeps of all lattices share. A block sweeps one utterance in one direction, a thread
-// to a lane with its sum in a register. More lanes than threads are taken in strips, one after
+// What the alpha and beta sweeps of all lattices share. A block sweeps one utterance in one direction, a
+// thread to a lane with its sum in a register. More lanes than threads are taken in strips, one after
 // another, each reading its edge from what the last one stored.
 #pragma once
 
@@ -10,7 +10,7 @@ namespace rnnt::gpu {
 
 constexpr int kMostSweepThreads = 512;
 
-// alpha and beta.
+// Forward-backward's variables, as logarithms.
 struct PathSums {
   double* alpha;
   double* beta;
@@ -19,11 +19,11 @@ struct PathSums {
 RNNT_DEVICE float log_one_plus(float x) { return log1pf(x); }
 RNNT_DEVICE double log_one_plus(double x) { return log1p(x); }
 
-// Sums are doubles; only the bounded correction is computed as Real.
+// Log-sum-exp. The sums are doubles; only the bounded correction is computed as Real.
 template <class Real>
 RNNT_DEVICE double log_add(double a, double b) {
   const double high = fmax(a, b);
-  // The gap between two -inf is NaN, which fmax replaces. The bound's exp is 0.
+  // The gap between two -inf is NaN, which fmax replaces by -1000, whose exp is 0.
   const Real gap = fmax(static_cast<Real>(fmin(a, b) - high), Real{-1000});
   return high + log_one_plus(fast_exp(gap));
 }

@@ -1,4 +1,4 @@
-// The transducer lattice: arc scores to costs and posteriors (see core/lattice.h).
+// RNN-T's forward-backward: arc scores in, costs and posteriors out (see core/lattice.h).
 #pragma once
 
 #include "core/lattice.h"
@@ -108,7 +108,7 @@ RNNT_DEVICE bool sweep_beta(const DeviceLattice<Real>& lattice, Neighbours& neig
   return has_defect;
 }
 
-// With one direction, only costs are found.
+// With `directions` = 1, only the costs are computed.
 template <class Real>
 RNNT_KERNEL(kMostSweepThreads, 1)
 sweep_transducer(Transducer problem, PathSums sums, int directions) {
@@ -125,8 +125,8 @@ sweep_transducer(Transducer problem, PathSums sums, int directions) {
   });
 }
 
-// A warp replaces the scores of one step by posteriors. Every path takes one of its arcs, so
-// dividing by their sum removes the rounding that alpha and beta have gathered on the way.
+// A warp replaces the scores of one step by posteriors. Every path takes one of its arcs, so dividing by
+// their sum removes the rounding that alpha and beta have accumulated.
 template <class Real>
 RNNT_DEVICE void write_posteriors(const DeviceLattice<Real>& lattice, int step) {
   const int lane = thread_index() % kWarp;

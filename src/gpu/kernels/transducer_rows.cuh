@@ -44,7 +44,7 @@ RNNT_DEVICE void score_durations(const Transducer& problem, int64_t cell, Normal
     problem.duration_scores_of<Real>(cell)[i] = logit_of(first + i) - normaliser.peak - log_sum;
 }
 
-// What a cell's arcs take from the gradient of each token, before the scale.
+// The posterior that a cell's arcs subtract from the gradient of each token, before the scale.
 template <class Real, bool HasDurations>
 struct CellArcs {
   CellGradient<Real> gradient;
@@ -79,7 +79,7 @@ transducer_scores(Transducer problem, RowTeams team) {
     Normaliser<RealOf<Storage>> normaliser{0, 1};
     if (problem.from_logits) normaliser = normalise_row(row, place.is_padding ? 0 : batch.tokens, team);
     if (place.is_padding || team.member() != 0) return;
-    // Read after the row, so that they come from the cache and nothing waits for them.
+    // The arcs' logits are read after the row, so that they come from the cache.
     score_arcs(problem, cell, place, normaliser, [&](int v) { return decode(row[v]); });
   });
 }
