@@ -1,15 +1,16 @@
-"""Keeps a release's snippets, and the names that its manual shows: freeze_manual.py RELEASE COMMIT.
+"""Keeps a release's snippets, its manual's names and those in its pickles: freeze_manual.py RELEASE COMMIT.
 
-Run it in a full clone, with that release, or a later one, on the path.
+Run it in a full clone, with that release of librnnt on the path.
 """
 
+import inspect
 import pkgutil
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-import librnnt.torch  # noqa: F401 (it registers torch.ops.librnnt)
+import librnnt.torch
 
 release, commit = sys.argv[1:]
 folder = Path(__file__).with_name(release)
@@ -51,3 +52,15 @@ for path in map(Path, git("ls-tree", "-r", "--name-only", commit, "README.md", "
         if blocks := re.findall(r"^ *```(?:python|c)\n.*?^ *```\n", text, re.M | re.S):
             (folder / "manual" / f"{path.stem}.txt").write_text("\n".join(blocks), "utf-8")
 (folder / "names.txt").write_text("".join(f"{name}\n" for name in sorted(names) if exists(name)))
+
+# A pickle names a class or a function by the module that defines it.
+shown = [pkgutil.resolve_name(name) for name in (folder / "names.txt").read_text().split()]
+modules = [librnnt, *filter(inspect.ismodule, shown)]
+never_pickled = "CtcStream", "TextStream", "Predictor"  # Streams refuse, and a protocol has no instances.
+public = [
+    getattr(x, name) for x in modules for name in getattr(x, "__all__", ()) if name not in never_pickled
+]
+defined = {
+    f"{x.__module__}:{x.__qualname__}\n" for x in public if inspect.isclass(x) or inspect.isfunction(x)
+}
+(folder / "pickled_names.txt").write_text("".join(sorted(defined)))

@@ -10,7 +10,11 @@ import torch
 import librnnt
 
 FOLDER = Path(__file__).resolve().with_name("torch")
-sys.path += [str(FOLDER.parents[2] / "python" / folder) for folder in ("", "stored")]
+# torch_calls is that of 1.1's checkout.
+sys.path += [
+    str(FOLDER.parents[2] / "python/stored"),
+    str(Path(librnnt.__file__).parents[3] / "tests/python"),
+]
 import stand_in_toolkits  # noqa: E402, F401
 import torch_calls  # noqa: E402
 

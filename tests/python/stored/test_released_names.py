@@ -1,7 +1,8 @@
-"""Every dotted name that the manual of a release shows still leads to something."""
+"""Every name that a release's manual shows, or that its pickles can hold, still leads to something."""
 
 import importlib
 import pkgutil
+import re
 
 import pytest
 from conftest import ROOT
@@ -13,7 +14,7 @@ PACKAGES = [
 
 
 def package_of(name):
-    return next((f"librnnt.{part}" for part in name.split(".") if part in ("torch", "jax")), "librnnt")
+    return next((f"librnnt.{part}" for part in re.split("[.:]", name) if part in ("torch", "jax")), "librnnt")
 
 
 def resolves(name):
@@ -26,9 +27,10 @@ def resolves(name):
 
 @pytest.mark.parametrize("package", PACKAGES)
 @pytest.mark.parametrize("release", ["1.0", "1.1"])
-def test_the_names_resolve(release, package):
+@pytest.mark.parametrize("file", ["names.txt", "pickled_names.txt"])
+def test_the_names_resolve(file, release, package):
     importlib.import_module(package)
-    shown = (ROOT / "tests" / "data" / release / "names.txt").read_text().split()
+    shown = (ROOT / "tests" / "data" / release / file).read_text().split()
     names = [name for name in shown if package_of(name) == package]
     assert names
     assert [name for name in names if not resolves(name)] == []
