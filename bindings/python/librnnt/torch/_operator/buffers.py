@@ -77,13 +77,19 @@ def is_readable(port: Port, tensor: Tensor) -> bool:
     )
 
 
-def _converted(port: Port, tensor: Tensor, label_lengths: Tensor | None) -> Tensor:
+def _converted(port: Port, tensor: Tensor, op: _op.Op, given: Inputs) -> Tensor:
     dtype_given = _dtype_name(tensor.dtype)
     if dtype_given == port.type:
         return tensor.contiguous()
+    # PyTorch's usual integers. NumPy, below, takes several times as long on a few of them.
+    if dtype_given == "int64" and port.type == "int32" and tensor.is_cpu:
+        narrow = tensor.int().contiguous()
+        if narrow.equal(tensor):
+            return narrow
     _tensors.check_kind(port, dtype_given)
     if port.is_float:
         return tensor if is_readable(port, tensor) else tensor.contiguous()
+    label_lengths = given[op.operator.places["label_lengths"]] if port.name == "labels" else None
     if tensor.is_cpu and (label_lengths is None or label_lengths.is_cpu):
         return torch.from_numpy(integers(port.name, tensor.numpy(), port.type, label_lengths))
     # Without a look at the values: one that does not fit stays invalid, where wrapping could make it valid.
@@ -103,14 +109,7 @@ def _ready(op: _op.Op, given: Inputs, *, check: bool) -> list[Tensor | None]:
     on_gpu = first.is_cuda
     if not on_gpu and not first.is_cpu:
         raise ValueError(f"{ports[0].name} is on {first.device}; librnnt runs on the CPU and on CUDA")
-    tensors = [
-        None
-        if x is None
-        else _converted(
-            port, x, given[op.operator.places["label_lengths"]] if port.name == "labels" else None
-        )
-        for port, x in zip(ports, given, strict=True)
-    ]
+    tensors = [None if x is None else _converted(ports[i], x, op, given) for i, x in enumerate(given)]
     if check and on_gpu:
         op.check_labels(_forms(tensors), _addresses(tensors))
     # Integers may come from either device; floats on another are refused by the library.
