@@ -45,7 +45,8 @@ class Sweep {
   static constexpr Real kClosed = -kInfinity;
 
   RNNT_INLINE double* alpha(int t) const { return task_.stacks_begin + int64_t{t} * lanes_; }
-  RNNT_INLINE double* beta(int t) const { return alpha(lattice_.frames + t); }
+  // After a gap, as vectors read past the last alpha while another thread writes the first beta.
+  RNNT_INLINE double* beta(int t) const { return alpha(lattice_.frames + t) + kLaneSlack; }
 
   // A plane is one score for every lane of a frame: the blank's, the label's, then each duration's.
   RNNT_INLINE Real* scores(int plane) const { return task_.lanes<Real>(1 + plane); }
