@@ -4,7 +4,7 @@
 
 #include "text/characters.h"
 
-namespace rnnt::align {
+namespace rnnt::text {
 namespace {
 
 constexpr std::string_view kWordJoiner = "\xe2\x81\xa0";        // U+2060
@@ -14,10 +14,10 @@ constexpr std::string_view kWideClosingBrace = "\xef\xbd\x9d";  // U+FF5D
 // Calls visit(character, its bytes).
 template <class Visit>
 void for_each_character(std::string_view text, const Visit& visit) {
-  text::CharacterReader reader;
+  CharacterReader reader;
   for (size_t begin = 0, at = 0; at < text.size(); ++at) {
     const int character = reader.read(text[at]);
-    if (character == text::CharacterReader::kIncomplete) continue;
+    if (character == CharacterReader::kIncomplete) continue;
     visit(character, text.substr(begin, at + 1 - begin));
     begin = at + 1;
   }
@@ -131,4 +131,4 @@ std::string praat_string(std::string_view text) {
   return quoted + '"';
 }
 
-}  // namespace rnnt::align
+}  // namespace rnnt::text

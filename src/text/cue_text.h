@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace rnnt::align {
+namespace rnnt::text {
 
 bool is_utf8(std::string_view text);
 
@@ -19,4 +19,4 @@ std::string ctm_field(std::string_view text);
 // With its quotation marks, of a text that is already tidy.
 std::string praat_string(std::string_view text);
 
-}  // namespace rnnt::align
+}  // namespace rnnt::text

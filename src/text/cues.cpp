@@ -6,7 +6,7 @@
 #include "text/cue_text.h"
 
 // Numbers are written from integers, since printf's decimal mark follows the locale.
-namespace rnnt::align {
+namespace rnnt::text {
 namespace {
 
 constexpr int64_t kThousand = 1000;
@@ -163,4 +163,4 @@ std::string to_textgrid(const std::vector<Tier>& tiers, double duration) {
   return file;
 }
 
-}  // namespace rnnt::align
+}  // namespace rnnt::text

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace rnnt::align {
+namespace rnnt::text {
 
 struct Cue {
   std::string_view text;  // valid UTF-8
@@ -26,4 +26,4 @@ std::string to_webvtt(const std::vector<Cue>& cues);
 std::string to_ctm(const std::vector<Cue>& cues, std::string_view recording, int channel);
 std::string to_textgrid(const std::vector<Tier>& tiers, double duration);
 
-}  // namespace rnnt::align
+}  // namespace rnnt::text

@@ -20,18 +20,18 @@ std::vector<std::string_view> read_utf8(const char* name, const char* bytes, con
                                         int64_t count) {
   std::vector<std::string_view> strings = read_strings(name, bytes, offsets, count, kLongestText);
   for (size_t i = 0; i < strings.size(); ++i) {
-    if (!align::is_utf8(strings[i])) fail(RNNT_INVALID_ARGUMENT, "string %zu of %s is not UTF-8", i, name);
+    if (!text::is_utf8(strings[i])) fail(RNNT_INVALID_ARGUMENT, "string %zu of %s is not UTF-8", i, name);
   }
   return strings;
 }
 
 // The cues from `first` up to `end`.
-std::vector<align::Cue> with_times(const std::vector<std::string_view>& texts, const double* times,
-                                   int64_t first, int64_t end) {
+std::vector<text::Cue> with_times(const std::vector<std::string_view>& texts, const double* times,
+                                  int64_t first, int64_t end) {
   require_array("times", times, end);
-  std::vector<align::Cue> cues;
+  std::vector<text::Cue> cues;
   for (int64_t i = first; i < end; ++i) {
-    const align::Cue cue{texts[i], times[2 * i], times[2 * i + 1], {}};
+    const text::Cue cue{texts[i], times[2 * i], times[2 * i + 1], {}};
     if (!(cue.start >= 0 && cue.end >= cue.start && cue.end <= kLatestSecond)) {
       fail(RNNT_INVALID_ARGUMENT,
            "cue %" PRId64 " lasts from %g to %g seconds; those must be in order, and in [0, %g]", i,
@@ -46,8 +46,8 @@ std::vector<align::Cue> with_times(const std::vector<std::string_view>& texts, c
   return cues;
 }
 
-std::vector<align::Cue> read_cues(const char* texts, const int64_t* offsets, const double* times,
-                                  int64_t cues) {
+std::vector<text::Cue> read_cues(const char* texts, const int64_t* offsets, const double* times,
+                                 int64_t cues) {
   require_range("cues", cues, 0, kMostCues);
   return with_times(read_utf8("texts", texts, offsets, cues), times, 0, cues);
 }
@@ -55,8 +55,8 @@ std::vector<align::Cue> read_cues(const char* texts, const int64_t* offsets, con
 std::string_view read_recording(const char* recording, int64_t bytes) {
   require_range("recording_bytes", bytes, 0, 1024);
   const std::string_view name = read_text("recording", recording, bytes);
-  if (!align::is_utf8(name)) fail(RNNT_INVALID_ARGUMENT, "recording is not UTF-8");
-  const std::string field = align::ctm_field(name);
+  if (!text::is_utf8(name)) fail(RNNT_INVALID_ARGUMENT, "recording is not UTF-8");
+  const std::string field = text::ctm_field(name);
   if (field.empty() || field.compare(0, 2, ";;") == 0) {
     fail(RNNT_INVALID_ARGUMENT, "recording is blank, or begins with \";;\" as CTM's comments do");
   }
@@ -77,13 +77,13 @@ void deliver(const std::string& content, char* file, int64_t capacity, int64_t* 
 RNNT_EXPORT rnnt_status rnnt_cues_to_srt(const char* texts, const int64_t* offsets, const double* times,
                                          int64_t cues, char* file, int64_t capacity, int64_t* file_bytes) {
   return guarded(
-      [&] { deliver(align::to_srt(read_cues(texts, offsets, times, cues)), file, capacity, file_bytes); });
+      [&] { deliver(text::to_srt(read_cues(texts, offsets, times, cues)), file, capacity, file_bytes); });
 }
 
 RNNT_EXPORT rnnt_status rnnt_cues_to_webvtt(const char* texts, const int64_t* offsets, const double* times,
                                             int64_t cues, char* file, int64_t capacity, int64_t* file_bytes) {
   return guarded(
-      [&] { deliver(align::to_webvtt(read_cues(texts, offsets, times, cues)), file, capacity, file_bytes); });
+      [&] { deliver(text::to_webvtt(read_cues(texts, offsets, times, cues)), file, capacity, file_bytes); });
 }
 
 RNNT_EXPORT rnnt_status rnnt_cues_to_ctm(const char* texts, const int64_t* offsets, const double* times,
@@ -91,14 +91,14 @@ RNNT_EXPORT rnnt_status rnnt_cues_to_ctm(const char* texts, const int64_t* offse
                                          int64_t recording_bytes, int32_t channel, char* file,
                                          int64_t capacity, int64_t* file_bytes) {
   return guarded([&] {
-    std::vector<align::Cue> words = read_cues(texts, offsets, times, cues);
+    std::vector<text::Cue> words = read_cues(texts, offsets, times, cues);
     require_array("confidences", confidences, 0);
     for (int64_t i = 0; confidences != nullptr && i < cues; ++i) {
       require_real_range("a confidence", confidences[i], 0, 1);
       words[i].confidence = confidences[i];
     }
     require_range("channel", channel, 0, INT32_MAX);
-    deliver(align::to_ctm(words, read_recording(recording, recording_bytes), channel), file, capacity,
+    deliver(text::to_ctm(words, read_recording(recording, recording_bytes), channel), file, capacity,
             file_bytes);
   });
 }
@@ -117,9 +117,9 @@ RNNT_EXPORT rnnt_status rnnt_cues_to_textgrid(const char* texts, const int64_t* 
     require_array("name_offsets", name_offsets, 1);
     const std::vector<std::string_view> tier_names = read_utf8("names", names, name_offsets, tiers);
     const std::vector<std::string_view> strings = read_utf8("texts", texts, offsets, tier_offsets[tiers]);
-    std::vector<align::Tier> grid(tiers);
+    std::vector<text::Tier> grid(tiers);
     for (int64_t i = 0; i < tiers; ++i)
       grid[i] = {tier_names[i], with_times(strings, times, tier_offsets[i], tier_offsets[i + 1])};
-    deliver(align::to_textgrid(grid, duration), file, capacity, file_bytes);
+    deliver(text::to_textgrid(grid, duration), file, capacity, file_bytes);
   });
 }

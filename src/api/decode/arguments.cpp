@@ -4,8 +4,6 @@
 #include <cmath>
 
 #include "core/carver.h"
-
-#include "core/carver.h"
 #include "core/storage.h"
 
 namespace rnnt::api {
@@ -70,7 +68,7 @@ std::shared_ptr<const decode::Scorer> read_scorer(const rnnt_scorer* given, int 
   return given->shared;
 }
 
-void check_outputs(const decode::Outputs& outputs, int64_t batch) {
+void check_outputs(const decode::tokens::Outputs& outputs, int64_t batch) {
   checked_product(batch * outputs.nbest, outputs.max_tokens * int64_t{sizeof(int32_t)});
   require_array("tokens", outputs.tokens, 0);
   require_array("frames", outputs.frames, 0);

@@ -7,7 +7,7 @@
 #include "decode/scoring/scorer.h"
 #include "decode/search/frames.h"
 #include "decode/search/limits.h"
-#include "decode/search/results.h"
+#include "decode/tokens/results.h"
 
 struct rnnt_scorer {
   std::shared_ptr<const rnnt::decode::Scorer> shared;
@@ -26,6 +26,6 @@ decode::SearchLimits read_search(const rnnt_search* given);
 std::shared_ptr<const decode::Scorer> read_scorer(const rnnt_scorer* given, int classes, int blank);
 
 // All but `counts`, which not every decoder has.
-void check_outputs(const decode::Outputs& outputs, int64_t batch);
+void check_outputs(const decode::tokens::Outputs& outputs, int64_t batch);
 
 }  // namespace rnnt::api

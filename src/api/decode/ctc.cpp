@@ -3,6 +3,7 @@
 #include "api/decode/ctc_arguments.h"
 #include "api/guard.h"
 #include "api/loss_arguments.h"
+#include "decode/tokens/batch.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
@@ -13,11 +14,11 @@ RNNT_EXPORT rnnt_status rnnt_ctc_greedy_search(const void* logits, const int32_t
                                                const rnnt_options* options) {
   return guarded([&] {
     const rnnt_shape extents = read_shape(shape);
-    const decode::ctc::BatchInput input = read_batch(logits, input_lengths, extents, read_options(options));
-    const decode::Outputs outputs{
+    const decode::BatchInput input = read_batch(logits, input_lengths, extents, read_options(options));
+    const decode::tokens::Outputs outputs{
         1, extents.max_frames, tokens, frames, lengths, scores, nullptr, nullptr, outcomes};
     check_outputs(outputs, input.size);
-    decode::ctc::greedy_search(input, outputs);
+    decode::tokens::greedy_search(input, outputs);
   });
 }
 
@@ -28,13 +29,13 @@ RNNT_EXPORT rnnt_status rnnt_ctc_beam_search(const void* logits, const int32_t* 
                                              const rnnt_shape* shape, const rnnt_options* options) {
   return guarded([&] {
     const rnnt_shape extents = read_shape(shape);
-    const decode::ctc::BatchInput input = read_batch(logits, input_lengths, extents, read_options(options));
+    const decode::BatchInput input = read_batch(logits, input_lengths, extents, read_options(options));
     const decode::SearchLimits limits = read_search(search);
-    const decode::Outputs outputs{limits.nbest, extents.max_frames, tokens, frames,  lengths,
-                                  scores,       score_parts,        counts, outcomes};
+    const decode::tokens::Outputs outputs{limits.nbest, extents.max_frames, tokens, frames,  lengths,
+                                          scores,       score_parts,        counts, outcomes};
     check_outputs(outputs, input.size);
     require_array("counts", counts, input.size);
-    decode::ctc::beam_search(input, limits, *read_scorer(scorer, input.format.classes, input.format.blank),
-                             outputs);
+    decode::tokens::beam_search(input, limits, *read_scorer(scorer, input.format.classes, input.format.blank),
+                                outputs);
   });
 }

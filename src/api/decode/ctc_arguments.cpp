@@ -4,7 +4,7 @@
 
 namespace rnnt::api {
 
-decode::ctc::RowFormat read_row_format(int64_t classes, const rnnt_options& options) {
+decode::RowFormat read_row_format(int64_t classes, const rnnt_options& options) {
   require_cpu(options);
   require_range("classes", classes, 1, kMaxExtent);
   require_range("blank", options.blank, 0, classes - 1);
@@ -12,11 +12,11 @@ decode::ctc::RowFormat read_row_format(int64_t classes, const rnnt_options& opti
   return {static_cast<int>(classes), options.blank, options.input_kind == RNNT_LOGITS, options.max_kernels};
 }
 
-decode::ctc::BatchInput read_batch(const void* logits, const int32_t* input_lengths, const rnnt_shape& shape,
-                                   const rnnt_options& options) {
-  const decode::ctc::BatchInput input{read_row_format(shape.classes, options),
-                                      read_frames("logits", logits, shape), input_lengths,
-                                      static_cast<int>(shape.batch), options.num_threads};
+decode::BatchInput read_batch(const void* logits, const int32_t* input_lengths, const rnnt_shape& shape,
+                              const rnnt_options& options) {
+  const decode::BatchInput input{read_row_format(shape.classes, options),
+                                 read_frames("logits", logits, shape), input_lengths,
+                                 static_cast<int>(shape.batch), options.num_threads};
   check_input_lengths(input_lengths, shape);
   return input;
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "api/arguments.h"
-#include "decode/ctc/batch.h"
+#include "decode/search/ctc_input.h"
 
 namespace rnnt::api {
 
-decode::ctc::RowFormat read_row_format(int64_t classes, const rnnt_options& options);
-decode::ctc::BatchInput read_batch(const void* logits, const int32_t* input_lengths, const rnnt_shape& shape,
-                                   const rnnt_options& options);
+decode::RowFormat read_row_format(int64_t classes, const rnnt_options& options);
+decode::BatchInput read_batch(const void* logits, const int32_t* input_lengths, const rnnt_shape& shape,
+                              const rnnt_options& options);
 
 }  // namespace rnnt::api

@@ -3,15 +3,15 @@
 #include "api/decode/ctc_arguments.h"
 #include "api/guard.h"
 #include "api/loss_arguments.h"
-#include "decode/ctc/prefix_search.h"
+#include "decode/tokens/prefix_search.h"
 #include "threads/float_mode.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
-using decode::ctc::PrefixSearch;
+using decode::tokens::PrefixSearch;
 
 struct rnnt_ctc_stream {
-  decode::ctc::RowFormat format;
+  decode::RowFormat format;
   decode::SearchLimits limits;
   std::shared_ptr<const decode::Scorer> scorer;
   std::unique_ptr<PrefixSearch> search;  // null after a failure partway through a change
@@ -98,13 +98,13 @@ RNNT_EXPORT rnnt_status rnnt_ctc_stream_read(const rnnt_ctc_stream* stream, int6
   return guarded([&] {
     const PrefixSearch& search = search_of(stream);
     require_range("max_tokens", max_tokens, 0, INT_MAX);
-    const decode::Outputs outputs{stream->limits.nbest, max_tokens, tokens,  frames, lengths, scores,
-                                  score_parts,          counts,     outcomes};
+    const decode::tokens::Outputs outputs{stream->limits.nbest, max_tokens, tokens,  frames, lengths, scores,
+                                          score_parts,          counts,     outcomes};
     check_outputs(outputs, 1);
     require_array("counts", counts, 1);
-    const decode::Decoded decoded = search.best();
+    const decode::tokens::Decoded decoded = search.best();
     int64_t longest = 0;
-    for (const decode::Transcript& transcript : decoded.transcripts) {
+    for (const decode::tokens::Transcript& transcript : decoded.transcripts) {
       longest = max(longest, static_cast<int64_t>(transcript.tokens.size()));
     }
     if (longest > max_tokens && (tokens != nullptr || frames != nullptr)) {

@@ -5,6 +5,7 @@
 #include "api/loss_arguments.h"
 #include "api/text/arguments.h"
 #include "decode/ctc/word_search.h"
+#include "decode/search/batch.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
@@ -31,10 +32,10 @@ RNNT_EXPORT rnnt_status rnnt_ctc_decode(const void* logits, const int32_t* input
       fail(RNNT_INVALID_ARGUMENT, "the scores have %" PRId64 " classes, but the vocabulary has %d tokens",
            extents.classes, own.vocabulary->size());
     }
-    const decode::ctc::BatchInput input =
+    const decode::BatchInput input =
         read_batch(logits, input_lengths, extents, with_blank_of(*own.vocabulary, options));
-    *transcripts =
-        new_transcripts(decode::ctc::word_search(input, read_search(search), own), *own.vocabulary);
+    *transcripts = new_transcripts(
+        decode::search_each<decode::ctc::WordSearch>(input, read_search(search), own), *own.vocabulary);
   });
 }
 
@@ -44,7 +45,7 @@ RNNT_EXPORT rnnt_status rnnt_ctc_text_stream_create(const rnnt_text_scorer* scor
     const std::shared_ptr<const decode::TextScorer> own = require_handle("scorer", scorer).shared;
     require_array("stream", stream, 1);
     const int classes = own->vocabulary->size();
-    const decode::ctc::RowFormat format = read_row_format(classes, with_blank_of(*own->vocabulary, options));
+    const decode::RowFormat format = read_row_format(classes, with_blank_of(*own->vocabulary, options));
     const decode::SearchLimits limits = read_search(search);
     const auto make_search = [=] { return std::make_unique<decode::ctc::WordSearch>(format, limits, *own); };
     *stream = new_stream(make_search, classes, own->vocabulary);

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "decode/ctc/frames.h"
+#include "decode/search/ctc_input.h"
 #include "decode/search/survivors.h"
 #include "decode/search/text_search.h"
 

@@ -5,7 +5,7 @@
 
 #include "decode/scoring/text_scorer.h"
 #include "decode/search/frames.h"
-#include "decode/search/history.h"
+#include "decode/search/sequence_tree.h"
 #include "threads/cancellation.h"
 
 namespace rnnt::decode {

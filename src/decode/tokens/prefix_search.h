@@ -10,12 +10,12 @@
 
 #include <vector>
 
-#include "decode/ctc/frames.h"
-#include "decode/ctc/paths.h"
-#include "decode/search/beam.h"
+#include "decode/search/ctc_input.h"
+#include "decode/tokens/beam.h"
+#include "decode/tokens/paths.h"
 #include "threads/cancellation.h"
 
-namespace rnnt::decode::ctc {
+namespace rnnt::decode::tokens {
 
 class PrefixSearch {
  public:
@@ -50,4 +50,4 @@ class PrefixSearch {
   std::vector<Choice> choices_;  // lasts one frame
 };
 
-}  // namespace rnnt::decode::ctc
+}  // namespace rnnt::decode::tokens

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "decode/search/history.h"
+#include "decode/tokens/history.h"
 
-namespace rnnt::decode {
+namespace rnnt::decode::tokens {
 
 class Kinship {
  public:
@@ -62,4 +62,4 @@ class Kinship {
   std::vector<int> rank_of_prefix_;    // all kNone between calls
 };
 
-}  // namespace rnnt::decode
+}  // namespace rnnt::decode::tokens

@@ -6,7 +6,7 @@
 
 #include "rnnt_decode.h"
 
-namespace rnnt::decode {
+namespace rnnt::decode::tokens {
 
 // One text. `frames` says where each token begins, and `parts` add up to `score`.
 struct Transcript {
@@ -37,4 +37,4 @@ struct Outputs {
   void write(int utterance, const Decoded& decoded) const;
 };
 
-}  // namespace rnnt::decode
+}  // namespace rnnt::decode::tokens

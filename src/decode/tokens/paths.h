@@ -6,9 +6,9 @@
 #pragma once
 
 #include "core/platform.h"
-#include "decode/search/history.h"
+#include "decode/tokens/history.h"
 
-namespace rnnt::decode::ctc {
+namespace rnnt::decode::tokens {
 
 // Some of the paths of one text.
 struct PathSet {
@@ -31,4 +31,4 @@ struct Paths {
   }
 };
 
-}  // namespace rnnt::decode::ctc
+}  // namespace rnnt::decode::tokens

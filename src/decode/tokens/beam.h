@@ -29,13 +29,13 @@
 #include <vector>
 
 #include "decode/scoring/scorer.h"
-#include "decode/search/history.h"
-#include "decode/search/kinship.h"
 #include "decode/search/limits.h"
-#include "decode/search/results.h"
 #include "decode/search/shortlist.h"
+#include "decode/tokens/history.h"
+#include "decode/tokens/kinship.h"
+#include "decode/tokens/results.h"
 
-namespace rnnt::decode {
+namespace rnnt::decode::tokens {
 
 template <class Paths>
 class Beam {
@@ -303,4 +303,4 @@ class Beam {
   std::vector<uint64_t> next_states_;
 };
 
-}  // namespace rnnt::decode
+}  // namespace rnnt::decode::tokens

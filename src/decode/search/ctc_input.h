@@ -6,7 +6,7 @@
 #include "cpu/dispatch.h"
 #include "decode/search/frames.h"
 
-namespace rnnt::decode::ctc {
+namespace rnnt::decode {
 
 // What stays the same from one chunk of frames to the next.
 struct RowFormat {
@@ -14,6 +14,14 @@ struct RowFormat {
   int blank;
   bool from_logits;
   int max_kernels;
+};
+
+struct BatchInput {
+  RowFormat format;
+  Frames frames;
+  const int32_t* lengths;
+  int size;
+  int num_threads;
 };
 
 class RowReader {
@@ -36,4 +44,4 @@ class RowReader {
   std::vector<double> values_;
 };
 
-}  // namespace rnnt::decode::ctc
+}  // namespace rnnt::decode

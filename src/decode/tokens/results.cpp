@@ -1,10 +1,10 @@
-#include "decode/search/results.h"
+#include "decode/tokens/results.h"
 
 #include <algorithm>
 
 #include "core/platform.h"
 
-namespace rnnt::decode {
+namespace rnnt::decode::tokens {
 namespace {
 
 void write_padded(const std::vector<int32_t>& values, int32_t* array, int64_t row, int64_t width) {
@@ -33,4 +33,4 @@ void Outputs::write(int utterance, const Decoded& decoded) const {
   if (outcomes != nullptr) outcomes[utterance] = decoded.outcome;
 }
 
-}  // namespace rnnt::decode
+}  // namespace rnnt::decode::tokens

@@ -1,4 +1,4 @@
-#include "decode/ctc/prefix_search.h"
+#include "decode/tokens/prefix_search.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -6,7 +6,7 @@
 
 #include "decode/search/log_add.h"
 
-namespace rnnt::decode::ctc {
+namespace rnnt::decode::tokens {
 namespace {
 
 using Hypothesis = Beam<Paths>::Hypothesis;
@@ -123,4 +123,4 @@ void PrefixSearch::sweep_starts() {
   });
 }
 
-}  // namespace rnnt::decode::ctc
+}  // namespace rnnt::decode::tokens
