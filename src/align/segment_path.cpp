@@ -7,9 +7,9 @@
 namespace rnnt::align {
 namespace {
 
-class Measurer {
+class SpanMeasurer {
  public:
-  Measurer(const SegmentProblem& problem, const std::vector<PathFrame>& path, SegmentAlignment& alignment)
+  SpanMeasurer(const SegmentProblem& problem, const std::vector<PathFrame>& path, SegmentAlignment& alignment)
       : problem_(problem), path_(path), words_(alignment.words), segments_(alignment.segments) {}
 
   void run() {
@@ -150,7 +150,7 @@ class Measurer {
 
 void measure_spans(const SegmentProblem& problem, const std::vector<PathFrame>& path,
                    SegmentAlignment& alignment) {
-  Measurer(problem, path, alignment).run();
+  SpanMeasurer(problem, path, alignment).run();
 }
 
 }  // namespace rnnt::align

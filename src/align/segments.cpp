@@ -35,12 +35,12 @@ class ExtendedScores final : public cpu::FrameScores {
                                           normalise, scores);
   }
 
-  struct Peak {
+  struct BestClass {
     double score;
     bool is_quiet;
   };
 
-  Peak extend(double* scores) const {
+  BestClass extend(double* scores) const {
     const int space = problem_.scoring.space;
     const double quiet = max(scores[problem_.options.blank], space >= 0 ? scores[space] : -kInfinity);
     const double best = scores[decode::best_class(scores, problem_.classes)];
@@ -94,20 +94,20 @@ SegmentAlignment align_segments(const SegmentProblem& problem) {
                               scores.class_count(), problem.options.blank,
                               lanes.fillers.data(), static_cast<int>(lanes.fillers.size()),
                               scores.filler_class()};
-  const auto carve_room = [&](Carver& memory) {
+  const auto carve_scratch = [&](Carver& memory) {
     // Until a frame arrives, nothing shows that the caller has so many classes.
     const int classes = problem.frames > 0 ? graph.class_count : 0;
     return cpu::ViterbiScratch(problem.frames, graph.label_count, classes, graph.filler_count, memory);
   };
   Carver measured = Carver::for_scratch(nullptr);
-  carve_room(measured);
+  carve_scratch(measured);
   const std::unique_ptr<char[]> memory(new char[measured.bytes()]);
   Carver carver = Carver::for_scratch(memory.get());
-  const cpu::ViterbiScratch room = carve_room(carver);
+  const cpu::ViterbiScratch scratch = carve_scratch(carver);
 
   threads::Cancellation cancellation;
   SegmentAlignment alignment{
-      cpu::find_best_states(graph, scores, problem.frames, room, kernels, cancellation),
+      cpu::find_best_states(graph, scores, problem.frames, scratch, kernels, cancellation),
       std::vector<Span>(problem.words()), std::vector<Span>(problem.segments)};
   cancellation.fail_if_noticed();
   if (!std::isfinite(alignment.score)) return alignment;
@@ -118,16 +118,16 @@ SegmentAlignment align_segments(const SegmentProblem& problem) {
   std::vector<bool> is_visited(lanes.has_filler.size());
   for (int t = 0; t < problem.frames; ++t) {
     if (t % 1024 == 0) cancellation.fail_if_requested();
-    scores.read_classes(t, problem.options.input_kind == RNNT_LOGITS, room.scores);
-    const ExtendedScores::Peak peak = scores.extend(room.scores);
-    const int lane = room.states[t] / 2;
-    const bool is_label = room.states[t] % 2 == 1;
+    scores.read_classes(t, problem.options.input_kind == RNNT_LOGITS, scratch.scores);
+    const ExtendedScores::BestClass best = scores.extend(scratch.scores);
+    const int lane = scratch.states[t] / 2;
+    const bool is_label = scratch.states[t] % 2 == 1;
     const int between_labels = lanes.has_filler[lane] ? graph.filler_class : graph.blank;
-    const double score = room.scores[is_label ? lanes.labels[lane] : between_labels];
+    const double score = scratch.scores[is_label ? lanes.labels[lane] : between_labels];
     alignment.score += score;
     if (is_label) is_visited[lane] = true;
-    path[t] = {is_label ? lanes.words[lane] : PathFrame::kNoWord, peak.is_quiet,
-               static_cast<float>(std::exp(score)), static_cast<float>(std::exp(peak.score))};
+    path[t] = {is_label ? lanes.words[lane] : PathFrame::kNoWord, best.is_quiet,
+               static_cast<float>(std::exp(score)), static_cast<float>(std::exp(best.score))};
   }
   for (const cpu::Filler& after : lanes.fillers) {
     if (after.lane > 0 && !is_visited[after.lane - 1]) alignment.score -= after.skip_cost;

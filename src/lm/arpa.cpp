@@ -100,10 +100,10 @@ class ArpaReader {
   void read_section(int n, Builder& builder) {
     Entry batch[Builder::kBatch];
     int batched = 0;
-    int64_t seen = 0, room = 0;
+    int64_t seen = 0, capacity = 0;
     for (advance(); first_[0] != '\\'; advance(), ++seen) {
       if (seen == counts_[n]) refuse("there are more than the " + announced(n));
-      if (seen == room) builder.reserve(n, room = credible_count(n, seen));
+      if (seen == capacity) builder.reserve(n, capacity = credible_count(n, seen));
       if (n == 1) {
         read_word(builder);
         continue;

@@ -14,7 +14,8 @@ uint64_t key_of(int n, const WordId* words) {
 
 // As HashIndex stores an entry that no longer one builds on. Rounding leaves some probabilities above 1.
 Weights unlinked(Weights weights) {
-  return {-std::abs(std::min(weights.probability, 0.0F)), weights.backoff == 0 ? kDeadEnd : weights.backoff};
+  return {-std::abs(std::min(weights.probability, 0.0F)),
+          weights.backoff == 0 ? kNoExtension : weights.backoff};
 }
 
 }  // namespace
@@ -22,7 +23,7 @@ Weights unlinked(Weights weights) {
 Builder::Builder(int order, threads::Cancellation& cancellation)
     : order_(order), cancellation_(cancellation), tables_(std::make_shared<Tables>()) {
   for (int n = 1; n <= order; ++n) reserve(n, 0);
-  tables_->unigrams.push_back({kUnlistedUnknown, kDeadEnd});
+  tables_->unigrams.push_back({kUnlistedUnknown, kNoExtension});
   tables_->spellings.append("<unk>").push_back('\0');
 }
 
@@ -70,11 +71,11 @@ void Builder::add(int n, const Entry* entries, int count) {
 // both, and returns the probability that backing off would give the n-gram.
 float Builder::link_to_shorter(int n, const WordId* words, uint64_t suffix_key, uint64_t context_key) {
   char* suffix = find_or_fill_in(n - 1, words, suffix_key);
-  const float improbability = std::abs(load<float>(suffix));
-  store(suffix, improbability);
+  const float minus_log_probability = std::abs(load<float>(suffix));
+  store(suffix, minus_log_probability);
   char* backoff = find_or_fill_in(n - 1, words + 1, context_key) + offsetof(Weights, backoff);
-  store(backoff, load<float>(backoff) + 0.0F);  // changes only kDeadEnd
-  return load<float>(backoff) - improbability;
+  store(backoff, load<float>(backoff) + 0.0F);  // changes only kNoExtension
+  return load<float>(backoff) - minus_log_probability;
 }
 
 // The Weights of an n-gram below the order being added. If pruning removed it, it is put back with the

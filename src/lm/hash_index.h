@@ -80,7 +80,7 @@ struct HashIndex {
       key_ = extend_key(key_, older);
       const char* value = index_.tables[n].find(key_, homes_[n - 2]);
       if (value == nullptr) return false;
-      take(n == index_.order ? Weights{load<float>(value), kDeadEnd} : load<Weights>(value));
+      take(n == index_.order ? Weights{load<float>(value), kNoExtension} : load<Weights>(value));
       return true;
     }
 

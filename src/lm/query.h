@@ -20,9 +20,9 @@ struct Weights {
 };
 
 // The back-off of an n-gram that is no entry's context, so that a Context can forget it.
-constexpr float kDeadEnd = -0.0F;
+constexpr float kNoExtension = -0.0F;
 
-inline bool is_dead_end(float backoff) { return backoff == 0 && std::signbit(backoff); }
+inline bool has_no_extension(float backoff) { return backoff == 0 && std::signbit(backoff); }
 
 struct Description {
   int order;
@@ -47,7 +47,7 @@ class IndexedModel final : public Model {
     for (WordId oldest = word; matched < longest_context; ++matched) {
       next.words[matched] = oldest;
       next.backoffs[matched] = walk.weights.backoff;
-      kept = is_dead_end(walk.weights.backoff) ? kept : matched + 1;
+      kept = has_no_extension(walk.weights.backoff) ? kept : matched + 1;
       if (matched == context.length) break;
       oldest = context.words[matched];
       if (!walk.extend(static_cast<int>(matched) + 2, oldest)) break;

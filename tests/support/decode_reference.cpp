@@ -13,7 +13,7 @@ double log_add(double a, double b) {
 
 double hotword_score(const std::vector<Hotword>& hotwords, const Tokens& tokens, bool finished) {
   double earned = 0;
-  double loan = 0;
+  double partial_bonus = 0;
   for (const Hotword& hotword : hotwords) {
     for (auto start = tokens.begin(); start != tokens.end(); ++start) {
       const auto [in_text, in_word] =
@@ -22,11 +22,11 @@ double hotword_score(const std::vector<Hotword>& hotwords, const Tokens& tokens,
       if (in_word == hotword.tokens.end()) {
         earned += worth;
       } else if (in_text == tokens.end() && !finished) {
-        loan = std::max(loan, worth);
+        partial_bonus = std::max(partial_bonus, worth);
       }
     }
   }
-  return earned + loan;
+  return earned + partial_bonus;
 }
 
 Text scored(const Decoding& decoding, const Tokens& tokens, double acoustic, bool finished) {
@@ -43,13 +43,14 @@ Text scored(const Decoding& decoding, const Tokens& tokens, double acoustic, boo
 
 struct Paths {
   double sum = -HUGE_VAL;
-  double peak = -HUGE_VAL;
+  double viterbi = -HUGE_VAL;
   Tokens frames;
 
-  // Among equal peaks the first stays.
+  // Among equal Viterbi scores the first stays.
   void add(const Paths& other, double score = 0) {
     sum = log_add(sum, other.sum + score);
-    if (other.peak + score > peak) std::tie(peak, frames) = std::pair(other.peak + score, other.frames);
+    if (other.viterbi + score > viterbi)
+      std::tie(viterbi, frames) = std::pair(other.viterbi + score, other.frames);
   }
 };
 
@@ -114,13 +115,13 @@ std::vector<Prefix> step(const Decoding& decoding, const std::vector<Prefix>& be
     }
   }
   std::map<Tokens, Prefix> kept;
-  for (const bool with_loans : {true, false}) {
+  for (const bool with_partial : {true, false}) {
     std::vector<Prefix> ranked;
     for (auto& [tokens, prefix] : next) {
       const Text text = scored(decoding, tokens, prefix.all().sum, false);
       prefix.score = text.score;
       ranked.push_back(prefix);
-      if (!with_loans)
+      if (!with_partial)
         ranked.back().score =
             text.acoustic + (text.language + hotword_score(decoding.hotwords, tokens, true));
     }
@@ -156,8 +157,8 @@ std::map<Tokens, EnumeratedText> enumerate_texts(const Decoding& decoding, const
     if (scored(decoding, tokens, score, true).score == -HUGE_VAL) continue;
     const double others = texts.count(tokens) != 0 ? texts[tokens].text.acoustic : -HUGE_VAL;
     texts[tokens].text = scored(decoding, tokens, log_add(others, score), true);
-    double& peak = texts[tokens].path_peaks.try_emplace(frames, score).first->second;
-    peak = std::max(peak, score);
+    double& viterbi = texts[tokens].viterbi_scores.try_emplace(frames, score).first->second;
+    viterbi = std::max(viterbi, score);
   }
   return texts;
 }

@@ -8,8 +8,8 @@
 namespace test {
 
 struct EnumeratedText {
-  Text text;                            // without frames
-  std::map<Tokens, double> path_peaks;  // the best path for each way to place the tokens
+  Text text;                                // without frames
+  std::map<Tokens, double> viterbi_scores;  // the best path for each way to place the tokens
 };
 
 // Every text with a finite score, from all V^T paths.

@@ -60,9 +60,9 @@ RNNT_EXPORT rnnt_status rnnt_scorer_create(const int32_t* hotword_tokens, const 
     const decode::LanguageModel checked = read_model(model, context);
     const threads::KernelFloatMode mode;
     auto made = std::make_unique<rnnt_scorer>();
-    const auto worth = [&](int64_t word, int matched) { return hotword_bonuses[word] * matched; };
+    const auto bonus_for = [&](int64_t word, int matched) { return hotword_bonuses[word] * matched; };
     made->shared = std::make_shared<decode::Scorer>(
-        decode::Scorer{{hotword_tokens, hotword_offsets, hotword_count, worth}, checked});
+        decode::Scorer{{hotword_tokens, hotword_offsets, hotword_count, bonus_for}, checked});
     made->hotword_tokens.assign(hotword_tokens, hotword_tokens + total);
     *scorer = made.release();
   });

@@ -69,8 +69,8 @@ RNNT_EXPORT rnnt_status rnnt_transcripts_get_info(const rnnt_transcripts* transc
     write_struct("info",
                  rnnt_transcript_info{
                      0, static_cast<int32_t>(own.tokens.size()), static_cast<int64_t>(written.words.size()),
-                     static_cast<int64_t>(written.text.size()), own.acoustic + own.credit.total(),
-                     own.acoustic, own.credit.language, own.credit.rewards + own.credit.loan},
+                     static_cast<int64_t>(written.text.size()), own.acoustic + own.bonus.total(),
+                     own.acoustic, own.bonus.language, own.bonus.rewards + own.bonus.partial_bonus},
                  info);
   });
 }

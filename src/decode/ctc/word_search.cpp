@@ -15,7 +15,7 @@ WordSearch::WordSearch(const RowFormat& format, const SearchLimits& limits, cons
       gain_(max(scorer.words.word_bonus(), 0.0) + scorer.of_tokens->max_gain()),
       reader_(format),
       states_(scorer),
-      survivors_(limits, scorer.lends()) {
+      pruner_(limits, scorer.has_partial_bonus()) {
   beam_.push_back({{0, 0}, {}, 0, 0, 0, states_.start(), kNone});
 }
 
@@ -43,13 +43,13 @@ void WordSearch::step(const double* row) {
   choose_classes(row);
   // Most frames are plainly blank, and change no ranking.
   if (choices_.empty() && row[format_.blank] > -kInfinity) return pass_blank(row[format_.blank]);
-  survivors_.begin();
+  pruner_.begin();
   candidate_of_.clear();
   candidates_.clear();
   offer_stays(row);
   for (const Choice& choice : choices_) offer_extensions(choice);
   keep_survivors();
-  sweep_timelines();
+  collect_garbage();
 }
 
 void WordSearch::choose_classes(const double* row) {
@@ -73,7 +73,7 @@ void WordSearch::choose_classes(const double* row) {
 void WordSearch::pass_blank(double score) {
   for (Hypothesis& hypothesis : beam_) {
     hypothesis.blank = hypothesis.best_paths();
-    hypothesis.blank.peak += score;
+    hypothesis.blank.viterbi += score;
     hypothesis.blank.sum = hypothesis.acoustic += score;
     hypothesis.label = {};
   }
@@ -93,17 +93,17 @@ void WordSearch::offer_stays(const double* row) {
     if (allows_blank) {
       stay.blank = old.best_paths();
       stay.blank.sum = old.acoustic + blank_score;
-      stay.blank.peak += blank_score;
+      stay.blank.viterbi += blank_score;
     }
     if (old.label.sum > -kInfinity && row[old.last] >= lowest_class_) {
       stay.label = old.label;
       stay.label.sum += row[old.last];
-      stay.label.peak += row[old.last];
+      stay.label.viterbi += row[old.last];
       stay.label.end = frame_ + 1;
       stay.label.probability_sum += std::exp(static_cast<float>(row[old.last]));
     }
     const double at_least = max(stay.blank.sum, stay.label.sum);
-    survivors_.admit(at_least + stay.credit, at_least + stay.credit_without_loan);
+    pruner_.admit(at_least + stay.bonus, at_least + stay.bonus_without_partial);
   }
 }
 
@@ -114,9 +114,9 @@ void WordSearch::offer_extensions(const Choice& choice) {
     // A repeat needs a blank first.
     const bool repeats = choice.token == source.last;
     const double acoustic = (repeats ? source.blank.sum : source.acoustic) + choice.score;
-    const double hope = acoustic + gain;
+    const double at_most = acoustic + gain;
     if (acoustic == -kInfinity ||
-        !survivors_.has_room_for(hope + source.credit, hope + source.credit_without_loan)) {
+        !pruner_.would_admit(at_most + source.bonus, at_most + source.bonus_without_partial)) {
       continue;
     }
     Hypothesis* candidate = candidate_for(source, choice, acoustic);
@@ -125,11 +125,11 @@ void WordSearch::offer_extensions(const Choice& choice) {
     PathSet& label = candidate->label;
     label.sum = log_add(label.sum, acoustic);
     const PathSet& before = repeats ? source.blank : source.best_paths();
-    if (before.peak + choice.score > label.peak) {
+    if (before.viterbi + choice.score > label.viterbi) {
       const int earlier = source.last == kNone
                               ? before.earlier
-                              : timelines_.append(before.earlier, last_token(before, source.last));
-      label = {label.sum,  before.peak + choice.score,
+                              : traceback_.append(before.earlier, last_token(before, source.last));
+      label = {label.sum,  before.viterbi + choice.score,
                earlier,    frame_,
                frame_ + 1, std::exp(static_cast<float>(choice.score))};
     }
@@ -143,39 +143,40 @@ WordSearch::Hypothesis* WordSearch::candidate_for(const Hypothesis& source, cons
   const uint64_t key = hashed(states_.identity_after(source.state, choice.token), choice.token);
   if (const int found = candidate_of_.find(key); found != kNone) return &candidates_[found];
   const int state = states_.extend(source.state, choice.token);
-  const Credit credit = states_.credit(state);
-  if (!survivors_.has_room_for(acoustic + credit.total(), acoustic + credit.without_loan())) {
+  const TextBonus bonus = states_.bonus(state);
+  if (!pruner_.would_admit(acoustic + bonus.total(), acoustic + bonus.without_partial())) {
     states_.release(state);
     return nullptr;
   }
-  survivors_.admit(acoustic + credit.total(), acoustic + credit.without_loan());
+  pruner_.admit(acoustic + bonus.total(), acoustic + bonus.without_partial());
   candidate_of_.set(key, static_cast<int>(candidates_.size()));
   return &candidates_.emplace_back(
-      Hypothesis{{}, {}, 0, credit.total(), credit.without_loan(), state, choice.token});
+      Hypothesis{{}, {}, 0, bonus.total(), bonus.without_partial(), state, choice.token});
 }
 
 void WordSearch::keep_survivors() {
-  standings_.clear();
-  Standing best_that_may_end{-kInfinity, 0, 0, kNone};
+  candidate_scores_.clear();
+  CandidateScore best_that_may_end{-kInfinity, 0, 0, kNone};
   for (int i = 0; i < static_cast<int>(candidates_.size()); ++i) {
     Hypothesis& candidate = candidates_[i];
     candidate.acoustic = log_add(candidate.blank.sum, candidate.label.sum);
-    const double score = candidate.acoustic + candidate.credit;
+    const double score = candidate.acoustic + candidate.bonus;
     if (!(score < kInfinity)) finite_ = false;
     if (!std::isfinite(score)) continue;
-    const uint64_t outlook = hashed(states_.outlook(candidate.state), candidate.last);
-    standings_.push_back({score, candidate.acoustic + candidate.credit_without_loan, outlook, i});
+    const uint64_t recombination_key = hashed(states_.recombination_key(candidate.state), candidate.last);
+    candidate_scores_.push_back(
+        {score, candidate.acoustic + candidate.bonus_without_partial, recombination_key, i});
     if (scorer_.words.is_closed() && score > best_that_may_end.score && states_.may_end(candidate.state)) {
-      best_that_may_end = standings_.back();
+      best_that_may_end = candidate_scores_.back();
     }
   }
-  survivors_.choose(standings_);
+  pruner_.choose(candidate_scores_);
   // Or the audio could end with every survivor halfway through a word.
-  if (best_that_may_end.candidate != kNone) standings_.push_back(best_that_may_end);
+  if (best_that_may_end.candidate != kNone) candidate_scores_.push_back(best_that_may_end);
 
   beam_.clear();
-  for (const Standing& standing : standings_) {
-    Hypothesis& survivor = candidates_[standing.candidate];
+  for (const CandidateScore& scored : candidate_scores_) {
+    Hypothesis& survivor = candidates_[scored.candidate];
     if (survivor.state != kNone) beam_.push_back(survivor);
     survivor.state = kNone;
   }
@@ -184,9 +185,9 @@ void WordSearch::keep_survivors() {
   }
 }
 
-void WordSearch::sweep_timelines() {
-  if (!timelines_.wants_sweep()) return;
-  timelines_.sweep([&](const auto& visit) {
+void WordSearch::collect_garbage() {
+  if (!traceback_.needs_collection()) return;
+  traceback_.collect_garbage([&](const auto& visit) {
     for (Hypothesis& hypothesis : beam_) {
       visit(hypothesis.blank.earlier);
       visit(hypothesis.label.earlier);
@@ -201,7 +202,7 @@ TimedToken WordSearch::last_token(const PathSet& paths, int token) {
 void WordSearch::finish() {
   for (size_t rank = 0; finite_ && rank < beam_.size(); ++rank) {
     states_.finish(beam_[rank].state);
-    finite_ = beam_[rank].acoustic + states_.credit(beam_[rank].state).total() < kInfinity;
+    finite_ = beam_[rank].acoustic + states_.bonus(beam_[rank].state).total() < kInfinity;
   }
 }
 
@@ -210,34 +211,34 @@ TimedTexts WordSearch::best() const {
   struct Text {
     const Hypothesis* best;  // of those with this text, by their best paths
     double acoustic;
-    Credit credit;
+    TextBonus bonus;
   };
   std::vector<Text> texts;
   KeyTable text_of;
   for (const Hypothesis& hypothesis : beam_) {
-    const Credit credit = states_.credit(hypothesis.state);
-    if (hypothesis.acoustic + credit.total() == -kInfinity) continue;
+    const TextBonus bonus = states_.bonus(hypothesis.state);
+    if (hypothesis.acoustic + bonus.total() == -kInfinity) continue;
     const uint64_t key = states_.identity_once_ended(hypothesis.state);
     if (const int found = text_of.find(key); found != kNone) {
       Text& text = texts[found];
       text.acoustic = log_add(text.acoustic, hypothesis.acoustic);
-      if (hypothesis.best_paths().peak > text.best->best_paths().peak) text.best = &hypothesis;
+      if (hypothesis.best_paths().viterbi > text.best->best_paths().viterbi) text.best = &hypothesis;
     } else {
       text_of.set(key, static_cast<int>(texts.size()));
-      texts.push_back({&hypothesis, hypothesis.acoustic, credit});
+      texts.push_back({&hypothesis, hypothesis.acoustic, bonus});
     }
   }
   std::stable_sort(texts.begin(), texts.end(), [](const Text& a, const Text& b) {
-    return a.acoustic + a.credit.total() > b.acoustic + b.credit.total();
+    return a.acoustic + a.bonus.total() > b.acoustic + b.bonus.total();
   });
   texts.resize(min<size_t>(texts.size(), limits_.nbest));
 
   TimedTexts result{texts.empty() ? RNNT_OUTCOME_NO_PATH : RNNT_OUTCOME_OK, {}};
   for (const Text& text : texts) {
     const PathSet& paths = text.best->best_paths();
-    std::vector<TimedToken> tokens = timelines_.sequence(paths.earlier);
+    std::vector<TimedToken> tokens = traceback_.sequence(paths.earlier);
     if (text.best->last != kNone) tokens.push_back(last_token(paths, text.best->last));
-    result.texts.push_back({std::move(tokens), text.acoustic, text.credit});
+    result.texts.push_back({std::move(tokens), text.acoustic, text.bonus});
   }
   return result;
 }

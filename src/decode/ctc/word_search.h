@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "decode/search/ctc_input.h"
-#include "decode/search/survivors.h"
+#include "decode/search/pruner.h"
 #include "decode/search/text_search.h"
 
 namespace rnnt::decode::ctc {
@@ -26,8 +26,8 @@ class WordSearch final : public TextSearch {
   // Some paths of a hypothesis, as in paths.h, with the times of the best one.
   struct PathSet {
     double sum = -kInfinity;
-    double peak = -kInfinity;
-    int earlier = Timelines::kEmpty;  // its tokens but the last
+    double viterbi = -kInfinity;
+    int earlier = Traceback::kEmpty;  // its tokens but the last
     int start = 0;                    // the rest is of the last
     int end = 0;
     float probability_sum = 0;
@@ -37,12 +37,12 @@ class WordSearch final : public TextSearch {
     PathSet blank;
     PathSet label;
     double acoustic;  // the sum of both
-    double credit;
-    double credit_without_loan;
+    double bonus;
+    double bonus_without_partial;
     int state;
     int last;
 
-    const PathSet& best_paths() const { return label.peak > blank.peak ? label : blank; }
+    const PathSet& best_paths() const { return label.viterbi > blank.viterbi ? label : blank; }
   };
 
   // A class that is within the margins.
@@ -58,7 +58,7 @@ class WordSearch final : public TextSearch {
   void offer_extensions(const Choice& choice);
   Hypothesis* candidate_for(const Hypothesis& source, const Choice& choice, double acoustic);
   void keep_survivors();
-  void sweep_timelines();
+  void collect_garbage();
   static TimedToken last_token(const PathSet& paths, int token);
 
   RowFormat format_;
@@ -71,15 +71,15 @@ class WordSearch final : public TextSearch {
   bool finite_ = true;
   std::vector<Hypothesis> beam_;  // best first
   TextStates states_;
-  Timelines timelines_;
+  Traceback traceback_;
 
   // The rest lasts one frame.
   double lowest_class_ = 0;
   std::vector<Choice> choices_;  // best first, without the blank
   std::vector<Hypothesis> candidates_;
   KeyTable candidate_of_;
-  Survivors survivors_;
-  std::vector<Standing> standings_;
+  Pruner pruner_;
+  std::vector<CandidateScore> candidate_scores_;
 };
 
 }  // namespace rnnt::decode::ctc

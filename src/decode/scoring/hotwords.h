@@ -19,12 +19,12 @@ class Hotwords {
   Hotwords() = default;
   // worth(word, matched) is the loan for so many of a word's tokens and, for all of them, its reward.
   Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
-           const std::function<double(int64_t, int)>& worth);
+           const std::function<double(int64_t, int)>& bonus_for);
 
   bool empty() const { return states_.size() == 1; }
 
   int next(int state, int token) const {
-    for (;; state = states_[state].fallback) {
+    for (;; state = states_[state].failure_link) {
       const int child = edges_.find(state, token);
       if (child != kNone) return child;
       if (state == kStart) return kStart;
@@ -35,16 +35,16 @@ class Hotwords {
   double reward(int state) const { return states_[state].reward; }
 
   // Lent while here, for those that may yet end.
-  double loan(int state) const { return states_[state].loan; }
+  double partial_bonus(int state) const { return states_[state].partial_bonus; }
 
   // No token raises rewards plus loan by more.
   double max_gain() const { return max_gain_; }
 
  private:
   struct State {
-    int fallback = kStart;  // the longest proper suffix that is a state
+    int failure_link = kStart;  // the longest proper suffix that is a state
     double reward = 0;
-    double loan = 0;
+    double partial_bonus = 0;
   };
 
   std::vector<State> states_{State{}};

@@ -35,13 +35,13 @@ Phrases::Phrases(const std::vector<Phrase>& phrases) {
     offsets.push_back(static_cast<int64_t>(characters.size()));
     weights.push_back(std::min(phrase->weight, kLargestWeight));
   }
-  const auto worth = [&](int64_t phrase, int matched) {
+  const auto bonus_for = [&](int64_t phrase, int matched) {
     const int64_t length = offsets[phrase + 1] - offsets[phrase] - 2;  // the gaps around it earn nothing
     const double share =
         static_cast<double>(std::clamp<int64_t>(matched - 1, 0, length)) / static_cast<double>(length);
     return weights[phrase] * static_cast<double>(std::min(length, kPaidCharacters)) * share;
   };
-  automaton_ = Hotwords(characters.data(), offsets.data(), static_cast<int64_t>(weights.size()), worth);
+  automaton_ = Hotwords(characters.data(), offsets.data(), static_cast<int64_t>(weights.size()), bonus_for);
 }
 
 bool Phrases::can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary) {

@@ -67,11 +67,11 @@ class Phrases {
     });
   }
 
-  double loan(const PhraseState& state) const { return automaton_.loan(state.node); }
+  double partial_bonus(const PhraseState& state) const { return automaton_.partial_bonus(state.node); }
 
   // Whether the last word, ended or not, is part of a match that earns or may earn something.
   bool favours(const PhraseState& state) const {
-    return loan(state) > 0 || automaton_.reward(state.node) > 0;
+    return partial_bonus(state) > 0 || automaton_.reward(state.node) > 0;
   }
 
  private:

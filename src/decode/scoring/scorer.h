@@ -25,7 +25,7 @@ struct Bonus {
   int hotword_state = Hotwords::kStart;
 
   double total() const { return language + hotwords; }
-  double without_loan() const { return language + rewards; }
+  double without_partial() const { return language + rewards; }
 };
 
 class Scorer {
@@ -37,7 +37,7 @@ class Scorer {
   bool has_bonuses() const { return model_.present() || !hotwords_.empty(); }
 
   // If false, no bonus holds a loan.
-  bool lends() const { return !hotwords_.empty(); }
+  bool has_partial_bonus() const { return !hotwords_.empty(); }
 
   size_t state_words() const { return model_.state_words(); }
 
@@ -46,7 +46,7 @@ class Scorer {
 
   // The size of the terms that `bonus` sums, which bounds its rounding error.
   double magnitude(const Bonus& bonus) const {
-    return std::abs(bonus.language) + std::abs(bonus.rewards) + hotwords_.loan(bonus.hotword_state);
+    return std::abs(bonus.language) + std::abs(bonus.rewards) + hotwords_.partial_bonus(bonus.hotword_state);
   }
 
   void start(uint64_t* state) const { model_.start(state); }
@@ -55,7 +55,7 @@ class Scorer {
     if (!hotwords_.empty()) {
       bonus.hotword_state = hotwords_.next(bonus.hotword_state, token);
       bonus.rewards += hotwords_.reward(bonus.hotword_state);
-      bonus.hotwords = bonus.rewards + hotwords_.loan(bonus.hotword_state);
+      bonus.hotwords = bonus.rewards + hotwords_.partial_bonus(bonus.hotword_state);
     }
     if (model_.present()) bonus.language += model_.advance(state, token, next_state);
   }

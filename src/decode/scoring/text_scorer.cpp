@@ -67,7 +67,7 @@ void TextStates::add_bytes(State& state, std::string_view bytes) const {
       words.add_byte(state.words, byte);
     }
   }
-  if (words.present()) words.update_estimate(state.words, phrases.favours(state.phrases));
+  if (words.present()) words.update_look_ahead(state.words, phrases.favours(state.phrases));
 }
 
 void TextStates::finish(int state) {
@@ -79,11 +79,11 @@ void TextStates::finish(int state) {
   scorer_.of_tokens->finish(ended.of_tokens, token_state(state));
 }
 
-Credit TextStates::credit(int state) const {
+TextBonus TextStates::bonus(int state) const {
   const State& own = states_[state];
-  return {own.words.score + own.words.estimate + own.of_tokens.language,
+  return {own.words.score + own.words.look_ahead + own.of_tokens.language,
           own.phrases.rewards + own.of_tokens.rewards,
-          scorer_.phrases.loan(own.phrases) + (own.of_tokens.hotwords - own.of_tokens.rewards)};
+          scorer_.phrases.partial_bonus(own.phrases) + (own.of_tokens.hotwords - own.of_tokens.rewards)};
 }
 
 uint64_t TextStates::identity_after(int state, int token) const {
@@ -97,7 +97,7 @@ uint64_t TextStates::identity_once_ended(int state) const {
   return sees_tokens_ ? own.identity : hashed_text(own.identity, own.in_word, " ");
 }
 
-uint64_t TextStates::outlook(int state) const {
+uint64_t TextStates::recombination_key(int state) const {
   const State& own = states_[state];
   if (sees_tokens_) return own.identity;  // The caller's model may remember anything.
   uint64_t hash = hashed(own.word, own.phrases.node);
@@ -110,7 +110,8 @@ bool TextStates::begins_phrase(int state, int next) const {
   const PhraseState& before = states_[state].phrases;
   const PhraseState& after = states_[next].phrases;
   const Phrases& phrases = scorer_.phrases;
-  return phrases.loan(before) <= 0 && (after.rewards > before.rewards || phrases.loan(after) > 0);
+  return phrases.partial_bonus(before) <= 0 &&
+         (after.rewards > before.rewards || phrases.partial_bonus(after) > 0);
 }
 
 bool TextStates::may_end(int state) const {

@@ -38,19 +38,19 @@ struct TextScorer {
   bool has_bonuses() const { return reads_text() || of_tokens->has_bonuses(); }
 
   // Whether any text can hold a loan.
-  bool lends() const { return !phrases.empty() || of_tokens->lends(); }
+  bool has_partial_bonus() const { return !phrases.empty() || of_tokens->has_partial_bonus(); }
 
   double class_margin(double asked) const { return phrases.empty() ? asked : min(asked, kPhraseMargin); }
 };
 
 // What a text has earned so far.
-struct Credit {
+struct TextBonus {
   double language = 0;
   double rewards = 0;
-  double loan = 0;
+  double partial_bonus = 0;
 
-  double total() const { return language + rewards + loan; }
-  double without_loan() const { return language + rewards; }
+  double total() const { return language + rewards + partial_bonus; }
+  double without_partial() const { return language + rewards; }
 };
 
 // States are named by an int, and each belongs to one hypothesis.
@@ -66,7 +66,7 @@ class TextStates {
   // Ends the last word and the text, and takes back the loan. The state cannot be extended after.
   void finish(int state);
 
-  Credit credit(int state) const;
+  TextBonus bonus(int state) const;
 
   // Equal for texts that are equal, and are equally in or between words. With a scorer of tokens, only for
   // equal tokens.
@@ -75,7 +75,7 @@ class TextStates {
   uint64_t identity_once_ended(int state) const;
 
   // Equal for texts to which the scorer will add the same, whatever follows.
-  uint64_t outlook(int state) const;
+  uint64_t recombination_key(int state) const;
 
   // Whether the token that led from `state` to `next` began a phrase, or was all of one.
   bool begins_phrase(int state, int next) const;

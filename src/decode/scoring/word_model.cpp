@@ -44,16 +44,16 @@ void WordModel::end_word(WordState& state, bool is_hotword) const {
   }
   state.score += scoring_.word_bonus +
                  (known ? weight_ * probability : unknown_score(probability, state.bytes, is_hotword));
-  state.estimate = 0;
+  state.look_ahead = 0;
   state.node = Lexicon::kRoot;
   state.bytes = 0;
 }
 
-void WordModel::update_estimate(WordState& state, bool is_hotword) const {
+void WordModel::update_look_ahead(WordState& state, bool is_hotword) const {
   if (state.bytes == 0) return;
   double best = unknown_score(unknown_unigram_, state.bytes, is_hotword);
   if (state.node != kNone) best = max(best, weight_ * lexicon_->best_score(state.node));
-  state.estimate = scoring_.word_bonus + best;
+  state.look_ahead = scoring_.word_bonus + best;
 }
 
 void WordModel::end_text(WordState& state) const {

@@ -14,7 +14,7 @@ namespace rnnt::decode {
 
 struct WordState {
   double score = 0;           // of the words that have ended
-  double estimate = 0;        // for the one that has not
+  double look_ahead = 0;      // for the one that has not
   int node = Lexicon::kRoot;  // kNone once that begins no known word
   int bytes = 0;
   lm::Context context;
@@ -50,7 +50,7 @@ class WordModel {
     return !is_closed() || state.bytes == 0 || is_hotword || is_known(state);
   }
   void end_word(WordState& state, bool is_hotword) const;
-  void update_estimate(WordState& state, bool is_hotword) const;
+  void update_look_ahead(WordState& state, bool is_hotword) const;
 
   // After the last word has ended.
   void end_text(WordState& state) const;

@@ -19,10 +19,10 @@ struct Frames {
 // The lowest class among the best.
 inline int best_class(const double* row, int classes) {
   int best = 0;
-  double peak = row[0];
+  double best_score = row[0];
   for (int v = 1; v < classes; ++v) {
-    if (row[v] > peak) {
-      peak = row[v];
+    if (row[v] > best_score) {
+      best_score = row[v];
       best = v;
     }
   }

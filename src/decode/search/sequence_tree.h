@@ -37,11 +37,11 @@ class SequenceTree {
     return values;
   }
 
-  bool wants_sweep() const { return nodes_.size() >= sweep_at_; }
+  bool needs_collection() const { return nodes_.size() >= collect_at_; }
 
   // Keeps the sequences that for_each_live(visit) passes to visit(int&), and renames them.
   template <class ForEachLive>
-  void sweep(const ForEachLive& for_each_live) {
+  void collect_garbage(const ForEachLive& for_each_live) {
     std::vector<int> renamed(nodes_.size(), kNone);
     renamed[kEmpty] = kEmpty;
     for_each_live([&](int node) {
@@ -54,7 +54,7 @@ class SequenceTree {
       renamed[node] = kept++;
     }
     nodes_.resize(kept);
-    sweep_at_ = 2 * nodes_.size() + kSpareNodes;
+    collect_at_ = 2 * nodes_.size() + kSpareNodes;
     for_each_live([&](int& node) { node = renamed[node]; });
   }
 
@@ -67,7 +67,7 @@ class SequenceTree {
   };
 
   std::vector<Node> nodes_{{kNone, Value{}}};
-  size_t sweep_at_ = kSpareNodes;
+  size_t collect_at_ = kSpareNodes;
 };
 
 }  // namespace rnnt::decode

@@ -18,12 +18,12 @@ struct TimedToken {
 };
 
 // The tokens of the best path of each hypothesis.
-using Timelines = SequenceTree<TimedToken>;
+using Traceback = SequenceTree<TimedToken>;
 
 struct TimedText {
   std::vector<TimedToken> tokens;
   double acoustic;
-  Credit credit;
+  TextBonus bonus;
 };
 
 // Of one utterance, best first.

@@ -32,7 +32,7 @@
 #include "decode/search/limits.h"
 #include "decode/search/shortlist.h"
 #include "decode/tokens/history.h"
-#include "decode/tokens/kinship.h"
+#include "decode/tokens/parents.h"
 #include "decode/tokens/results.h"
 
 namespace rnnt::decode::tokens {
@@ -52,13 +52,13 @@ class Beam {
   Beam(const SearchLimits& limits, const Scorer& scorer, const Paths& of_empty_text)
       : scorer_(scorer),
         has_bonuses_(scorer.has_bonuses()),
-        lends_(scorer.lends()),
+        has_partial_bonus_(scorer.has_partial_bonus()),
         state_words_(scorer.state_words()),
         nbest_(limits.nbest),
         hypotheses_(1),
         states_(state_words_),
         shortlist_(limits.beam_width, limits.score_margin),
-        without_loans_(limits.beam_width, limits.score_margin) {
+        without_partial_(limits.beam_width, limits.score_margin) {
     hypotheses_[0].paths = of_empty_text;
     scorer_.start(states_.data());
   }
@@ -80,21 +80,21 @@ class Beam {
   // The beam must not be empty. Tokens are below `classes`.
   void begin_step(int classes) {
     shortlist_.clear();
-    without_loans_.clear();
-    kinship_.find(hypotheses_, prefixes_, classes);
+    without_partial_.clear();
+    parents_.find(hypotheses_, prefixes_, classes);
     stays_.resize(hypotheses_.size());
     bound_gain();
   }
 
   // The hypothesis whose text is this one's without its last token, or kNone. offer_token skips that
   // extension, so the decoder must count its paths in this one's stay.
-  int parent(int rank) const { return kinship_.parent(rank); }
+  int parent(int rank) const { return parents_.parent(rank); }
 
   void offer_stay(int rank, const Paths& paths) {
     stays_[rank] = paths;
     const Bonus& bonus = hypotheses_[rank].bonus;
     offer(paths.acoustic + bonus.total(), kNone, rank);
-    if (lends_) without_loans_.offer(paths.acoustic + bonus.without_loan(), kNone, rank);
+    if (has_partial_bonus_) without_partial_.offer(paths.acoustic + bonus.without_partial(), kNone, rank);
   }
 
   // Offers each hypothesis's extension by `token`, whose acoustic score is acoustic_of(hypothesis) and
@@ -102,11 +102,11 @@ class Beam {
   // with the same score can enter the beam.
   template <class AcousticOf>
   bool offer_token(int token, double token_score, const AcousticOf& acoustic_of) {
-    kinship_.mark_parents(token);
+    parents_.mark_parents(token);
     int rank = 0;
     for (; rank < size() && may_enter(rank, token, token_score); ++rank) {
       const double acoustic = acoustic_of(hypotheses_[rank]);
-      if (kinship_.has_child(rank, token) || acoustic == -kInfinity) continue;
+      if (parents_.has_child(rank, token) || acoustic == -kInfinity) continue;
       if (has_bonuses_) {
         offer_with_bonus(acoustic, token, rank);
       } else {
@@ -127,8 +127,8 @@ class Beam {
   // history, and their Paths from paths_of(hypothesis, token).
   template <class PathsOf>
   void end_step(const PathsOf& paths_of) {
-    kinship_.forget(hypotheses_);
-    const std::vector<Candidate>& ranked = lends_ ? rank_both_shortlists() : shortlist_.ranked();
+    parents_.forget(hypotheses_);
+    const std::vector<Candidate>& ranked = has_partial_bonus_ ? rank_both_shortlists() : shortlist_.ranked();
     next_hypotheses_.resize(ranked.size());
     next_states_.resize(ranked.size() * state_words_);
     for (size_t rank = 0; rank < ranked.size(); ++rank) {
@@ -154,7 +154,7 @@ class Beam {
     }
     hypotheses_.swap(next_hypotheses_);
     states_.swap(next_states_);
-    sweep_prefixes();
+    collect_garbage();
   }
 
   // Ends the texts, and ranks them by their final scores. No step may follow.
@@ -201,7 +201,7 @@ class Beam {
   static size_t place_of(int slot) { return slot >= 0 ? 2 * slot : 2 * ~slot + 1; }
 
   double floor() const {
-    return lends_ ? min(shortlist_.floor(), without_loans_.floor()) : shortlist_.floor();
+    return has_partial_bonus_ ? min(shortlist_.floor(), without_partial_.floor()) : shortlist_.floor();
   }
 
   const uint64_t* state_of(size_t rank) const { return states_.data() + rank * state_words_; }
@@ -228,7 +228,7 @@ class Beam {
   // The extension's details go into each shortlist's spare slot.
   void offer_with_bonus(double acoustic, int token, int source) {
     const size_t place = place_of(shortlist_.spare_slot());
-    const size_t second_place = place_of(~without_loans_.spare_slot());
+    const size_t second_place = place_of(~without_partial_.spare_slot());
     if (const size_t needed = max(place, second_place) + 1; needed > slots_.size()) {
       slots_.resize(needed);
       slot_states_.resize(needed * state_words_);
@@ -239,20 +239,20 @@ class Beam {
     extension.score = acoustic + extension.bonus.total();
     offer(extension.score, token, source);
 
-    const double without_loan = acoustic + extension.bonus.without_loan();
-    if (!lends_ || !finite_ || without_loan < without_loans_.floor()) return;
+    const double without_partial = acoustic + extension.bonus.without_partial();
+    if (!has_partial_bonus_ || !finite_ || without_partial < without_partial_.floor()) return;
     slots_[second_place] = extension;
     std::copy_n(state_in(place), state_words_, state_in(second_place));
-    without_loans_.offer(without_loan, token, source);
+    without_partial_.offer(without_partial, token, source);
   }
 
   // Best first, loans included.
   const std::vector<Candidate>& rank_both_shortlists() {
     of_both_ = shortlist_.ranked();
-    const size_t with_loans = of_both_.size();
-    if (with_loans == 0 || !finite_) return of_both_;
+    const size_t with_partial = of_both_.size();
+    if (with_partial == 0 || !finite_) return of_both_;
     const Candidate last = of_both_.back();
-    for (Candidate candidate : without_loans_.ranked()) {
+    for (Candidate candidate : without_partial_.ranked()) {
       candidate.slot = ~candidate.slot;
       candidate.score = candidate.token == kNone
                             ? stays_[candidate.source].acoustic + hypotheses_[candidate.source].bonus.total()
@@ -260,7 +260,7 @@ class Beam {
       // Any other is on both lists.
       if (Better{}(last, candidate)) of_both_.push_back(candidate);
     }
-    std::sort(of_both_.begin() + static_cast<int64_t>(with_loans), of_both_.end(), Better{});
+    std::sort(of_both_.begin() + static_cast<int64_t>(with_partial), of_both_.end(), Better{});
     return of_both_;
   }
 
@@ -272,16 +272,16 @@ class Beam {
     }
   }
 
-  void sweep_prefixes() {
-    if (!prefixes_.wants_sweep()) return;
-    prefixes_.sweep([&](const auto& visit) {
+  void collect_garbage() {
+    if (!prefixes_.needs_collection()) return;
+    prefixes_.collect_garbage([&](const auto& visit) {
       for (Hypothesis& hypothesis : hypotheses_) visit(hypothesis.prefix);
     });
   }
 
   const Scorer& scorer_;
   bool has_bonuses_;
-  bool lends_;
+  bool has_partial_bonus_;
   size_t state_words_;
   int nbest_;
 
@@ -292,9 +292,9 @@ class Beam {
 
   // The rest lasts one step.
   Shortlist shortlist_;
-  Shortlist without_loans_;
+  Shortlist without_partial_;
   std::vector<Candidate> of_both_;
-  Kinship kinship_;
+  Parents parents_;
   double max_gain_ = 0;  // the most that one token can add to a bonus, rounding included
   std::vector<Paths> stays_;
   std::vector<Extension> slots_;

@@ -12,10 +12,10 @@ using History = SequenceTree<int32_t>;
 // back is still the parent of its children.
 class Prefixes : private History {
  public:
+  using History::needs_collection;
   using History::parent;
   using History::sequence;
   using History::size;
-  using History::wants_sweep;
 
   int extend(int node, int token) {
     const int child = edges_.find_or_add(node, token, size());
@@ -23,9 +23,9 @@ class Prefixes : private History {
   }
 
   template <class ForEachLive>
-  void sweep(const ForEachLive& for_each_live) {
+  void collect_garbage(const ForEachLive& for_each_live) {
     const int before = size();
-    History::sweep(for_each_live);
+    History::collect_garbage(for_each_live);
     edges_ = EdgeTable(before);
     for (int node = 1; node < size(); ++node) edges_.find_or_add(parent(node), last(node), node);
   }

@@ -13,10 +13,10 @@ namespace rnnt::decode::tokens {
 // Some of the paths of one text.
 struct PathSet {
   double sum = -kInfinity;
-  double peak = -kInfinity;      // the score of the best one
+  double viterbi = -kInfinity;   // the score of the best one
   int starts = History::kEmpty;  // the frames at which that one begins its tokens
 
-  PathSet plus(double score) const { return {sum + score, peak + score, starts}; }
+  PathSet plus(double score) const { return {sum + score, viterbi + score, starts}; }
 };
 
 struct Paths {
@@ -27,7 +27,8 @@ struct Paths {
   static Paths of_empty_text() { return {{0, 0, History::kEmpty}, {}, 0}; }
 
   PathSet all() const {
-    return {acoustic, max(blank.peak, label.peak), label.peak > blank.peak ? label.starts : blank.starts};
+    return {acoustic, max(blank.viterbi, label.viterbi),
+            label.viterbi > blank.viterbi ? label.starts : blank.starts};
   }
 };
 

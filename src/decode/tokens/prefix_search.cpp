@@ -49,7 +49,7 @@ void PrefixSearch::step(double* row) {
     label.starts = starts_.append(label.starts, frame_);
     return Paths{{}, label, label.sum};
   });
-  sweep_starts();
+  collect_garbage();
 }
 
 // A text stays by a blank, by repeating its last token, or by its parent's extension.
@@ -62,8 +62,8 @@ void PrefixSearch::offer_stays(const double* row) {
     if (const int parent = beam_.parent(rank); parent != kNone) {
       const PathSet joining = paths_before(beam_[parent], old.last).plus(row[old.last]);
       label.sum = log_add(label.sum, joining.sum);
-      if (joining.peak > label.peak) {
-        label.peak = joining.peak;
+      if (joining.viterbi > label.viterbi) {
+        label.viterbi = joining.viterbi;
         label.starts = starts_.append(joining.starts, frame_);
       }
     }
@@ -90,8 +90,8 @@ void PrefixSearch::offer_extensions(double* row) {
     return a.score != b.score ? a.score < b.score : a.token > b.token;
   };
   std::make_heap(choices_.begin(), choices_.end(), worse);
-  const size_t barred = choices_.size() - min<size_t>(choices_.size(), limits_.max_classes - 1);
-  while (choices_.size() > barred) {
+  const size_t beyond_limit = choices_.size() - min<size_t>(choices_.size(), limits_.max_classes - 1);
+  while (choices_.size() > beyond_limit) {
     const Choice choice = choices_.front();
     if (offer_token(choice.token, choice.score)) {
       std::pop_heap(choices_.begin(), choices_.end(), worse);
@@ -113,9 +113,9 @@ bool PrefixSearch::offer_token(int token, double token_score) {
   });
 }
 
-void PrefixSearch::sweep_starts() {
-  if (!starts_.wants_sweep()) return;
-  starts_.sweep([&](const auto& visit) {
+void PrefixSearch::collect_garbage() {
+  if (!starts_.needs_collection()) return;
+  starts_.collect_garbage([&](const auto& visit) {
     beam_.for_each_paths([&](Paths& paths) {
       visit(paths.blank.starts);
       visit(paths.label.starts);

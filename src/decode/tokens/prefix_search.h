@@ -38,7 +38,7 @@ class PrefixSearch {
   void offer_stays(const double* row);
   void offer_extensions(double* row);
   bool offer_token(int token, double token_score);
-  void sweep_starts();
+  void collect_garbage();
 
   RowFormat format_;
   SearchLimits limits_;

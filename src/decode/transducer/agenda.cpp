@@ -11,18 +11,19 @@ namespace rnnt::decode::transducer {
 Agenda::Agenda(const SearchLimits& limits, const TextScorer& scorer, const TextStates& states)
     : limits_(limits), scorer_(scorer), states_(states) {}
 
-bool Agenda::has_room_for(Stop stop, double score, double without_loan) const {
-  const auto found = stops_.find(stop);
-  return found == stops_.end() || found->second.survivors.has_room_for(score, without_loan);
+bool Agenda::would_admit(Position position, double score, double without_partial) const {
+  const auto found = groups_.find(position);
+  return found == groups_.end() || found->second.pruner.would_admit(score, without_partial);
 }
 
-Agenda::Group& Agenda::group_at(Stop stop) {
-  if (const auto found = stops_.find(stop); found != stops_.end()) return found->second;
-  if (spare_.empty()) return stops_.emplace(stop, Group{{limits_, scorer_.lends()}, {}, {}}).first->second;
-  Stops::node_type node = std::move(spare_.back());
+Agenda::Group& Agenda::group_at(Position position) {
+  if (const auto found = groups_.find(position); found != groups_.end()) return found->second;
+  if (spare_.empty())
+    return groups_.emplace(position, Group{{limits_, scorer_.has_partial_bonus()}, {}, {}}).first->second;
+  Groups::node_type node = std::move(spare_.back());
   spare_.pop_back();
-  node.key() = stop;
-  return stops_.insert(std::move(node)).position->second;
+  node.key() = position;
+  return groups_.insert(std::move(node)).position->second;
 }
 
 // With a closed lexicon, the audio could otherwise end with every hypothesis halfway through a word.
@@ -30,71 +31,74 @@ bool Agenda::must_be_kept(const Prefix& prefix) const {
   return scorer_.words.is_closed() && states_.may_end(prefix.text_state);
 }
 
-Hypothesis* Agenda::add(Stop stop, const std::shared_ptr<Prefix>& prefix, double acoustic) {
-  const double score = acoustic + prefix->credit.total();
-  const double without_loan = acoustic + prefix->credit.without_loan();
+Hypothesis* Agenda::add(Position position, const std::shared_ptr<Prefix>& prefix, double acoustic) {
+  const double score = acoustic + prefix->bonus.total();
+  const double without_partial = acoustic + prefix->bonus.without_partial();
   if (!(score > -kInfinity)) return nullptr;
-  Group& group = group_at(stop);
+  Group& group = group_at(position);
   if (const int found = group.place_of.find(prefix->identity); found != kNone) {
-    Hypothesis& twin = group.hypotheses[found];
-    twin.acoustic = log_add(twin.acoustic, acoustic);
-    return &twin;
+    Hypothesis& same_prefix = group.hypotheses[found];
+    same_prefix.acoustic = log_add(same_prefix.acoustic, acoustic);
+    return &same_prefix;
   }
-  if (!group.survivors.has_room_for(score, without_loan) && !must_be_kept(*prefix)) return nullptr;
-  group.survivors.admit(score, without_loan);
+  if (!group.pruner.would_admit(score, without_partial) && !must_be_kept(*prefix)) return nullptr;
+  group.pruner.admit(score, without_partial);
   group.place_of.set(prefix->identity, static_cast<int>(group.hypotheses.size()));
-  return &group.hypotheses.emplace_back(Hypothesis{prefix, acoustic, -kInfinity, Timelines::kEmpty});
+  return &group.hypotheses.emplace_back(Hypothesis{prefix, acoustic, -kInfinity, Traceback::kEmpty});
 }
 
 // What it takes to be in the beam among those that wait. A prefix that waits at several stops counts once, or
 // the durations of one text would fill the beam.
-double Agenda::floor_of_rivals(int last_frame, double (Hypothesis::*score)() const) {
-  rival_of_.clear();
-  rivals_.clear();
-  for_each([&](Stop stop, const Hypothesis& rival) {
-    if (stop.frame > last_frame) return;
-    const double own = (rival.*score)();
-    if (const int found = rival_of_.find(rival.prefix->identity); found != kNone) {
-      rivals_[found] = max(rivals_[found], own);
+double Agenda::floor_of_competitors(int last_frame, double (Hypothesis::*score)() const) {
+  competitor_of_.clear();
+  competitors_.clear();
+  for_each([&](Position position, const Hypothesis& competitor) {
+    if (position.frame > last_frame) return;
+    const double own = (competitor.*score)();
+    if (const int found = competitor_of_.find(competitor.prefix->identity); found != kNone) {
+      competitors_[found] = max(competitors_[found], own);
     } else {
-      rival_of_.set(rival.prefix->identity, static_cast<int>(rivals_.size()));
-      rivals_.push_back(own);
+      competitor_of_.set(competitor.prefix->identity, static_cast<int>(competitors_.size()));
+      competitors_.push_back(own);
     }
   });
-  if (rivals_.empty()) return -kInfinity;
-  const double floor = *std::max_element(rivals_.begin(), rivals_.end()) - limits_.score_margin;
-  if (rivals_.size() < static_cast<size_t>(limits_.beam_width)) return floor;
-  const auto last = rivals_.begin() + limits_.beam_width - 1;
-  std::nth_element(rivals_.begin(), last, rivals_.end(), std::greater<>());
+  if (competitors_.empty()) return -kInfinity;
+  const double floor = *std::max_element(competitors_.begin(), competitors_.end()) - limits_.score_margin;
+  if (competitors_.size() < static_cast<size_t>(limits_.beam_width)) return floor;
+  const auto last = competitors_.begin() + limits_.beam_width - 1;
+  std::nth_element(competitors_.begin(), last, competitors_.end(), std::greater<>());
   return max(floor, *last);
 }
 
 void Agenda::take_next(int last_frame, std::vector<Hypothesis>& survivors) {
-  Stops::node_type node = stops_.extract(stops_.begin());
+  Groups::node_type node = groups_.extract(groups_.begin());
   Group& group = node.mapped();
-  const double floor = floor_of_rivals(last_frame, &Hypothesis::score);
-  const double floor_without_loans =
-      scorer_.lends() ? floor_of_rivals(last_frame, &Hypothesis::score_without_loan) : floor;
+  const double floor = floor_of_competitors(last_frame, &Hypothesis::score);
+  const double floor_without_partial =
+      scorer_.has_partial_bonus() ? floor_of_competitors(last_frame, &Hypothesis::score_without_partial)
+                                  : floor;
 
-  standings_.clear();
-  Standing kept{-kInfinity, 0, 0, kNone};
+  candidate_scores_.clear();
+  CandidateScore kept{-kInfinity, 0, 0, kNone};
   for (int i = 0; i < static_cast<int>(group.hypotheses.size()); ++i) {
     const Hypothesis& own = group.hypotheses[i];
     // An LSTM remembers further back than last_tokens, but too faintly to keep a place in the beam for it.
-    const uint64_t outlook = hashed(states_.outlook(own.prefix->text_state), own.prefix->last_tokens);
-    const Standing standing{own.score(), own.score_without_loan(), outlook, i};
-    if (standing.score > floor || standing.without_loan > floor_without_loans) standings_.push_back(standing);
-    if (standing.score > kept.score && must_be_kept(*own.prefix)) kept = standing;
+    const uint64_t recombination_key =
+        hashed(states_.recombination_key(own.prefix->text_state), own.prefix->last_tokens);
+    const CandidateScore scored{own.score(), own.score_without_partial(), recombination_key, i};
+    if (scored.score > floor || scored.without_partial > floor_without_partial)
+      candidate_scores_.push_back(scored);
+    if (scored.score > kept.score && must_be_kept(*own.prefix)) kept = scored;
   }
-  group.survivors.choose(standings_);
-  if (kept.candidate != kNone) standings_.push_back(kept);
+  group.pruner.choose(candidate_scores_);
+  if (kept.candidate != kNone) candidate_scores_.push_back(kept);
 
   survivors.clear();
-  for (const Standing& standing : standings_) {
-    Hypothesis& survivor = group.hypotheses[standing.candidate];
+  for (const CandidateScore& scored : candidate_scores_) {
+    Hypothesis& survivor = group.hypotheses[scored.candidate];
     if (survivor.prefix) survivors.push_back(std::move(survivor));
   }
-  group.survivors.begin();
+  group.pruner.begin();
   group.place_of.clear();
   group.hypotheses.clear();
   spare_.push_back(std::move(node));

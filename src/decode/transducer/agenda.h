@@ -8,17 +8,17 @@
 
 #include <map>
 
-#include "decode/search/survivors.h"
+#include "decode/search/pruner.h"
 #include "decode/search/text_search.h"
 #include "decode/transducer/prefix.h"
 
 namespace rnnt::decode::transducer {
 
-struct Stop {
+struct Position {
   int frame;
   int symbols;
 
-  bool operator<(const Stop& other) const {
+  bool operator<(const Position& other) const {
     return frame != other.frame ? frame < other.frame : symbols < other.symbols;
   }
 };
@@ -26,25 +26,25 @@ struct Stop {
 struct Hypothesis {
   std::shared_ptr<Prefix> prefix;
   double acoustic;  // the sum of its paths
-  double peak;      // the best of them
-  int timeline;     // that one's tokens
+  double viterbi;   // the best of them
+  int best_path;    // that one's tokens
 
-  double score() const { return acoustic + prefix->credit.total(); }
-  double score_without_loan() const { return acoustic + prefix->credit.without_loan(); }
+  double score() const { return acoustic + prefix->bonus.total(); }
+  double score_without_partial() const { return acoustic + prefix->bonus.without_partial(); }
 };
 
 class Agenda {
  public:
   Agenda(const SearchLimits& limits, const TextScorer& scorer, const TextStates& states);
 
-  bool empty() const { return stops_.empty(); }
-  Stop next_stop() const { return stops_.begin()->first; }
+  bool empty() const { return groups_.empty(); }
+  Position next_position() const { return groups_.begin()->first; }
 
   // Whether a new hypothesis that scores so could be added.
-  bool has_room_for(Stop stop, double score, double without_loan) const;
+  bool would_admit(Position position, double score, double without_partial) const;
 
   // Adds paths to the hypothesis of this prefix at this stop. Null if there is none, and no room for one.
-  Hypothesis* add(Stop stop, const std::shared_ptr<Prefix>& prefix, double acoustic);
+  Hypothesis* add(Position position, const std::shared_ptr<Prefix>& prefix, double acoustic);
 
   // Removes the earliest stop, and gives its survivors, best first. Those past `last_frame` are no rivals.
   void take_next(int last_frame, std::vector<Hypothesis>& survivors);
@@ -52,39 +52,39 @@ class Agenda {
   // Calls visit(stop, hypothesis), earliest stop first.
   template <class Visit>
   void for_each(const Visit& visit) {
-    for (auto& [stop, group] : stops_) {
-      for (Hypothesis& hypothesis : group.hypotheses) visit(stop, hypothesis);
+    for (auto& [position, group] : groups_) {
+      for (Hypothesis& hypothesis : group.hypotheses) visit(position, hypothesis);
     }
   }
   template <class Visit>
   void for_each(const Visit& visit) const {
-    for (const auto& [stop, group] : stops_) {
-      for (const Hypothesis& hypothesis : group.hypotheses) visit(stop, hypothesis);
+    for (const auto& [position, group] : groups_) {
+      for (const Hypothesis& hypothesis : group.hypotheses) visit(position, hypothesis);
     }
   }
 
  private:
   struct Group {
-    Survivors survivors;
+    Pruner pruner;
     KeyTable place_of;
     std::vector<Hypothesis> hypotheses;
   };
-  using Stops = std::map<Stop, Group>;
+  using Groups = std::map<Position, Group>;
 
-  Group& group_at(Stop stop);
+  Group& group_at(Position position);
   bool must_be_kept(const Prefix& prefix) const;
-  double floor_of_rivals(int last_frame, double (Hypothesis::*score)() const);
+  double floor_of_competitors(int last_frame, double (Hypothesis::*score)() const);
 
   SearchLimits limits_;
   const TextScorer& scorer_;
   const TextStates& states_;
-  Stops stops_;
-  std::vector<Stops::node_type> spare_;  // emptied groups, which keep their memory
+  Groups groups_;
+  std::vector<Groups::node_type> spare_;  // emptied groups, which keep their memory
 
   // The rest is scratch.
-  std::vector<Standing> standings_;
-  KeyTable rival_of_;
-  std::vector<double> rivals_;
+  std::vector<CandidateScore> candidate_scores_;
+  KeyTable competitor_of_;
+  std::vector<double> competitors_;
 };
 
 }  // namespace rnnt::decode::transducer

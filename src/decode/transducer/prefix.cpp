@@ -24,7 +24,7 @@ std::shared_ptr<Prefix> LivePrefixes::extend(const std::shared_ptr<Prefix>& pref
   child->token = token;
   child->parent = prefix;
   child->text_state = states_.extend(prefix->text_state, token);
-  child->credit = states_.credit(child->text_state);
+  child->bonus = states_.bonus(child->text_state);
   return child;
 }
 

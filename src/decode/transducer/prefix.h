@@ -32,7 +32,7 @@ struct Prefix {
   uint64_t last_tokens = 0;  // a hash of the last eight
   int token = kNone;
   int text_state = kNone;
-  Credit credit;
+  TextBonus bonus;
 
   // Most prefixes are pruned before the predictor is asked about them. Until then they need their parent.
   std::shared_ptr<Prefix> parent;

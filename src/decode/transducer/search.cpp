@@ -28,12 +28,13 @@ Search::Search(const Model& model, const TextScorer& scorer, const SearchSetting
               *cpu::choose_kernels(settings.max_kernels).kernels),
       prefixes_(scorer, is_greedy() ? 0 : min(4 * limits_.beam_width, 1024)),
       agenda_(limits_, scorer, prefixes_.states()) {
-  agenda_.add(stop_, prefixes_.start(), 0)->peak = 0;
+  agenda_.add(position_, prefixes_.start(), 0)->viterbi = 0;
 }
 
 float* Search::add_frames(int count) {
   const int64_t width = model_.joint_width();
-  const int first_needed = agenda_.empty() || !is_finite_ ? frames_ : min(agenda_.next_stop().frame, frames_);
+  const int first_needed =
+      agenda_.empty() || !is_finite_ ? frames_ : min(agenda_.next_position().frame, frames_);
   window_.erase(window_.begin(), window_.begin() + (first_needed - first_frame_) * width);
   first_frame_ = first_needed;
   frames_ += count;
@@ -49,25 +50,25 @@ bool Search::can_expand(int frame) const {
 // Expands all that it can with the cells that it knows. True if it stopped for want of one.
 bool Search::advance() {
   while (is_finite_) {
-    if (expanded_ < due_.size()) {
-      const Hypothesis& source = due_[expanded_];
-      const Cell* cell = source.prefix->cell_at(stop_.frame);
+    if (expanded_ < beam_.size()) {
+      const Hypothesis& source = beam_[expanded_];
+      const Cell* cell = source.prefix->cell_at(position_.frame);
       if (cell == nullptr) return true;
       is_finite_ = cell->is_finite;
       if (is_finite_) is_greedy() ? expand_greedily(source, *cell) : expand(source, *cell);
       ++expanded_;
       continue;
     }
-    due_.clear();
+    beam_.clear();
     expanded_ = 0;
-    if (agenda_.empty() || !can_expand(agenda_.next_stop().frame)) return false;
-    if (timelines_.wants_sweep()) {
-      timelines_.sweep([&](const auto& visit) {
-        agenda_.for_each([&](Stop /*stop*/, Hypothesis& hypothesis) { visit(hypothesis.timeline); });
+    if (agenda_.empty() || !can_expand(agenda_.next_position().frame)) return false;
+    if (traceback_.needs_collection()) {
+      traceback_.collect_garbage([&](const auto& visit) {
+        agenda_.for_each([&](Position /*position*/, Hypothesis& hypothesis) { visit(hypothesis.best_path); });
       });
     }
-    stop_ = agenda_.next_stop();
-    agenda_.take_next(is_greedy() ? INT_MAX : frames_, due_);
+    position_ = agenda_.next_position();
+    agenda_.take_next(is_greedy() ? INT_MAX : frames_, beam_);
   }
   return false;
 }
@@ -75,19 +76,19 @@ bool Search::advance() {
 bool Search::ask(int look_ahead, Requests& requests) {
   constexpr size_t kMostCells = 48;
   if (!advance()) return false;
-  const bool follows_blanks = due_.size() == 1 && stop_.symbols == 0 && model_.classes.durations.empty();
-  const int frames = follows_blanks ? min(look_ahead, frames_ - stop_.frame) : 1;
+  const bool follows_blanks = beam_.size() == 1 && position_.symbols == 0 && model_.classes.durations.empty();
+  const int frames = follows_blanks ? min(look_ahead, frames_ - position_.frame) : 1;
   const size_t predictions = requests.predictions.size();
   asked_.clear();
-  for (size_t i = expanded_; i < due_.size() && asked_.size() < kMostCells; ++i) {
-    Prefix& prefix = *due_[i].prefix;
-    if (prefix.cell_at(stop_.frame) != nullptr) continue;
-    ask_prediction(due_[i].prefix, requests);
+  for (size_t i = expanded_; i < beam_.size() && asked_.size() < kMostCells; ++i) {
+    Prefix& prefix = *beam_[i].prefix;
+    if (prefix.cell_at(position_.frame) != nullptr) continue;
+    ask_prediction(beam_[i].prefix, requests);
     asked_.push_back(&prefix);
-    prefix.first_cell_frame = stop_.frame;
+    prefix.first_cell_frame = position_.frame;
     prefix.cell_count = frames;
     prefix.cells.resize(max<size_t>(prefix.cells.size(), frames));
-    for (int t = stop_.frame; t < stop_.frame + frames; ++t) {
+    for (int t = position_.frame; t < position_.frame + frames; ++t) {
       requests.cells.push_back({&prefix, &window_[int64_t{t - first_frame_} * model_.joint_width()]});
     }
   }
@@ -105,10 +106,10 @@ void Search::ask_prediction(const std::shared_ptr<Prefix>& prefix, Requests& req
 // A pass over the predictor costs about the same for a few rows as for one, so fill it with what may be next.
 void Search::ask_likely_predictions(Requests& requests) {
   constexpr size_t kFreeRows = 4;
-  const double lowest = due_[0].score() - limits_.score_margin;
+  const double lowest = beam_[0].score() - limits_.score_margin;
   while (!is_greedy() && requests.predictions.size() < kFreeRows) {
     const Hypothesis* best = nullptr;
-    agenda_.for_each([&](Stop /*stop*/, const Hypothesis& other) {
+    agenda_.for_each([&](Position /*position*/, const Hypothesis& other) {
       if (!other.prefix->is_predicted() && other.score() > (best != nullptr ? best->score() : lowest))
         best = &other;
     });
@@ -124,13 +125,13 @@ void Search::take(const float* logits, int64_t stride) {
   advance();
 }
 
-Stop Search::stop_after(int frames, bool is_label) const {
+Position Search::position_after(int frames, bool is_label) const {
   if (frames == 0) {
-    const bool must_move_on = is_greedy() && stop_.symbols + 1 == max_symbols_;
-    return must_move_on ? Stop{stop_.frame + 1, 0} : Stop{stop_.frame, stop_.symbols + 1};
+    const bool must_move_on = is_greedy() && position_.symbols + 1 == max_symbols_;
+    return must_move_on ? Position{position_.frame + 1, 0} : Position{position_.frame, position_.symbols + 1};
   }
   // With durations, only a blank that lands exactly may end a path. Others are kept apart, in case none does.
-  const int frame = stop_.frame + frames;
+  const int frame = position_.frame + frames;
   const int last_frame = is_label && model_.classes.kind.has_durations() ? frames_ - 1 : frames_;
   return {!is_greedy() && frame > last_frame ? frames_ + 1 : frame, 0};
 }
@@ -138,10 +139,10 @@ Stop Search::stop_after(int frames, bool is_label) const {
 void Search::follow_blanks(const Hypothesis& source, const Cell& cell) {
   for (const Move& move : cell.blank_moves) {
     Hypothesis* next =
-        agenda_.add(stop_after(move.frames, false), source.prefix, source.acoustic + move.score);
-    if (next == nullptr || source.peak + move.score <= next->peak) continue;
-    next->peak = source.peak + move.score;
-    next->timeline = source.timeline;
+        agenda_.add(position_after(move.frames, false), source.prefix, source.acoustic + move.score);
+    if (next == nullptr || source.viterbi + move.score <= next->viterbi) continue;
+    next->viterbi = source.viterbi + move.score;
+    next->best_path = source.best_path;
   }
 }
 
@@ -149,19 +150,20 @@ void Search::follow_label(const Hypothesis& source, const Cell& cell, const Labe
                           const std::shared_ptr<Prefix>& extended) {
   for (const Move& move : cell.label_moves) {
     const double score = label.score + move.score;
-    Hypothesis* next = agenda_.add(stop_after(move.frames, true), extended, source.acoustic + score);
-    if (next == nullptr || source.peak + score <= next->peak) continue;
+    Hypothesis* next = agenda_.add(position_after(move.frames, true), extended, source.acoustic + score);
+    if (next == nullptr || source.viterbi + score <= next->viterbi) continue;
     const int span = model_.classes.kind.has_duration_softmax() ? move.frames : 1;
-    next->peak = source.peak + score;
-    next->timeline = timelines_.append(source.timeline, {label.token, stop_.frame, stop_.frame + span,
-                                                         std::exp(static_cast<float>(label.score))});
+    next->viterbi = source.viterbi + score;
+    next->best_path = traceback_.append(
+        source.best_path,
+        {label.token, position_.frame, position_.frame + span, std::exp(static_cast<float>(label.score))});
   }
 }
 
 // Null if the label may not follow.
 std::shared_ptr<Prefix> Search::extend(const Hypothesis& source, const Cell& cell, const Label& label) {
   std::shared_ptr<Prefix> extended = prefixes_.extend(source.prefix, label.token);
-  is_finite_ = is_finite_ && extended->credit.total() < kInfinity;
+  is_finite_ = is_finite_ && extended->bonus.total() < kInfinity;
   const bool fills_silence =
       label.score < cell.best_blank - kPhraseOverBlankMargin &&
       prefixes_.states().begins_phrase(source.prefix->text_state, extended->text_state);
@@ -172,7 +174,7 @@ void Search::expand(const Hypothesis& source, const Cell& cell) {
   // No hotword's weight may pay for leaving out a token that was plainly said.
   const bool is_blank_likely =
       scorer_.phrases.empty() || scorer_.words.is_closed() || cell.best_blank >= cell.best - kPhraseMargin;
-  const bool may_emit = stop_.symbols < max_symbols_;
+  const bool may_emit = position_.symbols < max_symbols_;
   if (is_blank_likely || !may_emit) follow_blanks(source, cell);
   if (may_emit && !follow_labels(source, cell) && !is_blank_likely) follow_blanks(source, cell);
 }
@@ -183,14 +185,14 @@ bool Search::follow_labels(const Hypothesis& source, const Cell& cell) {
   const double gain = scorer_.reads_text() ? kInfinity : scorer_.of_tokens->max_gain();
   bool allows_any = false;
   for (const Label& label : cell.labels) {
-    const auto has_room = [&](const Move& move) {
-      const double hope = label.score + move.score + gain;
-      return agenda_.has_room_for(stop_after(move.frames, true), source.score() + hope,
-                                  source.score_without_loan() + hope);
+    const auto may_enter = [&](const Move& move) {
+      const double at_most = label.score + move.score + gain;
+      return agenda_.would_admit(position_after(move.frames, true), source.score() + at_most,
+                                 source.score_without_partial() + at_most);
     };
-    if (std::none_of(cell.label_moves.begin(), cell.label_moves.end(), has_room)) return true;
+    if (std::none_of(cell.label_moves.begin(), cell.label_moves.end(), may_enter)) return true;
     const std::shared_ptr<Prefix> extended = extend(source, cell, label);
-    if (!extended || extended->credit.total() == -kInfinity) continue;
+    if (!extended || extended->bonus.total() == -kInfinity) continue;
     allows_any = true;
     follow_label(source, cell, label, extended);
   }
@@ -203,31 +205,32 @@ void Search::expand_greedily(const Hypothesis& source, const Cell& cell) {
     double score = -kInfinity;
     const Label* label = nullptr;
     std::shared_ptr<Prefix> prefix;
-  } with_loan, without_loan;
+  } with_partial, without_partial;
   for (const Label& label : cell.labels) {
     const std::shared_ptr<Prefix> extended = extend(source, cell, label);
     if (!extended) continue;
-    const auto offer = [&](Pick& pick, double credit) {
-      if (label.score + credit > pick.score) pick = {label.score + credit, &label, extended};
+    const auto offer = [&](Pick& pick, double bonus) {
+      if (label.score + bonus > pick.score) pick = {label.score + bonus, &label, extended};
     };
-    offer(with_loan, extended->credit.total());
-    offer(without_loan, extended->credit.without_loan());
+    offer(with_partial, extended->bonus.total());
+    offer(without_partial, extended->bonus.without_partial());
   }
-  if (without_loan.prefix) follow_label(source, cell, *without_loan.label, without_loan.prefix);
-  if (with_loan.prefix != without_loan.prefix) follow_label(source, cell, *with_loan.label, with_loan.prefix);
+  if (without_partial.prefix) follow_label(source, cell, *without_partial.label, without_partial.prefix);
+  if (with_partial.prefix != without_partial.prefix)
+    follow_label(source, cell, *with_partial.label, with_partial.prefix);
   // A closed lexicon may yet refuse the word that the label begins.
-  if (!without_loan.prefix || scorer_.words.is_closed()) follow_blanks(source, cell);
+  if (!without_partial.prefix || scorer_.words.is_closed()) follow_blanks(source, cell);
 }
 
 void Search::finish() {
   KeyTable is_finished;
-  agenda_.for_each([&](Stop /*stop*/, const Hypothesis& hypothesis) {
+  agenda_.for_each([&](Position /*position*/, const Hypothesis& hypothesis) {
     Prefix& prefix = *hypothesis.prefix;
     if (!is_finite_ || is_finished.find(prefix.identity) != kNone) return;
     is_finished.set(prefix.identity, 1);
     prefixes_.states().finish(prefix.text_state);
-    prefix.credit = prefixes_.states().credit(prefix.text_state);
-    is_finite_ = prefix.credit.total() < kInfinity;
+    prefix.bonus = prefixes_.states().bonus(prefix.text_state);
+    is_finite_ = prefix.bonus.total() < kInfinity;
   });
 }
 
@@ -235,9 +238,9 @@ TimedTexts Search::best() const {
   if (!is_finite_) return {RNNT_OUTCOME_NOT_FINITE, {}};
   std::vector<const Hypothesis*> ranked;
   bool has_landed = false;
-  agenda_.for_each([&](Stop stop, const Hypothesis& hypothesis) {
-    if (hypothesis.score() == -kInfinity || (has_landed && stop.frame > frames_)) return;
-    has_landed = is_ending_ && !is_greedy() && stop.frame == frames_;
+  agenda_.for_each([&](Position position, const Hypothesis& hypothesis) {
+    if (hypothesis.score() == -kInfinity || (has_landed && position.frame > frames_)) return;
+    has_landed = is_ending_ && !is_greedy() && position.frame == frames_;
     ranked.push_back(&hypothesis);
   });
   std::stable_sort(ranked.begin(), ranked.end(),
@@ -250,7 +253,7 @@ TimedTexts Search::best() const {
     const uint64_t text = prefixes_.states().identity_once_ended(prefix.text_state);
     if (is_given.find(text) != kNone) continue;
     is_given.set(text, 1);
-    result.texts.push_back({timelines_.sequence(hypothesis->timeline), hypothesis->acoustic, prefix.credit});
+    result.texts.push_back({traceback_.sequence(hypothesis->best_path), hypothesis->acoustic, prefix.bonus});
     if (static_cast<int>(result.texts.size()) == limits_.nbest) break;
   }
   return result;

@@ -66,7 +66,7 @@ class Search {
   bool follow_labels(const Hypothesis& source, const Cell& cell);
   void follow_label(const Hypothesis& source, const Cell& cell, const Label& label,
                     const std::shared_ptr<Prefix>& extended);
-  Stop stop_after(int frames, bool is_label) const;
+  Position position_after(int frames, bool is_label) const;
 
   const Model& model_;
   const TextScorer& scorer_;
@@ -82,11 +82,11 @@ class Search {
   bool is_finite_ = true;
 
   LivePrefixes prefixes_;  // before all that holds a prefix
-  Timelines timelines_;
+  Traceback traceback_;
   Agenda agenda_;
-  Stop stop_{0, 0};
-  std::vector<Hypothesis> due_;  // the survivors at stop_
-  size_t expanded_ = 0;          // how many of them are done
+  Position position_{0, 0};
+  std::vector<Hypothesis> beam_;  // the survivors at stop_
+  size_t expanded_ = 0;           // how many of them are done
   std::vector<Prefix*> asked_;
 };
 

@@ -49,7 +49,7 @@ Scoring random_scoring(Random& random) {
 
 struct Paths {
   double probability = 0;
-  double peak = -HUGE_VAL;
+  double viterbi = -HUGE_VAL;
   Tokens tokens;  // of the best, with their frames
   Tokens frames;
 };
@@ -62,7 +62,7 @@ std::map<std::string, Paths> enumerate(const Scoring& scoring, const Rows& rows)
     Paths own{0, 0, {}, {}};
     for (int t = 0, rest = path, previous = 0; t < static_cast<int>(rows.size()); ++t, rest /= classes) {
       const int token = rest % classes;
-      own.peak += rows[t][token];
+      own.viterbi += rows[t][token];
       if (token != 0 && token != previous) {
         own.tokens.push_back(token);
         own.frames.insert(own.frames.end(), {t, t});
@@ -71,8 +71,8 @@ std::map<std::string, Paths> enumerate(const Scoring& scoring, const Rows& rows)
       previous = token;
     }
     Paths& all = texts[text_of(vocabulary.get(), own.tokens)];
-    own.probability = all.probability += std::exp(own.peak);
-    if (own.peak > all.peak) all = own;
+    own.probability = all.probability += std::exp(own.viterbi);
+    if (own.viterbi > all.viterbi) all = own;
   }
   return texts;
 }
@@ -114,7 +114,7 @@ TEST_CASE("Words: a stream equals the offline search, however it is pruned", "[c
   Random random(2);
   for (int trial = 0; trial < 60; ++trial) {
     const Scoring scoring = random_scoring(random);
-    // The long ones outlast several sweeps of the history.
+    // The long ones outlast several garbage collections.
     const Rows rows = random_rows(random, trial < 4 ? 1500 : random.between(1, 40), scoring.tokens.size());
     const int width = random.between(1, 12);
     const rnnt_search search{sizeof search,

@@ -99,7 +99,7 @@ TEST_CASE("Phrases: what one earns is bounded, however long it is and whatever i
   CHECK(ctc_transcripts(rows, make_text_scorer(scoring).get(), search).at(0).hotwords == 3 * 7);
 }
 
-TEST_CASE("Phrases: a loan does not evict the text that is best without it", "[cpu]") {
+TEST_CASE("Phrases: a partial-match bonus does not evict the text that is best without it", "[cpu]") {
   const Rows rows = speech(letters(), characters_of("leisure to consider"), "t", "m");
   CHECK(decoded(rows, {letters()}, {"leisure museum"}, 50, 1) == "leisure to consider");
 }

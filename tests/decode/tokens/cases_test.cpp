@@ -43,8 +43,9 @@ TEST_CASE("A repeat merges across chunks", "[cpu][decode]") {
   check_text(stream_texts(stream.get(), decoding, 1).at(0), {1}, -0.010050);
 }
 
-TEST_CASE("A loan evicts no text that is best without it", "[cpu][decode]") {
-  // The speaker says 1 2 and then 4, where the hotword goes on with 3. Its loan would outweigh that.
+TEST_CASE("A partial-match bonus evicts no text that is best without it", "[cpu][decode]") {
+  // The speaker says 1 2 and then 4, where the hotword goes on with 3. Its partial-match bonus would outweigh
+  // that.
   const auto says = [](int token) {
     std::vector<double> row(6, 0.002);
     row[token] = 0.99;
@@ -113,7 +114,7 @@ TEST_CASE("A stream neither depends on the rounding mode nor changes it", "[cpu]
 }
 
 TEST_CASE("A stream's memory follows its live hypotheses, not the frames seen", "[cpu][decode]") {
-  // One token a chunk, then blanks: texts stay short while rivals never stop entering the beam.
+  // One token a chunk, then blanks: texts stay short while competitors never stop entering the beam.
   constexpr int kChunk = 1000;
   constexpr int kChunks = 300;
   Random random(1);

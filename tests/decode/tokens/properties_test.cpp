@@ -38,15 +38,15 @@ TEST_CASE("A beam wide enough finds every text, its exact score and its best pat
     double previous = HUGE_VAL;
     for (const Text& text : beam_texts(decoding)) {
       REQUIRE(expected.count(text.tokens) == 1);
-      const auto& [exact, path_peaks] = expected[text.tokens];
+      const auto& [exact, viterbi_scores] = expected[text.tokens];
       CHECK(std::abs(text.acoustic - exact.acoustic) < 1e-12);
       CHECK(std::abs(text.score - exact.score) < 1e-12);
       CHECK(text.language == exact.language);
       CHECK(text.hotwords == exact.hotwords);
       CHECK(text.score <= std::exchange(previous, text.score));
-      const double peak = path_peaks.at(text.frames);
-      CHECK(std::all_of(path_peaks.begin(), path_peaks.end(),
-                        [&](const auto& path) { return path.second <= peak; }));
+      const double viterbi = viterbi_scores.at(text.frames);
+      CHECK(std::all_of(viterbi_scores.begin(), viterbi_scores.end(),
+                        [&](const auto& path) { return path.second <= viterbi; }));
       expected.erase(text.tokens);
     }
     CHECK(expected.empty());
@@ -64,7 +64,7 @@ TEST_CASE("A narrow beam gives the bits of the textbook search, ties included", 
   }
 }
 
-TEST_CASE("Long searches, which sweep their histories, still equal the textbook", "[cpu][decode]") {
+TEST_CASE("Long searches, which collect garbage, still equal the textbook", "[cpu][decode]") {
   for (int seed = 0; seed < 4; ++seed) {
     CAPTURE(seed);
     Random random(seed);

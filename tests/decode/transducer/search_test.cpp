@@ -22,12 +22,12 @@ struct Choice {
 
 Choice best_of(std::vector<double> logits) {
   const auto best = std::max_element(logits.begin(), logits.end());
-  const double peak = *best;
+  const double largest = *best;
   double sum = 0;
-  for (const double logit : logits) sum += std::exp(logit - peak);
+  for (const double logit : logits) sum += std::exp(logit - largest);
   *best = -HUGE_VAL;
   return {static_cast<int>(best - logits.begin()), -std::log(sum),
-          peak - *std::max_element(logits.begin(), logits.end())};
+          largest - *std::max_element(logits.begin(), logits.end())};
 }
 
 // `closest` gets the smallest lead of any choice, below which rounding could choose otherwise.
@@ -135,7 +135,7 @@ TEST_CASE("Transducer search: unpruned, a text's score is minus its loss", "[cpu
 TEST_CASE("Transducer search: batches, threads and streams change no bit", "[cpu]") {
   Random random(3);
   for (int trial = 0; trial < 24; ++trial) {
-    // The first are wide enough for threads, and the next long enough to sweep the history.
+    // The first are wide enough for threads, and the next long enough to collect garbage.
     const TinyTransducer tiny = random_transducer(random, kLattices[trial % 4], trial < 2 ? 200 : 12, 70);
     std::vector<Rows> utterances(trial == 4 ? 60 : random.between(1, 7));
     for (Rows& frames : utterances) frames = random_frames(random, tiny, random.between(0, 12));

@@ -11,21 +11,21 @@
 
 namespace rnnt::decode::tokens {
 
-class Kinship {
+class Parents {
  public:
   // A hypothesis has a `prefix` in `prefixes`, and a `last` token that is below `classes` or is kNone.
   template <class Hypothesis>
   void find(const std::vector<Hypothesis>& beam, const Prefixes& prefixes, int classes) {
     const int count = static_cast<int>(beam.size());
-    kin_.resize(count);
+    links_.resize(count);
     first_with_token_.resize(classes, kNone);
     rank_of_prefix_.resize(prefixes.size(), kNone);
     for (int rank = 0; rank < count; ++rank) rank_of_prefix_[beam[rank].prefix] = rank;
     for (int rank = 0; rank < count; ++rank) {
       const int last = beam[rank].last;
       const int parent = last == kNone ? kNone : rank_of_prefix_[prefixes.parent(beam[rank].prefix)];
-      kin_[rank] = {parent, kNone, kNone};
-      if (parent != kNone) kin_[rank].next_with_token = std::exchange(first_with_token_[last], rank);
+      links_[rank] = {parent, kNone, kNone};
+      if (parent != kNone) links_[rank].next_with_token = std::exchange(first_with_token_[last], rank);
     }
     for (const Hypothesis& hypothesis : beam) rank_of_prefix_[hypothesis.prefix] = kNone;
   }
@@ -39,25 +39,25 @@ class Kinship {
   }
 
   // kNone if the parent is not in the beam.
-  int parent(int rank) const { return kin_[rank].parent; }
+  int parent(int rank) const { return links_[rank].parent; }
 
   // Readies has_child for this token, until the next call.
   void mark_parents(int token) {
-    for (int child = first_with_token_[token]; child != kNone; child = kin_[child].next_with_token) {
-      kin_[kin_[child].parent].marked_token = token;
+    for (int child = first_with_token_[token]; child != kNone; child = links_[child].next_with_token) {
+      links_[links_[child].parent].marked_token = token;
     }
   }
 
-  bool has_child(int rank, int token) const { return kin_[rank].marked_token == token; }
+  bool has_child(int rank, int token) const { return links_[rank].marked_token == token; }
 
  private:
-  struct Kin {
+  struct Links {
     int parent;
     int next_with_token;  // the children that end in one token form a list
     int marked_token;
   };
 
-  std::vector<Kin> kin_;               // by rank
+  std::vector<Links> links_;           // by rank
   std::vector<int> first_with_token_;  // by token: the head of that list
   std::vector<int> rank_of_prefix_;    // all kNone between calls
 };
