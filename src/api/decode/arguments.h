@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "api/arguments.h"
+#include "core/failure.h"
 #include "decode/scoring/scorer.h"
 #include "decode/search/frames.h"
 #include "decode/search/limits.h"
@@ -15,6 +16,12 @@ struct rnnt_scorer {
 };
 
 namespace rnnt::api {
+
+template <class Handle>
+Handle& require_handle(const char* name, Handle* handle) {
+  if (handle == nullptr) fail(RNNT_INVALID_ARGUMENT, "%s is NULL", name);
+  return *handle;
+}
 
 void require_cpu(const rnnt_options& options);
 decode::Frames read_frames(const char* name, const void* rows, const rnnt_shape& shape);

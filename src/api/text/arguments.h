@@ -1,13 +1,11 @@
 // The handles of rnnt_text.h, and the checks of the strings that its functions take.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
 
-#include "api/arguments.h"
-#include "core/failure.h"
+#include "api/decode/stream.h"
 #include "decode/search/text_search.h"
 #include "rnnt_text.h"
 
@@ -20,12 +18,6 @@ struct rnnt_text_scorer {
 };
 
 namespace rnnt::api {
-
-template <class Handle>
-const Handle& require_handle(const char* name, const Handle* handle) {
-  if (handle == nullptr) fail(RNNT_INVALID_ARGUMENT, "%s is NULL", name);
-  return *handle;
-}
 
 constexpr int64_t kLongestText = int64_t{1} << 30;
 
@@ -41,11 +33,8 @@ void require_capacity(int64_t capacity, size_t needed);
 rnnt_transcripts* new_transcripts(std::vector<decode::TimedTexts> utterances,
                                   const text::Vocabulary& vocabulary);
 
-// Whatever a search needs must be owned by the function that makes it.
-using MakeSearch = std::function<std::unique_ptr<decode::TextSearch>()>;
-
 // A stream whose rows have `width` numbers. The caller owns it.
-rnnt_text_stream* new_stream(MakeSearch make_search, int64_t width,
+rnnt_text_stream* new_stream(Stream<decode::TextSearch>::MakeSearch make_search, int64_t width,
                              std::shared_ptr<const text::Vocabulary> vocabulary);
 
 }  // namespace rnnt::api

@@ -22,8 +22,6 @@ class PrefixSearch {
   // The scorer must outlive the search.
   PrefixSearch(const RowFormat& format, const SearchLimits& limits, const Scorer& scorer);
 
-  int frames_seen() const { return frame_; }
-
   void feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation);
   void finish();
   Decoded best() const;

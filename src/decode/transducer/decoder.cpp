@@ -7,9 +7,9 @@
 namespace rnnt::decode::transducer {
 namespace {
 
-class Stream final : public TextSearch {
+class StreamingSearch final : public TextSearch {
  public:
-  Stream(const Model& model, const TextScorer& scorer, const SearchSettings& settings)
+  StreamingSearch(const Model& model, const TextScorer& scorer, const SearchSettings& settings)
       : search_(model, scorer, settings), passes_(model, settings) {}
 
   void feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) override {
@@ -73,7 +73,7 @@ std::vector<TimedTexts> decode_batch(const Model& model, const TextScorer& score
 
 std::unique_ptr<TextSearch> make_stream(const Model& model, const TextScorer& scorer,
                                         const SearchSettings& settings) {
-  return std::make_unique<Stream>(model, scorer, settings);
+  return std::make_unique<StreamingSearch>(model, scorer, settings);
 }
 
 }  // namespace rnnt::decode::transducer
