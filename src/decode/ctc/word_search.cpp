@@ -15,8 +15,9 @@ WordSearch::WordSearch(const RowFormat& format, const SearchLimits& limits, cons
       gain_(max(scorer.words.word_bonus(), 0.0) + scorer.of_tokens->max_gain()),
       reader_(format),
       states_(scorer),
-      pruner_(limits, scorer.has_partial_bonus()) {
-  beam_.push_back({{0, 0}, {}, 0, 0, 0, states_.start(), kNone});
+      pruner_(limits, states_),
+      admitted_(pruner_.admission_lists()) {
+  beam_.push_back({{0, 0}, {}, 0, {0, 0}, states_.start(), kNone});
 }
 
 void WordSearch::feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) {
@@ -43,7 +44,7 @@ void WordSearch::step(const double* row) {
   choose_classes(row);
   // Most frames are plainly blank, and change no ranking.
   if (choices_.empty() && row[format_.blank] > -kInfinity) return pass_blank(row[format_.blank]);
-  pruner_.begin();
+  admitted_.clear();
   candidate_of_.clear();
   candidates_.clear();
   offer_stays(row);
@@ -103,7 +104,7 @@ void WordSearch::offer_stays(const double* row) {
       stay.label.probability_sum += std::exp(static_cast<float>(row[old.last]));
     }
     const double at_least = max(stay.blank.sum, stay.label.sum);
-    pruner_.admit(at_least + stay.bonus, at_least + stay.bonus_without_partial);
+    admitted_.offer(stay.bonus.plus(at_least));
   }
 }
 
@@ -114,11 +115,7 @@ void WordSearch::offer_extensions(const Choice& choice) {
     // A repeat needs a blank first.
     const bool repeats = choice.token == source.last;
     const double acoustic = (repeats ? source.blank.sum : source.acoustic) + choice.score;
-    const double at_most = acoustic + gain;
-    if (acoustic == -kInfinity ||
-        !pruner_.would_admit(at_most + source.bonus, at_most + source.bonus_without_partial)) {
-      continue;
-    }
+    if (acoustic == -kInfinity || !admitted_.would_admit(source.bonus.plus(acoustic + gain))) continue;
     Hypothesis* candidate = candidate_for(source, choice, acoustic);
     if (candidate == nullptr) continue;
 
@@ -143,42 +140,32 @@ WordSearch::Hypothesis* WordSearch::candidate_for(const Hypothesis& source, cons
   const uint64_t key = hashed(states_.identity_after(source.state, choice.token), choice.token);
   if (const int found = candidate_of_.find(key); found != kNone) return &candidates_[found];
   const int state = states_.extend(source.state, choice.token);
-  const TextBonus bonus = states_.bonus(state);
-  if (!pruner_.would_admit(acoustic + bonus.total(), acoustic + bonus.without_partial())) {
+  const ScorePair bonus = states_.bonus(state).scores();
+  if (!admitted_.would_admit(bonus.plus(acoustic))) {
     states_.release(state);
     return nullptr;
   }
-  pruner_.admit(acoustic + bonus.total(), acoustic + bonus.without_partial());
+  admitted_.offer(bonus.plus(acoustic));
   candidate_of_.set(key, static_cast<int>(candidates_.size()));
-  return &candidates_.emplace_back(
-      Hypothesis{{}, {}, 0, bonus.total(), bonus.without_partial(), state, choice.token});
+  return &candidates_.emplace_back(Hypothesis{{}, {}, 0, bonus, state, choice.token});
 }
 
 void WordSearch::keep_survivors() {
-  candidate_scores_.clear();
-  CandidateScore best_that_may_end{-kInfinity, 0, 0, kNone};
+  pruner_.begin();
   for (int i = 0; i < static_cast<int>(candidates_.size()); ++i) {
     Hypothesis& candidate = candidates_[i];
     candidate.acoustic = log_add(candidate.blank.sum, candidate.label.sum);
-    const double score = candidate.acoustic + candidate.bonus;
-    if (!(score < kInfinity)) finite_ = false;
-    if (!std::isfinite(score)) continue;
-    const uint64_t recombination_key = hashed(states_.recombination_key(candidate.state), candidate.last);
-    candidate_scores_.push_back(
-        {score, candidate.acoustic + candidate.bonus_without_partial, recombination_key, i});
-    if (scorer_.words.is_closed() && score > best_that_may_end.score && states_.may_end(candidate.state)) {
-      best_that_may_end = candidate_scores_.back();
+    const ScorePair score = candidate.bonus.plus(candidate.acoustic);
+    if (score.total < kInfinity) {
+      pruner_.enter(i, score, candidate.state, candidate.last);
+    } else {
+      finite_ = false;
     }
   }
-  pruner_.choose(candidate_scores_);
-  // Or the audio could end with every survivor halfway through a word.
-  if (best_that_may_end.candidate != kNone) candidate_scores_.push_back(best_that_may_end);
-
   beam_.clear();
-  for (const CandidateScore& scored : candidate_scores_) {
-    Hypothesis& survivor = candidates_[scored.candidate];
-    if (survivor.state != kNone) beam_.push_back(survivor);
-    survivor.state = kNone;
+  for (const Candidate& survivor : pruner_.survivors()) {
+    beam_.push_back(candidates_[survivor.source]);
+    candidates_[survivor.source].state = kNone;
   }
   for (const Hypothesis& dropped : candidates_) {
     if (dropped.state != kNone) states_.release(dropped.state);

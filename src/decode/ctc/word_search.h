@@ -37,8 +37,7 @@ class WordSearch final : public TextSearch {
     PathSet blank;
     PathSet label;
     double acoustic;  // the sum of both
-    double bonus;
-    double bonus_without_partial;
+    ScorePair bonus;
     int state;
     int last;
 
@@ -79,7 +78,7 @@ class WordSearch final : public TextSearch {
   std::vector<Hypothesis> candidates_;
   KeyTable candidate_of_;
   Pruner pruner_;
-  std::vector<CandidateScore> candidate_scores_;
+  Shortlists admitted_;
 };
 
 }  // namespace rnnt::decode::ctc

@@ -14,6 +14,7 @@
 
 #include "decode/scoring/hotwords.h"
 #include "decode/scoring/language_model.h"
+#include "decode/scoring/score_pair.h"
 
 namespace rnnt::decode {
 
@@ -25,7 +26,7 @@ struct Bonus {
   int hotword_state = Hotwords::kStart;
 
   double total() const { return language + hotwords; }
-  double without_partial() const { return language + rewards; }
+  ScorePair scores() const { return {total(), language + rewards}; }
 };
 
 class Scorer {

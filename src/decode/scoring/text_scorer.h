@@ -50,7 +50,7 @@ struct TextBonus {
   double partial_bonus = 0;
 
   double total() const { return language + rewards + partial_bonus; }
-  double without_partial() const { return language + rewards; }
+  ScorePair scores() const { return {total(), language + rewards}; }
 };
 
 // States are named by an int, and each belongs to one hypothesis.
@@ -58,6 +58,8 @@ class TextStates {
  public:
   // The scorer must outlive this.
   explicit TextStates(const TextScorer& scorer);
+
+  const TextScorer& scorer() const { return scorer_; }
 
   int start();
   int extend(int state, int token);
@@ -80,8 +82,8 @@ class TextStates {
   // Whether the token that led from `state` to `next` began a phrase, or was all of one.
   bool begins_phrase(int state, int next) const;
 
-  // False if a closed lexicon forbids the text to end here.
-  bool may_end(int state) const;
+  // Whether the lexicon is closed, and allows the text to end here. A search always keeps the best such text.
+  bool can_end_in_closed_lexicon(int state) const { return scorer_.words.is_closed() && may_end(state); }
 
  private:
   struct State {
@@ -94,6 +96,7 @@ class TextStates {
   };
 
   int allocate();
+  bool may_end(int state) const;
   void add_bytes(State& state, std::string_view bytes) const;
   uint64_t* token_state(int state) { return token_states_.data() + state * token_state_words_; }
 

@@ -1,57 +1,69 @@
-// Chooses which candidates of a step go on, for the searches that score text.
+// Chooses which candidates of a step survive, for the searches that give text.
 //
-// Each step is begin(), any number of admit(), then choose() among the admitted, whose scores may have grown
-// since by merging. As in Beam, a text survives if it is among the best with loans or among the best without.
+// A step first makes its candidates, and skips those that its admission_lists() would not admit. Once all
+// paths have merged into the candidates, it calls begin(), enter() for each candidate, and survivors().
 #pragma once
 
 #include <vector>
 
+#include "decode/scoring/text_scorer.h"
 #include "decode/search/key_table.h"
 #include "decode/search/limits.h"
-#include "decode/search/shortlist.h"
+#include "decode/search/shortlists.h"
 
 namespace rnnt::decode {
 
-struct CandidateScore {
-  double score;
-  double without_partial;
-  uint64_t recombination_key;  // equal for candidates that will fare alike from here on
-  int candidate;
-};
-
 class Pruner {
  public:
-  Pruner(const SearchLimits& limits, bool has_partial_bonus);
+  // The states must outlive the pruner.
+  Pruner(const SearchLimits& limits, const TextStates& states)
+      : limits_(limits), states_(states), shortlists_(shortlists_of(limits.beam_width)) {}
 
-  void begin() {
-    with_partial_.clear();
-    without_partial_.clear();
+  // Twice the beam's width, since recombination removes some candidates and others must take their places.
+  Shortlists admission_lists() const { return shortlists_of(2 * limits_.beam_width); }
+
+  // A candidate must exceed `floor` to compete.
+  void begin(const ScorePair& floor = {-kInfinity, -kInfinity}) {
+    floor_ = floor;
+    scores_.clear();
+    best_at_word_end_ = {-kInfinity, 0, kNone, 0};
   }
 
-  // Whether a candidate that scores so is still worth making.
-  bool would_admit(double score, double without_partial) const {
-    return score > with_partial_.floor() ||
-           (has_partial_bonus_ && without_partial > without_partial_.floor());
+  // `last_tokens` stands for the tokens that the acoustic model's next scores depend on.
+  void enter(int candidate, const ScorePair& score, int text_state, uint64_t last_tokens) {
+    if (score.exceeds(floor_)) {
+      scores_.push_back({score, hashed(states_.recombination_key(text_state), last_tokens), candidate});
+    }
+    if (score.total > best_at_word_end_.score && states_.can_end_in_closed_lexicon(text_state)) {
+      best_at_word_end_ = {score.total, 0, candidate, 0};
+    }
   }
 
-  void admit(double score, double without_partial) {
-    with_partial_.offer(score, 0, 0);
-    if (has_partial_bonus_) without_partial_.offer(without_partial, 0, 0);
-  }
-
-  // Leaves the survivors, best first.
-  void choose(std::vector<CandidateScore>& candidate_scores);
+  // Best first. Each one's `source` is the number that it was entered with.
+  const std::vector<Candidate>& survivors();
 
  private:
-  void recombine(std::vector<CandidateScore>& candidate_scores);
+  struct CandidateScore {
+    ScorePair score;
+    uint64_t recombination_key;  // equal for candidates that will score alike from here on
+    int candidate;
+  };
+
+  Shortlists shortlists_of(int width) const {
+    return {width, limits_.score_margin, states_.scorer().has_partial_bonus()};
+  }
+  void recombine();
 
   SearchLimits limits_;
-  bool has_partial_bonus_;
-  // Only their floors are used.
-  Shortlist with_partial_;
-  Shortlist without_partial_;
+  const TextStates& states_;
+
+  // The rest lasts one step.
+  ScorePair floor_{};
+  std::vector<CandidateScore> scores_;
+  Candidate best_at_word_end_{};
   KeyTable count_of_key_;
-  std::vector<CandidateScore> by_sure_score_;
+  Shortlists shortlists_;
+  std::vector<Candidate> survivors_;
 };
 
 }  // namespace rnnt::decode

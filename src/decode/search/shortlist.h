@@ -16,7 +16,7 @@ struct Candidate {
   double score;
   int token;   // kNone if the prefix stays as it is
   int source;  // the rank of the hypothesis that it comes from
-  int slot;    // for whatever else its owner keeps; no two candidates share one
+  int slot;    // an index into the owner's arrays of details; no two kept candidates share one
 };
 
 // A total order, so that the result does not depend on the order of offers.
@@ -29,18 +29,20 @@ struct Better {
 
 class Shortlist {
  public:
-  Shortlist(int width, double margin) : width_(width), margin_(margin) {}
+  // Slots go up in twos from `first_slot`, so that two shortlists can share one array.
+  Shortlist(int width, double margin, int first_slot)
+      : width_(width), margin_(margin), first_slot_(first_slot) {}
 
   void clear() {
     kept_.clear();
     floor_ = -DBL_MAX;
-    spare_slot_ = 0;
+    spare_slot_ = first_slot_;
   }
 
   // Nothing below this can be kept. It only rises.
   double floor() const { return floor_; }
 
-  // The slot that the next candidate takes, if it is kept. At most the width.
+  // The slot that the next candidate takes, if it is kept.
   int spare_slot() const { return spare_slot_; }
 
   bool would_keep(double score, int token, int source) const {
@@ -54,7 +56,7 @@ class Shortlist {
     const Candidate candidate{score, token, source, spare_slot_};
     if (kept_.size() < width_) {
       kept_.push_back(candidate);
-      ++spare_slot_;
+      spare_slot_ += 2;
       if (kept_.size() < width_) return;
       std::make_heap(kept_.begin(), kept_.end(), Better{});
     } else if (Better{}(candidate, kept_.front())) {
@@ -64,8 +66,11 @@ class Shortlist {
     floor_ = max(floor_, kept_.front().score);
   }
 
+  // In no order, and with some that have since fallen below the floor.
+  const std::vector<Candidate>& kept() const { return kept_; }
+
   // Best first. No offer may follow until clear.
-  const std::vector<Candidate>& ranked() {
+  std::vector<Candidate>& ranked() {
     const auto fallen = [&](const Candidate& candidate) { return candidate.score < floor_; };
     kept_.erase(std::remove_if(kept_.begin(), kept_.end(), fallen), kept_.end());
     std::sort(kept_.begin(), kept_.end(), Better{});
@@ -86,9 +91,10 @@ class Shortlist {
 
   size_t width_;
   double margin_;
+  int first_slot_;
   std::vector<Candidate> kept_;  // once full, a heap with the worst in front
   double floor_ = -DBL_MAX;
-  int spare_slot_ = 0;
+  int spare_slot_ = first_slot_;
 };
 
 }  // namespace rnnt::decode

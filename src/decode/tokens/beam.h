@@ -17,10 +17,6 @@
 // The textbook search scores every extension of every hypothesis, then keeps the best. This one keeps
 // the same ones, but meets them best first and stops when no other could enter the beam.
 //
-// A text that is partway through a hotword holds a loan, which it may never earn. Texts with loans could
-// fill the beam and leave none that is right without one. So with hotwords there are two shortlists, one
-// that counts loans and one that does not, and the beam holds the texts of both.
-//
 // Use it under threads::KernelFloatMode. After an exception it can only be destroyed.
 #pragma once
 
@@ -30,7 +26,7 @@
 
 #include "decode/scoring/scorer.h"
 #include "decode/search/limits.h"
-#include "decode/search/shortlist.h"
+#include "decode/search/shortlists.h"
 #include "decode/tokens/history.h"
 #include "decode/tokens/parents.h"
 #include "decode/tokens/results.h"
@@ -52,13 +48,11 @@ class Beam {
   Beam(const SearchLimits& limits, const Scorer& scorer, const Paths& of_empty_text)
       : scorer_(scorer),
         has_bonuses_(scorer.has_bonuses()),
-        has_partial_bonus_(scorer.has_partial_bonus()),
         state_words_(scorer.state_words()),
         nbest_(limits.nbest),
         hypotheses_(1),
         states_(state_words_),
-        shortlist_(limits.beam_width, limits.score_margin),
-        without_partial_(limits.beam_width, limits.score_margin) {
+        shortlists_(limits.beam_width, limits.score_margin, scorer.has_partial_bonus()) {
     hypotheses_[0].paths = of_empty_text;
     scorer_.start(states_.data());
   }
@@ -79,8 +73,7 @@ class Beam {
 
   // The beam must not be empty. Tokens are below `classes`.
   void begin_step(int classes) {
-    shortlist_.clear();
-    without_partial_.clear();
+    shortlists_.clear();
     parents_.find(hypotheses_, prefixes_, classes);
     stays_.resize(hypotheses_.size());
     bound_gain();
@@ -92,9 +85,7 @@ class Beam {
 
   void offer_stay(int rank, const Paths& paths) {
     stays_[rank] = paths;
-    const Bonus& bonus = hypotheses_[rank].bonus;
-    offer(paths.acoustic + bonus.total(), kNone, rank);
-    if (has_partial_bonus_) without_partial_.offer(paths.acoustic + bonus.without_partial(), kNone, rank);
+    offer(hypotheses_[rank].bonus.scores().plus(paths.acoustic), kNone, rank);
   }
 
   // Offers each hypothesis's extension by `token`, whose acoustic score is acoustic_of(hypothesis) and
@@ -110,7 +101,7 @@ class Beam {
       if (has_bonuses_) {
         offer_with_bonus(acoustic, token, rank);
       } else {
-        offer(acoustic, token, rank);
+        offer({acoustic, acoustic}, token, rank);
       }
     }
     return rank > 0;
@@ -119,8 +110,8 @@ class Beam {
   // No token that scores less can enter the beam, after the offers so far.
   double lowest_useful_token_score() const {
     const double leader = hypotheses_[0].score;
-    const double slack = 4 * kRoundingSlack * (std::abs(floor()) + std::abs(leader) + max_gain_);
-    return floor() - (leader + max_gain_ + slack);
+    const double slack = 4 * kRoundingSlack * (std::abs(shortlists_.floor()) + std::abs(leader) + max_gain_);
+    return shortlists_.floor() - (leader + max_gain_ + slack);
   }
 
   // Makes the best offers the beam. Most extensions lose, so only now do the others get a node in the
@@ -128,7 +119,7 @@ class Beam {
   template <class PathsOf>
   void end_step(const PathsOf& paths_of) {
     parents_.forget(hypotheses_);
-    const std::vector<Candidate>& ranked = has_partial_bonus_ ? rank_both_shortlists() : shortlist_.ranked();
+    const std::vector<Candidate>& ranked = shortlists_.ranked();
     next_hypotheses_.resize(ranked.size());
     next_states_.resize(ranked.size() * state_words_);
     for (size_t rank = 0; rank < ranked.size(); ++rank) {
@@ -143,12 +134,12 @@ class Beam {
         next.last = old.last;
       } else {
         next.paths = paths_of(old, token);
-        next.bonus = has_bonuses_ ? slots_[place_of(slot)].bonus : Bonus{};
+        next.bonus = has_bonuses_ ? slot_bonuses_[slot] : Bonus{};
         next.prefix = prefixes_.extend(old.prefix, token);
         next.last = token;
       }
       if (state_words_ > 0) {
-        std::copy_n(token == kNone ? state_of(source) : state_in(place_of(slot)), state_words_,
+        std::copy_n(token == kNone ? state_of(source) : state_in(slot), state_words_,
                     &next_states_[rank * state_words_]);
       }
     }
@@ -191,21 +182,8 @@ class Beam {
   // Far more than the relative error of a few sums taken in another order.
   static constexpr double kRoundingSlack = 0x1p-40;
 
-  // What is known of an extension while it is on a shortlist.
-  struct Extension {
-    Bonus bonus;
-    double score = 0;
-  };
-
-  // The two shortlists' slots take turns in slots_. Those of the second are named by their complement.
-  static size_t place_of(int slot) { return slot >= 0 ? 2 * slot : 2 * ~slot + 1; }
-
-  double floor() const {
-    return has_partial_bonus_ ? min(shortlist_.floor(), without_partial_.floor()) : shortlist_.floor();
-  }
-
   const uint64_t* state_of(size_t rank) const { return states_.data() + rank * state_words_; }
-  uint64_t* state_in(size_t place) { return slot_states_.data() + place * state_words_; }
+  uint64_t* state_in(size_t slot) { return slot_states_.data() + slot * state_words_; }
 
   void bound_gain() {
     if (!has_bonuses_) return;
@@ -220,53 +198,32 @@ class Beam {
   bool may_enter(int rank, int token, double token_score) const {
     const double score = hypotheses_[rank].score;
     // Without bonuses the bound is exact, so it can also lose a tie.
-    if (!has_bonuses_) return shortlist_.would_keep(score + token_score, token, rank);
+    if (!has_bonuses_) return shortlists_.by_total().would_keep(score + token_score, token, rank);
     const double slack = kRoundingSlack * std::abs(score) + kRoundingSlack * std::abs(token_score);
-    return score + max_gain_ + slack + token_score >= floor();
+    return score + max_gain_ + slack + token_score >= shortlists_.floor();
   }
 
-  // The extension's details go into each shortlist's spare slot.
+  // The scorer writes into the first shortlist's spare slot. The second list gets a copy if it keeps the
+  // offer.
   void offer_with_bonus(double acoustic, int token, int source) {
-    const size_t place = place_of(shortlist_.spare_slot());
-    const size_t second_place = place_of(~without_partial_.spare_slot());
-    if (const size_t needed = max(place, second_place) + 1; needed > slots_.size()) {
-      slots_.resize(needed);
+    const int slot = shortlists_.by_total().spare_slot();
+    const int second_slot = shortlists_.without_partial().spare_slot();
+    if (const size_t needed = max(slot, second_slot) + 1; needed > slot_bonuses_.size()) {
+      slot_bonuses_.resize(needed);
       slot_states_.resize(needed * state_words_);
     }
-    Extension& extension = slots_[place];
-    extension.bonus = hypotheses_[source].bonus;
-    scorer_.extend(extension.bonus, state_of(source), token, state_in(place));
-    extension.score = acoustic + extension.bonus.total();
-    offer(extension.score, token, source);
-
-    const double without_partial = acoustic + extension.bonus.without_partial();
-    if (!has_partial_bonus_ || !finite_ || without_partial < without_partial_.floor()) return;
-    slots_[second_place] = extension;
-    std::copy_n(state_in(place), state_words_, state_in(second_place));
-    without_partial_.offer(without_partial, token, source);
+    Bonus& bonus = slot_bonuses_[slot];
+    bonus = hypotheses_[source].bonus;
+    scorer_.extend(bonus, state_of(source), token, state_in(slot));
+    offer(bonus.scores().plus(acoustic), token, source);
+    if (shortlists_.without_partial().spare_slot() == second_slot) return;
+    slot_bonuses_[second_slot] = bonus;
+    std::copy_n(state_in(slot), state_words_, state_in(second_slot));
   }
 
-  // Best first, loans included.
-  const std::vector<Candidate>& rank_both_shortlists() {
-    of_both_ = shortlist_.ranked();
-    const size_t with_partial = of_both_.size();
-    if (with_partial == 0 || !finite_) return of_both_;
-    const Candidate last = of_both_.back();
-    for (Candidate candidate : without_partial_.ranked()) {
-      candidate.slot = ~candidate.slot;
-      candidate.score = candidate.token == kNone
-                            ? stays_[candidate.source].acoustic + hypotheses_[candidate.source].bonus.total()
-                            : slots_[place_of(candidate.slot)].score;
-      // Any other is on both lists.
-      if (Better{}(last, candidate)) of_both_.push_back(candidate);
-    }
-    std::sort(of_both_.begin() + static_cast<int64_t>(with_partial), of_both_.end(), Better{});
-    return of_both_;
-  }
-
-  void offer(double score, int token, int source) {
-    if (score < kInfinity) {
-      shortlist_.offer(score, token, source);
+  void offer(const ScorePair& score, int token, int source) {
+    if (score.total < kInfinity) {
+      shortlists_.offer(score, token, source);
     } else {
       finite_ = false;
     }
@@ -281,7 +238,6 @@ class Beam {
 
   const Scorer& scorer_;
   bool has_bonuses_;
-  bool has_partial_bonus_;
   size_t state_words_;
   int nbest_;
 
@@ -291,13 +247,11 @@ class Beam {
   Prefixes prefixes_;
 
   // The rest lasts one step.
-  Shortlist shortlist_;
-  Shortlist without_partial_;
-  std::vector<Candidate> of_both_;
+  Shortlists shortlists_;
   Parents parents_;
   double max_gain_ = 0;  // the most that one token can add to a bonus, rounding included
   std::vector<Paths> stays_;
-  std::vector<Extension> slots_;
+  std::vector<Bonus> slot_bonuses_;  // of the extensions on the shortlists
   std::vector<uint64_t> slot_states_;
   std::vector<Hypothesis> next_hypotheses_;
   std::vector<uint64_t> next_states_;

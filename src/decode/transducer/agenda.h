@@ -30,18 +30,19 @@ struct Hypothesis {
   int best_path;    // that one's tokens
 
   double score() const { return acoustic + prefix->bonus.total(); }
-  double score_without_partial() const { return acoustic + prefix->bonus.without_partial(); }
+  ScorePair scores() const { return prefix->bonus.scores().plus(acoustic); }
 };
 
 class Agenda {
  public:
-  Agenda(const SearchLimits& limits, const TextScorer& scorer, const TextStates& states);
+  Agenda(const SearchLimits& limits, const TextStates& states)
+      : limits_(limits), states_(states), pruner_(limits, states) {}
 
   bool empty() const { return groups_.empty(); }
   Position next_position() const { return groups_.begin()->first; }
 
   // Whether a new hypothesis that scores so could be added.
-  bool would_admit(Position position, double score, double without_partial) const;
+  bool would_admit(Position position, const ScorePair& score) const;
 
   // Adds paths to the hypothesis of this prefix at this stop. Null if there is none, and no room for one.
   Hypothesis* add(Position position, const std::shared_ptr<Prefix>& prefix, double acoustic);
@@ -65,24 +66,22 @@ class Agenda {
 
  private:
   struct Group {
-    Pruner pruner;
+    Shortlists admitted;
     KeyTable place_of;
     std::vector<Hypothesis> hypotheses;
   };
   using Groups = std::map<Position, Group>;
 
   Group& group_at(Position position);
-  bool must_be_kept(const Prefix& prefix) const;
-  double floor_of_competitors(int last_frame, double (Hypothesis::*score)() const);
+  double floor_of_competitors(int last_frame, double ScorePair::*score);
 
   SearchLimits limits_;
-  const TextScorer& scorer_;
   const TextStates& states_;
   Groups groups_;
   std::vector<Groups::node_type> spare_;  // emptied groups, which keep their memory
 
   // The rest is scratch.
-  std::vector<CandidateScore> candidate_scores_;
+  Pruner pruner_;
   KeyTable competitor_of_;
   std::vector<double> competitors_;
 };

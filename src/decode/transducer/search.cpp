@@ -27,7 +27,7 @@ Search::Search(const Model& model, const TextScorer& scorer, const SearchSetting
       reader_(model.classes, cell_limits(limits_, scorer),
               *cpu::choose_kernels(settings.max_kernels).kernels),
       prefixes_(scorer, is_greedy() ? 0 : min(4 * limits_.beam_width, 1024)),
-      agenda_(limits_, scorer, prefixes_.states()) {
+      agenda_(limits_, prefixes_.states()) {
   agenda_.add(position_, prefixes_.start(), 0)->viterbi = 0;
 }
 
@@ -187,8 +187,7 @@ bool Search::follow_labels(const Hypothesis& source, const Cell& cell) {
   for (const Label& label : cell.labels) {
     const auto may_enter = [&](const Move& move) {
       const double at_most = label.score + move.score + gain;
-      return agenda_.would_admit(position_after(move.frames, true), source.score() + at_most,
-                                 source.score_without_partial() + at_most);
+      return agenda_.would_admit(position_after(move.frames, true), source.scores().plus(at_most));
     };
     if (std::none_of(cell.label_moves.begin(), cell.label_moves.end(), may_enter)) return true;
     const std::shared_ptr<Prefix> extended = extend(source, cell, label);
@@ -213,7 +212,7 @@ void Search::expand_greedily(const Hypothesis& source, const Cell& cell) {
       if (label.score + bonus > pick.score) pick = {label.score + bonus, &label, extended};
     };
     offer(with_partial, extended->bonus.total());
-    offer(without_partial, extended->bonus.without_partial());
+    offer(without_partial, extended->bonus.scores().without_partial);
   }
   if (without_partial.prefix) follow_label(source, cell, *without_partial.label, without_partial.prefix);
   if (with_partial.prefix != without_partial.prefix)
