@@ -12,7 +12,6 @@ WordSearch::WordSearch(const RowFormat& format, const SearchLimits& limits, cons
     : format_(format),
       limits_(limits),
       scorer_(scorer),
-      gain_(max(scorer.words.word_bonus(), 0.0) + scorer.of_tokens->max_gain()),
       reader_(format),
       states_(scorer),
       pruner_(limits, states_),
@@ -85,8 +84,7 @@ void WordSearch::pass_blank(double score) {
 // one without paths, since an extension of another may yet join it.
 void WordSearch::offer_stays(const double* row) {
   const double blank_score = row[format_.blank];
-  // A closed lexicon may forbid every likely class, and some text must go on.
-  const bool allows_blank = blank_score >= lowest_class_ || scorer_.words.is_closed();
+  const bool allows_blank = scorer_.allows_blank(blank_score, lowest_class_);
   for (const Hypothesis& old : beam_) {
     candidate_of_.set(hashed(states_.identity(old.state), old.last), static_cast<int>(candidates_.size()));
     Hypothesis& stay = candidates_.emplace_back(old);
@@ -109,8 +107,7 @@ void WordSearch::offer_stays(const double* row) {
 }
 
 void WordSearch::offer_extensions(const Choice& choice) {
-  const auto bytes = static_cast<double>(scorer_.vocabulary->spelling(choice.token).size());
-  const double gain = gain_ + scorer_.phrases.max_gain() * bytes;
+  const double gain = scorer_.expected_gain(choice.token);
   for (const Hypothesis& source : beam_) {
     // A repeat needs a blank first.
     const bool repeats = choice.token == source.last;

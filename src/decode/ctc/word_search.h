@@ -63,7 +63,6 @@ class WordSearch final : public TextSearch {
   RowFormat format_;
   SearchLimits limits_;
   const TextScorer& scorer_;
-  double gain_;  // what one token may be expected to add to a credit, phrases aside
   RowReader reader_;
 
   int frame_ = 0;

@@ -106,7 +106,11 @@ uint64_t TextStates::recombination_key(int state) const {
   return hash;
 }
 
-bool TextStates::begins_phrase(int state, int next) const {
+// Even in silence a transducer's labels score only a little below its blank, and once a word has begun the
+// predictor supplies the rest. So a hotword may begin only with a label that is close to the blank.
+bool TextStates::invents_hotword(int state, int next, double label_score, double blank_score) const {
+  constexpr double kMarginBelowBlank = 2;
+  if (label_score >= blank_score - kMarginBelowBlank) return false;
   const PhraseState& before = states_[state].phrases;
   const PhraseState& after = states_[next].phrases;
   const Phrases& phrases = scorer_.phrases;

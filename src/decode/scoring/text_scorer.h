@@ -19,9 +19,6 @@
 
 namespace rnnt::decode {
 
-// However large its weight, a phrase is written only by classes that are this near the best of their row.
-constexpr double kPhraseMargin = 6;
-
 // Sequences are told apart by a hash of 64 bits, which is built a value at a time.
 inline uint64_t hashed(uint64_t hash, uint64_t value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15U + 0xd1b54a32d192ed03U;
@@ -40,7 +37,26 @@ struct TextScorer {
   // Whether any text can hold a loan.
   bool has_partial_bonus() const { return !phrases.empty() || of_tokens->has_partial_bonus(); }
 
-  double class_margin(double asked) const { return phrases.empty() ? asked : min(asked, kPhraseMargin); }
+  // The margin to use in place of `asked`. However large its weight, a hotword is written only by classes
+  // that are near the best of their row.
+  double class_margin(double asked) const {
+    constexpr double kHotwordMargin = 6;
+    return phrases.empty() ? asked : min(asked, kHotwordMargin);
+  }
+
+  // `lowest` is the row's best score less a class_margin(). So no hotword can pay for leaving out a token
+  // that was plainly said. A closed lexicon may forbid every likely class, though, and some text must go on.
+  bool allows_blank(double score, double lowest) const { return score >= lowest || words.is_closed(); }
+
+  // No token adds more to a bonus. What words and phrases may add has no useful bound.
+  double max_gain() const { return reads_text() ? kInfinity : of_tokens->max_gain(); }
+
+  // About the most that this token adds to a bonus: a heuristic, for a search that cannot score every
+  // extension.
+  double expected_gain(int token) const {
+    const auto bytes = static_cast<double>(vocabulary->spelling(token).size());
+    return max(words.word_bonus(), 0.0) + of_tokens->max_gain() + phrases.max_gain() * bytes;
+  }
 };
 
 // What a text has earned so far.
@@ -79,8 +95,8 @@ class TextStates {
   // Equal for texts to which the scorer will add the same, whatever follows.
   uint64_t recombination_key(int state) const;
 
-  // Whether the token that led from `state` to `next` began a phrase, or was all of one.
-  bool begins_phrase(int state, int next) const;
+  // Whether a transducer's label, which led from `state` to `next`, begins a hotword where nothing was said.
+  bool invents_hotword(int state, int next, double label_score, double blank_score) const;
 
   // Whether the lexicon is closed, and allows the text to end here. A search always keeps the best such text.
   bool can_end_in_closed_lexicon(int state) const { return scorer_.words.is_closed() && may_end(state); }

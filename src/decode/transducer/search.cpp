@@ -6,10 +6,6 @@
 namespace rnnt::decode::transducer {
 namespace {
 
-// Even in silence a transducer's labels are only a few behind its blank, and once a word has begun the
-// predictor supplies the rest. So a hotword may begin only where the model all but hears something.
-constexpr double kPhraseOverBlankMargin = 2;
-
 CellLimits cell_limits(const SearchLimits& limits, const TextScorer& scorer) {
   const bool is_greedy = limits.beam_width == 1;
   // Without a scorer, only a cell's best few labels can enter the beam.
@@ -164,25 +160,23 @@ void Search::follow_label(const Hypothesis& source, const Cell& cell, const Labe
 std::shared_ptr<Prefix> Search::extend(const Hypothesis& source, const Cell& cell, const Label& label) {
   std::shared_ptr<Prefix> extended = prefixes_.extend(source.prefix, label.token);
   is_finite_ = is_finite_ && extended->bonus.total() < kInfinity;
-  const bool fills_silence =
-      label.score < cell.best_blank - kPhraseOverBlankMargin &&
-      prefixes_.states().begins_phrase(source.prefix->text_state, extended->text_state);
-  return is_finite_ && !fills_silence ? extended : nullptr;
+  const bool is_invented = prefixes_.states().invents_hotword(source.prefix->text_state, extended->text_state,
+                                                              label.score, cell.best_blank);
+  return is_finite_ && !is_invented ? extended : nullptr;
 }
 
 void Search::expand(const Hypothesis& source, const Cell& cell) {
-  // No hotword's weight may pay for leaving out a token that was plainly said.
-  const bool is_blank_likely =
-      scorer_.phrases.empty() || scorer_.words.is_closed() || cell.best_blank >= cell.best - kPhraseMargin;
+  // The caller's class_margin applies only to labels.
+  const bool allows_blank =
+      scorer_.allows_blank(cell.best_blank, cell.best - scorer_.class_margin(kInfinity));
   const bool may_emit = position_.symbols < max_symbols_;
-  if (is_blank_likely || !may_emit) follow_blanks(source, cell);
-  if (may_emit && !follow_labels(source, cell) && !is_blank_likely) follow_blanks(source, cell);
+  if (allows_blank || !may_emit) follow_blanks(source, cell);
+  if (may_emit && !follow_labels(source, cell) && !allows_blank) follow_blanks(source, cell);
 }
 
 // False if the scorer forbids them all.
 bool Search::follow_labels(const Hypothesis& source, const Cell& cell) {
-  // What words and phrases may add has no useful bound.
-  const double gain = scorer_.reads_text() ? kInfinity : scorer_.of_tokens->max_gain();
+  const double gain = scorer_.max_gain();
   bool allows_any = false;
   for (const Label& label : cell.labels) {
     const auto may_enter = [&](const Move& move) {
