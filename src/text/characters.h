@@ -57,4 +57,16 @@ class CharacterReader {
   int missing_ = 0;
 };
 
+// Calls visit(character, its bytes).
+template <class Visit>
+void for_each_character(std::string_view text, const Visit& visit) {
+  CharacterReader reader;
+  for (size_t begin = 0, at = 0; at < text.size(); ++at) {
+    const int character = reader.read(text[at]);
+    if (character == CharacterReader::kIncomplete) continue;
+    visit(character, text.substr(begin, at + 1 - begin));
+    begin = at + 1;
+  }
+}
+
 }  // namespace rnnt::text

@@ -11,18 +11,6 @@ constexpr std::string_view kWordJoiner = "\xe2\x81\xa0";        // U+2060
 constexpr std::string_view kWideOpeningBrace = "\xef\xbd\x9b";  // U+FF5B
 constexpr std::string_view kWideClosingBrace = "\xef\xbd\x9d";  // U+FF5D
 
-// Calls visit(character, its bytes).
-template <class Visit>
-void for_each_character(std::string_view text, const Visit& visit) {
-  CharacterReader reader;
-  for (size_t begin = 0, at = 0; at < text.size(); ++at) {
-    const int character = reader.read(text[at]);
-    if (character == CharacterReader::kIncomplete) continue;
-    visit(character, text.substr(begin, at + 1 - begin));
-    begin = at + 1;
-  }
-}
-
 // These three follow Unicode, as readers in Python and Java do.
 bool is_control(int character) { return character < 0x20 || (character >= 0x7f && character < 0xa0); }
 

@@ -1,8 +1,6 @@
 // The entry points that write timed text.
 #include "text/cues.h"
 
-#include <algorithm>
-
 #include "api/guard.h"
 #include "api/text/arguments.h"
 #include "rnnt_cues.h"
@@ -65,11 +63,7 @@ std::string_view read_recording(const char* recording, int64_t bytes) {
 
 void deliver(const std::string& content, char* file, int64_t capacity, int64_t* file_bytes) {
   require_array("file_bytes", file_bytes, 1);
-  if (file != nullptr) {
-    require_capacity(capacity, content.size());
-    std::copy(content.begin(), content.end(), file);
-  }
-  *file_bytes = static_cast<int64_t>(content.size());
+  *file_bytes = copy_out(content, file, capacity);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The handles of rnnt_text.h, and the checks of the strings that its functions take.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -27,7 +28,16 @@ std::string_view read_text(const char* name, const char* text, int64_t bytes);
 std::vector<std::string_view> read_strings(const char* name, const char* bytes, const int64_t* offsets,
                                            int64_t count, int64_t most_bytes);
 
-void require_capacity(int64_t capacity, size_t needed);
+// Copies `content` to the caller's array, unless that is null, and returns its size.
+template <class Content>
+int64_t copy_out(const Content& content, typename Content::value_type* array, int64_t capacity) {
+  const auto size = static_cast<int64_t>(content.size());
+  if (array == nullptr) return size;
+  if (capacity < size)
+    fail(RNNT_BUFFER_TOO_SMALL, "capacity is %" PRId64 "; this call needs %" PRId64, capacity, size);
+  std::copy(content.begin(), content.end(), array);
+  return size;
+}
 
 // The caller owns the result.
 rnnt_transcripts* new_transcripts(std::vector<decode::TimedTexts> utterances,

@@ -1,6 +1,4 @@
 // The vocabulary's handle, and strings as arguments.
-#include <algorithm>
-
 #include "api/guard.h"
 #include "api/text/arguments.h"
 
@@ -32,12 +30,6 @@ std::vector<std::string_view> read_strings(const char* name, const char* bytes, 
   std::vector<std::string_view> strings(count);
   for (int64_t i = 0; i < count; ++i) strings[i] = all.substr(offsets[i], offsets[i + 1] - offsets[i]);
   return strings;
-}
-
-void require_capacity(int64_t capacity, size_t needed) {
-  if (capacity < static_cast<int64_t>(needed)) {
-    fail(RNNT_BUFFER_TOO_SMALL, "capacity is %" PRId64 "; this call needs %zu", capacity, needed);
-  }
 }
 
 }  // namespace rnnt::api
@@ -84,12 +76,7 @@ RNNT_EXPORT rnnt_status rnnt_vocabulary_decode(const rnnt_vocabulary* vocabulary
              own.size());
       }
     }
-    const std::string written = own.write({tokens, tokens + count}).text;
-    if (text != nullptr) {
-      require_capacity(capacity, written.size());
-      std::copy(written.begin(), written.end(), text);
-    }
-    *text_bytes = static_cast<int64_t>(written.size());
+    *text_bytes = copy_out(own.write({tokens, tokens + count}).text, text, capacity);
   });
 }
 
@@ -101,10 +88,6 @@ RNNT_EXPORT rnnt_status rnnt_vocabulary_spell(const rnnt_vocabulary* vocabulary,
     require_array("tokens", tokens, 0);
     require_array("count", count, 1);
     const auto spelt = own.spell(read_text("text", text, text_bytes));
-    if (spelt && tokens != nullptr) {
-      require_capacity(capacity, spelt->size());
-      std::copy(spelt->begin(), spelt->end(), tokens);
-    }
-    *count = spelt ? static_cast<int64_t>(spelt->size()) : -1;
+    *count = spelt ? copy_out(*spelt, tokens, capacity) : -1;
   });
 }

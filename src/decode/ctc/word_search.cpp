@@ -47,7 +47,7 @@ void WordSearch::step(const double* row) {
   candidate_of_.clear();
   candidates_.clear();
   offer_stays(row);
-  for (const Choice& choice : choices_) offer_extensions(choice);
+  for (const ScoredToken& choice : choices_) offer_extensions(choice);
   keep_survivors();
   collect_garbage();
 }
@@ -57,17 +57,14 @@ void WordSearch::choose_classes(const double* row) {
   lowest_class_ = max(best - scorer_.class_margin(limits_.class_margin), -DBL_MAX);
   choices_.clear();
   for (int v = 0; v < format_.classes; ++v) {
-    if (row[v] >= lowest_class_ && v != format_.blank) choices_.push_back({row[v], v});
+    if (row[v] >= lowest_class_ && v != format_.blank) choices_.push_back({v, row[v]});
   }
   if (choices_.size() <= 1) return;
-  const auto better = [](const Choice& a, const Choice& b) {
-    return a.score != b.score ? a.score > b.score : a.token < b.token;
-  };
   if (choices_.size() > static_cast<size_t>(limits_.max_classes)) {
-    std::nth_element(choices_.begin(), choices_.begin() + limits_.max_classes, choices_.end(), better);
+    std::nth_element(choices_.begin(), choices_.begin() + limits_.max_classes, choices_.end(), BestFirst{});
     choices_.resize(limits_.max_classes);
   }
-  std::sort(choices_.begin(), choices_.end(), better);
+  std::sort(choices_.begin(), choices_.end(), BestFirst{});
 }
 
 void WordSearch::pass_blank(double score) {
@@ -106,7 +103,7 @@ void WordSearch::offer_stays(const double* row) {
   }
 }
 
-void WordSearch::offer_extensions(const Choice& choice) {
+void WordSearch::offer_extensions(const ScoredToken& choice) {
   const double gain = scorer_.expected_gain(choice.token);
   for (const Hypothesis& source : beam_) {
     // A repeat needs a blank first.
@@ -132,7 +129,7 @@ void WordSearch::offer_extensions(const Choice& choice) {
 
 // The candidate that this extension joins, which is new unless another has the same text and last token. Null
 // if it is not worth making.
-WordSearch::Hypothesis* WordSearch::candidate_for(const Hypothesis& source, const Choice& choice,
+WordSearch::Hypothesis* WordSearch::candidate_for(const Hypothesis& source, const ScoredToken& choice,
                                                   double acoustic) {
   const uint64_t key = hashed(states_.identity_after(source.state, choice.token), choice.token);
   if (const int found = candidate_of_.find(key); found != kNone) return &candidates_[found];

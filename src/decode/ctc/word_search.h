@@ -44,18 +44,12 @@ class WordSearch final : public TextSearch {
     const PathSet& best_paths() const { return label.viterbi > blank.viterbi ? label : blank; }
   };
 
-  // A class that is within the margins.
-  struct Choice {
-    double score;
-    int token;
-  };
-
   void step(const double* row);
   void choose_classes(const double* row);
   void pass_blank(double score);
   void offer_stays(const double* row);
-  void offer_extensions(const Choice& choice);
-  Hypothesis* candidate_for(const Hypothesis& source, const Choice& choice, double acoustic);
+  void offer_extensions(const ScoredToken& choice);
+  Hypothesis* candidate_for(const Hypothesis& source, const ScoredToken& choice, double acoustic);
   void keep_survivors();
   void collect_garbage();
   static TimedToken last_token(const PathSet& paths, int token);
@@ -73,7 +67,7 @@ class WordSearch final : public TextSearch {
 
   // The rest lasts one frame.
   double lowest_class_ = 0;
-  std::vector<Choice> choices_;  // best first, without the blank
+  std::vector<ScoredToken> choices_;  // best first, without the blank
   std::vector<Hypothesis> candidates_;
   KeyTable candidate_of_;
   Pruner pruner_;

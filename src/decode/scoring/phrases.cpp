@@ -47,19 +47,13 @@ Phrases::Phrases(const std::vector<Phrase>& phrases) {
 bool Phrases::can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary) {
   // The matcher sees a gap around each character of an unspaced script, so no token need write one there.
   std::vector<std::string> parts(1);
-  text::CharacterReader reader;
-  size_t begin = 0;
-  for (size_t at = 0; at < phrase.size(); ++at) {
-    const int character = reader.read(phrase[at]);
-    if (character == text::CharacterReader::kIncomplete) continue;
-    const std::string bytes(phrase.substr(begin, at + 1 - begin));
-    begin = at + 1;
+  text::for_each_character(phrase, [&](int character, std::string_view bytes) {
     if (text::is_unspaced(character)) {
-      parts.insert(parts.end(), {bytes, ""});
+      parts.insert(parts.end(), {std::string(bytes), ""});
     } else {
-      parts.back() += text::is_space(phrase[at]) || text::is_punctuation(character) ? " " : bytes;
+      parts.back() += text::is_space(bytes.back()) || text::is_punctuation(character) ? " " : bytes;
     }
-  }
+  });
   const auto has_word = [](const std::string& part) {
     return part.find_first_not_of(' ') != std::string::npos;
   };

@@ -16,6 +16,18 @@ struct Frames {
   }
 };
 
+struct ScoredToken {
+  int token;
+  double score;
+};
+
+// Among equal scores, the lower token comes first.
+struct BestFirst {
+  bool operator()(const ScoredToken& a, const ScoredToken& b) const {
+    return a.score != b.score ? a.score > b.score : a.token < b.token;
+  }
+};
+
 // The lowest class among the best.
 inline int best_class(const double* row, int classes) {
   int best = 0;

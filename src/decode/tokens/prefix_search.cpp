@@ -84,15 +84,13 @@ void PrefixSearch::offer_extensions(double* row) {
 
   choices_.clear();
   for (int v = 0; v < format_.classes; ++v) {
-    if (row[v] >= lowest && v != best) choices_.push_back({row[v], v});
+    if (row[v] >= lowest && v != best) choices_.push_back({v, row[v]});
   }
-  const auto worse = [](const Choice& a, const Choice& b) {
-    return a.score != b.score ? a.score < b.score : a.token > b.token;
-  };
+  const auto worse = [](const ScoredToken& a, const ScoredToken& b) { return BestFirst{}(b, a); };
   std::make_heap(choices_.begin(), choices_.end(), worse);
   const size_t beyond_limit = choices_.size() - min<size_t>(choices_.size(), limits_.max_classes - 1);
   while (choices_.size() > beyond_limit) {
-    const Choice choice = choices_.front();
+    const ScoredToken choice = choices_.front();
     if (offer_token(choice.token, choice.score)) {
       std::pop_heap(choices_.begin(), choices_.end(), worse);
       choices_.pop_back();
@@ -101,7 +99,7 @@ void PrefixSearch::offer_extensions(double* row) {
     if (choice.score < beam_.lowest_useful_token_score()) return;
     // It lost a tie, and so would its equals, of which a flat row has many. One that scores a little less
     // can still tie after rounding, and win as the lower class.
-    const auto is_equal = [&](const Choice& other) { return other.score == choice.score; };
+    const auto is_equal = [&](const ScoredToken& other) { return other.score == choice.score; };
     choices_.erase(std::remove_if(choices_.begin(), choices_.end(), is_equal), choices_.end());
     std::make_heap(choices_.begin(), choices_.end(), worse);
   }

@@ -27,11 +27,6 @@ class PrefixSearch {
   Decoded best() const;
 
  private:
-  struct Choice {
-    double score;
-    int token;
-  };
-
   void step(double* row);
   void offer_stays(const double* row);
   void offer_extensions(double* row);
@@ -44,8 +39,8 @@ class PrefixSearch {
 
   int frame_ = 0;
   Beam<Paths> beam_;
-  History starts_;               // what PathSet::starts names
-  std::vector<Choice> choices_;  // lasts one frame
+  History starts_;                    // what PathSet::starts names
+  std::vector<ScoredToken> choices_;  // lasts one frame
 };
 
 }  // namespace rnnt::decode::tokens

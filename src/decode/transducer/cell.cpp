@@ -2,8 +2,6 @@
 
 #include <cfloat>
 
-#include "decode/search/frames.h"
-
 namespace rnnt::decode::transducer {
 
 void CellReader::read(const float* logits, Cell& cell) {
@@ -32,23 +30,20 @@ int CellReader::best_blank() const {
 
 void CellReader::list_labels(Cell& cell, int best_token) const {
   if (limits_.is_greedy && cell.prefers_blank) return;
-  std::vector<Label>& labels = cell.labels;
+  std::vector<ScoredToken>& labels = cell.labels;
   if (limits_.most_labels == 1 && !cell.prefers_blank) return labels.push_back({best_token, cell.best});
 
-  const auto better = [](const Label& a, const Label& b) {
-    return a.score != b.score ? a.score > b.score : a.token < b.token;
-  };
   const auto most = static_cast<size_t>(limits_.most_labels);
   double lowest = max(cell.best - limits_.margin, -DBL_MAX);
   for (int token = 0; token < classes_.tokens; ++token) {
     if (scores_[token] < lowest || classes_.is_blank(token)) continue;
     labels.push_back({token, scores_[token]});
     if (labels.size() < 2 * most) continue;
-    std::nth_element(labels.begin(), labels.begin() + limits_.most_labels - 1, labels.end(), better);
+    std::nth_element(labels.begin(), labels.begin() + limits_.most_labels - 1, labels.end(), BestFirst{});
     labels.resize(most);
     lowest = labels.back().score;
   }
-  std::sort(labels.begin(), labels.end(), better);
+  std::sort(labels.begin(), labels.end(), BestFirst{});
   labels.resize(min(labels.size(), most));
 }
 

@@ -4,17 +4,13 @@
 #include <vector>
 
 #include "cpu/kernels/kernel_set.h"
+#include "decode/search/frames.h"
 #include "decode/transducer/classes.h"
 
 namespace rnnt::decode::transducer {
 
 struct Move {
   int frames;
-  double score;
-};
-
-struct Label {
-  int token;
   double score;
 };
 
@@ -26,7 +22,7 @@ struct Cell {
   double best_blank = 0;
   std::vector<Move> blank_moves;
   std::vector<Move> label_moves;
-  std::vector<Label> labels;  // best first
+  std::vector<ScoredToken> labels;  // best first
 };
 
 // Which arcs are worth listing.

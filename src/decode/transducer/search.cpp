@@ -142,7 +142,7 @@ void Search::follow_blanks(const Hypothesis& source, const Cell& cell) {
   }
 }
 
-void Search::follow_label(const Hypothesis& source, const Cell& cell, const Label& label,
+void Search::follow_label(const Hypothesis& source, const Cell& cell, const ScoredToken& label,
                           const std::shared_ptr<Prefix>& extended) {
   for (const Move& move : cell.label_moves) {
     const double score = label.score + move.score;
@@ -157,7 +157,7 @@ void Search::follow_label(const Hypothesis& source, const Cell& cell, const Labe
 }
 
 // Null if the label may not follow.
-std::shared_ptr<Prefix> Search::extend(const Hypothesis& source, const Cell& cell, const Label& label) {
+std::shared_ptr<Prefix> Search::extend(const Hypothesis& source, const Cell& cell, const ScoredToken& label) {
   std::shared_ptr<Prefix> extended = prefixes_.extend(source.prefix, label.token);
   is_finite_ = is_finite_ && extended->bonus.total() < kInfinity;
   const bool is_invented = prefixes_.states().invents_hotword(source.prefix->text_state, extended->text_state,
@@ -178,7 +178,7 @@ void Search::expand(const Hypothesis& source, const Cell& cell) {
 bool Search::follow_labels(const Hypothesis& source, const Cell& cell) {
   const double gain = scorer_.max_gain();
   bool allows_any = false;
-  for (const Label& label : cell.labels) {
+  for (const ScoredToken& label : cell.labels) {
     const auto may_enter = [&](const Move& move) {
       const double at_most = label.score + move.score + gain;
       return agenda_.would_admit(position_after(move.frames, true), source.scores().plus(at_most));
@@ -196,10 +196,10 @@ bool Search::follow_labels(const Hypothesis& source, const Cell& cell) {
 void Search::expand_greedily(const Hypothesis& source, const Cell& cell) {
   struct Pick {
     double score = -kInfinity;
-    const Label* label = nullptr;
+    const ScoredToken* label = nullptr;
     std::shared_ptr<Prefix> prefix;
   } with_partial, without_partial;
-  for (const Label& label : cell.labels) {
+  for (const ScoredToken& label : cell.labels) {
     const std::shared_ptr<Prefix> extended = extend(source, cell, label);
     if (!extended) continue;
     const auto offer = [&](Pick& pick, double bonus) {

@@ -61,10 +61,10 @@ class Search {
   void ask_likely_predictions(Requests& requests);
   void expand(const Hypothesis& source, const Cell& cell);
   void expand_greedily(const Hypothesis& source, const Cell& cell);
-  std::shared_ptr<Prefix> extend(const Hypothesis& source, const Cell& cell, const Label& label);
+  std::shared_ptr<Prefix> extend(const Hypothesis& source, const Cell& cell, const ScoredToken& label);
   void follow_blanks(const Hypothesis& source, const Cell& cell);
   bool follow_labels(const Hypothesis& source, const Cell& cell);
-  void follow_label(const Hypothesis& source, const Cell& cell, const Label& label,
+  void follow_label(const Hypothesis& source, const Cell& cell, const ScoredToken& label,
                     const std::shared_ptr<Prefix>& extended);
   Position position_after(int frames, bool is_label) const;
 
