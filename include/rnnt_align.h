@@ -27,7 +27,7 @@ typedef struct rnnt_segment_scoring {
   uint32_t struct_size;
   int32_t space; /* the class that is put between a segment's words; -1 for none, as with pieces */
   /* Neither has a default; rnnt_ctc_align_segments gives the usual values. */
-  double filler_penalty; /* in [0, 1e6]. Higher finds segments in worse audio, and in the wrong audio */
+  double filler_penalty; /* in [0, 1e6]. Higher finds segments in worse audio, but also wrong ones */
   double skip_penalty;   /* for each label, space and wildcard skipped; +inf forbids skipping */
 } rnnt_segment_scoring;
 
@@ -81,7 +81,7 @@ rnnt_status rnnt_joint_align_workspace_size(const rnnt_joiner* joiner, const rnn
  * dropout. Results are those of rnnt_tdt_align.
  *
  * Every cell first gets upper bounds on its arcs, from a few classes. The cells near the best path then get
- * their full rows, until that path has no others, which proves that it is the best.
+ * their full rows, until that path crosses only such cells, which proves that it is the best.
  *
  *   full_rows  (B): how many cells got their full rows. Optional. */
 rnnt_status rnnt_joint_align(const void* encoder, const void* predictor, const void* weight, const void* bias,

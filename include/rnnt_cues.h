@@ -22,8 +22,8 @@ extern "C" {
 #endif
 
 /* SubRip subtitles. The format has no escapes, so an invisible U+2060 breaks up what players would act on:
- * "-->", "<i>", "&lt;", "\N", and an inner line that is only a number. They hide whatever is in braces, so a
- * pair of those is written as U+FF5B and U+FF5D. */
+ * "-->", "<i>", "&lt;", "\N", and an inner line that is only a number. Players hide whatever is in braces,
+ * so a pair of braces is written as U+FF5B and U+FF5D. */
 rnnt_status rnnt_cues_to_srt(const char* texts, const int64_t* offsets, const double* times, int64_t cues,
                              char* file, int64_t capacity, int64_t* file_bytes);
 

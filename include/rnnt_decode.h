@@ -35,9 +35,9 @@ rnnt_status rnnt_ctc_greedy_search(const void* logits, const int32_t* input_leng
 
 /* ---- Hotwords and language models -------------------------------------------------------------- */
 
-/* A model of token sequences. Its state is state_bytes of plain data, aligned to 8, which the search
- * copies and drops freely. Scores are added as given, so apply any weight or insertion bonus in the
- * callback; -inf forbids a text.
+/* A language model of token sequences, for shallow fusion. Its state is state_bytes of plain data,
+ * aligned to 8, which the search copies and drops freely. Scores are added as given, so apply any
+ * weight or insertion bonus in the callback; -inf forbids a text.
  *
  * A callback returns 0. Anything else, or a score that is NaN, +inf or above max_score, ends the
  * call with RNNT_CALLBACK_FAILED. It must give the same answer whenever it is asked the same thing.
@@ -62,15 +62,16 @@ typedef struct rnnt_language_model {
 /* What a search adds to the acoustic score. It never changes, so any calls may share one. */
 typedef struct rnnt_scorer rnnt_scorer;
 
-/* Each occurrence of a hotword in a text, overlapping or not, earns its bonus times its length.
- * Until the search finishes, a text that ends partway through hotwords is also lent the most that
- * any of them would pay for the tokens matched so far. Everything but `context` is copied.
+/* Hotwords are contextual biasing. Each occurrence of a hotword in a text, overlapping or not, earns
+ * its bonus times its length. Until the search finishes, a text that ends partway through hotwords
+ * also holds a partial-match bonus: the most that any of them would pay for the tokens matched so
+ * far. Everything but `context` is copied.
  *
  *   hotword_tokens   Concatenated, at most 2^24 in all; each in [0, V) and not the blank.
  *   hotword_offsets  (hotword_count + 1), rising strictly from 0. Optional without hotwords.
- *   hotword_bonuses  (hotword_count), a token, each in [-1e30, 1e30].
+ *   hotword_bonuses  (hotword_count): the bonus for each token, in [-1e30, 1e30].
  *   model            Optional.
- *   context          Passed to the callbacks, for as long as the scorer or a stream of it lives. */
+ *   context          Passed to the callbacks, for as long as the scorer or a stream made with it lives. */
 rnnt_status rnnt_scorer_create(const int32_t* hotword_tokens, const int64_t* hotword_offsets,
                                const double* hotword_bonuses, int64_t hotword_count,
                                const rnnt_language_model* model, void* context, rnnt_scorer** scorer);
@@ -81,8 +82,8 @@ void rnnt_scorer_destroy(rnnt_scorer* scorer);
 /* ---- Prefix beam search ------------------------------------------------------------------------ */
 
 /* With the last three fields zero, this is exactly the textbook search over all classes. So that a
- * hotword's loan evicts no text, the beam holds both the best beam_width texts with their loans and
- * the best beam_width without, and score_margin applies within each. */
+ * partial-match bonus evicts no text, the beam holds both the best beam_width texts with that bonus
+ * and the best beam_width without, and score_margin applies within each set. */
 typedef struct rnnt_search {
   uint32_t struct_size;
   int32_t beam_width; /* in [1, 65536]; it has no default */
@@ -118,10 +119,10 @@ rnnt_status rnnt_ctc_beam_search(const void* logits, const int32_t* input_length
 
 /* ---- The same search, as frames arrive --------------------------------------------------------- */
 
-/* One utterance, for one thread at a time. Any chunking gives the bits of rnnt_ctc_beam_search, and
- * memory follows the tokens of the live hypotheses, not the frames seen. After RNNT_CALLBACK_FAILED,
- * RNNT_CANCELLED or RNNT_OUT_OF_MEMORY from feed or finish, a stream refuses all but reset and
- * destroy; any other failure leaves it as it was. */
+/* One utterance, for one thread at a time. Any chunking gives the result of rnnt_ctc_beam_search,
+ * bit for bit. Memory grows with the tokens of the live hypotheses, not with the frames seen. After
+ * RNNT_CALLBACK_FAILED, RNNT_CANCELLED or RNNT_OUT_OF_MEMORY from feed or finish, a stream refuses
+ * all but reset and destroy; any other failure leaves it as it was. */
 typedef struct rnnt_ctc_stream rnnt_ctc_stream;
 
 /* `scorer` is optional. */
@@ -131,8 +132,8 @@ rnnt_status rnnt_ctc_stream_create(int64_t classes, const rnnt_scorer* scorer, c
 /* Takes all max_frames frames of logits whose batch is 1, up to 2^31 - 1 between resets. */
 rnnt_status rnnt_ctc_stream_feed(rnnt_ctc_stream* stream, const void* logits, const rnnt_shape* shape);
 
-/* Ends the utterance: takes back what hotwords lent and adds the model's last score. Nothing more
- * can be fed; finishing again changes nothing. */
+/* Ends the utterance: takes back partial-match bonuses and adds the language model's score for
+ * ending. Nothing more can be fed; finishing again changes nothing. */
 rnnt_status rnnt_ctc_stream_finish(rnnt_ctc_stream* stream);
 
 /* The best so far or, after finish, the result: the arrays of rnnt_ctc_beam_search with B = 1 and

@@ -1,5 +1,5 @@
-/* librnnt: word n-gram models, from ARPA text and KenLM's binary files. The rules at the top of
- * rnnt.h hold here too, but a model allocates its own memory.
+/* librnnt: back-off n-gram models of words, from ARPA text and KenLM's binary files. The rules at the
+ * top of rnnt.h hold here too, but a model allocates its own memory.
  * SPDX-License-Identifier: Apache-2.0
  *
  * A file that is cut off, corrupt or of an unsupported kind gives RNNT_INVALID_ARGUMENT, and a

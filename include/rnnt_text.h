@@ -58,11 +58,11 @@ rnnt_status rnnt_vocabulary_spell(const rnnt_vocabulary* vocabulary, const char*
 
 /* ---- Scoring texts ----------------------------------------------------------------------------- */
 
-/* Each word adds model_weight * ln P(word | the words before) + word_bonus to its text's score. An
- * unknown word takes the probability of <unk>, or 1e-10 if that is more, and adds the two unknown_
- * scores as well. The marks .,;:!?"() are no part of a word, unless a known word goes on with them.
- * Until a word ends, it counts as the likeliest one that it can become. Numbers are at most 1e6 in
- * size. With neither a model nor a lexicon, words add nothing. */
+/* Shallow fusion: each word adds model_weight * ln P(word | the words before) + word_bonus to its
+ * text's score. An unknown word takes the probability of <unk>, or 1e-10 if that is more, and adds
+ * the two unknown_ scores as well. The marks .,;:!?"() are no part of a word, unless a known word
+ * goes on with them. Until a word ends, it counts as the likeliest word that it can become (LM
+ * look-ahead). Numbers are at most 1e6 in size. With neither a model nor a lexicon, words add nothing. */
 typedef struct rnnt_text_scoring {
   uint32_t struct_size;
   int32_t closed;      /* 1: a text may hold no unknown word */
@@ -74,15 +74,16 @@ typedef struct rnnt_text_scoring {
   int32_t reserved;          /* 0 */
 } rnnt_text_scoring;
 
-/* What a search adds to the acoustic score. It sees text, so every spelling of one scores alike. */
+/* What a search adds to the acoustic score. It sees text, so all spellings of a text score alike. */
 typedef struct rnnt_text_scorer rnnt_text_scorer;
 
-/* This indexes the known words, so make one and derive others from it. It fails if the vocabulary
- * can spell fewer than one in twenty of them, as when one is in capitals and the other is not.
+/* This indexes the known words, which is slow, so make one scorer and derive others from it. It fails
+ * if the vocabulary can spell fewer than one in twenty of those words, as when their case differs.
  *
  *   model         Optional.
  *   lexicon       The known words, between spaces or line ends. Optional: those of the model.
- *   token_scorer  Optional: hotwords as tokens, and the caller's own model. Spellings then stay apart.
+ *   token_scorer  Optional: hotwords as tokens, and the caller's own model. Different
+ *                 spellings of a text are then different hypotheses.
  *   scoring       Optional: all zero. */
 rnnt_status rnnt_text_scorer_create(const rnnt_vocabulary* vocabulary, const rnnt_ngram_model* model,
                                     const char* lexicon, int64_t lexicon_bytes,
@@ -94,10 +95,10 @@ rnnt_status rnnt_text_scorer_create(const rnnt_vocabulary* vocabulary, const rnn
  * A hotword is a word or a phrase. It matches whole words, in any spelling in tokens; punctuation
  * counts as a space, and each Chinese, Japanese or Thai character as a word. Each match earns the
  * hotword's weight for each of its first seven characters, and its words are not unknown. A partial
- * match is lent its share, but the loan evicts no other text from the beam.
+ * match holds its share as a partial-match bonus, which evicts no other text from the beam.
  *
- * No weight floods the text: one above 3 counts as 3, and with hotwords class_margin is at most 6. A
- * transducer begins a hotword only with a label that is at most 2 behind the blank.
+ * So that no weight floods the text with hotwords, a weight above 3 counts as 3, and class_margin is at
+ * most 6. A transducer begins a hotword only with a label that scores at most 2 below the blank.
  *
  *   hotwords, offsets  A list of `count` strings, of at most 2^24 bytes in all.
  *   weights            (count), each at most 1e6 in size; a negative one discourages. Optional: 1.
@@ -153,7 +154,8 @@ void rnnt_transcripts_destroy(rnnt_transcripts* transcripts);
 
 /* The N best texts of each utterance. The acoustic score sums the paths of all spellings of a text
  * that stayed in the beam; with no margins and a beam that never fills, that is every path. A full
- * beam, or a score_margin, also drops the texts that end in the same few words as N better ones.
+ * beam, or a score_margin, also drops the texts that end in the same few words as N better ones
+ * (hypothesis recombination).
  *
  * Unlike in rnnt_ctc_beam_search, class_margin applies to the blank and to repeats too. Margins make
  * this search many times faster: 6 for classes and 12 for scores are usual.
@@ -167,10 +169,10 @@ rnnt_status rnnt_ctc_decode(const void* logits, const int32_t* input_lengths, co
 
 /* ---- Streams ----------------------------------------------------------------------------------- */
 
-/* One utterance, for one thread at a time. Any chunking gives the bits of the offline search, and
- * memory follows the tokens of the live texts, not the frames seen. After RNNT_CALLBACK_FAILED,
- * RNNT_CANCELLED or RNNT_OUT_OF_MEMORY from feed or finish, a stream refuses all but reset and
- * destroy; any other failure leaves it as it was. */
+/* One utterance, for one thread at a time. Any chunking gives the result of the offline search, bit
+ * for bit. Memory grows with the tokens of the live texts, not with the frames seen. After
+ * RNNT_CALLBACK_FAILED, RNNT_CANCELLED or RNNT_OUT_OF_MEMORY from feed or finish, a stream refuses
+ * all but reset and destroy; any other failure leaves it as it was. */
 typedef struct rnnt_text_stream rnnt_text_stream;
 
 /* A stream of rnnt_ctc_decode. */

@@ -115,14 +115,15 @@ void rnnt_transducer_model_destroy(rnnt_transducer_model* model);
  * A beam_width of 1 is greedy search. Each step takes the best token, the lowest among equals, and the
  * best duration. A blank of duration 0, and a frame's max_symbols-th label, move on by one frame. The
  * last token may end after the audio. The acoustic score is that one path's. A scorer chooses among the
- * labels, where the model's best is not a blank; with hotwords a second path follows their loans.
+ * labels, where the model's best is not a blank; with hotwords, a second path follows the label that is
+ * best with its partial-match bonus.
  *
  * A wider beam searches the lattice of the loss, durations included, with at most max_symbols labels on
  * a frame. The acoustic score sums the paths of a text's tokens that stayed in the beam, so it is at
- * most minus their loss. Of the spellings of one text, the result has the best. score_margin, of which
- * 10 is usual, saves most of the work; with a scorer, so does class_margin.
+ * most minus those tokens' loss. Of the spellings of one text, the result has the best. score_margin, of
+ * which 10 is usual, saves most of the work; with a scorer, so does class_margin.
  *
- * Writing nothing costs a transducer little, so a beam leaves words out unless the bonus repays their cost.
+ * Writing nothing costs a transducer little, so a beam leaves words out unless word_bonus repays their cost.
  * With an n-gram model start from model_weight 0.1, word_bonus 1, unknown_word_score -0.5 and
  * unknown_byte_score 0.
  *
@@ -140,7 +141,7 @@ rnnt_status rnnt_transducer_decode(const void* encoder, const int32_t* input_len
                                    const rnnt_options* options, rnnt_transcripts** transcripts);
 
 /* A stream of rnnt_transducer_decode, to be fed the encoder's frames. A path ends by landing exactly on
- * the last frame, so a beam with durations stays the longest of them behind until it is finished. */
+ * the last frame, so until the stream is finished, a beam search lags by the longest duration. */
 rnnt_status rnnt_transducer_stream_create(const rnnt_transducer_model* model, const rnnt_text_scorer* scorer,
                                           const rnnt_search* search, int32_t max_symbols,
                                           const rnnt_options* options, rnnt_text_stream** stream);

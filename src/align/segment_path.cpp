@@ -23,7 +23,7 @@ class SpanMeasurer {
     }
     for (int s = 0; s < problem_.segments; ++s) {
       segments_[s] = span_of_words(s);
-      // Wildcards are all that some segments have.
+      // A segment of wildcards alone takes their confidence.
       segments_[s].confidence = confidence_in(segments_[s], labels_in(s) == 0);
     }
     for (int word = 0; word < problem_.words(); ++word) {
@@ -33,7 +33,8 @@ class SpanMeasurer {
 
  private:
   static constexpr int kNoWord = PathFrame::kNoWord;
-  // The longest that a wildcard at a segment's edge can be, in pauses. That is enough for a long number.
+  // The longest that a wildcard at a segment's edge can be, in multiples of shortest_pause(). That is enough
+  // for a long number.
   static constexpr int64_t kLongestWildcard = 8;
 
   int frames() const { return static_cast<int>(path_.size()); }
@@ -89,9 +90,9 @@ class SpanMeasurer {
         min<int64_t>(labels > 0 ? kLabelsPerPause * frames / labels : kWithoutLabels, this->frames()));
   }
 
-  // Waiting is free, so a path can put a number that nobody read on speech far from its segment. This takes
-  // from the wildcards at either edge whatever lies beyond a long pause, or too far from the words that are
-  // spelt.
+  // Silence costs a path nothing, so a wildcard that nobody read out can land on speech far from its segment.
+  // The wildcards at a segment's edges therefore lose the frames beyond a long pause, or too far from a spelt
+  // word.
   void trim_wildcards(int segment, int pause) {
     const Span whole = span_of_words(segment);
     if (!whole.is_spoken() || labels_in(segment) == 0) return;
@@ -111,8 +112,8 @@ class SpanMeasurer {
     }
   }
 
-  // The path has no reason to give a wildcard more than a frame of the speech that the filler beside it could
-  // take.
+  // A wildcard and a filler score speech alike, so the path may give a wildcard at a segment's edge only one
+  // frame. This gives the wildcard the neighbouring speech, up to a pause.
   void widen_wildcards(int segment, int pause) {
     const Span span = segments_[segment];
     for (const auto& [edge, direction] : {std::pair{span.start, -1}, {span.end - 1, 1}}) {

@@ -8,13 +8,13 @@ namespace rnnt::align {
 struct PathFrame {
   static constexpr int kNoWord = -1;
 
-  int word;  // whose label or wildcard the path is in
-  bool is_quiet;
+  int word;                // the word whose label or wildcard the path is in
+  bool is_quiet;           // the best class is the blank or the space
   float probability;       // of the path's class
   float best_probability;  // of any class
 };
 
-// Fills in the words and segments.
+// Fills in the times and confidences of the words and the segments.
 void measure_spans(const SegmentProblem& problem, const std::vector<PathFrame>& path,
                    SegmentAlignment& alignment);
 

@@ -10,10 +10,10 @@
 namespace rnnt::align {
 namespace {
 
-// Only so that, of paths that are otherwise equal, the one whose wildcard holds speech wins.
+// A tie-break: of paths that are otherwise equal, the one whose wildcard holds speech wins.
 constexpr double kQuietWildcardPenalty = 0x1p-6;
 
-// The model's classes, and two more after them.
+// The scores of the model's classes, followed by two more: the filler's (a garbage model) and a wildcard's.
 class ExtendedScores final : public cpu::FrameScores {
  public:
   ExtendedScores(const SegmentProblem& problem, const cpu::KernelSet& kernels)
@@ -55,7 +55,8 @@ class ExtendedScores final : public cpu::FrameScores {
   const cpu::KernelSet& kernels_;
 };
 
-// The text as lanes. A segment without words has none.
+// The text as the lanes of a cpu::StateGraph: a lane is a label and the blank before it. That blank is a
+// filler at the edges of segments. A segment without words has no lanes.
 struct Lanes {
   std::vector<int32_t> labels;
   std::vector<int> words;  // of each label; kNoWord for a space
@@ -95,7 +96,7 @@ SegmentAlignment align_segments(const SegmentProblem& problem) {
                               lanes.fillers.data(), static_cast<int>(lanes.fillers.size()),
                               scores.filler_class()};
   const auto carve_scratch = [&](Carver& memory) {
-    // Until a frame arrives, nothing shows that the caller has so many classes.
+    // Without frames, `classes` is just a number, and may be too large to allocate.
     const int classes = problem.frames > 0 ? graph.class_count : 0;
     return cpu::ViterbiScratch(problem.frames, graph.label_count, classes, graph.filler_count, memory);
   };

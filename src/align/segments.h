@@ -42,7 +42,7 @@ struct SegmentAlignment {
   std::vector<Span> segments;
 };
 
-// Use it under threads::KernelFloatMode.
+// Call it under threads::KernelFloatMode.
 SegmentAlignment align_segments(const SegmentProblem& problem);
 
 }  // namespace rnnt::align

@@ -87,8 +87,8 @@ class ArpaReader {
     if (order_ == 0) refuse("expected ngram 1=COUNT but found " + quoted(first_));
   }
 
-  // The header's count, if the bytes or the entries seen so far make it credible. Else a fraction of it, so
-  // that a table's last growth starts from a small one.
+  // How many entries to reserve: the header's count, if the bytes or the entries seen so far make it
+  // credible. Else that count divided by a power of 8, so that the last rehash copies only a small table.
   int64_t credible_count(int n, int64_t seen) const {
     constexpr int64_t kGrowth = 8;
     const auto could_fit = static_cast<int64_t>(input_.proven_bytes() / (2 * n + 2));

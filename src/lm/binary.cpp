@@ -55,7 +55,8 @@ void check_header(const Header& header) {
          header.layout_version);
 }
 
-// In blocks whose counts fit a byte, which compilers turn into vector code. Opening a file is mostly this.
+// In blocks whose counts fit a byte, which compilers turn into vector code. This is most of the time to open
+// a file.
 uint64_t count_nuls(std::string_view text) {
   constexpr size_t kBlock = 240;
   uint64_t total = 0;

@@ -1,5 +1,8 @@
-// KenLM's binary files, version 5, which are queried where they lie. Opening one checks that its parts fit
-// the file and each other. It does not read the tables, so queries trust no id or pointer in them.
+// KenLM's binary files, version 5, which are queried in place. Heafield, "KenLM: Faster and Smaller Language
+// Model Queries", WMT 2011, describes their probing tables and tries.
+//
+// Opening a file checks that its parts fit the file and each other. The tables are not read then, so queries
+// trust no id or pointer in them.
 #pragma once
 
 #include "lm/query.h"
@@ -23,7 +26,7 @@ class BinaryFile {
   uint64_t offset() const { return offset_; }
   const char* take(uint64_t bytes, const char* part);
 
-  // Takes the rest of the file, which spells `ids` words or is empty, and makes the model.
+  // Takes the rest of the file, which holds the spellings of `ids` words or is empty, and makes the model.
   template <class Index>
   std::shared_ptr<const Model> finish(const Index& index, uint64_t ids) {
     return std::make_shared<IndexedModel<Index>>(describe(ids), index, bytes_.owner);

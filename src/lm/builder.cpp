@@ -12,7 +12,8 @@ uint64_t key_of(int n, const WordId* words) {
   return key;
 }
 
-// As HashIndex stores an entry that no longer one builds on. Rounding leaves some probabilities above 1.
+// The weights as HashIndex stores them until a longer n-gram extends this one. Rounding leaves some
+// probabilities above 1.
 Weights unlinked(Weights weights) {
   return {-std::abs(std::min(weights.probability, 0.0F)),
           weights.backoff == 0 ? kNoExtension : weights.backoff};
@@ -67,19 +68,19 @@ void Builder::add(int n, const Entry* entries, int count) {
   }
 }
 
-// Queries reach an n-gram through its suffix, and only from a Context that has kept its context. This marks
-// both, and returns the probability that backing off would give the n-gram.
+// A query reaches "a b c" through its suffix "b c", and only if the Context has kept "a b". This marks both
+// shorter n-grams as extended, and returns the probability that back-off would give "a b c".
 float Builder::link_to_shorter(int n, const WordId* words, uint64_t suffix_key, uint64_t context_key) {
   char* suffix = find_or_fill_in(n - 1, words, suffix_key);
   const float minus_log_probability = std::abs(load<float>(suffix));
   store(suffix, minus_log_probability);
   char* backoff = find_or_fill_in(n - 1, words + 1, context_key) + offsetof(Weights, backoff);
-  store(backoff, load<float>(backoff) + 0.0F);  // changes only kNoExtension
+  store(backoff, load<float>(backoff) + 0.0F);  // turns kNoExtension, -0, into +0
   return load<float>(backoff) - minus_log_probability;
 }
 
-// The Weights of an n-gram below the order being added. If pruning removed it, it is put back with the
-// probability that it has by backing off.
+// The Weights of an n-gram below the order being added. If the model was pruned of that n-gram, it is put
+// back with its back-off probability.
 char* Builder::find_or_fill_in(int n, const WordId* words, uint64_t key) {
   if (n == 1) return reinterpret_cast<char*>(&tables_->unigrams[words[0]]);
   GrowingTable& table = tables_->by_order[n];

@@ -1,4 +1,5 @@
-// Makes a model of entries that come order by order. Of an entry that is listed twice, the first counts.
+// Builds a model from n-grams that arrive order by order. If an n-gram is listed twice, the first entry
+// counts.
 #pragma once
 
 #include <optional>
@@ -17,7 +18,7 @@ class Builder {
  public:
   Builder(int order, threads::Cancellation& cancellation);
 
-  // Room for `count` entries of order n in all, which must be made before they are added.
+  // Reserves capacity for `count` entries of order n in all. Call it before adding them.
   void reserve(int n, uint64_t count);
 
   void add_word(std::string_view word, Weights weights);

@@ -1,4 +1,4 @@
-// A hash table that is being filled.
+// A hash table with linear probing, while it is being filled.
 #pragma once
 
 #include <cstdlib>
@@ -15,7 +15,7 @@ class GrowingTable {
   const HashTable<ByProduct>& view() const { return view_; }
   uint64_t size() const { return size_; }
 
-  // Makes room for `count` entries in all, at two thirds full.
+  // Grows the table so that `count` entries in all leave it two thirds full.
   void reserve(uint64_t count, size_t slot_bytes, threads::Cancellation& cancellation) {
     const uint64_t slots = count + count / 2 + 2;
     if (slots <= view_.slots) return;
@@ -31,7 +31,7 @@ class GrowingTable {
     }
   }
 
-  // Entries that nobody reserved room for may fill it this far.
+  // About four fifths full, which is the limit for entries beyond the reserved count.
   bool is_crowded() const { return (size_ + 2) * 5 > view_.slots * 4; }
 
   // The value of `key`, or null.
@@ -40,7 +40,7 @@ class GrowingTable {
     return load<uint64_t>(slot) == 0 ? nullptr : slot + kKeyBytes;
   }
 
-  // Where to write the value, or null if the key has one. There must be room.
+  // Where to write the value, or null if the key is already there. The table must have spare capacity.
   char* insert(uint64_t key) {
     char* slot = slot_for(key);
     if (load<uint64_t>(slot) != 0) return nullptr;

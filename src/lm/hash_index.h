@@ -6,7 +6,7 @@
 
 namespace rnnt::lm {
 
-// A slot is a key, which is 0 if it is empty, and then an id, a probability, or Weights.
+// A slot is a key, which is 0 in an empty slot, and then an id, a probability, or Weights.
 constexpr size_t kKeyBytes = 8, kShortSlot = 12, kLongSlot = 16;
 
 // Where the search for a key starts. KenLM's files divide; our own tables multiply, which is faster.
@@ -29,7 +29,8 @@ struct HashTable {
 
   const char* home(uint64_t key) const { return begin + Placement::home(key, slots) * slot_bytes; }
 
-  // The value of `key`, or null. The search starts at its home, and ends even if no slot is empty.
+  // The value of `key`, or null. Linear probing starts at `slot`, the key's home, and ends even if no slot is
+  // empty.
   const char* find(uint64_t key, const char* slot) const {
     for (bool has_wrapped = false;;) {
       const auto stored = load<uint64_t>(slot);
@@ -45,7 +46,7 @@ struct HashTable {
   const char* find(uint64_t key) const { return find(key, home(key)); }
 };
 
-// A probability is stored with its sign bit set if no longer entry ends with this one.
+// A probability is stored with its sign bit set if its n-gram is the suffix of no longer n-gram.
 template <class Placement>
 struct HashIndex {
   int order = 0;

@@ -35,7 +35,7 @@ class Input {
 
   os::SharedBytes take_all();
 
-  // How many bytes are known to exist. Unlike a count in a header, it justifies memory.
+  // How many bytes are known to exist. Unlike a count in a header, this is safe to size an allocation by.
   uint64_t proven_bytes() const { return std::max(size_, bytes_read_); }
 
   threads::Cancellation& cancellation() { return cancellation_; }

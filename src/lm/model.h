@@ -16,17 +16,16 @@ constexpr double kLogOf10 = 2.302585092994046;
 using WordId = uint32_t;
 constexpr WordId kUnknownWord = 0;
 
-// The words before the next one, newest first, as far back as they can matter. With a length of 0 there is
-// none.
+// The model's state: the words before the next one, newest first, as far back as they can matter.
 struct Context {
   uint32_t length = 0;
   WordId words[kMaxOrder - 1];
-  float backoffs[kMaxOrder - 1];  // [i] is that of the i + 1 newest words
+  float backoffs[kMaxOrder - 1];  // [i] is the back-off weight of the i + 1 newest words
 };
 
 struct Size {
   int64_t words, entries;
-  int64_t word_bytes;  // of all spellings, with one more for each
+  int64_t word_bytes;  // of all spellings, with a terminator for each
 };
 
 class Model {
@@ -36,11 +35,11 @@ class Model {
   virtual int order() const = 0;
   virtual Size size() const = 0;
 
-  // kUnknownWord if the model lacks it.
+  // kUnknownWord if the model lacks the word.
   virtual WordId find(std::string_view word) const = 0;
 
   // log10 P(word | context). `word` comes from find(), and `next` is not `context`. A corrupt binary file can
-  // make it any number, NaN too.
+  // make the result any number, NaN too.
   virtual float score(const Context& context, WordId word, Context& next) const = 0;
 
   // Every word's spelling, valid while the model lives. Empty if the file has none.

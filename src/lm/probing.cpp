@@ -8,7 +8,7 @@ namespace {
 using Table = HashTable<ByRemainder>;
 
 Table take_table(BinaryFile& file, int n, const char* part) {
-  // In float, as the file's writer multiplied.
+  // In float, so that it rounds as it did when KenLM wrote the file.
   const float scaled = file.slots_per_entry * static_cast<float>(file.counts[n]);
   if (!(file.slots_per_entry >= 1 && scaled < 0x1p56F)) fail_as_corrupt("its tables have an impossible size");
   const uint64_t slots = std::max(file.counts[n] + 1, static_cast<uint64_t>(scaled));
@@ -16,7 +16,7 @@ Table take_table(BinaryFile& file, int n, const char* part) {
   return {file.take(slots * slot_bytes, part), slots, slot_bytes};
 }
 
-// Every miss would read all of a full table. In a sound one, this stops within a few slots.
+// In a full table, every miss would probe every slot. In a sound table, this loop stops within a few slots.
 void require_empty_slot(const Table& table) {
   for (const char* slot = table.begin; slot != table.end; slot += table.slot_bytes) {
     if (load<uint64_t>(slot) == 0) return;

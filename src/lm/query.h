@@ -2,7 +2,7 @@
 //
 //   WordId find(std::string_view word)
 //   Walk(index, context, word), which starts at the word's own entry, and has
-//     Weights weights                  those of the longest entry found so far
+//     Weights weights                  of the longest n-gram found so far
 //     bool extend(int n, WordId older) moves to the entry of order n, if there is one
 #pragma once
 
@@ -19,7 +19,7 @@ struct Weights {
   float probability, backoff;
 };
 
-// The back-off of an n-gram that is no entry's context, so that a Context can forget it.
+// The back-off weight of an n-gram that begins no longer n-gram, so that a Context can drop its oldest word.
 constexpr float kNoExtension = -0.0F;
 
 inline bool has_no_extension(float backoff) { return backoff == 0 && std::signbit(backoff); }
@@ -70,7 +70,7 @@ class IndexedModel final : public Model {
  private:
   Description description_;
   Index index_;
-  std::shared_ptr<const void> memory_;  // what the other two point into
+  std::shared_ptr<const void> memory_;  // what description_ and index_ point into
 };
 
 }  // namespace rnnt::lm

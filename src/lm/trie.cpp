@@ -28,8 +28,8 @@ ValueBits take_quantised_values(BinaryFile& file, TrieIndex& index) {
   return bits;
 }
 
-// Returns how many bits of a pointer stay in its record. The file does not say: its writer chose the number
-// that takes least space, up to a limit.
+// Returns how many bits of a pointer stay in its record. The file does not store that number, so this repeats
+// KenLM's choice: the split that takes least space, up to the limit in the file.
 int take_pointer_array(BinaryFile& file, int n, TrieLevel& level) {
   const uint64_t children = file.counts[n + 1], offset = file.offset();
   const int all_bits = bit_length(children);

@@ -13,15 +13,14 @@ struct Range {
 
 constexpr uint64_t kAbsent = UINT64_MAX;
 
-// A guess is seldom exact, and this way the cache misses of the next ones overlap with its own.
+// A guess is seldom exact, so fetch its neighbours too: the next guesses' cache misses then overlap.
 inline void prefetch_around(const char* guess) {
   constexpr int kLine = 64;
   for (int line = -2; line <= 2; ++line) __builtin_prefetch(guess + line * kLine);
 }
 
-// Where `key` is among ascending keys, or kAbsent. Times `scale`, keys are spread evenly over 64 bits, so
-// the distance between two tells about how many lie between. After a few such guesses it bisects, so that no
-// content makes it slow.
+// Interpolation search: where `key` is among ascending keys, or kAbsent. Multiplied by `scale`, the keys are
+// spread evenly over 64 bits. After a few guesses the search bisects, so that no file can make it slow.
 template <class Keys>
 uint64_t search_sorted(Range range, uint64_t key, uint64_t scale, const Keys& keys) {
   constexpr int kGuesses = 12;
@@ -60,7 +59,8 @@ struct TrieLevel {
   BitField word, probability, backoff, pointer;
   // If quantised, the floats that the fields index.
   const char *probabilities = nullptr, *backoffs = nullptr;
-  // If pointers lack their high bits: for each value of those, the first record that has it.
+  // If pointers are stored without their high bits: for each value of those bits, the first record that has
+  // it.
   const char* firsts = nullptr;
   uint64_t first_count = 0;
 
@@ -95,7 +95,7 @@ struct TrieLevel {
  private:
   uint64_t first(uint64_t high) const { return load<uint64_t>(firsts + high * sizeof(uint64_t)); }
 
-  // The last value from `lowest` on whose first record is not after this one.
+  // The high bits of this record's pointer, which are at least `lowest`, by binary search in `firsts`.
   uint64_t high_bits(uint64_t record, uint64_t lowest) const {
     for (uint64_t left = first_count - lowest; left > 1; left -= left / 2)
       lowest += first(lowest + left / 2) <= record ? left / 2 : 0;

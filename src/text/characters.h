@@ -27,7 +27,7 @@ inline bool is_punctuation(int character) {
   return kMarks.find(static_cast<char32_t>(character)) != std::u32string_view::npos;
 }
 
-// Of a script that is written without spaces.
+// Whether the character is of a script that is written without spaces.
 inline bool is_unspaced(int character) {
   const auto within = [=](int first, int last) { return character >= first && character <= last; };
   return within(0x0e00, 0x0eff) ||                                                      // Thai and Lao

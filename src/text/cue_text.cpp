@@ -27,7 +27,8 @@ bool is_blank(int character) {
 
 bool is_letter(char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; }
 
-// Lenient readers take such a line for the next cue's, even with no blank line before it.
+// Lenient SRT readers take a line that is only a number for the start of the next cue, even with no blank
+// line before it.
 bool begins_with_cue_number(std::string_view lines) {
   const size_t after = lines.find_first_not_of("-.0123456789");
   return after != std::string_view::npos && lines[after] == '\n';
@@ -40,7 +41,7 @@ bool is_utf8(std::string_view text) {
   for_each_character(text, [&](int character, std::string_view bytes) {
     const size_t shortest = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
     const bool is_scalar = character <= 0x10ffff && (character < 0xd800 || character > 0xdfff);
-    // The reader forgives a sequence that breaks off, whose bytes then count with the next character's.
+    // CharacterReader forgives a sequence that breaks off, whose bytes then count with the next character's.
     const auto first = static_cast<unsigned char>(bytes.front());
     const auto continues = [](char byte) { return (byte & 0xc0) == 0x80; };
     const bool is_whole =

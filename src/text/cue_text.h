@@ -8,15 +8,16 @@ namespace rnnt::text {
 
 bool is_utf8(std::string_view text);
 
-// Its lines that are not blank, trimmed, with `line_end` between them. Control characters become spaces.
+// The text's lines that are not blank, trimmed, with `line_end` between them. Control characters become
+// spaces.
 std::string tidy_lines(std::string_view text, char line_end);
 
-// Each is empty if the text is blank.
+// Each result is empty if the text is blank.
 std::string srt_text(std::string_view text);
 std::string webvtt_text(std::string_view text);
 std::string ctm_field(std::string_view text);
 
-// With its quotation marks, of a text that is already tidy.
+// Quotes a text that has been through tidy_lines.
 std::string praat_string(std::string_view text);
 
 }  // namespace rnnt::text

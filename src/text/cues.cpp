@@ -60,7 +60,7 @@ struct Interval {
   std::string text;
 };
 
-// They follow one another from 0 to the end of the last cue.
+// A tier's intervals, which cover the time from 0 to the end of the last cue without gaps or overlap.
 std::vector<Interval> intervals_of(const std::vector<Cue>& cues) {
   std::vector<Interval> intervals;
   for (const Cue& cue : cues) {

@@ -26,7 +26,7 @@ bool is_in_brackets(std::string_view token) {
          ((token.front() == '<' && token.back() == '>') || (token.front() == '[' && token.back() == ']'));
 }
 
-// Of a token such as "<0x41>".
+// The value of a byte token such as "<0x41>".
 std::optional<char> byte_of(std::string_view token) {
   if (token.size() != 6 || token.substr(0, 3) != "<0x" || token.back() != '>') return {};
   unsigned char byte = 0;
@@ -82,7 +82,7 @@ Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_
     if (token == blank || is_special) continue;
     spellings_[token] = with_single_spaces(without_marks(given, style, bar_is_gap));
   }
-  // Of equal spellings the first is used, but a byte token is only a fallback.
+  // Of tokens with equal spellings, spell() uses the first, but a byte token only if there is no other.
   for (const bool bytes : {false, true}) {
     for (int token = 0; token < size(); ++token) {
       if (byte_of(tokens[token]).has_value() == bytes && !spellings_[token].empty()) index(token);

@@ -13,7 +13,7 @@
 
 namespace rnnt::text {
 
-// The tokens that write one word, as places in a sequence.
+// The tokens that write one word, as indices into a sequence of tokens.
 struct WordTokens {
   int first;
   int last;
@@ -42,7 +42,7 @@ class Vocabulary {
   void index(int token);
 
   int blank_;
-  bool marks_first_word_;  // as pieces do, and characters do not
+  bool marks_first_word_;  // word pieces mark the start of a text's first word; characters do not
   std::vector<std::string> spellings_;
   // A trie of the spellings' bytes.
   EdgeTable edges_;

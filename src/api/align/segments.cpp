@@ -18,7 +18,7 @@ constexpr int64_t kMostWords = 1 << 24;
 constexpr int64_t kMostLabels = 1 << 28;
 constexpr int64_t kMostCells = int64_t{1} << 43;
 
-// Gives the last.
+// Returns the last offset.
 int64_t check_offsets(const char* name, const int64_t* offsets, int64_t count, int64_t most) {
   require_array(name, offsets, 1);
   for (int64_t i = 0; i <= count; ++i) {

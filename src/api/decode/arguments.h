@@ -29,10 +29,10 @@ void check_input_lengths(const int32_t* input_lengths, const rnnt_shape& shape);
 
 decode::SearchLimits read_search(const rnnt_search* given);
 
-// One that adds nothing if `given` is null.
+// If `given` is null, a scorer that adds nothing.
 std::shared_ptr<const decode::Scorer> read_scorer(const rnnt_scorer* given, int classes, int blank);
 
-// All but `counts`, which not every decoder has.
+// Checks every array but `counts`, which not every decoder has.
 void check_outputs(const decode::tokens::Outputs& outputs, int64_t batch);
 
 }  // namespace rnnt::api

@@ -1,4 +1,4 @@
-// The scorer's handle, which any decoder takes.
+// The handle of a scorer of tokens, which any decoder takes.
 #include <cmath>
 
 #include "api/decode/arguments.h"

@@ -43,7 +43,7 @@ int64_t copy_out(const Content& content, typename Content::value_type* array, in
 rnnt_transcripts* new_transcripts(std::vector<decode::TimedTexts> utterances,
                                   const text::Vocabulary& vocabulary);
 
-// A stream whose rows have `width` numbers. The caller owns it.
+// A stream whose rows have `width` numbers. The caller owns the stream.
 rnnt_text_stream* new_stream(Stream<decode::TextSearch>::MakeSearch make_search, int64_t width,
                              std::shared_ptr<const text::Vocabulary> vocabulary);
 

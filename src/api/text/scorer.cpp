@@ -53,7 +53,8 @@ std::vector<std::string_view> known_words(std::string_view lexicon, const lm::Mo
   return words;
 }
 
-// Otherwise every word would be unknown, and the search would quietly get worse.
+// If the vocabulary cannot spell the known words, every word would be unknown, and the search would quietly
+// get worse.
 void require_spellable(const std::vector<std::string_view>& words, const text::Vocabulary& vocabulary) {
   constexpr size_t kSamples = 200;
   const size_t samples = min(words.size(), kSamples);

@@ -20,7 +20,7 @@ WordSearch::WordSearch(const RowFormat& format, const SearchLimits& limits, cons
 }
 
 void WordSearch::feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) {
-  // A frame can take less time than looking at the clock.
+  // A check for cancellation reads the clock, which can cost more than a frame.
   constexpr size_t kHypothesesPerCheck = 64;
   size_t unchecked = kHypothesesPerCheck;
   for (int t = 0; t < count; ++t, ++frame_) {
@@ -29,7 +29,7 @@ void WordSearch::feed(const Frames& frames, int utterance, int count, threads::C
       cancellation.fail_if_requested();
       unchecked = 0;
     }
-    // Rows are read even once no path is left, because NaN outranks that.
+    // Rows are read even with an empty beam: a later NaN changes the outcome from NO_PATH to NOT_FINITE.
     const double* row = finite_ ? reader_.read(frames, utterance, t) : nullptr;
     if (row == nullptr) {
       finite_ = false;
@@ -41,7 +41,7 @@ void WordSearch::feed(const Frames& frames, int utterance, int count, threads::C
 
 void WordSearch::step(const double* row) {
   choose_classes(row);
-  // Most frames are plainly blank, and change no ranking.
+  // In most frames only the blank is within the margin, which changes no ranking.
   if (choices_.empty() && row[format_.blank] > -kInfinity) return pass_blank(row[format_.blank]);
   admitted_.clear();
   candidate_of_.clear();
@@ -77,8 +77,9 @@ void WordSearch::pass_blank(double score) {
   finite_ = beam_[0].acoustic < kInfinity;
 }
 
-// A hypothesis stays by a blank or by repeating its last token. It hands its state to that candidate, even
-// one without paths, since an extension of another may yet join it.
+// Each hypothesis becomes a candidate with the same text, by a blank or a repeat of its last token. The
+// candidate takes over the scorer's state even if it has no paths, since another hypothesis's extension may
+// yet join it.
 void WordSearch::offer_stays(const double* row) {
   const double blank_score = row[format_.blank];
   const bool allows_blank = scorer_.allows_blank(blank_score, lowest_class_);
@@ -128,7 +129,7 @@ void WordSearch::offer_extensions(const ScoredToken& choice) {
 }
 
 // The candidate that this extension joins, which is new unless another has the same text and last token. Null
-// if it is not worth making.
+// if a new candidate could not survive.
 WordSearch::Hypothesis* WordSearch::candidate_for(const Hypothesis& source, const ScoredToken& choice,
                                                   double acoustic) {
   const uint64_t key = hashed(states_.identity_after(source.state, choice.token), choice.token);

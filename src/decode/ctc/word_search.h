@@ -1,8 +1,8 @@
-// CTC search over text: a prefix search in which all spellings of one text are one hypothesis.
+// CTC prefix beam search over text, in which all spellings (tokenisations) of one text are one hypothesis.
 //
-// A hypothesis is a text together with its last token, since that decides whether the next frame's class is a
-// repeat. Two candidates for the same pair merge as they are made. Hypotheses that differ only in their last
-// token merge at their next one, or in the result.
+// A hypothesis is a text together with its last token, since that token decides whether the next frame's
+// class is a repeat. Two candidates for the same pair merge as they are made. Hypotheses that differ only in
+// their last token merge at their next token, or in the result.
 #pragma once
 
 #include <vector>
@@ -23,14 +23,14 @@ class WordSearch final : public TextSearch {
   TimedTexts best() const override;
 
  private:
-  // Some paths of a hypothesis, as in paths.h, with the times of the best one.
+  // The paths of a hypothesis that end in a blank, or those that end in its last token.
   struct PathSet {
-    double sum = -kInfinity;
-    double viterbi = -kInfinity;
-    int earlier = Traceback::kEmpty;  // its tokens but the last
-    int start = 0;                    // the rest is of the last
+    double sum = -kInfinity;          // log of their total probability
+    double viterbi = -kInfinity;      // the score of the best path, which the rest describes
+    int earlier = Traceback::kEmpty;  // all tokens but the last
+    int start = 0;                    // the last token's frames
     int end = 0;
-    float probability_sum = 0;
+    float probability_sum = 0;  // of the last token, over those frames
   };
 
   struct Hypothesis {
@@ -38,8 +38,8 @@ class WordSearch final : public TextSearch {
     PathSet label;
     double acoustic;  // the sum of both
     ScorePair bonus;
-    int state;
-    int last;
+    int state;  // in states_
+    int last;   // token
 
     const PathSet& best_paths() const { return label.viterbi > blank.viterbi ? label : blank; }
   };
@@ -67,7 +67,7 @@ class WordSearch final : public TextSearch {
 
   // The rest lasts one frame.
   double lowest_class_ = 0;
-  std::vector<ScoredToken> choices_;  // best first, without the blank
+  std::vector<ScoredToken> choices_;  // the classes within the limits, best first, without the blank
   std::vector<Hypothesis> candidates_;
   KeyTable candidate_of_;
   Pruner pruner_;

@@ -29,7 +29,7 @@ Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
     states_[state].reward += bonus_for(word, arcompetitors[state].depth);
   }
 
-  // Shallow states first, because each inherits from its fallback.
+  // Shallow states first, because each inherits from the shallower state at its failure link.
   std::vector<int> order(states_.size() - 1);
   std::iota(order.begin(), order.end(), 1);
   std::sort(order.begin(), order.end(),
@@ -41,7 +41,7 @@ Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
     if (arcompetitor.parent != kStart) state.failure_link = next(parent.failure_link, arcompetitor.token);
     state.reward += reward(state.failure_link);
     state.partial_bonus = std::max(state.partial_bonus, partial_bonus(state.failure_link));
-    // Any state that leads here has `parent` as a suffix, and so a loan at least as large.
+    // Any state that leads here has `parent` as a suffix, and so a partial-match bonus at least as large.
     max_gain_ = std::max(max_gain_, state.reward + state.partial_bonus - parent.partial_bonus);
   }
 }

@@ -1,8 +1,9 @@
-// Finds hotwords in a growing text: an Aho-Corasick automaton over tokens.
+// Contextual biasing: finds hotwords in a growing text, with an Aho-Corasick automaton over tokens.
 //
-// A state stands for the longest end of the text that begins some hotword. A hotword pays its reward
-// only when it is complete, by which time the beam could have dropped it. So a text that is partway
-// through one also holds a loan, which it loses if the match breaks off.
+// A state stands for the longest suffix of the text that begins some hotword. A hotword pays its reward only
+// when it is complete, by which time the beam could have dropped the text. So a text that is partway through
+// a hotword holds a partial-match bonus, which it loses if the match breaks off. See Zhao et al.,
+// "Shallow-Fusion End-to-End Contextual Biasing", Interspeech 2019.
 #pragma once
 
 #include <functional>
@@ -17,7 +18,8 @@ class Hotwords {
   static constexpr int kStart = 0;
 
   Hotwords() = default;
-  // worth(word, matched) is the loan for so many of a word's tokens and, for all of them, its reward.
+  // bonus_for(word, matched) is the partial-match bonus after `matched` tokens, and after all of them the
+  // reward.
   Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
            const std::function<double(int64_t, int)>& bonus_for);
 
@@ -34,10 +36,10 @@ class Hotwords {
   // Paid on arrival, for the hotwords that end here.
   double reward(int state) const { return states_[state].reward; }
 
-  // Lent while here, for those that may yet end.
+  // Held while in this state, for the hotwords that may yet be completed.
   double partial_bonus(int state) const { return states_[state].partial_bonus; }
 
-  // No token raises rewards plus loan by more.
+  // No token raises the sum of the rewards and the partial-match bonus by more.
   double max_gain() const { return max_gain_; }
 
  private:

@@ -1,4 +1,4 @@
-// The known words, as a trie of their bytes. A node is the beginning of some word.
+// The known words, as a lexical prefix tree of their bytes. A node is the beginning of some word.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ class Lexicon {
   // `model` may be null. Words may repeat.
   Lexicon(std::vector<std::string_view> words, const lm::Model* model);
 
-  // kNone if no word goes on so.
+  // kNone if no word continues with this byte.
   int next(int node, char byte) const {
     for (int child = nodes_[node].first_child; child < nodes_[node + 1].first_child; ++child) {
       if (bytes_[child] == byte) return child;
@@ -31,7 +31,7 @@ class Lexicon {
   bool is_word(int node) const { return nodes_[node].word != kNoWord; }
   lm::WordId word(int node) const { return nodes_[node].word; }
 
-  // log10 of the highest unigram probability among the words that begin so.
+  // The unigram look-ahead: log10 of the highest probability among the words at or below this node.
   float best_score(int node) const { return nodes_[node].best_score; }
 
  private:
@@ -43,9 +43,9 @@ class Lexicon {
     float best_score;
   };
 
-  std::vector<Node>
-      nodes_;  // breadth first, so that siblings are neighbours; one more ends the last's children
-  std::vector<char> bytes_;  // that lead to each node
+  // Breadth first, so that siblings are neighbours. A sentinel marks the end of the last node's children.
+  std::vector<Node> nodes_;
+  std::vector<char> bytes_;  // on the edge into each node
 };
 
 }  // namespace rnnt::decode

@@ -6,10 +6,10 @@
 namespace rnnt::decode {
 namespace {
 
-// A longer phrase is no more likely to be misheard in each place, so it earns no more.
+// A longer phrase is no more likely to be misheard at each character, so later characters earn nothing.
 constexpr int64_t kPaidCharacters = 7;
 
-// More would pay for several plain mismatches in one phrase, and write it wherever a sound is unclear.
+// A larger weight would pay for several plain mismatches, and write the phrase wherever a sound is unclear.
 constexpr double kLargestWeight = 3;
 
 std::u32string characters_of(std::string_view phrase) {
@@ -36,7 +36,8 @@ Phrases::Phrases(const std::vector<Phrase>& phrases) {
     weights.push_back(std::min(phrase->weight, kLargestWeight));
   }
   const auto bonus_for = [&](int64_t phrase, int matched) {
-    const int64_t length = offsets[phrase + 1] - offsets[phrase] - 2;  // the gaps around it earn nothing
+    const int64_t length =
+        offsets[phrase + 1] - offsets[phrase] - 2;  // the gaps around a phrase earn nothing
     const double share =
         static_cast<double>(std::clamp<int64_t>(matched - 1, 0, length)) / static_cast<double>(length);
     return weights[phrase] * static_cast<double>(std::min(length, kPaidCharacters)) * share;
@@ -45,7 +46,7 @@ Phrases::Phrases(const std::vector<Phrase>& phrases) {
 }
 
 bool Phrases::can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary) {
-  // The matcher sees a gap around each character of an unspaced script, so no token need write one there.
+  // The matcher sees a gap around each character of an unspaced script, so no token need write those gaps.
   std::vector<std::string> parts(1);
   text::for_each_character(phrase, [&](int character, std::string_view bytes) {
     if (text::is_unspaced(character)) {

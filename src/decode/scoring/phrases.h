@@ -47,15 +47,15 @@ struct PhraseState {
 class Phrases {
  public:
   Phrases() = default;
-  // Of two that match the same text, the later counts.
+  // Of two phrases that match the same text, the later counts.
   explicit Phrases(const std::vector<Phrase>& phrases);
 
-  // Whether it has a word, and some tokens could match it. They need not write its punctuation.
+  // Whether the phrase has a word, and some tokens could match it. Its punctuation need not be written.
   static bool can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary);
 
   bool empty() const { return automaton_.empty(); }
 
-  // No character adds more to rewards and loan.
+  // No character adds more to the rewards and the partial-match bonus together.
   double max_gain() const { return automaton_.max_gain(); }
 
   PhraseState start() const { return {0, automaton_.next(Hotwords::kStart, PhraseReader::kGap), {}}; }

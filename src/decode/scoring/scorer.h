@@ -1,7 +1,8 @@
-// What a search adds to the acoustic score of a text: hotwords and a language model.
+// What a search adds to the acoustic score of a token sequence: hotwords, and shallow fusion with the
+// caller's language model.
 //
 // A scorer sees only tokens, one after another, and never changes, so searches and threads share one.
-// What it knows of a text is kept by the search: a Bonus, and state_words() words of model state.
+// The search keeps each text's Bonus, and its language-model state of state_words() 64-bit words.
 //
 //   Bonus bonus;
 //   scorer.start(state);
@@ -18,11 +19,11 @@
 
 namespace rnnt::decode {
 
-// What one text has earned so far. It starts as that of the empty text.
+// What one text has earned so far. A new Bonus is the empty text's.
 struct Bonus {
   double language = 0;
   double rewards = 0;   // of the hotwords that are complete
-  double hotwords = 0;  // rewards and loan
+  double hotwords = 0;  // rewards and partial-match bonus
   int hotword_state = Hotwords::kStart;
 
   double total() const { return language + hotwords; }
@@ -37,7 +38,7 @@ class Scorer {
   // If false, every bonus is 0 and a search need not ask.
   bool has_bonuses() const { return model_.present() || !hotwords_.empty(); }
 
-  // If false, no bonus holds a loan.
+  // If false, no text ever holds a partial-match bonus.
   bool has_partial_bonus() const { return !hotwords_.empty(); }
 
   size_t state_words() const { return model_.state_words(); }
@@ -61,7 +62,7 @@ class Scorer {
     if (model_.present()) bonus.language += model_.advance(state, token, next_state);
   }
 
-  // Adds the model's score for ending here, and takes back what hotwords lent.
+  // Adds the model's score for ending here, and takes back the partial-match bonus.
   void finish(Bonus& bonus, const uint64_t* state) const {
     bonus.language += model_.finish(state);
     bonus.hotwords = bonus.rewards;

@@ -1,5 +1,5 @@
-// What a search adds to the acoustic score, for a vocabulary's text: a word model and phrases. A scorer of
-// tokens may run beside them. It never changes, so searches and threads share one.
+// What a search adds to the acoustic score of a text: a word model, and hotwords as phrases. A Scorer of
+// tokens may run beside them. A TextScorer never changes, so searches and threads share one.
 //
 // A search keeps what the scorer knows of each text in a TextStates:
 //
@@ -34,7 +34,7 @@ struct TextScorer {
   bool reads_text() const { return words.present() || !phrases.empty(); }
   bool has_bonuses() const { return reads_text() || of_tokens->has_bonuses(); }
 
-  // Whether any text can hold a loan.
+  // Whether any text can hold a partial-match bonus.
   bool has_partial_bonus() const { return !phrases.empty() || of_tokens->has_partial_bonus(); }
 
   // The margin to use in place of `asked`. However large its weight, a hotword is written only by classes
@@ -62,8 +62,8 @@ struct TextScorer {
 // What a text has earned so far.
 struct TextBonus {
   double language = 0;
-  double rewards = 0;
-  double partial_bonus = 0;
+  double rewards = 0;        // of the hotwords that are complete
+  double partial_bonus = 0;  // of those that have only begun
 
   double total() const { return language + rewards + partial_bonus; }
   ScorePair scores() const { return {total(), language + rewards}; }
@@ -81,18 +81,20 @@ class TextStates {
   int extend(int state, int token);
   void release(int state) { unused_.push_back(state); }
 
-  // Ends the last word and the text, and takes back the loan. The state cannot be extended after.
+  // Ends the last word and the text, and takes back the partial-match bonus. The state cannot be extended
+  // after.
   void finish(int state);
 
   TextBonus bonus(int state) const;
 
-  // Equal for texts that are equal, and are equally in or between words. With a scorer of tokens, only for
-  // equal tokens.
+  // A hash of the text, and of whether its last word has ended. With a Scorer of tokens, a hash of the
+  // tokens.
   uint64_t identity(int state) const { return states_[state].identity; }
   uint64_t identity_after(int state, int token) const;
   uint64_t identity_once_ended(int state) const;
 
-  // Equal for texts to which the scorer will add the same, whatever follows.
+  // Equal for texts to which the scorer will add the same, whatever follows: a hash of the unfinished word,
+  // the hotword automaton's state and the n-gram context.
   uint64_t recombination_key(int state) const;
 
   // Whether a transducer's label, which led from `state` to `next`, begins a hotword where nothing was said.

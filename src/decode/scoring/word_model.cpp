@@ -23,8 +23,8 @@ WordState WordModel::start() const {
 }
 
 double WordModel::unknown_score(float log10_probability, int bytes, bool is_hotword) const {
-  // A model without <unk> gives it 1e-100. No hotword could make up for that, and a search would sooner leave
-  // out a whole sentence than write a word that it does not know.
+  // These floors are for a model without <unk>, which gives unknown words 1e-100. No hotword could make up
+  // for that, and a search would sooner leave out a whole sentence than write one unknown word.
   constexpr float kRareWord = -6;
   constexpr float kRarestWord = -10;
   if (is_hotword) return weight_ * max(log10_probability, kRareWord);
@@ -34,7 +34,7 @@ double WordModel::unknown_score(float log10_probability, int bytes, bool is_hotw
 }
 
 void WordModel::end_word(WordState& state, bool is_hotword) const {
-  if (state.bytes == 0) return;  // It was only punctuation.
+  if (state.bytes == 0) return;  // The word was only punctuation.
   const bool known = is_known(state);
   float probability = 0;
   if (model_) {

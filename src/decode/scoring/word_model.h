@@ -1,7 +1,9 @@
-// Scores a text a byte at a time, by an n-gram model of its words and by the words that are known.
+// Shallow fusion with an n-gram model of words, and the lexicon's penalties. The text is read a byte at a
+// time.
 //
-// A word's probability is known only at its end. Until then the text carries an estimate: the score of the
-// likeliest word that it can become. Without one, a text would gain by putting off the end of a bad word.
+// A word's probability is known only at its end. Until then the text carries an LM look-ahead: the unigram
+// score of the likeliest word that it can become. Without that, a text would gain by putting off the end of a
+// bad word.
 #pragma once
 
 #include <memory>
@@ -14,9 +16,9 @@ namespace rnnt::decode {
 
 struct WordState {
   double score = 0;           // of the words that have ended
-  double look_ahead = 0;      // for the one that has not
-  int node = Lexicon::kRoot;  // kNone once that begins no known word
-  int bytes = 0;
+  double look_ahead = 0;      // for the unfinished word
+  int node = Lexicon::kRoot;  // kNone once that word begins no known word
+  int bytes = 0;              // in that word
   lm::Context context;
 };
 
@@ -45,7 +47,7 @@ class WordModel {
     state.bytes += state.bytes < INT32_MAX ? 1 : 0;
   }
 
-  // In these three, `is_hotword` spares an unknown word its penalty.
+  // In the next three functions, `is_hotword` spares an unknown (out-of-vocabulary) word its penalty.
   bool may_end_word(const WordState& state, bool is_hotword) const {
     return !is_closed() || state.bytes == 0 || is_hotword || is_known(state);
   }

@@ -15,7 +15,7 @@
 
 namespace rnnt::decode {
 
-// Calls work(utterance) for each. If any call throws, so does this.
+// Calls work(utterance) for each utterance, and rethrows the first exception of any call.
 template <class Work>
 void try_each(const threads::Team& team, int utterances, const Work& work) {
   std::atomic<bool> failed{false};
@@ -34,7 +34,7 @@ void try_each(const threads::Team& team, int utterances, const Work& work) {
   if (finished < utterances) fail(RNNT_CALLBACK_FAILED, "a callback ended the thread that it ran on");
 }
 
-// The result of decode_one(utterance) for each.
+// The result of decode_one(utterance) for each utterance.
 template <class DecodeOne>
 auto decode_each(const threads::Team& team, int utterances, const DecodeOne& decode_one) {
   std::vector<decltype(decode_one(0))> results(utterances);

@@ -1,4 +1,4 @@
-// The input of a CTC decoder, read a row at a time as float64 log-probabilities.
+// The input of both CTC searches, read a row at a time as float64 log-probabilities.
 #pragma once
 
 #include <vector>
@@ -31,7 +31,7 @@ class RowReader {
 
   // Valid until the next read. Null if the row holds NaN or +inf.
   double* read(const Frames& frames, int utterance, int frame) {
-    // Not before a frame arrives: until then nothing shows that the caller has so many classes.
+    // Allocated only now: until a frame arrives, `classes` is just a number, and may be huge.
     values_.resize(format_.classes + cpu::kLaneSlack);
     const bool finite = convert_(frames.row(utterance, frame), frames.dtype, format_.classes,
                                  format_.from_logits, values_.data());

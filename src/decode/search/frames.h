@@ -28,7 +28,7 @@ struct BestFirst {
   }
 };
 
-// The lowest class among the best.
+// The argmax. Among equal scores, the lowest class.
 inline int best_class(const double* row, int classes) {
   int best = 0;
   double best_score = row[0];

@@ -10,7 +10,7 @@ namespace rnnt::decode {
 
 class KeyTable {
  public:
-  // In time that depends on what it holds, not on the most that it ever held.
+  // Takes time in proportion to the entries, not to the table's capacity.
   void clear() {
     for (const size_t at : taken_) entries_[at].value = kNone;
     taken_.clear();

@@ -3,13 +3,13 @@
 
 namespace rnnt::decode {
 
-// Pruning that is off is infinitely wide.
+// A limit that is off is infinity or INT_MAX.
 struct SearchLimits {
   int beam_width;
   int nbest;
-  int max_classes;      // applied by the decoder, which chooses the tokens to offer
-  double class_margin;  // likewise
-  double score_margin;
+  int max_classes;      // the most classes of one row that may extend a text
+  double class_margin;  // how far below its row's best such a class may score
+  double score_margin;  // how far below the best a hypothesis may score
 };
 
 }  // namespace rnnt::decode

@@ -1,7 +1,7 @@
-// Sequences that share their beginnings, each named by its last node.
+// Sequences that share their beginnings, as a tree of back-pointers. A sequence is named by its last node.
 //
-// Hypotheses differ mostly in their last few tokens, so they are stored as one tree, and a hypothesis
-// holds a single int. Copying or extending one then costs the same however long it is.
+// Hypotheses differ mostly in their last few tokens, and each holds a single int. Copying or extending a
+// hypothesis then costs the same however long it is.
 #pragma once
 
 #include <algorithm>
@@ -13,8 +13,8 @@
 
 namespace rnnt::decode {
 
-// Nodes are only appended, and the dead are swept out once the tree has doubled: a frame then pays
-// for no reference counts, and memory stays within a constant factor of what is live.
+// Nodes are only appended, and garbage is collected once the tree has doubled. That needs no reference
+// counts, and keeps memory within a constant factor of the live nodes.
 template <class Value>
 class SequenceTree {
  public:
@@ -39,7 +39,7 @@ class SequenceTree {
 
   bool needs_collection() const { return nodes_.size() >= collect_at_; }
 
-  // Keeps the sequences that for_each_live(visit) passes to visit(int&), and renames them.
+  // Keeps the sequences that for_each_live(visit) passes to visit(int&), and updates those ints.
   template <class ForEachLive>
   void collect_garbage(const ForEachLive& for_each_live) {
     std::vector<int> renamed(nodes_.size(), kNone);

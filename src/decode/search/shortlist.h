@@ -1,6 +1,6 @@
 // The best few of the candidates for the next beam.
 //
-// Each step is clear(), any number of offer(), then ranked(). It keeps at most `width` candidates, and
+// Each step is clear(), any number of offer(), then ranked(). The list keeps at most `width` candidates, and
 // none that is more than `margin` below the best.
 #pragma once
 
@@ -15,7 +15,7 @@ namespace rnnt::decode {
 struct Candidate {
   double score;
   int token;   // kNone if the prefix stays as it is
-  int source;  // the rank of the hypothesis that it comes from
+  int source;  // the rank of the hypothesis that the candidate comes from
   int slot;    // an index into the owner's arrays of details; no two kept candidates share one
 };
 
@@ -39,10 +39,10 @@ class Shortlist {
     spare_slot_ = first_slot_;
   }
 
-  // Nothing below this can be kept. It only rises.
+  // The pruning threshold: no lower score can be kept. It only rises during a step.
   double floor() const { return floor_; }
 
-  // The slot that the next candidate takes, if it is kept.
+  // The slot that the next candidate takes, if that candidate is kept.
   int spare_slot() const { return spare_slot_; }
 
   bool would_keep(double score, int token, int source) const {

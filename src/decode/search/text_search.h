@@ -17,7 +17,7 @@ struct TimedToken {
   float confidence;
 };
 
-// The tokens of the best path of each hypothesis.
+// The tokens of the best (Viterbi) path of each hypothesis, with their times.
 using Traceback = SequenceTree<TimedToken>;
 
 struct TimedText {
@@ -26,22 +26,22 @@ struct TimedText {
   TextBonus bonus;
 };
 
-// Of one utterance, best first.
+// The N-best list of one utterance.
 struct TimedTexts {
   int outcome = RNNT_OUTCOME_OK;
   std::vector<TimedText> texts;
 };
 
-// Use it under threads::KernelFloatMode. After an exception it can only be destroyed.
+// Call a search under threads::KernelFloatMode. After an exception, it can only be destroyed.
 class TextSearch {
  public:
   virtual ~TextSearch() = default;
 
-  // The first `count` frames of one utterance, as the next chunk.
+  // Takes the first `count` frames of frames[utterance] as the next chunk.
   virtual void feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) = 0;
   virtual void finish() = 0;
 
-  // Also between chunks.
+  // Between chunks, this gives the partial result.
   virtual TimedTexts best() const = 0;
 };
 

@@ -8,7 +8,7 @@
 
 namespace rnnt::decode::tokens {
 
-// Neither writes anything if it fails.
+// A search that fails writes no output.
 void greedy_search(const BatchInput& input, const Outputs& outputs);
 void beam_search(const BatchInput& input, const SearchLimits& limits, const Scorer& scorer,
                  const Outputs& outputs);

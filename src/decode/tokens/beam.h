@@ -1,7 +1,7 @@
 // The best texts so far, and the choice of the next ones.
 //
-// The beam ranks, scores, prunes and remembers texts. How a text lines up with the audio is the
-// business of the decoder that drives it, which keeps that in `Paths`: any copyable type with a member
+// The beam scores, ranks and prunes texts, which here are sequences of token ids. Their alignments with the
+// audio belong to the decoder that drives the beam, in `Paths`: any copyable type with a member
 // `acoustic`, the log-probability of the text. In one step each hypothesis may stay as it is, and may
 // be extended by one token:
 //
@@ -14,10 +14,10 @@
 //   beam.finish();
 //   beam.best(...);                               // also between steps
 //
-// The textbook search scores every extension of every hypothesis, then keeps the best. This one keeps
-// the same ones, but meets them best first and stops when no other could enter the beam.
+// The textbook search scores every extension of every hypothesis, then keeps the best. This search keeps the
+// same extensions, but tries them best first, and stops when no other could enter the beam.
 //
-// Use it under threads::KernelFloatMode. After an exception it can only be destroyed.
+// Call a beam under threads::KernelFloatMode. After an exception, it can only be destroyed.
 #pragma once
 
 #include <algorithm>
@@ -67,7 +67,7 @@ class Beam {
     for (Hypothesis& hypothesis : hypotheses_) visit(hypothesis.paths);
   }
 
-  // False for good once a score has been NaN or +inf, or the decoder has found such input.
+  // Stays false once a score, or a value in the input, has been NaN or +inf.
   bool finite() const { return finite_; }
   void mark_not_finite() { finite_ = false; }
 
@@ -79,8 +79,8 @@ class Beam {
     bound_gain();
   }
 
-  // The hypothesis whose text is this one's without its last token, or kNone. offer_token skips that
-  // extension, so the decoder must count its paths in this one's stay.
+  // The rank of the text that lacks only this text's last token, or kNone. offer_token skips the parent's
+  // extension by that token, so the decoder must add those paths to the child's offer_stay.
   int parent(int rank) const { return parents_.parent(rank); }
 
   void offer_stay(int rank, const Paths& paths) {
@@ -107,14 +107,14 @@ class Beam {
     return rank > 0;
   }
 
-  // No token that scores less can enter the beam, after the offers so far.
+  // After the offers so far, no token with a lower score than this can enter the beam.
   double lowest_useful_token_score() const {
     const double leader = hypotheses_[0].score;
     const double slack = 4 * kRoundingSlack * (std::abs(shortlists_.floor()) + std::abs(leader) + max_gain_);
     return shortlists_.floor() - (leader + max_gain_ + slack);
   }
 
-  // Makes the best offers the beam. Most extensions lose, so only now do the others get a node in the
+  // Makes the best offers the beam. Most extensions lose, so only now do the winners get a node in the
   // history, and their Paths from paths_of(hypothesis, token).
   template <class PathsOf>
   void end_step(const PathsOf& paths_of) {
@@ -197,7 +197,7 @@ class Beam {
 
   bool may_enter(int rank, int token, double token_score) const {
     const double score = hypotheses_[rank].score;
-    // Without bonuses the bound is exact, so it can also lose a tie.
+    // Without bonuses the bound is exact, so a candidate that would lose a tie can be skipped too.
     if (!has_bonuses_) return shortlists_.by_total().would_keep(score + token_score, token, rank);
     const double slack = kRoundingSlack * std::abs(score) + kRoundingSlack * std::abs(token_score);
     return score + max_gain_ + slack + token_score >= shortlists_.floor();
@@ -243,7 +243,7 @@ class Beam {
 
   bool finite_ = true;
   std::vector<Hypothesis> hypotheses_;  // best first
-  std::vector<uint64_t> states_;        // the scorer's, by rank
+  std::vector<uint64_t> states_;        // the language model's, by rank
   Prefixes prefixes_;
 
   // The rest lasts one step.

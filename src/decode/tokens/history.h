@@ -8,7 +8,7 @@ namespace rnnt::decode::tokens {
 
 using History = SequenceTree<int32_t>;
 
-// A History in which equal sequences are one node, so that a prefix that leaves the beam and comes
+// A trie: a History in which equal sequences are one node, so that a prefix that leaves the beam and comes
 // back is still the parent of its children.
 class Prefixes : private History {
  public:

@@ -1,7 +1,7 @@
 // Which hypotheses of a beam are one token longer than another.
 //
-// If "ca" and "cat" are both in the beam, "ca" is the parent of "cat". Its extension by "t" is then no
-// new hypothesis: those paths must join the ones that "cat" has. Hypotheses are named by their rank.
+// If "ca" and "cat" are both in the beam, "ca" is the parent of "cat". Extending "ca" by "t" then makes no
+// new hypothesis: those paths must be added to the paths of "cat". Hypotheses are named by their rank.
 #pragma once
 
 #include <utility>
@@ -41,7 +41,7 @@ class Parents {
   // kNone if the parent is not in the beam.
   int parent(int rank) const { return links_[rank].parent; }
 
-  // Readies has_child for this token, until the next call.
+  // Marks the parents of the hypotheses that end in `token`, for has_child.
   void mark_parents(int token) {
     for (int child = first_with_token_[token]; child != kNone; child = links_[child].next_with_token) {
       links_[links_[child].parent].marked_token = token;

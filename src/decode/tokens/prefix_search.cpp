@@ -24,7 +24,7 @@ PrefixSearch::PrefixSearch(const RowFormat& format, const SearchLimits& limits, 
 void PrefixSearch::feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) {
   for (int t = 0; t < count; ++t, ++frame_) {
     cancellation.fail_if_requested();
-    // Rows are read even once no path is left, because NaN outranks that.
+    // Rows are read even with an empty beam: a later NaN changes the outcome from NO_PATH to NOT_FINITE.
     double* row = beam_.finite() ? reader_.read(frames, utterance, t) : nullptr;
     if (row == nullptr) {
       beam_.mark_not_finite();
@@ -52,7 +52,8 @@ void PrefixSearch::step(double* row) {
   collect_garbage();
 }
 
-// A text stays by a blank, by repeating its last token, or by its parent's extension.
+// A text stays the same by a blank or a repeat of its last token. It also gains the paths that extend its
+// parent.
 void PrefixSearch::offer_stays(const double* row) {
   const double blank_score = row[format_.blank];
   for (int rank = 0, count = beam_.size(); rank < count; ++rank) {
@@ -71,7 +72,7 @@ void PrefixSearch::offer_stays(const double* row) {
   }
 }
 
-// Offers the row's tokens best first, and overwrites its blank.
+// Offers the row's tokens best first, and overwrites the blank's score in the row.
 void PrefixSearch::offer_extensions(double* row) {
   // The best class goes first, alone: it usually lifts the beam's floor above nearly all the others.
   const double blank_score = std::exchange(row[format_.blank], -kInfinity);
@@ -97,8 +98,8 @@ void PrefixSearch::offer_extensions(double* row) {
       continue;
     }
     if (choice.score < beam_.lowest_useful_token_score()) return;
-    // It lost a tie, and so would its equals, of which a flat row has many. One that scores a little less
-    // can still tie after rounding, and win as the lower class.
+    // This token lost a tie, and so would all with its score, of which a flat row has many. A token that
+    // scores a little less can still tie after rounding, and win as the lower class.
     const auto is_equal = [&](const ScoredToken& other) { return other.score == choice.score; };
     choices_.erase(std::remove_if(choices_.begin(), choices_.end(), is_equal), choices_.end());
     std::make_heap(choices_.begin(), choices_.end(), worse);

@@ -1,11 +1,11 @@
-// CTC prefix beam search over one utterance: one step of the beam for each frame.
+// CTC prefix beam search (Hannun et al., 2014, arXiv:1408.2873) over token ids: one step for each frame.
 //
 //   PrefixSearch search(format, limits, scorer);
 //   search.feed(frames, utterance, count, cancellation);  // in any chunks; offline decoding feeds once
 //   search.finish();
 //   search.best();                                        // also between chunks
 //
-// Use it under threads::KernelFloatMode. After an exception it can only be destroyed.
+// Call a search under threads::KernelFloatMode. After an exception, it can only be destroyed.
 #pragma once
 
 #include <vector>
@@ -39,7 +39,7 @@ class PrefixSearch {
 
   int frame_ = 0;
   Beam<Paths> beam_;
-  History starts_;                    // what PathSet::starts names
+  History starts_;                    // the tree that PathSet::starts points into
   std::vector<ScoredToken> choices_;  // lasts one frame
 };
 

@@ -1,4 +1,4 @@
-// What a decoder found, held until nothing can fail, and the caller's arrays for it.
+// The results of a search over token ids. They are copied to the caller's arrays once nothing can fail.
 #pragma once
 
 #include <array>

@@ -39,8 +39,8 @@ Hypothesis* Agenda::add(Position position, const std::shared_ptr<Prefix>& prefix
   return &group.hypotheses.emplace_back(Hypothesis{prefix, acoustic, -kInfinity, Traceback::kEmpty});
 }
 
-// What it takes to be in the beam among those that wait. A prefix that waits at several stops counts once, or
-// the durations of one text would fill the beam.
+// The score that a hypothesis must exceed to be in the beam beside those at later positions. A prefix that
+// waits at several positions counts once, or the durations of one text would fill the beam.
 double Agenda::floor_of_competitors(int last_frame, double ScorePair::*score) {
   competitor_of_.clear();
   competitors_.clear();

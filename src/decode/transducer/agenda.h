@@ -1,9 +1,10 @@
-// The hypotheses that wait to be expanded, grouped by the stop that they have reached.
+// The hypotheses that wait to be expanded, grouped by the position that they have reached.
 //
-// A stop is a frame and the number of labels already emitted on it. Every arc leads to a later stop, so when
-// the earliest one is taken, all the paths into it have arrived and merged. Its hypotheses have heard the
-// same audio, and compete fairly. They must also be good enough beside those that have gone further, since
-// going on can only cost them more; that is what lets a search skip the frames that a duration jumps.
+// A position is a frame and the number of labels already emitted on that frame. Every arc leads to a later
+// position, so when the earliest position is taken, all the paths into it have arrived and merged. Its
+// hypotheses have heard the same audio, and compete fairly. They must also beat the hypotheses at later
+// positions, since catching up can only lower a score. That lets a search skip the frames that a duration
+// jumps.
 #pragma once
 
 #include <map>
@@ -25,9 +26,9 @@ struct Position {
 
 struct Hypothesis {
   std::shared_ptr<Prefix> prefix;
-  double acoustic;  // the sum of its paths
-  double viterbi;   // the best of them
-  int best_path;    // that one's tokens
+  double acoustic;  // log of the total probability of its paths
+  double viterbi;   // the score of the best path
+  int best_path;    // a node of the search's Traceback
 
   double score() const { return acoustic + prefix->bonus.total(); }
   ScorePair scores() const { return prefix->bonus.scores().plus(acoustic); }
@@ -41,16 +42,18 @@ class Agenda {
   bool empty() const { return groups_.empty(); }
   Position next_position() const { return groups_.begin()->first; }
 
-  // Whether a new hypothesis that scores so could be added.
+  // Whether add() would take a new hypothesis with this score.
   bool would_admit(Position position, const ScorePair& score) const;
 
-  // Adds paths to the hypothesis of this prefix at this stop. Null if there is none, and no room for one.
+  // Adds paths to the hypothesis of this prefix at this position. Null if it would be new, and scores too
+  // low.
   Hypothesis* add(Position position, const std::shared_ptr<Prefix>& prefix, double acoustic);
 
-  // Removes the earliest stop, and gives its survivors, best first. Those past `last_frame` are no rivals.
+  // Removes the earliest position, and gives its survivors, best first. Hypotheses past `last_frame` do not
+  // compete.
   void take_next(int last_frame, std::vector<Hypothesis>& survivors);
 
-  // Calls visit(stop, hypothesis), earliest stop first.
+  // Calls visit(position, hypothesis), earliest position first.
   template <class Visit>
   void for_each(const Visit& visit) {
     for (auto& [position, group] : groups_) {

@@ -66,7 +66,7 @@ bool CellReader::list_timed_moves(const float* logits, Cell& cell) const {
     if (limits_.is_greedy && i != best) continue;
     const int frames = classes_.durations[i];
     cell.label_moves.push_back({frames, scores[i]});
-    // The lattice has no blank of duration 0, but greedy search must do something with one.
+    // The lattice has no blank of duration 0, so greedy search, which may choose one, moves on by one frame.
     if (frames > 0 || limits_.is_greedy) {
       cell.blank_moves.push_back({max(frames, 1), scores_[classes_.blank] + scores[i]});
     }

@@ -9,16 +9,17 @@
 
 namespace rnnt::decode::transducer {
 
+// How many frames an arc advances.
 struct Move {
   int frames;
   double score;
 };
 
-// A label's arcs are each of `label_moves`, with both scores.
+// A label has an arc for each of `label_moves`, whose score is the label's plus the move's.
 struct Cell {
   bool is_finite = true;
   bool prefers_blank = false;
-  double best = 0;  // of any token
+  double best = 0;  // the highest score of any token
   double best_blank = 0;
   std::vector<Move> blank_moves;
   std::vector<Move> label_moves;
@@ -29,7 +30,7 @@ struct Cell {
 struct CellLimits {
   bool is_greedy;  // one move of each kind, and no label if a blank is best
   int most_labels;
-  double margin;  // of labels, from the best token
+  double margin;  // how far below the best token a label may score
 };
 
 class CellReader {

@@ -12,13 +12,13 @@ struct Classes {
   LatticeKind kind;
   int tokens;  // blanks included
   int blank;
-  // Of TDT's classes after the tokens, or of the big blanks from blank - 1 down.
+  // In frames: of each TDT class after the tokens, or of each big blank from blank - 1 down.
   std::vector<int> durations;
 
   int big_blanks() const { return kind.has_duration_softmax() ? 0 : static_cast<int>(durations.size()); }
   bool is_blank(int token) const { return is_within(blank - token, 0, 1 + big_blanks()); }
 
-  // Of a blank, where its class alone decides.
+  // The frames that a blank or a big blank advances, in a model other than TDT.
   int frames_of(int token) const { return token == blank ? 1 : durations[blank - 1 - token]; }
 
   int longest_duration() const {

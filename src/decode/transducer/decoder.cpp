@@ -40,7 +40,7 @@ std::vector<TimedTexts> decode_batch(const Model& model, const TextScorer& score
                                      const SearchSettings& settings, const Frames& frames,
                                      const std::vector<int32_t>& lengths) {
   constexpr size_t kMostAtOnce = 48;
-  // Longest first, so that the last passes are not left to one utterance.
+  // The longest utterance starts first, so that the last passes are not left to one utterance.
   std::vector<int> waiting(lengths.size());
   std::iota(waiting.begin(), waiting.end(), 0);
   std::stable_sort(waiting.begin(), waiting.end(), [&](int a, int b) { return lengths[a] < lengths[b]; });

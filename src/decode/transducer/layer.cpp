@@ -29,7 +29,7 @@ float pack_column(const std::vector<float>& weights, void* panel, int column) {
 
 }  // namespace
 
-// Every token reads the whole layer. In small pages, much of that time would go to finding them.
+// Every token reads the whole layer. With small pages, much of that time would go to TLB misses.
 Layer::Memory Layer::allocate(size_t bytes) {
   const size_t alignment = bytes >= os::kLargePage / 2 ? os::kLargePage : 64;
   bytes = (bytes + alignment - 1) / alignment * alignment;

@@ -62,7 +62,7 @@ class LstmPredictor final : public Predictor {
  private:
   int padded_units() const { return static_cast<int>(ceil_div(units_, kLstmUnits)) * kLstmUnits; }
 
-  // One layer of the parts that are not null, with all four gates of a unit in one panel.
+  // Packs the tensors that are not null into one Layer, with all four gates of a unit in one panel.
   Layer pack(const Tensor* input, const Tensor* hidden, const std::vector<float>* bias, int bits) const {
     const int inputs = input != nullptr ? input->extent(1) : 0;
     const auto read = [&](int output, float* to) {

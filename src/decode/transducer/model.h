@@ -8,7 +8,7 @@
 
 namespace rnnt::decode::transducer {
 
-// The arguments of rnnt_transducer_model_create, checked but for the tensors.
+// The arguments of rnnt_transducer_model_create, all checked except the tensors.
 struct ModelRecipe {
   const Tensors& tensors;
   std::optional<rnnt_predictor> callbacks;

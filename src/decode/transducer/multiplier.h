@@ -1,4 +1,4 @@
-// Takes some rows through a layer in one pass over its weights. Threads share the panels.
+// Multiplies some rows by a layer, in one pass over its weights. Threads share the layer's panels of columns.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ class Multiplier {
 
   const cpu::KernelSet& kernels() const { return kernels_; }
 
-  // Passes stop when it is requested. It must outlive them.
+  // Multiplications stop once cancellation is requested. `cancellation` must outlive them.
   void watch(threads::Cancellation* cancellation) { cancellation_ = cancellation; }
 
   // For `work` in elements, as threads::Team counts it.
@@ -33,7 +33,7 @@ class Multiplier {
     const auto count = static_cast<int>(ceil_div(rows, cpu::kDenseRows));
     if (static_cast<int>(tiles_.size()) < count) tiles_.resize(count);
     for (int i = 0; i < count; ++i) {
-      // Even tiles, since one of a single row wastes the most.
+      // Tiles of about equal size, since a tile of a single row is the least efficient.
       const int first = rows * i / count;
       tiles_[i].prepare(first, rows * (i + 1) / count - first, inputs);
     }
@@ -70,9 +70,9 @@ class Multiplier {
     int first_row = 0;
     int rows = 0;
     int count = 0;
-    std::vector<float> given;  // (rows, inputs)
-    std::vector<int32_t> kept;
-    std::vector<float> values;
+    std::vector<float> given;   // (rows, inputs)
+    std::vector<int32_t> kept;  // the `count` inputs that are not 0 in every row
+    std::vector<float> values;  // (count, rows)
 
     void prepare(int first, int row_count, int inputs);
     void drop_zeros(int inputs);

@@ -5,7 +5,7 @@
 namespace rnnt::decode::transducer {
 namespace {
 
-// Past this a pass is bound by arithmetic, and more rows would only take memory.
+// With more cells a pass is bound by arithmetic, and more rows would only take memory.
 constexpr size_t kCellsPerPass = 96;
 constexpr int kFramesPerBlock = 48;
 constexpr int kLongestLookAhead = 4;

@@ -1,4 +1,5 @@
-// Runs the model for searches: each pass over the weights answers all of them.
+// Runs the predictor and the joiner for a batch of searches: each pass over the weights answers all their
+// requests.
 #pragma once
 
 #include "decode/transducer/search.h"
@@ -19,8 +20,8 @@ class Passes {
   Passes(const Model& model, const SearchSettings& settings)
       : model_(model), multiplier_(settings.num_threads, settings.max_kernels) {}
 
-  // One step of as many of the searches as fit in a pass. It gives them frames as they need them, and removes
-  // those that have used all of theirs, after calling done(search).
+  // One step of as many of the searches as fit in a pass. Searches get frames as they need them. A search
+  // that has used all its frames is passed to done(), and removed from `feeds`.
   void step(std::vector<Feed>& feeds, const Frames& layout, threads::Cancellation& cancellation,
             const std::function<void(Search*)>& done);
 

@@ -1,4 +1,4 @@
-// The network that reads the tokens so far. It never changes; its state belongs to the search.
+// The prediction network, which reads the tokens so far. It never changes; its state belongs to the search.
 #pragma once
 
 #include <memory>

@@ -1,5 +1,5 @@
-// A sequence of tokens, with all that is known of it whatever the frame. Hypotheses that reach it by
-// different paths share one, so the predictor and the scorer see it once.
+// A sequence of tokens, with the predictor's and the scorer's results for it. Hypotheses with the same tokens
+// share one Prefix, so the predictor and the scorer see each sequence once.
 #pragma once
 
 #include <deque>
@@ -22,14 +22,14 @@ struct Prefix {
 
   bool is_predicted() const { return !prediction.empty(); }
 
-  // Null unless the joiner has been asked about it.
+  // Null unless the joiner has been asked about this prefix and frame.
   const Cell* cell_at(int frame) const {
     return is_within(frame, first_cell_frame, cell_count) ? &cells[frame - first_cell_frame] : nullptr;
   }
 
   LivePrefixes& owner;
-  uint64_t identity = 0;
-  uint64_t last_tokens = 0;  // a hash of the last eight
+  uint64_t identity = 0;     // a hash of all tokens
+  uint64_t last_tokens = 0;  // a hash of the last eight tokens
   int token = kNone;
   int text_state = kNone;
   TextBonus bonus;
@@ -43,11 +43,11 @@ struct Prefix {
   std::vector<Cell> cells;
 };
 
-// It must outlive the prefixes that it gives out.
+// Finds or makes the Prefix of a token sequence, and must outlive every Prefix.
 class LivePrefixes {
  public:
-  // It keeps the last `remembered` predicted ones alive, since a label that fails is often tried again on the
-  // next frame.
+  // Keeps the last `remembered` predicted prefixes alive, since a label that is pruned is often tried again
+  // on the next frame.
   LivePrefixes(const TextScorer& scorer, size_t remembered) : states_(scorer), remembered_(remembered) {}
 
   TextStates& states() { return states_; }

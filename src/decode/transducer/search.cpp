@@ -38,12 +38,12 @@ float* Search::add_frames(int count) {
   return window_.data() + (frames_ - count - first_frame_) * width;
 }
 
-// A beam must know whether an arc would pass the end of the audio.
+// Beam search must know whether an arc passes the end of the audio, so it stays the longest duration behind.
 bool Search::can_expand(int frame) const {
   return frame + (is_greedy() || is_ending_ ? 0 : model_.classes.longest_duration()) < frames_;
 }
 
-// Expands all that it can with the cells that it knows. True if it stopped for want of one.
+// Expands hypotheses until one lacks its cell, which gives true, or until the frames run out.
 bool Search::advance() {
   while (is_finite_) {
     if (expanded_ < beam_.size()) {
@@ -99,7 +99,8 @@ void Search::ask_prediction(const std::shared_ptr<Prefix>& prefix, Requests& req
   requests.predictions.push_back(prefix.get());
 }
 
-// A pass over the predictor costs about the same for a few rows as for one, so fill it with what may be next.
+// A pass over the predictor costs about the same for a few rows as for one, so add the prefixes likeliest to
+// be next.
 void Search::ask_likely_predictions(Requests& requests) {
   constexpr size_t kFreeRows = 4;
   const double lowest = beam_[0].score() - limits_.score_margin;
@@ -126,7 +127,8 @@ Position Search::position_after(int frames, bool is_label) const {
     const bool must_move_on = is_greedy() && position_.symbols + 1 == max_symbols_;
     return must_move_on ? Position{position_.frame + 1, 0} : Position{position_.frame, position_.symbols + 1};
   }
-  // With durations, only a blank that lands exactly may end a path. Others are kept apart, in case none does.
+  // With durations, a path must end with a blank that lands exactly on frames_. Arcs that overshoot are
+  // gathered at frames_ + 1, and give the result only if no path lands.
   const int frame = position_.frame + frames;
   const int last_frame = is_label && model_.classes.kind.has_durations() ? frames_ - 1 : frames_;
   return {!is_greedy() && frame > last_frame ? frames_ + 1 : frame, 0};
@@ -174,7 +176,7 @@ void Search::expand(const Hypothesis& source, const Cell& cell) {
   if (may_emit && !follow_labels(source, cell) && !allows_blank) follow_blanks(source, cell);
 }
 
-// False if the scorer forbids them all.
+// False if the scorer forbids every label.
 bool Search::follow_labels(const Hypothesis& source, const Cell& cell) {
   const double gain = scorer_.max_gain();
   bool allows_any = false;
@@ -192,7 +194,8 @@ bool Search::follow_labels(const Hypothesis& source, const Cell& cell) {
   return allows_any;
 }
 
-// Follows the label that is best with loans and the one that is best without, which are mostly the same.
+// Follows the label that is best with the partial-match bonus and the one that is best without: mostly one
+// label.
 void Search::expand_greedily(const Hypothesis& source, const Cell& cell) {
   struct Pick {
     double score = -kInfinity;

@@ -1,5 +1,5 @@
-// The search of one utterance, greedy or with a beam. It does no arithmetic on weights itself: it asks for
-// the cells that it needs, so that many utterances can share a pass.
+// The transducer search of one utterance, greedy or with a beam. It runs neither the predictor nor the
+// joiner: it asks for the cells that it needs, so that many utterances can share a pass over the weights.
 //
 //   for (;;) {
 //     if (search.ask(look_ahead, requests)) { predict and join; search.take(logits, stride); }
@@ -34,20 +34,20 @@ struct Requests {
 
 class Search {
  public:
-  // The model and the scorer must outlive it.
+  // The model and the scorer must outlive the search.
   Search(const Model& model, const TextScorer& scorer, const SearchSettings& settings);
 
-  // Room for the next frames, projected.
+  // Where the caller must write the next `count` frames, after the encoder's projection.
   float* add_frames(int count);
   void end_frames() { is_ending_ = true; }
   bool is_ending() const { return is_ending_; }
   void reject_frames() { is_finite_ = false; }
 
-  // False if it can go no further with the frames that it has. A lone hypothesis in a run of blanks may ask
-  // about `look_ahead` frames at once.
+  // False if the search can go no further with the frames that it has. A lone hypothesis in a run of blanks
+  // may ask about `look_ahead` frames at once.
   bool ask(int look_ahead, Requests& requests);
 
-  // The logits of the cells that it asked for.
+  // Takes the logits of the cells that ask() requested, in that order.
   void take(const float* logits, int64_t stride);
 
   void finish();
@@ -74,19 +74,19 @@ class Search {
   int max_symbols_;
   CellReader reader_;
 
-  // Frames [first_frame_, frames_).
+  // The projected frames [first_frame_, frames_).
   std::vector<float> window_;
   int first_frame_ = 0;
   int frames_ = 0;
   bool is_ending_ = false;
   bool is_finite_ = true;
 
-  LivePrefixes prefixes_;  // before all that holds a prefix
+  LivePrefixes prefixes_;  // declared first, to outlive every member that holds a prefix
   Traceback traceback_;
   Agenda agenda_;
   Position position_{0, 0};
-  std::vector<Hypothesis> beam_;  // the survivors at stop_
-  size_t expanded_ = 0;           // how many of them are done
+  std::vector<Hypothesis> beam_;  // the survivors at position_
+  size_t expanded_ = 0;           // how many of them have been expanded
   std::vector<Prefix*> asked_;
 };
 

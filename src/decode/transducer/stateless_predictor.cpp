@@ -49,7 +49,7 @@ class StatelessPredictor final : public Predictor {
   }
 
  private:
-  // Released models have groups of one or four, which makes this tiny beside the projection.
+  // Released models have groups of one or four channels, so the convolution is tiny beside the projection.
   void convolve(const float* window, float* output) const {
     const int group_outputs = width_ / (embedding_.width / group_inputs_);
     const float* weight = kernel_.data();

@@ -21,7 +21,7 @@ struct Tensor {
 
 using Tensors = std::map<std::string, Tensor>;
 
-// Hands the tensors out, and remembers which, since one that nothing asks for is a mistake.
+// Hands the tensors out, and remembers which were taken, since an unused tensor is a mistake.
 class WeightReader {
  public:
   static constexpr int64_t kAny = -1;
@@ -30,10 +30,10 @@ class WeightReader {
 
   bool has(const std::string& name) const { return tensors_.count(name) != 0; }
 
-  // Fails unless it is there, with these extents.
+  // Fails unless the tensor is there, with these extents.
   const Tensor& take(const std::string& name, const Extents& extents);
 
-  // Zeros if it is not there.
+  // Zeros if the tensor is not there.
   std::vector<float> take_bias(const std::string& name, int64_t size);
 
   void require_all_taken() const;
