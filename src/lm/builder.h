@@ -1,5 +1,4 @@
-// Builds a model from n-grams that arrive order by order. If an n-gram is listed twice, the first entry
-// counts.
+// Builds a model from n-grams that arrive order by order. Of duplicate n-grams, the first counts.
 #pragma once
 
 #include <optional>

@@ -29,8 +29,7 @@ struct HashTable {
 
   const char* home(uint64_t key) const { return begin + Placement::home(key, slots) * slot_bytes; }
 
-  // The value of `key`, or null. Linear probing starts at `slot`, the key's home, and ends even if no slot is
-  // empty.
+  // The value of `key`, or null. Probing starts at `slot`, the key's home, and ends even in a full table.
   const char* find(uint64_t key, const char* slot) const {
     for (bool has_wrapped = false;;) {
       const auto stored = load<uint64_t>(slot);

@@ -59,8 +59,7 @@ struct TrieLevel {
   BitField word, probability, backoff, pointer;
   // If quantised, the floats that the fields index.
   const char *probabilities = nullptr, *backoffs = nullptr;
-  // If pointers are stored without their high bits: for each value of those bits, the first record that has
-  // it.
+  // If pointers lack their high bits: for each value of those bits, the first record that has that value.
   const char* firsts = nullptr;
   uint64_t first_count = 0;
 

@@ -8,7 +8,7 @@ namespace rnnt::text {
 
 bool is_utf8(std::string_view text);
 
-// The text's lines that are not blank, trimmed, with `line_end` between them. Control characters become
+// The lines that are not blank, trimmed, with `line_end` between them. Control characters become
 // spaces.
 std::string tidy_lines(std::string_view text, char line_end);
 

@@ -18,8 +18,7 @@ class Hotwords {
   static constexpr int kStart = 0;
 
   Hotwords() = default;
-  // bonus_for(word, matched) is the partial-match bonus after `matched` tokens, and after all of them the
-  // reward.
+  // bonus_for(word, matched) gives the partial-match bonus or, once all tokens have matched, the reward.
   Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
            const std::function<double(int64_t, int)>& bonus_for);
 

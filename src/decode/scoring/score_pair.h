@@ -1,5 +1,4 @@
-// A score with and without the partial-match bonus of hotwords, which a text may yet lose. Pruning needs
-// both.
+// A score with and without the partial-match bonus, which a text may yet lose. Pruning needs both.
 #pragma once
 
 namespace rnnt::decode {

@@ -51,8 +51,7 @@ struct TextScorer {
   // No token adds more to a bonus. What words and phrases may add has no useful bound.
   double max_gain() const { return reads_text() ? kInfinity : of_tokens->max_gain(); }
 
-  // About the most that this token adds to a bonus: a heuristic, for a search that cannot score every
-  // extension.
+  // About the most that this token adds to a bonus. A heuristic, which saves scoring every extension.
   double expected_gain(int token) const {
     const auto bytes = static_cast<double>(vocabulary->spelling(token).size());
     return max(words.word_bonus(), 0.0) + of_tokens->max_gain() + phrases.max_gain() * bytes;
@@ -81,14 +80,12 @@ class TextStates {
   int extend(int state, int token);
   void release(int state) { unused_.push_back(state); }
 
-  // Ends the last word and the text, and takes back the partial-match bonus. The state cannot be extended
-  // after.
+  // Ends the last word and the text, and takes back the partial-match bonus. No token may follow.
   void finish(int state);
 
   TextBonus bonus(int state) const;
 
-  // A hash of the text, and of whether its last word has ended. With a Scorer of tokens, a hash of the
-  // tokens.
+  // A hash of the text, and of whether its last word has ended. With a Scorer of tokens, of the tokens.
   uint64_t identity(int state) const { return states_[state].identity; }
   uint64_t identity_after(int state, int token) const;
   uint64_t identity_once_ended(int state) const;

@@ -1,5 +1,4 @@
-// Shallow fusion with an n-gram model of words, and the lexicon's penalties. The text is read a byte at a
-// time.
+// Shallow fusion with an n-gram model of words, and a lexicon. The text is read a byte at a time.
 //
 // A word's probability is known only at its end. Until then the text carries an LM look-ahead: the unigram
 // score of the likeliest word that it can become. Without that, a text would gain by putting off the end of a

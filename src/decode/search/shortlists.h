@@ -1,7 +1,6 @@
 // Pruning with hotwords. A text that is partway through a hotword holds a partial-match bonus, which it may
 // never earn. Such texts could fill the beam and push out the right one. So a candidate survives if it is
-// among the best with that bonus, or among the best without. With no hotwords, only the first shortlist is
-// used.
+// among the best with that bonus, or among the best without. Without hotwords, one shortlist is enough.
 #pragma once
 
 #include "decode/scoring/score_pair.h"

@@ -203,8 +203,7 @@ class Beam {
     return score + max_gain_ + slack + token_score >= shortlists_.floor();
   }
 
-  // The scorer writes into the first shortlist's spare slot. The second list gets a copy if it keeps the
-  // offer.
+  // The scorer writes into the first shortlist's spare slot. The second list may then need a copy.
   void offer_with_bonus(double acoustic, int token, int source) {
     const int slot = shortlists_.by_total().spare_slot();
     const int second_slot = shortlists_.without_partial().spare_slot();

@@ -52,8 +52,7 @@ void PrefixSearch::step(double* row) {
   collect_garbage();
 }
 
-// A text stays the same by a blank or a repeat of its last token. It also gains the paths that extend its
-// parent.
+// A text stays by a blank or a repeat of its last token, and gains the paths that extend its parent.
 void PrefixSearch::offer_stays(const double* row) {
   const double blank_score = row[format_.blank];
   for (int rank = 0, count = beam_.size(); rank < count; ++rank) {

@@ -45,12 +45,10 @@ class Agenda {
   // Whether add() would take a new hypothesis with this score.
   bool would_admit(Position position, const ScorePair& score) const;
 
-  // Adds paths to the hypothesis of this prefix at this position. Null if it would be new, and scores too
-  // low.
+  // Adds paths to the hypothesis of this prefix at this position. Null if a new one would score too low.
   Hypothesis* add(Position position, const std::shared_ptr<Prefix>& prefix, double acoustic);
 
-  // Removes the earliest position, and gives its survivors, best first. Hypotheses past `last_frame` do not
-  // compete.
+  // Removes the earliest position, and gives its survivors, best first. Nothing past `last_frame` competes.
   void take_next(int last_frame, std::vector<Hypothesis>& survivors);
 
   // Calls visit(position, hypothesis), earliest position first.

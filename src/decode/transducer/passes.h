@@ -1,5 +1,4 @@
-// Runs the predictor and the joiner for a batch of searches: each pass over the weights answers all their
-// requests.
+// Runs the predictor and the joiner for a batch of searches, which share each pass over the weights.
 #pragma once
 
 #include "decode/transducer/search.h"

@@ -99,8 +99,7 @@ void Search::ask_prediction(const std::shared_ptr<Prefix>& prefix, Requests& req
   requests.predictions.push_back(prefix.get());
 }
 
-// A pass over the predictor costs about the same for a few rows as for one, so add the prefixes likeliest to
-// be next.
+// A pass over the predictor costs about the same for a few rows as for one, so add the likeliest prefixes.
 void Search::ask_likely_predictions(Requests& requests) {
   constexpr size_t kFreeRows = 4;
   const double lowest = beam_[0].score() - limits_.score_margin;
@@ -194,8 +193,7 @@ bool Search::follow_labels(const Hypothesis& source, const Cell& cell) {
   return allows_any;
 }
 
-// Follows the label that is best with the partial-match bonus and the one that is best without: mostly one
-// label.
+// Follows the label that is best with the partial-match bonus and the label that is best without.
 void Search::expand_greedily(const Hypothesis& source, const Cell& cell) {
   struct Pick {
     double score = -kInfinity;
