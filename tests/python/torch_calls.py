@@ -148,7 +148,7 @@ class AllModules(torch.nn.Module):
         self.ctc = ours.CTCLoss(zero_infinity=True, log_probs=False)
         self.rnnt = ours.RNNTLoss(0, reduction="sum", fastemit_lambda=0.1, lattice="modified")
         self.tdt = ours.TDTLoss(3, [0, 1], 0.05)
-        self.joint = ours.JointRNNTLoss(6, 5, activation="relu", dropout=0.3, seed=1)
+        self.joint = ours.JointRNNTLoss(6, 5, activation="relu")
         self.joint_tdt = ours.JointTDTLoss(6, 7, blank=0, durations=[0, 1, 2], bias=False)
         self.joint_multiblank = ours.JointMultiblankRNNTLoss(6, 5, blank=4, big_blank_durations=[2])
         self.features = ours.FeatureTransform(librnnt.FeatureTransform(6).splice([1]).rescale([0.5] * 6))

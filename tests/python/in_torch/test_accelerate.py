@@ -160,6 +160,41 @@ def test_reading_the_logits_in_training_computes_them_and_warns():
     assert_close(accelerate(model, fuse=False)(**inputs).logits, expected)
 
 
+@pytest.mark.parametrize("kind", ["TDT", "RNNT"])
+def test_logits_are_those_of_their_step(kind):
+    def read_after_the_step(model):
+        output = model(**batch(kind))
+        output.loss.backward()
+        for weight in model.parameters():
+            weight.data += 1  # As some optimisers do, this leaves no trace in autograd.
+        with torch.autocast("cpu", torch.bfloat16):
+            return output.logits.detach()
+
+    with pytest.warns(UserWarning, match="used by detach"):
+        assert_close(read_after_the_step(accelerate(parakeet(kind))), read_after_the_step(parakeet(kind)))
+
+
+ASKING_FOR_THE_GRADIENT = {
+    "register_hook": lambda output: output.logits.register_hook(torch.zeros_like),
+    "retain_grad": lambda output: output.logits.retain_grad(),
+    "autograd.grad": lambda output: torch.autograd.grad(output.loss, output.logits, allow_unused=True),
+    "autograd.backward": lambda output: torch.autograd.backward(output.loss, inputs=[output.logits]),
+}
+
+
+@pytest.mark.parametrize("kind", ["TDT", "RNNT"])
+@pytest.mark.parametrize("use", ASKING_FOR_THE_GRADIENT)
+def test_the_gradient_of_fused_logits_is_refused_with_the_remedy(kind, use):
+    model, inputs = parakeet(kind), batch(kind)
+    with pytest.raises(RuntimeError, match=f"{use} needs the gradient.*fuse=False"):
+        ASKING_FOR_THE_GRADIENT[use](accelerate(model)(**inputs))
+    ASKING_FOR_THE_GRADIENT[use](accelerate(model, fuse=False)(**inputs))
+
+
+def halve_the_gradient(logits):
+    logits.register_hook(lambda gradient: gradient / 2)
+
+
 def penalise_blank(logits):
     logits[..., BLANK] -= 2
 
@@ -174,7 +209,7 @@ def peek(logits):
 
 
 @pytest.mark.parametrize("kind", ["TDT", "RNNT"])
-@pytest.mark.parametrize("meddle", [penalise_blank, scale_a_slice, peek])
+@pytest.mark.parametrize("meddle", [halve_the_gradient, penalise_blank, scale_a_slice, peek])
 def test_what_is_done_to_the_logits_before_the_loss_counts(kind, meddle):
     model, inputs = parakeet(kind), batch(kind)
     joint = accelerate(model).joint
@@ -317,6 +352,24 @@ def test_parametrised_output_layer_is_honoured():
     expected = step(model, inputs)
     actual, watch = watched_step(accelerate(model), inputs)
     assert not watch.made_logits
+    assert_same_step(actual, expected)
+
+
+def test_a_parametrisation_runs_once_in_a_step():
+    model, calls = parakeet(), []
+    torch.nn.utils.parametrizations.spectral_norm(model.joint.head)
+    model.joint.head.parametrizations.weight[0].register_forward_hook(lambda *_: calls.append(1))
+    step(accelerate(model), batch())
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("fuse", [True, False])
+def test_a_label_may_be_the_blank(fuse):
+    model, inputs = parakeet(), batch()
+    inputs["labels"][1, 0] = BLANK
+    expected = step(model, inputs)
+    actual, watch = watched_step(accelerate(model, fuse=fuse), inputs)
+    assert watch.made_logits != fuse
     assert_same_step(actual, expected)
 
 

@@ -101,6 +101,45 @@ def test_speechbrain_ctc(reduction):
     assert_same(ours, logits, definition, logits)
 
 
+def torchs_ctc(log_probs, labels, frames, counts):
+    return torch.nn.functional.ctc_loss(log_probs.transpose(0, 1), labels, frames, counts, 0, "none", True)
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_speechbrains_unk_is_the_blank(place):
+    logits, labels, frames, counts = batch()
+    frames[0], counts[0], labels[0, place] = 6, 3, 0
+    given = labels, frames / 6, counts / 3, 0, "none"
+    assert_same(
+        lambda x: speechbrain.transducer_loss(x, *given, use_torchaudio=True),
+        logits,
+        lambda x: transducer_costs(x.log_softmax(-1), labels, frames, counts),
+        logits,
+    )
+    assert_same(
+        lambda x: speechbrain.ctc_loss(x.log_softmax(-1), *given),
+        logits[:, :, 0],
+        lambda x: torchs_ctc(x.log_softmax(-1), labels, frames, counts),
+        logits[:, :, 0],
+    )
+    labels[0, place - 1] = 6
+    for loss, scores in (speechbrain.transducer_loss, logits), (speechbrain.ctc_loss, logits[:, :, 0]):
+        with pytest.raises(ValueError, match="label"):
+            loss(scores, *given)
+
+
+@pytest.mark.parametrize("penalty", [0.1, 2.0, None], ids=["slight", "large", "logits"])
+def test_speechbrain_ctc_of_rows_that_are_not_normalised(penalty):
+    logits, labels, frames, counts = batch(ctc=True)
+    rows = logits if penalty is None else logits.log_softmax(-1) - penalty * (torch.arange(6) == 0)
+    assert_same(
+        lambda x: speechbrain.ctc_loss(x, labels, frames / 6, counts / 3, 0, "none"),
+        rows,
+        lambda x: torchs_ctc(x, labels, frames, counts),
+        rows,
+    )
+
+
 def test_k2_rnnt_loss():
     logits, labels, frames, counts = batch(blank=2)
     assert_same(
@@ -164,7 +203,7 @@ LOSSES = {
 @pytest.mark.parametrize("loss", LOSSES.values(), ids=LOSSES)
 def test_bad_input_is_refused(loss):
     logits, labels, frames, counts = batch()
-    for bad_label in (-1, 0, 6):
+    for bad_label in (-1, 6) if loss is LOSSES["speechbrain"] else (-1, 0, 6):
         with pytest.raises(ValueError, match=r"label|symbols|targets"):
             loss(logits, torch.full_like(labels, bad_label), frames, counts)
     for lengths in [(frames + 1, counts), (frames, counts + 1), (frames[:2], counts[:2])]:

@@ -119,6 +119,7 @@ def test_a_trace_follows_lengths_that_come_from_shapes():
 @needs_torchscript
 def test_scripting_leaves_the_model_as_it_was_and_follows_eval():
     model = AllModules()
+    model.joint.dropout = 0.3
     modules = list(model.modules())
     script = torch.jit.script(model)
     assert list(model.modules()) == modules

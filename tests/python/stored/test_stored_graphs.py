@@ -50,10 +50,21 @@ def test_an_accelerated_model_runs_and_can_be_restored(toolkit):
         assert_gives_its_results(ours.restore(model), name)
 
 
-@pytest.mark.parametrize("function", ["k2", "speechbrain_ctc", "speechbrain_transducer", "warprnnt_pytorch"])
+@pytest.mark.parametrize("function", ["k2", "speechbrain_transducer", "warprnnt_pytorch"])
 def test_a_pickled_function(function):
     name = f"function_{function}.pickle"
     assert_gives_its_results(pickle.loads((STORED / name).read_bytes()), name)
+
+
+def test_speechbrains_pickled_ctc_loss():
+    """Its rows are not normalised. SpeechBrain's gradient then has their exp, which 1.1's lacked."""
+    name = "function_speechbrain_ctc.pickle"
+    (rows, labels, frames, counts, blank), value, gradient = torch.load(STORED / "results.pt")[name]
+    is_frame = torch.arange(rows.shape[1]) < (frames * rows.shape[1]).round()[:, None]
+    shares = is_frame / (counts * labels.shape[1])[:, None] / len(rows)
+    expected = value, gradient + rows.exp() * shares[..., None]
+    loss = pickle.loads((STORED / name).read_bytes())(rows.requires_grad_(), labels, frames, counts, blank)
+    assert_close((loss, *torch.autograd.grad(loss, rows)), expected)
 
 
 def test_pickled_token_spans():

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ._errors import InputError, InputTypeError
+from ._internals import holds_values, may_break_graph
 from ._operator.buffers import is_capturing
 from ._operator.call import is_eager
 
@@ -73,6 +74,13 @@ def whole_labels(labels: Tensor) -> Tensor:
 def can_look_at(*tensors: Tensor) -> bool:
     """Whether reading their values is possible, and costs neither a synchronisation nor a captured graph."""
     return is_eager(tensors) and all(tensor.is_cpu for tensor in tensors)
+
+
+def can_branch(tensor: Tensor) -> bool:
+    """Whether Python may choose by values that come with this tensor: no graph would fix the choice."""
+    if torch.compiler.is_dynamo_compiling():
+        return may_break_graph()
+    return not torch.compiler.is_compiling() and holds_values(tensor) and not is_capturing(tensor)
 
 
 def smaller(first: int, second: int) -> int:

@@ -14,6 +14,8 @@ from torch._compile import _disable_dynamo
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch._guards import detect_fake_mode
 from torch._library.fake_impl import allocate_size
+from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 from torch.utils import _pytree
@@ -33,6 +35,25 @@ def plain_apply(function: type[torch.autograd.Function]) -> Callable[..., Any]:
     """Function.apply without its steps for torch.func, which take a tenth of a small loss's time."""
     apply: Callable[..., Any] = vars(torch._C._FunctionBase)["apply"].__get__(None, function)
     return apply
+
+
+# What compilers put in the place of a tensor. Fallback: torch.compiler.is_compiling() and torch.fx.Proxy.
+
+_STAND_INS = FakeTensor, FunctionalTensor, torch.fx.Proxy
+
+
+def is_plain_tensor(value: object) -> bool:
+    """Not quantised or sharded, as other subclasses of Tensor are."""
+    return type(value) in (Tensor, torch.nn.Parameter) or isinstance(value, _STAND_INS)
+
+
+def holds_values(tensor: Tensor) -> bool:
+    return not (isinstance(tensor, _STAND_INS) or tensor.is_meta or is_traced() or is_transformed())
+
+
+# torch.func forbids changing a module's buffer. Fallback: let it refuse a joiner that has a seed.
+
+outside_transforms = torch._C._DisableFuncTorch
 
 
 # An autograd kernel that torch.func accepts. Fallback: torch.library.register_autograd,
@@ -73,15 +94,24 @@ def constant_when_compiled(function: _Function) -> _Function:
 # Fallback: new_dynamic_size alone, which is enough from 2.10 on.
 
 
-def unknown_size(fake: Tensor, least: int) -> Any:
-    """A symbol that is at least `least`; None if nothing is tracing with symbols."""
+def _needs_one_graph() -> bool:
     from torch._dynamo.symbolic_convert import tls  # Slow to import, and loaded by now.
 
+    return bool(getattr(getattr(tls, "current_tx", None), "one_graph", False))
+
+
+@constant_when_compiled
+def may_break_graph() -> bool:
+    """False under fullgraph=True and torch.export. Fallback: True, which leaves those to refuse the break."""
+    return not _needs_one_graph()
+
+
+def unknown_size(fake: Tensor, least: int) -> Any:
+    """A symbol that is at least `least`; None if nothing is tracing with symbols."""
     mode = detect_fake_mode([fake])
     if mode is None or mode.shape_env is None:
         return None
-    is_one_graph = getattr(getattr(tls, "current_tx", None), "one_graph", False)
-    if is_one_graph and not mode.shape_env.allow_dynamic_output_shape_ops:
+    if _needs_one_graph() and not mode.shape_env.allow_dynamic_output_shape_ops:
         return allocate_size(mode.shape_env, least)
     return torch.library.get_ctx().new_dynamic_size(min=least)
 
@@ -96,12 +126,20 @@ tree_map_only = _pytree.tree_map_only
 # a hook, a replica or a checkpoint, so that the joiner makes its logits.
 
 
+def has_backward_hooks(module: torch.nn.Module) -> bool:
+    return bool(module._backward_pre_hooks or module._backward_hooks)
+
+
 def has_hooks(module: torch.nn.Module) -> bool:
-    return bool(
+    """Its own, or those of all modules."""
+    everywhere = torch.nn.modules.module
+    return has_backward_hooks(module) or bool(
         module._forward_pre_hooks
         or module._forward_hooks
-        or module._backward_pre_hooks
-        or module._backward_hooks
+        or everywhere._global_forward_pre_hooks
+        or everywhere._global_forward_hooks
+        or everywhere._global_backward_pre_hooks
+        or everywhere._global_backward_hooks
     )
 
 
@@ -114,6 +152,11 @@ def remove_forward_hook(module: torch.nn.Module, hook: Callable[..., Any]) -> No
 def is_replica(module: torch.nn.Module) -> bool:
     """Whether DataParallel made it."""
     return bool(getattr(module, "_is_replica", False))
+
+
+def is_in_backward() -> bool:
+    """Where forward runs only if a checkpoint repeats it."""
+    return torch._C._current_autograd_node() is not None
 
 
 def is_in_reentrant_checkpoint() -> bool:

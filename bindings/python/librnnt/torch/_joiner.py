@@ -1,20 +1,14 @@
-"""What the fused joiners of every lattice share: their inputs, their results and their output layer."""
+"""What the fused joiners of every lattice share: their inputs and their results."""
 
 from collections.abc import Sequence
-from types import SimpleNamespace
-from typing import Any, get_args
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._inputs.arrays import seed_words
-from .._inputs.options import Activation
-from .._native.library import choice
 from ._batches import Labels, Lengths, as_labels, as_tensor, fit_labels, reduce, require_tensor
+from ._dropout import seed_tensor
 from ._internals import constant_when_compiled
-from ._modules import INHERIT
-from ._operator.attributes import as_number
-from ._torchscript import Scriptable
 
 _HAS_FP32_PRECISION = hasattr(torch.backends, "fp32_precision")
 
@@ -31,6 +25,10 @@ def activate(activation: str, hidden: Tensor) -> Tensor:
         return torch.nn.functional.gelu(hidden)
     if activation == "leaky_relu":
         return torch.nn.functional.leaky_relu(hidden)
+    if activation != "identity":
+        raise ValueError(
+            f"activation is {activation}; it must be one of tanh|relu|identity|sigmoid|gelu|leaky_relu"
+        )
     return hidden
 
 
@@ -73,12 +71,8 @@ def joiner_inputs(
         "input_lengths": frames,
         "label_lengths": counts,
     }
-    if dropout and seed is None:
-        inputs["seed"] = torch.randint(-(2**31), 2**31 - 1, (2,), dtype=torch.int32, device=device)
-    elif dropout and seed is not None:
-        inputs["seed"] = torch.stack(
-            [torch.full((), word, dtype=torch.int32, device=device) for word in seed_words(as_number(seed))]
-        )
+    if dropout:
+        inputs["seed"] = seed_tensor(seed, device)
     return inputs
 
 
@@ -105,55 +99,3 @@ def joiner_result(
     loss = reduce(costs, reduction, require_tensor("label_lengths", inputs["label_lengths"]))
     counts = ([kept_cells] if with_kept_cells else []) + ([full_rows] if with_full_rows else [])
     return (loss, *counts) if counts else loss
-
-
-class JoinerModule(Scriptable):
-    """Owns the output layer, and the options that go to the loss's function."""
-
-    options: dict[str, Any]
-
-    def __init__(
-        self, output: torch.nn.Linear, blank: int, activation: str, reduction: str, dropout: float
-    ) -> None:
-        super().__init__()
-        choice("activation", activation, get_args(Activation))
-        self.output = output
-        self.blank = blank
-        self.reduction = reduction
-        self.activation = activation
-        self.dropout = dropout
-
-    def _take_weights(self, weights: Sequence[Tensor]) -> None:
-        vars(self)["output"] = SimpleNamespace(weight=weights[0], bias=weights[1] if weights[1:] else None)
-
-    def _scripted(
-        self, encoder: Tensor, predictor: Tensor, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor
-    ) -> Tensor:
-        bias = self.output.bias
-        weights = [self.output.weight]
-        if bias is not None:
-            weights.append(bias)
-        arguments = [encoder, predictor, labels, input_lengths, label_lengths]
-        loss: Tensor = torch.ops.librnnt_recorded.module(self._description, self.training, weights, arguments)
-        return loss
-
-    def _settings(self, of_this_call: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "blank": self.blank,
-            "reduction": self.reduction,
-            "activation": self.activation,
-            "dropout": self.dropout if self.training else 0.0,
-            **self.options,
-            **{name: value for name, value in of_this_call.items() if value is not INHERIT},
-        }
-
-    def logits(self, encoder: Tensor, predictor: Tensor) -> Tensor:
-        """For decoding: the logits of any rows that broadcast together, without dropout."""
-        logits: Tensor = self.output(activate(self.activation, encoder + predictor))
-        return logits
-
-
-# What forward reads of every joiner.
-DESCRIBED = ("blank", "reduction", "activation", "dropout", "options")
-# The keywords of a constructor that are not kept in `options`.
-OF_THE_MODULE = ("bias", "blank", "activation", "reduction", "dropout", "device", "dtype")

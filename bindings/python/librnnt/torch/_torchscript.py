@@ -97,7 +97,10 @@ def recordable(function: _Function) -> _Function:
         return tree_leaves(function(**{key: value for key, value in given.items() if key not in left_out}))
 
     declared = [f"{_type_of(p)[0]}{'?' * _type_of(p)[1]} {p.name}" for p in parameters]
-    define_opaque(function.__name__, f"({', '.join(declared)}) -> Tensor[]", body)
+    schema = f"({', '.join(declared)}) -> Tensor[]"
+    define_opaque(function.__name__, schema, body)
+    if "int? seed" in declared:  # A trace would fix a tensor that stands for an int.
+        define_opaque(f"{function.__name__}_seeded", schema.replace("int? seed", "Tensor seed"), body)
     vars(function)["__prepare_scriptable__"] = functools.cache(lambda: _scriptable_twin(function))
     return function
 
@@ -117,7 +120,8 @@ def _traced_argument(parameter: inspect.Parameter, value: Any) -> Any:
         return as_tensor(parameter.name, value)
     if kind == "int[]":
         return as_durations(parameter.name, value)
-    return value if kind == "Tensor" else as_number(value)
+    is_seed = parameter.name == "seed" and isinstance(value, Tensor)
+    return value if kind == "Tensor" or is_seed else as_number(value)
 
 
 def record(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
@@ -127,13 +131,21 @@ def record(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
     if proxy := [x for x in arguments.values() if isinstance(x, Proxy)][:1]:
         given = {p.name: arguments[p.name] for p in parameters if arguments[p.name] is not p.default}
         return proxy[0].tracer.create_proxy("call_function", function, (), given)
-    operator = getattr(torch.ops.librnnt_recorded, function.__name__)
+    suffix = "_seeded" if isinstance(arguments.get("seed"), Tensor) else ""
+    operator = getattr(torch.ops.librnnt_recorded, function.__name__ + suffix)
     first, *others = operator(*[_traced_argument(p, arguments[p.name]) for p in parameters])
     if hasattr(signature.return_annotation, "_fields"):
         return signature.return_annotation(first, *others)
     if arguments.get("return_grad"):
         return first, tuple(others)
     return (first, *others) if others else first
+
+
+def as_one_node(scores: object, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Calls the function; or, if torch.fx is recording `scores`, has its graph call it on every run."""
+    if isinstance(scores, Proxy):
+        return scores.tracer.create_proxy("call_function", function, arguments, {})
+    return function(*arguments)
 
 
 class Scriptable(torch.nn.Module):

@@ -1,16 +1,16 @@
 """The token-and-duration (TDT) and multi-blank losses, as NeMo defines them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import torch
 from torch import Tensor
 
 from .._inputs.options import DEFAULT_TRUE, Kernels, documented, takes_log_probs
-from ._batches import Labels, Lengths, as_labels, as_tensor
+from ._batches import Labels, Lengths, as_labels, as_tensor, can_branch
 from ._modules import keeps_options
 from ._operator.attributes import as_durations
-from ._torchscript import Scriptable, is_recorded, record, recordable, scripted_as
+from ._torchscript import Scriptable, as_one_node, is_recorded, record, recordable, scripted_as
 from ._transducer import transducer_loss
 from .losses import rnnt_loss
 
@@ -113,9 +113,21 @@ def checked_omega(omega: float) -> float:
     return omega
 
 
-def draws_plain_loss(omega: float) -> bool:
-    """True with probability omega. At 0 it draws nothing, and so keeps a compiled graph whole."""
-    return omega > 0 and bool(torch.rand((), device="cpu") < omega)
+def _either(omega: float, plain: Any, tdt: Any) -> Any:
+    """Each is a loss, or a tuple that begins with one."""
+    if isinstance(plain, Tensor):
+        return _either(omega, (plain,), (tdt,))[0]
+    is_plain = torch.rand((), device=plain[0].device) < omega
+    return tuple([first.where(is_plain, second) for first, second in zip(plain, tdt, strict=True)])
+
+
+def plain_or_tdt(omega: float, scores: Tensor, plain: Callable[[], Any], tdt: Callable[[], Any]) -> Any:
+    """plain() with probability omega. A graph, which would fix a choice made in Python, gets both."""
+    if checked_omega(omega) == 0:
+        return tdt()
+    if can_branch(scores):
+        return plain() if torch.rand((), device="cpu") < omega else tdt()
+    return as_one_node(scores, _either, omega, plain(), tdt())
 
 
 @documented
@@ -163,7 +175,19 @@ class TDTLoss(Scriptable):
         self, logits: Tensor, labels: Labels, input_lengths: Lengths, label_lengths: Lengths
     ) -> Tensor:
         transcripts = labels, input_lengths, label_lengths
-        options = {"blank": self.blank, "reduction": self.reduction, **self.options}
-        if self.training and draws_plain_loss(self.omega):
-            return rnnt_loss(logits[..., : -len(self.durations)], *transcripts, **options)
-        return tdt_loss(logits, *transcripts, durations=self.durations, sigma=self.sigma, **options)
+        attributes = {name: getattr(self, name) for name in self._described if name != "options"}
+        options = {**attributes, **self.options}
+        omega, durations, sigma = [options.pop(name) for name in ("omega", "durations", "sigma")]
+        if omega and not can_branch(logits):
+            options["inplace"] = False  # Both losses read the logits.
+
+        def plain() -> Tensor:
+            tokens = logits[..., : -len(durations)]
+            if options.get("inplace") and tokens.dim() == 2:
+                tokens = tokens.contiguous()  # Packed rows cannot have gaps.
+            return rnnt_loss(tokens, *transcripts, **options)
+
+        def tdt() -> Tensor:
+            return tdt_loss(logits, *transcripts, durations=durations, sigma=sigma, **options)
+
+        return cast(Tensor, plain_or_tdt(omega, logits, plain, tdt)) if self.training else tdt()

@@ -7,18 +7,12 @@ from torch import Tensor
 
 from .._inputs.options import Kernels, Lattice, documented
 from ._batches import Labels, Lengths, require_tensor, with_batch_axis
-from ._joiner import (
-    DESCRIBED,
-    OF_THE_MODULE,
-    JoinerModule,
-    allows_tf32,
-    is_unbatched,
-    joiner_inputs,
-    joiner_result,
-)
+from ._joiner import allows_tf32, is_unbatched, joiner_inputs, joiner_result
+from ._joiner_module import DESCRIBED, OF_THE_MODULE, JoinerModule, joiner_loss
 from ._modules import INHERIT, Inherit, keeps_options
 from ._operator.call import call
 from ._torchscript import is_recorded, record, recordable, scripted_as
+from .losses import rnnt_loss
 
 
 @recordable
@@ -121,7 +115,7 @@ class JointRNNTLoss(JoinerModule):
         return_full_rows: bool = False,
     ) -> None:
         output = torch.nn.Linear(width, classes, bias, device, dtype)
-        super().__init__(output, blank, activation, reduction, dropout)
+        super().__init__(output, blank, activation, reduction, dropout, seed)
 
     @scripted_as(JoinerModule._scripted)
     @documented
@@ -173,13 +167,6 @@ class JointRNNTLoss(JoinerModule):
             "every_row": every_row,
             "return_full_rows": return_full_rows,
         }
-        return joint_rnnt_loss(
-            encoder,
-            predictor,
-            self.output.weight,
-            self.output.bias,
-            labels,
-            input_lengths,
-            label_lengths,
-            **self._settings(given),
-        )
+        transcripts, settings = (labels, input_lengths, label_lengths), self._settings(encoder, given)
+        scores = self._scores(encoder, predictor, transcripts, settings)
+        return joiner_loss(joint_rnnt_loss, rnnt_loss, scores, transcripts, settings)

@@ -9,22 +9,20 @@ from torch import Tensor
 
 from .._inputs.options import Kernels, documented
 from ._batches import Labels, Lengths
-from ._joiner import DESCRIBED, OF_THE_MODULE, JoinerModule
+from ._dense_joiner import Transcripts
+from ._joiner_module import DESCRIBED, OF_THE_MODULE, JoinerModule, Scores, joiner_loss
 from ._modules import INHERIT, Inherit, keeps_options
 from ._torchscript import scripted_as
-from .durations import checked_omega, draws_plain_loss
+from .durations import checked_omega, multiblank_rnnt_loss, plain_or_tdt, tdt_loss
 from .joint import joint_rnnt_loss
 from .joint_durations import joint_multiblank_rnnt_loss, joint_tdt_loss
-
-_Transcripts = tuple[Labels, Lengths, Lengths]
+from .losses import rnnt_loss
 
 
 class _DurationJoiner(JoinerModule, abc.ABC):
     @abc.abstractmethod
-    def _loss(
-        self, encoder: Tensor, predictor: Tensor, transcripts: _Transcripts, settings: dict[str, Any]
-    ) -> Any:
-        """Calls the loss's function with the output layer."""
+    def _loss(self, scores: Scores, transcripts: Transcripts, settings: dict[str, Any]) -> Any:
+        """Calls the loss's function."""
 
     @scripted_as(JoinerModule._scripted)
     @documented
@@ -50,7 +48,15 @@ class _DurationJoiner(JoinerModule, abc.ABC):
             "return_kept_cells": return_kept_cells,
             "return_full_rows": return_full_rows,
         }
-        return self._loss(encoder, predictor, (labels, input_lengths, label_lengths), self._settings(given))
+        transcripts, settings = (labels, input_lengths, label_lengths), self._settings(encoder, given)
+        return self._loss(self._scores(encoder, predictor, transcripts, settings), transcripts, settings)
+
+
+def _without_last_classes(scores: Scores, count: int) -> Scores:
+    if len(scores) == 1:
+        return (scores[0][..., :-count],)
+    encoder, predictor, weight, bias = scores
+    return encoder, predictor, weight[:-count], None if bias is None else bias[:-count]
 
 
 @documented
@@ -90,21 +96,23 @@ class JointTDTLoss(_DurationJoiner):
         every_row: bool = False,
     ) -> None:
         output = torch.nn.Linear(width, classes, bias, device, dtype)
-        super().__init__(output, blank, activation, reduction, dropout)
+        super().__init__(output, blank, activation, reduction, dropout, seed)
         self.durations = list(durations)
         self.sigma = sigma
         self.omega = checked_omega(omega)
 
-    def _loss(
-        self, encoder: Tensor, predictor: Tensor, transcripts: _Transcripts, settings: dict[str, Any]
-    ) -> Any:
-        weight, bias = self.output.weight, self.output.bias
-        if self.training and draws_plain_loss(self.omega):
-            tokens = weight.shape[0] - len(self.durations)
-            token_bias = None if bias is None else bias[:tokens]
-            return joint_rnnt_loss(encoder, predictor, weight[:tokens], token_bias, *transcripts, **settings)
-        settings = {"durations": self.durations, "sigma": self.sigma, **settings}
-        return joint_tdt_loss(encoder, predictor, weight, bias, *transcripts, **settings)
+    def _loss(self, scores: Scores, transcripts: Transcripts, settings: dict[str, Any]) -> Any:
+        omega, durations, sigma = [settings.pop(name) for name in ("omega", "durations", "sigma")]
+
+        def plain() -> Any:
+            tokens = _without_last_classes(scores, len(durations))
+            return joiner_loss(joint_rnnt_loss, rnnt_loss, tokens, transcripts, settings)
+
+        def tdt() -> Any:
+            of_tdt = {"durations": durations, "sigma": sigma, **settings}
+            return joiner_loss(joint_tdt_loss, tdt_loss, scores, transcripts, of_tdt)
+
+        return plain_or_tdt(omega, scores[0], plain, tdt) if self.training else tdt()
 
 
 @documented
@@ -142,13 +150,9 @@ class JointMultiblankRNNTLoss(_DurationJoiner):
         every_row: bool = False,
     ) -> None:
         output = torch.nn.Linear(width, classes, bias, device, dtype)
-        super().__init__(output, blank, activation, reduction, dropout)
+        super().__init__(output, blank, activation, reduction, dropout, seed)
         self.big_blank_durations = list(big_blank_durations)
         self.sigma = sigma
 
-    def _loss(
-        self, encoder: Tensor, predictor: Tensor, transcripts: _Transcripts, settings: dict[str, Any]
-    ) -> Any:
-        weight, bias = self.output.weight, self.output.bias
-        settings = {"big_blank_durations": self.big_blank_durations, "sigma": self.sigma, **settings}
-        return joint_multiblank_rnnt_loss(encoder, predictor, weight, bias, *transcripts, **settings)
+    def _loss(self, scores: Scores, transcripts: Transcripts, settings: dict[str, Any]) -> Any:
+        return joiner_loss(joint_multiblank_rnnt_loss, multiblank_rnnt_loss, scores, transcripts, settings)

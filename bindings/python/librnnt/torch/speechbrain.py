@@ -5,7 +5,6 @@ As there, lengths are fractions of the padded size.
 
 from torch import Tensor
 
-from . import losses
 from ._batches import reduce
 from ._toolkits import costs as _costs
 
@@ -53,5 +52,5 @@ def ctc_loss(
     """
     frames, counts = _whole(input_lens, log_probs.shape[1]), _whole(target_lens, targets.shape[1])
     ours = {"batchmean": "mean_batch", "batch": "none"}.get(reduction, reduction)
-    loss = losses.ctc_loss(log_probs.transpose(0, 1), targets, frames, counts, blank_index, ours, True)
+    loss = _costs.ctc_loss(log_probs.transpose(0, 1), targets, frames, counts, blank_index, ours, True)
     return loss / counts.to(loss.device).clamp(min=1) if reduction == "batch" else loss

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ._toolkits.costs import transducer_loss
+from . import losses
 
 __all__ = ["RNNTLoss", "rnnt_loss"]
 
@@ -18,8 +18,8 @@ def rnnt_loss(
     fastemit_lambda: float = 0.001,
 ) -> Tensor:
     """The RNN-T loss of logits (B, T, U + 1, V). A reduced loss has shape (1,)."""
-    loss = transducer_loss(
-        acts, labels, act_lens, label_lens, blank=blank, reduction=reduction, fastemit_lambda=fastemit_lambda
+    loss = losses.rnnt_loss(
+        acts, labels, act_lens, label_lens, blank, reduction=reduction, fastemit_lambda=fastemit_lambda
     )
     return loss.reshape(-1)
 

@@ -6,7 +6,6 @@ steps stay deferred. Any other use computes them after all, so that unforeseen c
 
 import dataclasses
 import functools
-import warnings
 from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
@@ -15,14 +14,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .._internals import tree_map_only
+from .._dropout import dropped
+from .._internals import is_plain_tensor, tree_leaves, tree_map_only
 from .._joiner import activate, autocast_operand
+from .._output_layer import warn_unfused
 
 _ALL = slice(None)
+_HOOKS = "register_hook", "retain_grad"
 
 
-def warn_unfused(reason: str) -> None:
-    warnings.warn(f"librnnt cannot fuse the joiner, and makes its logits: {reason}", stacklevel=2)
+def _linear(weight: Tensor, bias: Tensor | None, hidden: Tensor) -> Tensor:
+    return functional.linear(hidden.to(weight.dtype), weight, bias)
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -36,12 +38,14 @@ class Deferred:
     predictor: Tensor
     activation: str
     dropout: float = 0.0
+    seed: Tensor | None = None  # of dropout, so that the loss and the tensor drop the same units
     weight: Tensor | None = None
     bias: Tensor | None = None
     classes: slice | None = None
     is_normalised: bool = False  # by a log_softmax, which changes no loss of logits
     is_widened: bool = False  # by float(), which the loss does not need
-    base: "Deferred | None" = None  # what this is a slice or a cast of
+    is_bypassed: bool = False  # by a fused loss, whose gradient does not pass through it
+    base: "Deferred | None" = None  # what this is computed from
     from_base: Callable[[Tensor], Tensor] = Tensor.contiguous
 
     @property
@@ -50,34 +54,63 @@ class Deferred:
         return "tensor" not in vars(self) and (self.base is None or self.base.is_pending)
 
     def _derived(self, operation: Callable[[Tensor], Tensor], **changes: Any) -> "Deferred":
-        return dataclasses.replace(self, base=self, from_base=operation, **changes)
+        return dataclasses.replace(self, base=self, from_base=operation, is_bypassed=False, **changes)
 
     def through(self, weight: Tensor, bias: Tensor | None = None) -> "Deferred":
         # Autocast is decided here, since toolkits turn it off around their losses.
         operand = autocast_operand(weight)
         assert operand is not None
-        return dataclasses.replace(
-            self,
-            encoder=self.encoder.to(operand.dtype),
-            predictor=self.predictor.to(operand.dtype),
-            weight=operand,
-            bias=None if bias is None else bias.to(operand.dtype),
-            base=None,
+        # Copies, since an optimiser's step may come before the logits are read.
+        weight = weight.clone() if operand is weight else operand
+        bias = None if bias is None else bias.to(weight.dtype, copy=True)
+        return self._derived(
+            functools.partial(_linear, weight, bias),
+            encoder=self.encoder.to(weight.dtype),
+            predictor=self.predictor.to(weight.dtype),
+            weight=weight,
+            bias=bias,
         )
+
+    def normalised(self) -> "Deferred":
+        return self._derived(functools.partial(torch.log_softmax, dim=-1), is_normalised=True)
+
+    def ingredients(self) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+        """The arrays of a fused loss, which is then taken to have run."""
+        assert self.weight is not None
+        link: Deferred | None = self
+        while link is not None:
+            link.is_bypassed, link = True, link.base
+        classes = self.classes or _ALL
+        return (
+            self.encoder,
+            self.predictor,
+            self.weight[classes],
+            None if self.bias is None else self.bias[classes],
+        )
+
+    def of_utterances(self, chosen: Tensor | slice) -> Tensor:
+        with torch.autocast(self.device.type, enabled=False):
+            if self.base is not None:
+                return self.from_base(self.base.of_utterances(chosen))
+            hidden = activate(self.activation, self.encoder[chosen, :, None] + self.predictor[chosen, None])
+            return dropped(hidden, self.dropout, self.seed)
 
     @functools.cached_property
     # The loss may yet be taken of it, even if its first reader wants no gradients.
     @torch.inference_mode(False)
     @torch.enable_grad()
     def tensor(self) -> Tensor:
-        if self.base is not None:
+        if self.base is None:
+            return self.of_utterances(_ALL)
+        with torch.autocast(self.device.type, enabled=False):
             return self.from_base(self.base.tensor)
-        hidden = activate(self.activation, self.encoder[:, :, None] + self.predictor[:, None])
-        rows = functional.dropout(hidden, self.dropout)
-        if self.weight is not None:
-            rows = functional.linear(rows, self.weight, self.bias)
-        rows = rows.log_softmax(-1) if self.is_normalised else rows
-        return rows.to(self.dtype)
+
+    def _require_gradient(self, use: str) -> None:
+        if self.is_bypassed:
+            raise RuntimeError(
+                f"{use} needs the gradient of the joiner's output, but librnnt has fused the joiner with the "
+                "loss, which never computes that; call librnnt.torch.accelerate(model, fuse=False)"
+            )
 
     def _computed_for(self, use: str) -> Tensor:
         warn_unfused(f"they are used by {use}")
@@ -125,7 +158,9 @@ class Deferred:
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, tuple) and len(index) == 2 and isinstance(index[1], slice):
-            if isinstance(index[0], slice) and index[0] == _ALL:
+            # Dropout's mask goes by the frame's number.
+            keeps_mask = not self.dropout or (not index[1].start and index[1].step is None)
+            if isinstance(index[0], slice) and index[0] == _ALL and keeps_mask:
                 return self._derived(itemgetter(index), encoder=self.encoder[index])
             if index[0] is Ellipsis and self.weight is not None and self.classes is None:
                 return self._derived(itemgetter(index), classes=index[1])
@@ -141,6 +176,8 @@ class Deferred:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(Tensor, name):
             raise AttributeError(name)
+        if name in _HOOKS:
+            self._require_gradient(name)
         return getattr(self._computed_for(name), name)
 
     @classmethod
@@ -153,13 +190,12 @@ class Deferred:
             if is_hidden_layer and is_plain_tensor(layer[0]):
                 return hidden.through(*layer)
         name = getattr(function, "__name__", "a function")
+        if function in (torch.autograd.grad, torch.autograd.backward):
+            inputs = arguments[1] if function is torch.autograd.grad else keywords["inputs"]
+            for logits in [x for x in tree_leaves(inputs) if isinstance(x, Deferred)]:
+                logits._require_gradient(f"torch.autograd.{name}")
         arguments, keywords = tree_map_only(Deferred, lambda x: x._computed_for(name), (arguments, keywords))
         return function(*arguments, **(keywords or {}))
-
-
-def is_plain_tensor(value: object) -> bool:
-    """Not quantised or sharded, as subclasses of Tensor are."""
-    return type(value) in (Tensor, torch.nn.Parameter)
 
 
 def _forward_to_tensor(operator: str) -> None:

@@ -6,9 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import warprnnt_pytorch
-from ..losses import ctc_loss
 from . import nemo
+from .costs import ctc_loss, transducer_loss
 from .fusing import fusing, hidden_layer, may_defer, obstacle, spans_lattice
 from .switching import Change, Switched, has_own_methods, is_a, switch, switching
 
@@ -19,8 +18,9 @@ class TransducerLoss(Switched):
     """For the RNNTLoss of the real warprnnt_pytorch."""
 
     def forward(self: Any, acts: Any, labels: Tensor, act_lens: Tensor, label_lens: Tensor) -> Tensor:
-        settings = self.blank, self.reduction, getattr(self, "fastemit_lambda", 0.0)
-        return warprnnt_pytorch.rnnt_loss(acts, labels, act_lens, label_lens, *settings)
+        settings = {"blank": self.blank, "reduction": self.reduction}
+        settings["fastemit_lambda"] = getattr(self, "fastemit_lambda", 0.0)
+        return transducer_loss(acts, labels, act_lens, label_lens, **settings).reshape(-1)
 
 
 class CtcLoss(Switched):
@@ -50,17 +50,21 @@ class TransducerModel(Switched):
         self: Any, encoder_out: Tensor, joint_out: Any, target: Tensor, t_len: Tensor, u_len: Tensor
     ) -> Tensor:
         with torch.autocast(encoder_out.device.type, enabled=False):
-            return warprnnt_pytorch.rnnt_loss(
-                joint_out, target, t_len, u_len, 0, "mean", self.fastemit_lambda
-            )
+            return transducer_loss(
+                joint_out,
+                target,
+                t_len,
+                u_len,
+                blank=0,
+                reduction="mean",
+                fastemit_lambda=self.fastemit_lambda,
+            )[None]
 
     def _calc_ctc_loss(
         self: Any, encoder_out: Tensor, target: Tensor, t_len: Tensor, u_len: Tensor
     ) -> Tensor:
         logits = self.ctc_lin(torch.nn.functional.dropout(encoder_out, self.ctc_dropout_rate))
-        return ctc_loss(
-            logits.transpose(0, 1), target, t_len, u_len, 0, "mean_batch", True, fused_log_softmax=True
-        )
+        return ctc_loss(logits.transpose(0, 1), target, t_len, u_len, 0, "mean_batch", True, are_logits=True)
 
 
 def _is_warp_transducer(loss: object) -> bool:

@@ -8,8 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._internals import has_hooks, is_in_reentrant_checkpoint
-from .deferred import Deferred, is_plain_tensor, warn_unfused
+from .._dropout import seed_tensor
+from .._internals import is_in_reentrant_checkpoint
+from .._output_layer import is_hooked, output_obstacle, warn_unfused
+from .deferred import Deferred
 from .switching import Change, Switched, is_a, switching
 
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu", nn.Identity: "identity", nn.Sigmoid: "sigmoid"}
@@ -25,23 +27,14 @@ def activation_name(module: nn.Module) -> str | None:
     return _ACTIVATIONS.get(type(module))
 
 
-def is_hooked(module: nn.Module) -> bool:
-    return "forward" in vars(module) or has_hooks(module)
-
-
 def obstacle(joiner: nn.Module, activation: nn.Module, output: nn.Module | None) -> str | None:
     """Why these parts of a joiner cannot be fused, if they cannot."""
     if activation_name(activation) is None:
         return f"its activation is {activation}"
-    if output is not None:
-        if type(output).forward is not nn.Linear.forward:
-            return f"its output layer is a {type(output).__module__}.{type(output).__name__}"
-        if not is_plain_tensor(output.weight):
-            return f"its output layer's weight is a {type(output.weight).__name__}"
-    for part in (joiner, activation, output):
-        if part is not None and is_hooked(part):
+    for part in joiner, activation:
+        if is_hooked(part):
             return f"its {type(part).__name__} has a hook"
-    return None
+    return None if output is None else output_obstacle(output)
 
 
 def may_defer(joiner: nn.Module, reason: str | None) -> bool:
@@ -66,7 +59,9 @@ def spans_lattice(encoder: Tensor, predictor: Tensor) -> bool:
 def hidden_layer(encoder: Tensor, predictor: Tensor, activation: nn.Module, dropout: float = 0.0) -> Deferred:
     name = activation_name(activation)
     assert name is not None
-    return Deferred(encoder, predictor, name, dropout)
+    seed = seed_tensor(None, encoder.device) if dropout else None
+    # Copies, since the caller may write to its own before the logits are used.
+    return Deferred(encoder.clone(), predictor.clone(), name, dropout, seed)
 
 
 def fusing(joiner: Any, override: type[Switched], reason: str | None) -> Change:

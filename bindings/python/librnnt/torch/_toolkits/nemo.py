@@ -1,6 +1,5 @@
 """NVIDIA's NeMo. Its RNNTLoss reduces the costs of an inner module, which is the one that we switch."""
 
-import dataclasses
 import random
 from collections.abc import Iterator
 from typing import Any
@@ -9,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from .._batches import reduce
-from ..losses import ctc_loss
-from .costs import reported_as, transducer_loss
-from .deferred import Deferred, warn_unfused
-from .fusing import fusing, hidden_layer, is_hooked, may_defer, obstacle
+from .._output_layer import is_hooked, warn_unfused
+from .costs import ctc_loss, reported_as, transducer_loss
+from .deferred import Deferred
+from .fusing import fusing, hidden_layer, may_defer, obstacle
 from .switching import Change, Switched, has_own_methods, is_a, switching
 
 KNOWN = "NeMo: RNN-T, TDT, multi-blank, CTC and hybrid models"
@@ -119,7 +118,7 @@ class Joiner(Switched):
         dropout = dropouts[0].p if dropouts and dropouts[0].training else 0.0
         logits = hidden_layer(encoder, predictor, activation, dropout).through(output.weight, output.bias)
         normalises = not encoder.is_cuda if self.log_softmax is None else self.log_softmax
-        return dataclasses.replace(logits, is_normalised=normalises)
+        return logits.normalised() if normalises else logits
 
 
 class Model(Switched):

@@ -8,8 +8,9 @@ from typing import Any
 from torch import Tensor
 
 from .. import speechbrain as ours
+from .._internals import has_backward_hooks
 from .fusing import fusing, hidden_layer, may_defer, obstacle, spans_lattice
-from .switching import Change, Switched, comes_from, has_own_methods, is_a
+from .switching import Change, Switched, comes_from, has_own_methods, is_a, switch
 
 KNOWN = "SpeechBrain: a Brain whose hparams hold transducer_loss or ctc_loss"
 
@@ -23,7 +24,13 @@ class Cost(functools.partial[Tensor]):
 
 
 def _obstacle(joint: Any) -> str | None:
-    return obstacle(joint, joint.nonlinearity, None) if joint.joint == "sum" else "it concatenates"
+    if joint.joint != "sum":
+        return "it concatenates"
+    # PyTorch runs these only for tensors, and any module may be the one that gets the deferred hidden layer.
+    for module in vars(joint).get("_recipe_modules", joint).modules():
+        if has_backward_hooks(module):
+            return f"the recipe's {type(module).__name__} has a backward hook"
+    return obstacle(joint, joint.nonlinearity, None)
 
 
 class Joiner(Switched):
@@ -49,8 +56,8 @@ def _replacement(cost: Any) -> Cost | None:
     if (loss := _REPLACEMENTS.get(getattr(function, "__name__", ""))) is None:
         return None
     # Its default differs between versions.
-    switch = inspect.signature(function).parameters.get("use_torchaudio")
-    defaults = {"use_torchaudio": switch.default} if switch else {}
+    choice = inspect.signature(function).parameters.get("use_torchaudio")
+    defaults = {"use_torchaudio": choice.default} if choice else {}
     replacement = Cost(loss, *(bound.args if bound else ()), **defaults | (bound.keywords if bound else {}))
     replacement.replaced = cost
     return replacement
@@ -58,6 +65,14 @@ def _replacement(cost: Any) -> Cost | None:
 
 def _hparams(brain: Any) -> dict[str, Any]:
     return vars(brain.hparams) if hasattr(brain, "hparams") else {}
+
+
+def _fusing(joint: Any, modules: Any) -> Change:
+    def apply() -> None:
+        switch(joint, Joiner)
+        vars(joint)["_recipe_modules"] = modules  # Not as a child, which would repeat its parameters.
+
+    return fusing(joint, Joiner, _obstacle(joint))._replace(apply=apply)
 
 
 def changes(brain: Any, fuse: bool) -> Iterator[Change]:
@@ -76,9 +91,10 @@ def changes(brain: Any, fuse: bool) -> Iterator[Change]:
             # Each module has its own DistributedDataParallel, which would take the output layer for unused.
             yield Change("Transducer_joint is not fused, because find_unused_parameters is set")
         else:
-            yield fusing(module, Joiner, _obstacle(module))
+            yield _fusing(module, brain.modules)
 
 
-def undo(brain: Any) -> None:
-    hparams = _hparams(brain) if is_brain(brain) else {}
+def undo(part: Any) -> None:
+    vars(part).pop("_recipe_modules", None)
+    hparams = _hparams(part) if is_brain(part) else {}
     hparams.update({name: cost.replaced for name, cost in hparams.items() if isinstance(cost, Cost)})

@@ -1,6 +1,5 @@
 """Hugging Face's transformers. Its models call `loss_function`, which can be set."""
 
-import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -34,8 +33,9 @@ def tdt_loss_function(
     **_of_forward: Any,
 ) -> Tensor:
     logits: Tensor | Deferred
-    if isinstance(token_logits, Deferred) and token_logits.is_pending:
-        logits = dataclasses.replace(token_logits, classes=None, base=None)
+    whole = token_logits.base if isinstance(token_logits, Deferred) and token_logits.is_pending else None
+    if whole is not None and whole is getattr(duration_logits, "base", None):
+        logits = whole
     else:
         logits = torch.cat([token_logits, duration_logits], -1)
     transcripts = labels, logit_lengths, label_lengths
