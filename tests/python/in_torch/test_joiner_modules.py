@@ -1,6 +1,7 @@
 """The loss modules in training: what users do to the output layer, seeds, eval(), and TDT's omega."""
 
 import copy
+import io
 import math
 from functools import partial
 
@@ -224,13 +225,18 @@ def compiled(model, fullgraph):
     return torch.compile(model, fullgraph=fullgraph, backend="aot_eager")
 
 
+def saved_and_loaded(script):
+    torch.jit.save(script, file := io.BytesIO())
+    return torch.jit.load(io.BytesIO(file.getvalue()))
+
+
 GRAPHS = {
     "compile": partial(compiled, fullgraph=False),
     "fullgraph": partial(compiled, fullgraph=True),
     "export": lambda model: torch.export.export(model, inputs(), strict=False).module(),
     "fx": torch.fx.symbolic_trace,
-    "trace": lambda model: torch.jit.trace(model, inputs(), check_trace=False),
-    "script": lambda model: torch.jit.script(model),
+    "trace": lambda model: saved_and_loaded(torch.jit.trace(model, inputs(), check_trace=False)),
+    "script": lambda model: saved_and_loaded(torch.jit.script(model)),
 }
 
 

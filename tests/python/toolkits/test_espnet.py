@@ -5,11 +5,13 @@ import sys
 import types
 
 import pytest
+import toolkit_precision as precision
 import torch
 from comparing import JOINER_WIDTH, assert_same, assert_switches, forbidding, simulated_gpu, step
 from definitions import transducer_costs
 from espnet2.asr.transducer.rnnt_multi_blank.rnnt_multi_blank import MultiblankRNNTLossNumba
 from espnet2.asr.transducer.rnnt_multi_blank.utils.cuda_utils import gpu_rnnt
+from espnet2.asr_transducer.joint_network import JointNetwork
 from espnet2.tasks.asr import ASRTask
 from espnet2.tasks.asr_transducer import ASRTransducerTask
 
@@ -110,6 +112,52 @@ def test_fastemit_and_auxiliary_losses(fuse):
         auxiliary_lm_loss_weight=0.1,
     )
     assert_switches(model, loss_of, OLD_LOSSES, fused=fuse, fuse=fuse)
+
+
+def test_a_label_may_be_the_blank():
+    def with_blank(model):
+        speech = torch.randn(2, 6, 8, generator=torch.Generator().manual_seed(0))
+        return model(
+            speech, torch.tensor([6, 5]), torch.tensor([[2, 0, 3], [3, 2, -1]]), torch.tensor([3, 2])
+        )[0]
+
+    theirs = step(asr_model(), with_blank)
+    assert_same(step(accelerate(asr_model()), with_blank), theirs)
+
+
+TRANSCRIPTS = precision.LABELS, precision.FRAMES, precision.COUNTS
+
+
+@precision.EACH_PRECISION
+@pytest.mark.parametrize("streaming", [False, True])
+def test_ctc_in_mixed_precision(streaming, dtype, autocast):
+    def loss_of(model):
+        if not streaming:
+            return lambda logits: 2 * model.ctc.loss_fn(logits.transpose(0, 1), *TRANSCRIPTS)
+        model.ctc_lin = torch.nn.Identity()
+        # Outside autocast, torch's loss takes no half type.
+        return lambda logits: 2 * model._calc_ctc_loss(logits if autocast else logits.float(), *TRANSCRIPTS)
+
+    model = transducer_model(auxiliary_ctc_weight=0.4) if streaming else asr_model()
+    losses = loss_of(accelerate(copy.deepcopy(model))), loss_of(model)
+    precision.assert_as_accurate(*losses, precision.exact_ctc, precision.ctc_logits, 0, dtype, autocast)
+
+
+@precision.EACH_PRECISION
+@pytest.mark.parametrize("inputs_of", [precision.lattice_logits, precision.joiner_inputs])
+def test_transducer_in_mixed_precision(inputs_of, dtype, autocast):
+    def loss_of(model):
+        def loss(first, *others):
+            logits = model.joint_network(first[:, :, None], others[0][:, None], True) if others else first
+            return 2 * model._calc_transducer_loss(first, logits, *TRANSCRIPTS)
+
+        return loss
+
+    model = transducer_model()
+    model.joint_network = JointNetwork(*[precision.CLASSES] * 4, joint_activation_type="identity").to(dtype)
+    precision.passing_through(model.joint_network.lin_out)
+    losses = loss_of(accelerate(copy.deepcopy(model))), loss_of(model)
+    precision.assert_as_accurate(*losses, precision.exact_transducer, inputs_of, 0, dtype, autocast)
 
 
 def test_ctc_alone():

@@ -5,10 +5,12 @@ from unittest import mock
 
 import lightning.pytorch as lightning
 import pytest
+import toolkit_precision as precision
 import torch
 from comparing import JOINER_WIDTH, assert_same, assert_switches, forbidding, simulated_gpu, step
 from nemo.collections.asr import models
 from nemo.collections.asr.losses import rnnt_pytorch as plain
+from nemo.collections.asr.losses.ctc import CTCLoss
 from nemo.collections.asr.parts.numba.rnnt_loss import rnnt_pytorch as numba
 from nemo.collections.asr.parts.numba.rnnt_loss.utils.cuda_utils import gpu_rnnt
 from nemo.collections.common.parts.adapter_modules import LinearAdapterConfig
@@ -125,6 +127,15 @@ def test_dropout_is_fused_and_applied():
     whole = step(model, loss_of)
     assert not dropped.made_logits and abs(dropped.loss - whole.loss) > 1e-3
     assert_same(whole, step(restore(model), loss_of))
+
+
+def test_logits_that_are_read_later_have_the_losss_dropout():
+    model = accelerate(transducer(joint={"jointnet": {"dropout": 0.5}}))
+    logits = model.joint.joint(torch.randn(3, 5, 8), torch.randn(3, 4, 6))
+    given = {"targets": BATCH[2], "input_lengths": torch.tensor([4, 3, 4]), "target_lengths": BATCH[3]}
+    fused = model.loss(log_probs=logits, **given)
+    with pytest.warns(UserWarning, match="used by detach"):
+        torch.testing.assert_close(model.loss(log_probs=logits.detach(), **given), fused)
 
 
 def with_durations(loss, settings, joint=None):
@@ -258,6 +269,46 @@ def test_lightning_fits_and_validates(joint, tmp_path):
     with forbidding(*OLD_LOSSES):
         ours = fit(accelerate(hybrid(joint)))
     torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-5)
+
+
+SEVEN_LETTERS = list(" abcdef")
+TRANSCRIPTS = {
+    "targets": precision.LABELS,
+    "input_lengths": precision.FRAMES,
+    "target_lengths": precision.COUNTS,
+}
+
+
+@precision.EACH_PRECISION
+def test_ctc_in_mixed_precision(dtype, autocast):
+    def loss_of(loss, widen):
+        return lambda logits: loss(log_probs=widen(logits.log_softmax(-1)), **TRANSCRIPTS)
+
+    # Outside autocast, torch's loss takes no half type.
+    theirs = loss_of(CTCLoss(precision.BLANK_LAST, reduction="sum"), lambda x: x if autocast else x.float())
+    ours = loss_of(accelerate(CTCLoss(precision.BLANK_LAST, reduction="sum")), lambda x: x)
+    problem = precision.exact_ctc, precision.ctc_logits, precision.BLANK_LAST
+    precision.assert_as_accurate(ours, theirs, *problem, dtype, autocast)
+
+
+@precision.EACH_PRECISION
+@pytest.mark.parametrize("scores", ["logits", "log-probabilities", "joiner"])
+def test_rnnt_in_mixed_precision(scores, dtype, autocast):
+    def loss_of(switch):
+        model = switch(transducer(labels=SEVEN_LETTERS, rnnt_reduction="sum"))
+        layer = precision.passing_through(torch.nn.Linear(precision.CLASSES, precision.CLASSES)).to(dtype)
+        model.joint.enc = model.joint.pred = torch.nn.Identity()
+        model.joint.joint_net = torch.nn.Sequential(torch.nn.Identity(), layer)
+        rows = {
+            "logits": lambda x: x,
+            "log-probabilities": lambda x: x.log_softmax(-1),
+            "joiner": model.joint.joint,
+        }
+        return lambda *inputs: model.loss(log_probs=rows[scores](*inputs), **TRANSCRIPTS)
+
+    inputs_of = precision.joiner_inputs if scores == "joiner" else precision.lattice_logits
+    problem = precision.exact_transducer, inputs_of, precision.BLANK_LAST
+    precision.assert_as_accurate(loss_of(accelerate), loss_of(lambda model: model), *problem, dtype, autocast)
 
 
 def test_autocast_stays_fused():

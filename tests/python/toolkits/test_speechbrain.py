@@ -4,6 +4,7 @@ import copy
 
 import pytest
 import speechbrain
+import toolkit_precision as precision
 import torch
 from comparing import JOINER_WIDTH, assert_same, forbidding, step
 from hyperpyyaml import load_hyperpyyaml
@@ -91,6 +92,69 @@ def test_accelerate_and_restore(activation):
     assert_same(ours, theirs)
     assert theirs.made_logits and not ours.made_logits
     assert brain.hparams.transducer_cost.func is speechbrain.nnet.losses.transducer_loss
+
+
+@pytest.mark.parametrize("fuse", [True, False])
+def test_unk_is_the_blank(fuse):
+    batch = BATCH[0], torch.tensor([[1, 2, 0], [2, 0, 1], [0, 0, 0]]), *BATCH[2:]
+
+    def loss_of(brain):
+        stage = speechbrain.Stage.TRAIN
+        return brain.compute_objectives(brain.compute_forward(batch, stage), batch, stage)
+
+    loss = loss_of(brain := accelerate(brain_of(), fuse=fuse))
+    torch.testing.assert_close(loss, loss_of(brain_of()))
+    loss.backward()
+    assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in brain.modules.parameters())
+
+
+def halve_in_backward(brain):
+    brain.modules.transducer_lin.register_full_backward_pre_hook(lambda _, given: (given[0] / 2,))
+
+
+def halve_the_hidden_layers_gradient(brain):
+    def hook(_module, given, _result):
+        given[0].register_hook(lambda gradient: gradient / 2)
+
+    brain.modules.transducer_lin.register_forward_hook(hook)
+
+
+@pytest.mark.parametrize("meddle", [halve_in_backward, halve_the_hidden_layers_gradient])
+def test_hooks_on_the_output_layer_count(meddle):
+    meddle(brain := accelerate(brain_of()))
+    with pytest.warns(UserWarning, match="hook"):
+        ours = step_of(brain)
+    assert_same(ours, step_of(restore(brain)))
+
+
+FRACTIONS = precision.LABELS, precision.FRAMES / 5, precision.COUNTS / 2
+
+
+@precision.EACH_PRECISION
+def test_ctc_in_mixed_precision(dtype, autocast):
+    def loss_of(brain, widen):
+        return lambda logits: brain.hparams.ctc_cost(widen(logits.log_softmax(-1)), *FRACTIONS)
+
+    # Outside autocast, torch's loss takes no half type.
+    theirs = loss_of(brain_of(ctc_reduction="sum"), lambda x: x if autocast else x.float())
+    ours = loss_of(accelerate(brain_of(ctc_reduction="sum")), lambda x: x)
+    precision.assert_as_accurate(ours, theirs, precision.exact_ctc, precision.ctc_logits, 0, dtype, autocast)
+
+
+@precision.EACH_PRECISION
+@pytest.mark.parametrize("inputs_of", [precision.lattice_logits, precision.joiner_inputs])
+def test_transducer_in_mixed_precision(inputs_of, dtype, autocast):
+    layer = precision.passing_through(torch.nn.Linear(precision.CLASSES, precision.CLASSES)).to(dtype)
+
+    def loss_of(brain):
+        def loss(first, *others):
+            logits = layer(brain.modules.Tjoint(first[:, :, None], others[0][:, None])) if others else first
+            return brain.hparams.transducer_cost(logits.float(), *FRACTIONS)  # Numba has no bfloat16.
+
+        return loss
+
+    losses = loss_of(accelerate(brain_of(activation="Identity"))), loss_of(brain_of(activation="Identity"))
+    precision.assert_as_accurate(*losses, precision.exact_transducer, inputs_of, 0, dtype, autocast)
 
 
 def test_a_copy_can_be_restored():

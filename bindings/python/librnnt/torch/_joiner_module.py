@@ -15,7 +15,7 @@ from ._errors import InputError
 from ._joiner import activate
 from ._modules import INHERIT
 from ._output_layer import output_obstacle, warn_unfused
-from ._torchscript import Scriptable, as_one_node
+from ._torchscript import Scriptable, as_one_node, scripted_as
 
 # What forward reads of every joiner.
 DESCRIBED = ("blank", "reduction", "activation", "dropout", "options")
@@ -47,18 +47,22 @@ class JoinerModule(Scriptable):
         self.reduction = reduction
         self.activation = activation
         self.dropout = dropout
+        self._steps: Any = None
         self._count_steps(seed)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        self._steps = getattr(self, "_steps", None)  # Pickles of 1.1 have none.
 
     def _count_steps(self, seed: int | None) -> None:
         """Only a module with a seed has the counter, since DistributedDataParallel broadcasts each buffer."""
-        if getattr(self, "_steps", None) is not None:
-            return
-        steps = None
-        if seed is not None:
+        if seed is not None and self._steps is None:
+            del self._steps
             # No state dict would bring it back from the meta device.
             device = next((x.device for x in self.parameters() if not x.is_meta), "cpu")
-            steps = torch.zeros((), dtype=torch.int64, device=device)
-        self.register_buffer("_steps", steps, persistent=False)
+            self.register_buffer(
+                "_steps", torch.zeros((), dtype=torch.int64, device=device), persistent=False
+            )
 
     def __prepare_scriptable__(self) -> Scriptable:
         if reason := output_obstacle(self.output):
@@ -67,6 +71,7 @@ class JoinerModule(Scriptable):
                 "make that a plain torch.nn.Linear, or use torch.export"
             )
         self._count_steps(self.options.get("seed"))
+        self._scripted_activation = self.options.get("activation", self.activation)
         return super().__prepare_scriptable__()
 
     def _take_weights(self, weights: Sequence[Tensor]) -> None:
@@ -109,6 +114,11 @@ class JoinerModule(Scriptable):
         of_hidden = settings["activation"], settings["dropout"], settings.get("seed"), settings.get("ranges")
         return (self.output(hidden_layer(encoder, predictor, *transcripts[1:], *of_hidden)),)
 
+    def _scripted_logits(self, encoder: Tensor, predictor: Tensor) -> Tensor:
+        logits: Tensor = self.output(activate(self._scripted_activation, encoder + predictor))
+        return logits
+
+    @scripted_as(_scripted_logits)
     def logits(self, encoder: Tensor, predictor: Tensor) -> Tensor:
         """For decoding: the logits of any rows that broadcast together, without dropout."""
         activation = self.options.get("activation", self.activation)

@@ -13,7 +13,7 @@ from ._internals import has_hooks, is_plain_tensor
 
 
 def is_hooked(module: nn.Module) -> bool:
-    return "forward" in vars(module) or has_hooks(module)
+    return "forward" in module.__dict__ or has_hooks(module)  # Older compilers cannot trace vars().
 
 
 def output_obstacle(layer: nn.Module) -> str | None:
