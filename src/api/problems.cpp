@@ -55,7 +55,7 @@ Ctc describe_ctc(const Request& request) {
   refuse("delay_penalty", options.delay_penalty);
   refuse("lattice", options.lattice);
   refuse("input_kind", options.input_kind == RNNT_ARC_SCORES ? options.input_kind : 0);
-  return {describe_loss(request.shape, options, 1, 'C'), nullptr, nullptr};
+  return {describe_loss(request.shape, options, 1, 'C'), nullptr, nullptr, false, 0};
 }
 
 // The element type of an alignment's real results. It refuses a GPU first, so that the message is the same on
@@ -86,6 +86,13 @@ Problem bare_lattice(const Request& request) {
 }
 
 Problem ctc_loss(const Request& request) { return describe_ctc(request); }
+
+Problem checked_ctc_loss(const Request& request) {
+  Ctc problem = describe_ctc(request);
+  problem.checks_rows = true;
+  problem.log_classes = std::log(static_cast<float>(problem.batch.classes));
+  return problem;
+}
 
 Problem joint_loss(const Request& request) {
   const rnnt_joiner joiner = read_struct("joiner", request.joiner);

@@ -27,6 +27,7 @@ using Operation = Problem(const Request& request);
 Operation transducer_loss;
 Operation bare_lattice;
 Operation ctc_loss;
+Operation checked_ctc_loss;
 Operation joint_loss;
 Operation ctc_alignment;
 Operation transducer_alignment;

@@ -10,6 +10,16 @@ namespace rnnt {
 struct Ctc : Loss {
   void* slots;           // saved: slot_count() for each frame
   int32_t* class_slots;  // saved, by the GPU: for each utterance and class, its slot or -1
+  bool checks_rows;      // the logits must be log-probabilities already, but for rounding
+  float log_classes;     // for that check
+
+  // Whether a row fails that check. bfloat16 rounds the log-sum of a row by up to 2^-8 (1 + its entropy), and
+  // the entropy is near 0 when the peak holds most of the sum. NaN and a row of -inf have outcomes instead.
+  template <class Real>
+  RNNT_INLINE bool is_unnormalised(Real peak, Real log_sum) const {
+    const Real allowed = static_cast<Real>(0x1p-7) * (1 + min<Real>(log_sum, 1) * log_classes);
+    return log_sum >= 0 && max(peak + log_sum, -peak - log_sum) > allowed;
+  }
 
   // A row has a slot for each class, or else one for the blank and one for each label, whichever is fewer.
   RNNT_INLINE bool slots_by_class() const { return batch.classes <= batch.max_labels + 1; }

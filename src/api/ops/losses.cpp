@@ -71,4 +71,9 @@ const Definition kCtcLoss =
     define<Attributes<kBlank, kLogProbs, kZeroInfinity, kClamp, kKernels>, Inputs<kFrameLogits>, Outputs>(
         "ctc_loss", "The CTC loss.", calling(api::ctc_loss), kCtcSavedFormula);
 
+const Definition kCheckedCtcLoss =
+    define<Attributes<kBlank, kZeroInfinity, kClamp, kKernels>, Inputs<kFrameLogits>, Outputs>(
+        "checked_ctc_loss", "The CTC loss of logits that must be log-probabilities already, but for rounding.",
+        calling(api::checked_ctc_loss), kCtcSavedFormula);
+
 }  // namespace rnnt::ops

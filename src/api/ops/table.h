@@ -26,6 +26,7 @@ extern const Definition kJointTdtLoss;
 extern const Definition kJointMultiblankRnntLoss;
 extern const Definition kPackedTdtLoss;
 extern const Definition kPackedMultiblankRnntLoss;
+extern const Definition kCheckedCtcLoss;
 
 // Append only: hosts may remember an index.
 inline constexpr const Definition* kTable[] = {
@@ -50,6 +51,7 @@ inline constexpr const Definition* kTable[] = {
     &kJointMultiblankRnntLoss,
     &kPackedTdtLoss,
     &kPackedMultiblankRnntLoss,
+    &kCheckedCtcLoss,
 };
 
 }  // namespace rnnt::ops

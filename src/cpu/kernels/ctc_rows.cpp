@@ -45,6 +45,7 @@ RNNT_INLINE void fill_slots(const Ctc& problem, int b, const Storage* row, Real 
     store_some(slots + i, (scores - peak) - log_sum, lanes);
   }
   if (!problem.from_logits && sum_of_lanes(defects)[0] != kMasked) slots[problem.blank_slot()] = kNaN;
+  if (problem.checks_rows && problem.is_unnormalised(peak, log_sum)) slots[problem.blank_slot()] = kNaN;
 }
 
 template <class Storage>

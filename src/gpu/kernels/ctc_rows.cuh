@@ -31,6 +31,7 @@ ctc_scores(Ctc problem, RowTeams team) {
     }
     defects = team.reduce(defects, [](Real a, Real b) { return a + b; });
     if (place.is_padding || team.member() != 0) return;
+    if (problem.checks_rows && problem.is_unnormalised(normaliser.peak, log_sum)) defects = kNaN;
     static_cast<Normaliser<Real>*>(problem.normalisers)[cell] = normaliser;
     problem.slots_of<Real>(cell)[problem.blank_slot()] =
         defects == kMasked ? decode(row[batch.blank]) - normaliser.peak - log_sum : defects;

@@ -68,7 +68,8 @@ _HELP = {
     "reduction": '"none" gives the cost of each utterance, "sum" their sum and "mean_batch" their mean. '
     '"mean_by_length" divides each cost by its number of labels first. "mean_volume" divides the sum by the '
     'number of labels in the batch. "mean" is "mean_by_length" for CTC, and otherwise "mean_batch".',
-    "fused_log_softmax": "True if the scores are logits; False if they are log-probabilities.",
+    "fused_log_softmax": "True if the scores are logits; False if they are log-probabilities, to be used as "
+    "given.",
     "inplace": "Backward writes the gradient over the scores, and can run only once.",
     "ranges": "(B, T, width), from get_rnnt_prune_ranges: only these cells have arcs.",
     "return_kept_cells": "Makes the result (loss, kept_cells), where kept_cells, (B,), says how many cells "

@@ -4,6 +4,7 @@ Each comment gives the reason, and then the fallback: what to do if a release of
 """
 
 import contextlib
+import ctypes
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -114,6 +115,40 @@ def unknown_size(fake: Tensor, least: int) -> Any:
     if _needs_one_graph() and not mode.shape_env.allow_dynamic_output_shape_ops:
         return allocate_size(mode.shape_env, least)
     return torch.library.get_ctx().new_dynamic_size(min=least)
+
+
+# What made a tensor, from the nodes of its autograd graph. Fallback: answer False, which leaves a
+# half type's log_softmax to round the gradient, as it does under torchaudio's loss.
+
+
+def follows_half_log_softmax(scores: Tensor, durations: int) -> bool:
+    """Whether the rows come unchanged from a log_softmax in a half type; for TDT, from two side by side."""
+
+    def is_last(node: Any, saved_axis: int) -> bool:
+        axis = ctypes.c_int64(saved_axis).value  # Some releases save -1 without its sign.
+        return axis in (-1, len(node._input_metadata[0].shape) - 1)
+
+    def keeps_rows(node: Any) -> bool:
+        if node.name() == "TransposeBackward0":
+            return not is_last(node, node._saved_dim0) and not is_last(node, node._saved_dim1)
+        if node.name() == "UnsqueezeBackward0":
+            return not is_last(node, node._saved_dim)
+        return node.name() in ("ToCopyBackward0", "CloneBackward0")
+
+    def normalises(node: Any, widths: list[int]) -> bool:
+        while node is not None and keeps_rows(node):
+            node = node.next_functions[0][0]
+        name = "LogSoftmaxBackward0" if len(widths) == 1 else "CatBackward0"
+        if node is None or node.name() != name or not is_last(node, node._saved_dim):
+            return False
+        if len(widths) == 1:
+            output = node._input_metadata[0]
+            return bool(output.dtype.itemsize == 2 and output.shape[-1] == widths[0])
+        parts = [part for part, _ in node.next_functions]
+        return len(parts) == 2 and normalises(parts[0], widths[:1]) and normalises(parts[1], widths[1:])
+
+    classes = scores.shape[-1]
+    return normalises(scores.grad_fn, [classes - durations, durations] if durations else [classes])
 
 
 # Nested arguments and results. Fallback: the optree package.

@@ -5,7 +5,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from .._inputs.options import DEFAULT_FALSE, DEFAULT_TRUE, Kernels, Lattice, documented, takes_log_probs
+from .._inputs.options import DEFAULT_TRUE, Kernels, Lattice, documented, takes_log_probs
 from ._batches import (
     Labels,
     Lengths,
@@ -17,12 +17,14 @@ from ._batches import (
     whole_labels,
 )
 from ._modules import keeps_options
-from ._operator.call import call
+from ._operator.buffers import is_capturing
+from ._operator.call import call, is_eager
 from ._torchscript import Scriptable, is_recorded, record, recordable, scripted_as
 from ._transducer import transducer_loss
 
 _RNNT_NAMES = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
 _CTC_NAMES = {"logits": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}
+_explained_devices: set[torch.device] = set()
 
 
 @recordable
@@ -80,6 +82,16 @@ def rnnt_loss(
     )
 
 
+def _explain_first_gpu_batch(costs: Tensor, inputs: dict[str, Tensor], attributes: dict[str, Any]) -> None:
+    """A GPU refuses scores by a cost of NaN. A process waits for its first costs, so that the CPU can say why."""
+    if not is_eager([costs]) or costs.device in _explained_devices or is_capturing(costs):
+        return
+    if costs.isnan().any():
+        on_cpu = {name: tensor.detach().cpu() for name, tensor in inputs.items()}
+        call("checked_ctc_loss", on_cpu, attributes, names=_CTC_NAMES)
+    _explained_devices.add(costs.device)
+
+
 @recordable
 @documented
 def ctc_loss(
@@ -91,16 +103,17 @@ def ctc_loss(
     reduction: str = "mean",
     zero_infinity: bool = False,
     *,
-    fused_log_softmax: bool = False,
+    fused_log_softmax: bool | None = None,
     inplace: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
 ) -> Tensor:
     """torch.nn.functional.ctc_loss, for log_probs (T, B, V) or (T, V).
 
-    The gradient is the true one, which equals torch's after a log_softmax, and is 0 where there is no path.
-    With fused_log_softmax, pass the logits themselves: that is faster. "mean" first divides each cost by
-    its target's length.
+    By default the rows must be normalised, and their gradient is torch's, or 0 where there is no path.
+    fused_log_softmax=True takes the logits themselves, which is faster. fused_log_softmax=False uses any
+    scores as given, with their true gradient, as label priors need. "mean" first divides each cost by its
+    target's length.
     """
     if is_recorded(log_probs, targets):
         return cast(Tensor, record(ctc_loss, locals()))
@@ -115,15 +128,15 @@ def ctc_loss(
         labels, kept = pad_concatenated(labels, counts, logits.shape[1])
     if reduction in ("mean", "elementwise_mean"):  # torch's two names for it
         reduction = "mean_by_length"
-    attributes = {
-        "blank": blank,
-        "log_probs": not fused_log_softmax,
-        "zero_infinity": zero_infinity,
-        "clamp": clamp,
-        "kernels": kernels,
-    }
+    attributes = {"blank": blank, "zero_infinity": zero_infinity, "clamp": clamp, "kernels": kernels}
     inputs = {"logits": logits, "labels": labels, "input_lengths": frames, "label_lengths": kept}
-    costs = call("ctc_loss", inputs, attributes, inplace=inplace, names=_CTC_NAMES)[0]
+    if fused_log_softmax is None:
+        costs = call("checked_ctc_loss", inputs, attributes, inplace=inplace, names=_CTC_NAMES)[0]
+        if costs.is_cuda:
+            _explain_first_gpu_batch(costs, inputs, attributes)
+    else:
+        attributes["log_probs"] = not fused_log_softmax
+        costs = call("ctc_loss", inputs, attributes, inplace=inplace, names=_CTC_NAMES)[0]
     return reduce(costs[0] if unbatched else costs, reduction, counts)
 
 
@@ -189,7 +202,7 @@ class CTCLoss(Scriptable):
         zero_infinity: bool = False,
         *,
         log_probs: bool | None = None,
-        fused_log_softmax: bool = DEFAULT_FALSE,
+        fused_log_softmax: bool | None = None,
         inplace: bool = False,
         clamp: float = 0.0,
         kernels: Kernels = "best",

@@ -10,7 +10,7 @@ from torch.compiler import is_compiling
 from ..._native import op as _op
 from ..._native.table import OPERATORS, Operator
 from .._errors import InputError, InputTypeError, in_callers_terms
-from .._internals import has_storage, is_dispatch_observed, is_traced, is_transformed, plain_apply
+from .._internals import follows_half_log_softmax, has_storage, is_dispatch_observed, is_traced, is_transformed, plain_apply
 from . import buffers, register
 from .attributes import checked_attributes
 from .buffers import Inputs
@@ -88,6 +88,12 @@ def _run_eagerly(
     operator: Operator, tensors: Inputs, attributes: Mapping[str, Any], inplace: bool
 ) -> Sequence[Tensor]:
     for_backward = is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors)
+    if for_backward and attributes.get("log_probs") and attributes.get("clamp") == 0:
+        assert tensors[0] is not None
+        # That log_softmax's backward would subtract two numbers near 1. The logits' gradient passes through
+        # it unchanged, and normalising the rows again changes nothing else.
+        if follows_half_log_softmax(tensors[0], len(attributes.get("durations", ()))):
+            attributes = {**attributes, "log_probs": False}
     op = _op.create(operator.name, attributes)
     if not (inplace and for_backward):
         return as_outputs(_apply_eager((op, attributes, for_backward, False), *tensors))
