@@ -7,38 +7,37 @@ namespace rnnt::decode {
 
 Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
                    const std::function<double(int64_t, int)>& bonus_for) {
-  struct Arcompetitor {
+  struct Arrival {
     int parent;
     int token;
     int depth;
   };
-  std::vector<Arcompetitor> arcompetitors{{kNone, kNone, 0}};
+  std::vector<Arrival> arrivals{{kNone, kNone, 0}};
   for (int64_t word = 0; word < count; ++word) {
     int state = kStart;
     for (int64_t at = offsets[word]; at < offsets[word + 1]; ++at) {
-      const int depth = arcompetitors[state].depth;
+      const int depth = arrivals[state].depth;
       states_[state].partial_bonus = std::max(states_[state].partial_bonus, bonus_for(word, depth));
       const int fresh = static_cast<int>(states_.size());
       const int child = edges_.find_or_add(state, tokens[at], fresh);
       if (child == fresh) {
         states_.emplace_back();
-        arcompetitors.push_back({state, tokens[at], depth + 1});
+        arrivals.push_back({state, tokens[at], depth + 1});
       }
       state = child;
     }
-    states_[state].reward += bonus_for(word, arcompetitors[state].depth);
+    states_[state].reward += bonus_for(word, arrivals[state].depth);
   }
 
   // Shallow states first, because each inherits from the shallower state at its failure link.
   std::vector<int> order(states_.size() - 1);
   std::iota(order.begin(), order.end(), 1);
-  std::sort(order.begin(), order.end(),
-            [&](int a, int b) { return arcompetitors[a].depth < arcompetitors[b].depth; });
+  std::sort(order.begin(), order.end(), [&](int a, int b) { return arrivals[a].depth < arrivals[b].depth; });
   for (const int index : order) {
     State& state = states_[index];
-    const Arcompetitor& arcompetitor = arcompetitors[index];
-    const State& parent = states_[arcompetitor.parent];
-    if (arcompetitor.parent != kStart) state.failure_link = next(parent.failure_link, arcompetitor.token);
+    const Arrival& arrival = arrivals[index];
+    const State& parent = states_[arrival.parent];
+    if (arrival.parent != kStart) state.failure_link = next(parent.failure_link, arrival.token);
     state.reward += reward(state.failure_link);
     state.partial_bonus = std::max(state.partial_bonus, partial_bonus(state.failure_link));
     // Any state that leads here has `parent` as a suffix, and so a partial-match bonus at least as large.
