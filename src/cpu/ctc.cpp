@@ -31,8 +31,8 @@ void refuse_unnormalised_rows(const Ctc& problem) {
       const Real log_sum = std::log(rows[t].sum);
       if (!problem.is_unnormalised(rows[t].peak, log_sum)) continue;
       fail(RNNT_INVALID_ARGUMENT,
-           "the scores are not normalised: their log-sum-exp at frame %d of utterance %d is %.3g, not 0", t, b,
-           rows[t].peak + log_sum);
+           "the scores are not normalised: their log-sum-exp at frame %d of utterance %d is %.3g, not 0", t,
+           b, rows[t].peak + log_sum);
     }
   }
 }

@@ -73,7 +73,8 @@ const Definition kCtcLoss =
 
 const Definition kCheckedCtcLoss =
     define<Attributes<kBlank, kZeroInfinity, kClamp, kKernels>, Inputs<kFrameLogits>, Outputs>(
-        "checked_ctc_loss", "The CTC loss of logits that must be log-probabilities already, but for rounding.",
+        "checked_ctc_loss",
+        "The CTC loss of logits that must be log-probabilities already, but for rounding.",
         calling(api::checked_ctc_loss), kCtcSavedFormula);
 
 }  // namespace rnnt::ops

@@ -19,6 +19,7 @@ TRANSCRIPTS = (
 )
 MARGINS = 0, 4, 8, 11, 14, 18  # From a flat model to a nearly certain one.
 SCALES = 1.0, 1024.0
+ERROR_OF_REFERENCE = 1e-12  # torch's own, in float64
 HALVES = torch.float16, torch.bfloat16
 TYPES = [(dtype, False) for dtype in (*HALVES, torch.float32, torch.float64)] + [(h, True) for h in HALVES]
 
@@ -55,7 +56,8 @@ def check_beside(peer, loss, exact, make_logits, dtype, autocast):
         errors = [(gradient(f, logits, scale, autocast) - right).norm() for f in (loss, peer)]
         limits = torch.finfo(dtype)
         subnormals = limits.tiny * limits.eps / scale * right.numel() ** 0.5
-        assert errors[0] <= 3 * errors[1] + 8 * limits.eps * right.norm() + subnormals, (margin, scale)
+        rounding = 8 * limits.eps * right.norm() + subnormals + ERROR_OF_REFERENCE
+        assert errors[0] <= 3 * errors[1] + rounding, (margin, scale)
 
 
 def maybe_compiled(function, compiled):

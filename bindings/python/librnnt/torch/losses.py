@@ -83,7 +83,7 @@ def rnnt_loss(
 
 
 def _explain_first_gpu_batch(costs: Tensor, inputs: dict[str, Tensor], attributes: dict[str, Any]) -> None:
-    """A GPU refuses scores by a cost of NaN. A process waits for its first costs, so that the CPU can say why."""
+    """A GPU refuses scores by a cost of NaN. The first call waits for its costs, so the CPU can say why."""
     if not is_eager([costs]) or costs.device in _explained_devices or is_capturing(costs):
         return
     if costs.isnan().any():

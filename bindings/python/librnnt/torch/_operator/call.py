@@ -10,7 +10,14 @@ from torch.compiler import is_compiling
 from ..._native import op as _op
 from ..._native.table import OPERATORS, Operator
 from .._errors import InputError, InputTypeError, in_callers_terms
-from .._internals import follows_half_log_softmax, has_storage, is_dispatch_observed, is_traced, is_transformed, plain_apply
+from .._internals import (
+    follows_half_log_softmax,
+    has_storage,
+    is_dispatch_observed,
+    is_traced,
+    is_transformed,
+    plain_apply,
+)
 from . import buffers, register
 from .attributes import checked_attributes
 from .buffers import Inputs
