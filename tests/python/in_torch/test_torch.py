@@ -84,7 +84,7 @@ def test_ctc_equals_torch(device, reduction, form):
 
 def test_ctc_without_a_path_has_a_zero_gradient(device):
     transcripts = torch.tensor([[1, 1], [1, 2]]), [2, 2], [2, 2]
-    logits = torch.randn(2, 2, 3, device=device)
+    logits = torch.randn(2, 2, 3, device=device).log_softmax(-1)
     costs, gradient = value_and_gradient(lambda x: ours.ctc_loss(x, *transcripts, reduction="none"), logits)
     assert costs[0] == torch.inf
     assert not gradient[:, 0].any()
@@ -209,7 +209,7 @@ def test_unsigned_and_float_labels():
     with pytest.raises(ValueError, match="position 2 is -1"):
         ours.rnnt_loss(torch.zeros(1, 4, 4, 300), labels, [4], [3], 0)
     assert 299 in ours.forced_align(torch.eye(300)[None, -5:].flip(1), labels, blank=299)[0]
-    scores = torch.zeros(5, 1, 3)
+    scores = torch.zeros(5, 1, 3).log_softmax(-1)
     assert ours.ctc_loss(scores, labels.float(), [5], [2]) == ours.ctc_loss(scores, labels, [5], [2])
     with pytest.raises(ValueError, match="position 0"):
         ours.ctc_loss(scores, torch.tensor([1.7, 2]), [5], [2])

@@ -32,7 +32,7 @@ def joiner(function, **options):
 # Each takes (B, T, U + 1, V) or (T, U + 1, V), the transcripts, and a blank.
 LOSSES = {
     "ctc": lambda x, *others, **options: ours.ctc_loss(
-        x[..., 0, :].movedim(-2, 0).clone(), *others, **options
+        x[..., 0, :].movedim(-2, 0).clone(), *others, fused_log_softmax=False, **options
     ),
     "rnnt": ours.rnnt_loss,
     "tdt": partial(ours.tdt_loss, durations=[0, 1]),
@@ -148,10 +148,11 @@ def test_forced_align_warns_of_logits(align):
 @pytest.mark.parametrize("sizes", [((7,), (3,)), ((7, 6, 7), (3, 0, 1)), ((150, 99, 140), (40, 7, 30))])
 def test_small_eager_calls_have_the_bits_of_the_operator(reduction, dtype, sizes):
     x, labels, frames, counts, concatenated, _ = batch(0, *sizes)
+    as_given = partial(ours.ctc_loss, fused_log_softmax=False)
     for loss, scores, targets in (
         (ours.rnnt_loss, x, labels),
-        (ours.ctc_loss, x[:, :, 0].contiguous().transpose(0, 1), labels.int()),
-        (ours.ctc_loss, x[:, :, 0].transpose(0, 1).contiguous(), concatenated),
+        (as_given, x[:, :, 0].contiguous().transpose(0, 1), labels.int()),
+        (as_given, x[:, :, 0].transpose(0, 1).contiguous(), concatenated),
     ):
         scores = scores.to(dtype).requires_grad_()
         values = [
@@ -197,7 +198,7 @@ def test_a_lazily_negated_view_is_read_as_its_values(loss):
 def test_a_first_call_in_inference_mode_does_not_spoil_later_ones():
     for reduction in "none", "mean":
         given = torch.tensor([[1]]), [13], [1], 0, reduction
-        scores = torch.randn(13, 1, 17, requires_grad=True)
+        scores = torch.randn(13, 1, 17).log_softmax(-1).requires_grad_()
         with torch.inference_mode():
             expected = ours.ctc_loss(scores, *given)
         value = ours.ctc_loss(scores, *given)

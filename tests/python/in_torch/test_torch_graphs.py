@@ -79,7 +79,7 @@ def test_concatenated_targets_compile_with_default_settings_for_any_size():
     assert loss(torch.zeros(4, 2, 3).log_softmax(-1), *transcripts).item() == pytest.approx(1.1736, abs=1e-4)
     x, _, frames, counts, concatenated, _ = other_batch()
     for lengths in (frames, counts), (frames.tolist(), tuple(counts.tolist())):
-        given = x[:, :, 0].transpose(0, 1), concatenated, *lengths
+        given = x[:, :, 0].transpose(0, 1).log_softmax(-1), concatenated, *lengths
         assert_close(loss(*given), ours.ctc_loss(*given))
 
 
@@ -108,8 +108,8 @@ def test_a_traced_alignment_is_not_the_examples():
 
 @needs_torchscript
 def test_a_trace_follows_lengths_that_come_from_shapes():
-    def loss(log_probs, targets):
-        return ours.ctc_loss(log_probs, targets, [log_probs.shape[0]], (targets.shape[1],))
+    def loss(logits, targets):
+        return ours.ctc_loss(logits.log_softmax(-1), targets, [logits.shape[0]], (targets.shape[1],))
 
     traced = torch.jit.trace(loss, (torch.randn(4, 1, 3), torch.tensor([[1]])))
     given = torch.randn(7, 1, 3), torch.tensor([[1, 2]])
@@ -157,8 +157,8 @@ def test_a_loss_may_be_the_whole_graph(scripted):
     capture = torch.jit.script if scripted else torch.fx.symbolic_trace
     x, *transcripts = batch()[:4]
     for loss, scores in (
-        (ours.CTCLoss(), [x[:, :, 0].transpose(0, 1)]),
-        (ours.ctc_loss, [x[:, :, 0].transpose(0, 1)]),
+        (ours.CTCLoss(), [x[:, :, 0].transpose(0, 1).log_softmax(-1)]),
+        (ours.ctc_loss, [x[:, :, 0].transpose(0, 1).log_softmax(-1)]),
         (ours.RNNTLoss(), [x]),
         (ours.rnnt_loss, [x]),
         (ours.JointRNNTLoss(6, 5), [x[:, :, 0], x[:, 0]]),

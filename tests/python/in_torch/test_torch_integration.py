@@ -23,6 +23,7 @@ def test_opcheck(device):
     opcheck("packed_rnnt_loss", [logits.detach().flatten(0, 2), labels, frames, counts, offsets])
     logits, *transcripts = tensors(0, device=device, ctc=True)
     opcheck("ctc_loss", [logits.transpose(0, 1).contiguous().transpose(0, 1), *transcripts])
+    opcheck("checked_ctc_loss", [logits.log_softmax(-1), *transcripts])
 
 
 def test_one_compilation_serves_twenty_shapes(device):

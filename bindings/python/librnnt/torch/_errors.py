@@ -15,7 +15,7 @@ def in_callers_terms(error: Exception, names: Mapping[str, str] | None = None) -
     """A ValueError or TypeError of the library as one of ours; `names` are the caller's for the inputs."""
     text = str(error)
     aliases = [f"{port} is the argument {alias}" for port, alias in (names or {}).items() if port in text]
-    if text.startswith("the scores are not normalised"):
+    if "scores are not normalised" in text and not isinstance(error, InputError):
         text += (
             ". If they are logits, pass fused_log_softmax=True. To use them as given, as with label priors, "
             "pass fused_log_softmax=False"
