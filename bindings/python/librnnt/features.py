@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._files import write_file
 from ._inputs.arrays import Array, as_array, integers, require_shape
 from ._native import declarations
 from ._native.declarations import Options, TransformInfo
@@ -49,7 +50,7 @@ _backward = function("rnnt_transform_backward")
 
 def _float32(name: str, values: ArrayLike, axes: str, extents: dict[str, int] | None = None) -> Array:
     array = as_array(name, values)
-    if array.dtype.kind not in "fiu":
+    if array.dtype.kind not in "fiu" and array.dtype.name != "bfloat16":
         raise TypeError(f"{name} has type {array.dtype}; it must hold real numbers")
     require_shape(name, array, axes, extents)
     return np.require(array, np.float32, ("C", "A"))
@@ -100,8 +101,8 @@ class FeatureTransform:
         return self._written(declarations.RNNT_FORMAT_BINARY if binary else declarations.RNNT_FORMAT_TEXT)
 
     def save(self, path: str | os.PathLike[str], *, binary: bool = True) -> None:
-        """Writes dumps() to a file."""
-        Path(path).write_bytes(self.dumps(binary=binary))
+        """Writes dumps() to a file. If that fails, an older file stays whole."""
+        write_file(path, self.dumps(binary=binary))
 
     def __str__(self) -> str:
         return self._written(declarations.RNNT_FORMAT_SUMMARY).decode().rstrip()

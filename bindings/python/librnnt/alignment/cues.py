@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .._files import write_file
 from .._native.handles import pack_strings, to_bytes
 from .._native.library import function, int32
 from ..decoding.results import Transcript
@@ -108,7 +109,7 @@ def write_cues(
             content = to_textgrid(timed, frame_seconds, duration=duration)
         case _:
             raise ValueError(f"{file} must end in .srt, .vtt, .ctm or .TextGrid")
-    file.write_bytes(content.encode())
+    write_file(file, content.encode())
 
 
 def _words(passages: list[Passage]) -> list[Cue]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._files import writing
 from .._inputs import defaults
 from .._inputs.arrays import Array, floats
 from .._inputs.diagnostics import naming
@@ -212,9 +213,9 @@ class BeamSearchDecoderCTC:
         """Writes a folder that pyctcdecode reads too."""
         folder = Path(filepath)
         folder.mkdir(parents=True, exist_ok=True)
-        if self._language_model is not None:
-            self._language_model.save_to_dir(folder / self._LANGUAGE_MODEL_SERIALIZED_DIRECTORY)
-        (folder / self._ALPHABET_SERIALIZED_FILENAME).write_text(self._alphabet.dumps(), "utf-8")
+        with writing(folder / self._ALPHABET_SERIALIZED_FILENAME, self._alphabet.dumps().encode()):
+            if self._language_model is not None:
+                self._language_model.save_to_dir(folder / self._LANGUAGE_MODEL_SERIALIZED_DIRECTORY)
 
     @classmethod
     def load_from_dir(

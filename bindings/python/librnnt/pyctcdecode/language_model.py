@@ -1,5 +1,6 @@
 """An n-gram model with its weights, and the folder in which pyctcdecode saves them."""
 
+import contextlib
 import filecmp
 import gzip
 import json
@@ -10,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .._files import writing
 from .._inputs.diagnostics import naming
 from ..text.ngram import NgramModel
 from . import constants
@@ -81,10 +83,16 @@ class LanguageModel:
         unigrams = "".join(f"{word}\n" for word in words).encode(
             unigram_encoding or "utf-8", "surrogateescape"
         )
+        is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
-        _copy_model(self._model.path, folder)
-        (folder / _SETTINGS).write_text(settings)
-        (folder / _UNIGRAMS).write_bytes(unigrams)
+        try:
+            with writing(folder / _SETTINGS, settings.encode()), writing(folder / _UNIGRAMS, unigrams):
+                _copy_model(self._model.path, folder)
+        except BaseException:
+            if is_new:  # Even an empty folder would keep a decoder that had no model from loading.
+                with contextlib.suppress(OSError):
+                    folder.rmdir()
+            raise
 
     @classmethod
     def load_from_dir(
