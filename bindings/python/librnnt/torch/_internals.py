@@ -157,6 +157,19 @@ tree_leaves = _pytree.tree_leaves
 tree_map_only = _pytree.tree_map_only
 
 
+# A module that has a say in its own conversion. .to(), .half() and .cuda() of any parent reach it only
+# through _apply. Fallback: a plain Module, whose weights are rounded like any other's.
+
+
+class ConvertsItself(torch.nn.Module):
+    def _conversion(self, convert: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+        """What to do to each of the module's tensors, in place of `convert`."""
+        raise NotImplementedError
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
+        return super()._apply(self._conversion(fn), recurse)  # type: ignore[no-untyped-call]
+
+
 # What a module does besides its forward. PyTorch has no public way to ask. Fallback: assume
 # a hook, a replica or a checkpoint, so that the joiner makes its logits.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -12,14 +12,19 @@ from torch import Tensor
 from .. import features
 from ._batches import Lengths, as_tensor, require_tensor
 from ._errors import InputError
+from ._internals import ConvertsItself
 from ._operator.call import call
 from ._torchscript import Scriptable, define_opaque, is_recorded, run_module, scripted_as
 
 
-class FeatureTransform(Scriptable):
-    """A copy of a librnnt.FeatureTransform whose values are parameters, frozen where the coefficient is 0."""
+class FeatureTransform(Scriptable, ConvertsItself):
+    """A copy of a librnnt.FeatureTransform whose values are parameters, frozen where the coefficient is 0.
 
-    _described = "_input_dim", "_steps"
+    It computes in float32. Converting it to another type sets the type of its results, and rounds no values.
+    """
+
+    _described = "_input_dim", "_steps", "_result_type"
+    _result_type = "float32"
 
     def __init__(self, transform: features.FeatureTransform) -> None:
         super().__init__()
@@ -52,6 +57,18 @@ class FeatureTransform(Scriptable):
             for values, scale in zip(self.values, self._coefficients, strict=True)
         ]
 
+    def _conversion(self, convert: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+        result = convert(torch.empty(0, dtype=getattr(torch, self._result_type), device="cpu"))
+        self._result_type = str(result.dtype).removeprefix("torch.")
+
+        # A shift cancels a mean that may be far larger than what is left, so it needs all its digits.
+        def without_rounding(values: Tensor) -> Tensor:
+            converted = convert(values)
+            is_rounded = converted.element_size() < values.element_size()
+            return values.to(converted.device, torch.float32) if is_rounded else converted
+
+        return without_rounding
+
     def _take_weights(self, weights: Sequence[Tensor]) -> None:
         vars(self)["values"] = weights
 
@@ -64,7 +81,7 @@ class FeatureTransform(Scriptable):
 
     @scripted_as(_scripted)
     def forward(self, features: Tensor, lengths: Lengths | None = None) -> Tensor:
-        """One (T, D) matrix, or (B, T, D) with lengths. The result is float32, and 0 on padding."""
+        """One (T, D) matrix, or (B, T, D) with lengths. The result is 0 on padding."""
         if is_recorded(features, lengths):
             if lengths is not None and not isinstance(lengths, torch.fx.Proxy):
                 lengths = as_tensor("lengths", lengths)
@@ -80,13 +97,16 @@ class FeatureTransform(Scriptable):
         inputs = {"lengths": None if lengths is None else as_tensor("lengths", lengths)}
         if features.dim() == 2 and inputs["lengths"] is not None:
             inputs["lengths"] = inputs["lengths"].reshape(-1)
-        values = iter(self.values)
+        values = iter([vector.float() for vector in self.values])
         for kind, indices in self._steps:
             inputs["features"] = frames
             inputs["values"] = next(values) if kind in ("add_shift", "rescale") else None
             (frames,) = call(
                 kind, inputs, {"offsets" if kind == "splice" else "columns": indices} if indices else {}
             )
+        # FSDP and TorchScript convert the values without telling the module.
+        converted = [vector.dtype for vector in self.values if vector.dtype != torch.float32]
+        frames = frames.to(converted[0] if converted else getattr(torch, self._result_type))
         return frames[0] if features.dim() == 2 else frames
 
 
