@@ -90,6 +90,19 @@ def test_shard_map(name, platform):
     assert_allclose(gradient, expected.gradients, atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+def test_by_default_a_log_softmax_in_front_does_no_harm(dtype):
+    """As in optax, rows are normalised again, so their gradient is small and survives a cast."""
+    path, transcripts = [0, 1, 0, 2, 2, 0, 3, 0], ([[1, 2, 3]], [8], [3])
+    scores = np.random.default_rng(0).standard_normal((1, 8, 50)) + 14 * np.eye(50)[path]
+    logits = jax.numpy.asarray(scores, dtype)
+    expected = librnnt.ctc_loss(np.float64(logits), *transcripts).gradients
+    found = jax.grad(lambda x: ours.ctc_loss(jax.nn.log_softmax(x), *transcripts).sum())(logits)
+    # bfloat16 rounds a log-probability near -14 by up to 1/32.
+    limit = 0.04 if dtype == "bfloat16" else 1e-5
+    assert np.linalg.norm(np.float64(found) - expected) < limit * np.linalg.norm(expected)
+
+
 def test_empty_and_wide_labels():
     assert ours.rnnt_loss(np.zeros((1, 3, 1, 4)), [[]], [3], [0]) == pytest.approx([4.158883])
     assert jax.jit(ours.rnnt_loss)(

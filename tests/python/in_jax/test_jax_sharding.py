@@ -122,6 +122,64 @@ def test_vmap_over_sharded_utterances(kind):
     assert_allclose(gradients, expected.gradients, atol=1e-6)
 
 
+def dropping(encoder, predictor, *transcripts, seed=DROPOUT["seed"]):
+    """The costs and the encoder's gradient."""
+    costs, pull_back = jax.vjp(
+        lambda x: ours.joint_rnnt_loss(x, predictor, *JOINER[2:], *transcripts, dropout=0.3, seed=seed),
+        encoder,
+    )
+    return costs, *pull_back(costs * 0 + 1)
+
+
+def shard_map(function, mesh, is_checked):
+    specs = {"mesh": mesh, "in_specs": P("batch"), "out_specs": P("batch")}
+    if hasattr(jax, "shard_map"):
+        return jax.shard_map(function, **specs, check_vma=is_checked)
+    from jax.experimental.shard_map import shard_map as old_shard_map
+
+    return old_shard_map(function, **specs, check_rep=False)
+
+
+def in_halves(function):
+    def split(*arrays):
+        found = function(*(x.reshape(2, len(x) // 2, *x.shape[1:]) for x in arrays))
+        return [x.reshape(-1, *x.shape[2:]) for x in found]
+
+    return split
+
+
+SPLITS = {
+    "shard_map": lambda: jax.jit(shard_map(dropping, mesh_of("Auto"), True)),
+    "unchecked shard_map": lambda: jax.jit(shard_map(dropping, mesh_of("Auto"), False)),
+    "pmap": lambda: in_halves(jax.pmap(dropping, devices=jax.devices("cpu"))),
+    "vmap": lambda: jax.vmap(dropping),
+    "two vmaps": lambda: jax.jit(in_halves(jax.vmap(jax.vmap(dropping)))),
+    "sharded vmap": lambda: lambda *x: jax.jit(jax.vmap(dropping))(*placed(x, mesh_of(KINDS[-1]))),
+}
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_the_parts_of_a_batch_drop_the_units_that_the_whole_would(split):
+    copies = [np.repeat(x[:1], 4, 0) for x in (ENCODER, PREDICTOR, *TRANSCRIPTS)]
+    costs, gradient = SPLITS[split]()(*copies)
+    expected = librnnt.joint_rnnt_loss(*copies[:2], *JOINER[2:], *copies[2:], **DROPOUT)
+    assert len(set(costs.tolist())) == 4
+    assert_allclose(costs, expected.costs, rtol=1e-5)
+    assert_allclose(gradient, expected.gradients[0], atol=1e-5)
+
+
+def test_a_seed_that_vmap_maps_is_used_as_given():
+    given, seeds = (ENCODER, PREDICTOR, *TRANSCRIPTS), np.int32([5, 6, 7, 8])
+    costs, _ = jax.vmap(lambda seed, *x: dropping(*x, seed=seed))(seeds, *given)
+    alone = [
+        librnnt.joint_rnnt_loss(
+            *(x[b] for x in given[:2]), *JOINER[2:], *(x[b] for x in TRANSCRIPTS), dropout=0.3, seed=5 + b
+        ).costs
+        for b in range(4)
+    ]
+    assert_allclose(costs, alone, rtol=1e-5)
+
+
 @pytest.mark.parametrize("sharded_pass", ["forward", "backward"])
 def test_passes_that_are_sharded_differently(sharded_pass):
     mesh = mesh_of("Auto")
@@ -183,6 +241,22 @@ def check_meshes_of_several_axes():
             assert_sharded_and_equal(run_without_gathering(step_of(loss), *given), expected, given[0])
 
 
+def check_that_replicas_drop_the_same_units():
+    mesh = mesh_of("Auto", (2, 2), ("batch", "model"))
+    copies = [np.repeat(x[:1], 4, 0) for x in (ENCODER, PREDICTOR, *TRANSCRIPTS)]
+    copies[2][2:, -1] += 1
+    copies[4][:] = 2  # So the labels differ only in their padding.
+
+    def of_each_replica(*given):
+        return jax.lax.all_gather(dropping(*given)[0], "model", axis=1).std(1), dropping(*given)[0]
+
+    unchecked = jax.jit(shard_map(of_each_replica, mesh, False))(*copies)
+    assert_array_equal(unchecked[0], 0)
+    for costs in unchecked[1], jax.jit(shard_map(dropping, mesh, True))(*copies)[0]:
+        assert len(set(costs.tolist())) == 4
+
+
 if __name__ == "__main__":
     jax.config.update("jax_num_cpu_devices", 12)
     check_meshes_of_several_axes()
+    check_that_replicas_drop_the_same_units()

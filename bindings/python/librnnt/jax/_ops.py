@@ -16,7 +16,7 @@ from .._native import tensors as _tensors
 from .._native.library import PATH
 from .._native.table import Port
 from ._arguments import as_batch, convert
-from ._dropout import seed_from
+from ._dropout import seed_from, seed_of_part
 from ._shards import Result, on_shards
 from ._versions import vary_together
 
@@ -181,5 +181,9 @@ def call(name: str, inputs: Mapping[str, Any], options: Mapping[str, Any]) -> tu
     given, is_single = as_batch(op.operator.inputs, inputs)
     arrays = [convert(port, given) for port in op.operator.inputs]
     op.check_labels(_describe(arrays), [x.ctypes.data if isinstance(x, np.ndarray) else 0 for x in arrays])
-    outputs = _run(op, vary_together([None if array is None else jnp.asarray(array) for array in arrays]))
+    arrays = [None if array is None else jnp.asarray(array) for array in arrays]
+    if "seed" in given and options["dropout"]:
+        at = [port.name for port in op.operator.inputs].index("seed")
+        arrays[at] = seed_of_part(arrays[at], _given(arrays[:at] + arrays[at + 1 :]))
+    outputs = _run(op, vary_together(arrays))
     return tuple(output[0] if is_single else output for output in outputs)

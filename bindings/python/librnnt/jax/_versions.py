@@ -39,7 +39,18 @@ def split_like_batch(array: jax.Array, batch: jax.Array) -> Any:
     return jax.sharding.reshard(array, sharding)
 
 
-def _varying_axes(array: Any) -> frozenset[Any]:
+def manual_axes() -> list[Any]:
+    """The axes of the enclosing shard_maps and pmaps that have several devices."""
+    if hasattr(jax, "shard_map") and getattr(
+        jax.config, "jax_pmap_shmap_merge", jax.__version_info__ >= (0, 8)
+    ):
+        names = jax.sharding.get_abstract_mesh().manual_axes
+    else:  # Here pmap has no mesh.
+        names = _jax.core.unsafe_get_axis_names_DO_NOT_USE()
+    return [name for name in names if jax.lax.psum(1, name) > 1]
+
+
+def varying_axes(array: Any) -> frozenset[Any]:
     """The axes of an enclosing shard_map along which the array differs; older JAX does not track them."""
     kind = jax.typeof(array) if hasattr(jax, "typeof") else None
     axes: frozenset[Any] = getattr(getattr(kind, "manual_axis_type", None), "varying", None) or getattr(
@@ -49,7 +60,7 @@ def _varying_axes(array: Any) -> frozenset[Any]:
 
 
 def _vary(array: jax.Array, axes: frozenset[Any]) -> Any:
-    missing = tuple(axes - _varying_axes(array))
+    missing = tuple(axes - varying_axes(array))
     if not missing:
         return array
     lax = _jax.lax
@@ -58,5 +69,5 @@ def _vary(array: jax.Array, axes: frozenset[Any]) -> Any:
 
 def vary_together(arrays: Sequence[jax.Array | None]) -> list[Any]:
     """Marking a shared input as varying is what makes shard_map sum its gradient over the shards."""
-    axes = frozenset().union(*(_varying_axes(array) for array in arrays if array is not None))
+    axes = frozenset().union(*(varying_axes(array) for array in arrays if array is not None))
     return [None if array is None else _vary(array, axes) for array in arrays]
