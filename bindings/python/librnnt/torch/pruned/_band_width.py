@@ -5,13 +5,24 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..._inputs.diagnostics import warn
 from .._batches import can_look_at
 from .._internals import unknown_size
 from .._operator.dispatcher import define
 
+_USUAL_WIDTH = 5
+
 
 def _real(widths: Tensor, least: int, most: int) -> Tensor:
-    return torch.arange(min(max(least, int(widths.max())), most), device=widths.device)
+    width = min(max(least, int(widths.max())), most)
+    if width > 2 * max(least, _USUAL_WIDTH):
+        warn(
+            f"utterance {int(widths.argmax()) % widths.shape[-1]} has so few frames for its labels that it "
+            f"needs bands of {width} cells, where s_range is {least}. The pruned logits of the whole batch "
+            "grow by as much. Check its lengths in boundary, and leave such clips out of the data, or raise "
+            "s_range if they are meant."
+        )
+    return torch.arange(width, device=widths.device)
 
 
 def _fake(widths: Tensor, least: int, most: int) -> Tensor:
@@ -21,7 +32,7 @@ def _fake(widths: Tensor, least: int, most: int) -> Tensor:
 
 
 def _widest_of_all_slices(info: Any, axes: Any, widths: Tensor, least: int, most: int) -> tuple[Tensor, None]:
-    return _OPERATOR(widths, least, most), None
+    return _OPERATOR(widths.movedim(axes[0], 0), least, most), None
 
 
 _OPERATOR = define(

@@ -30,8 +30,9 @@ def get_rnnt_prune_ranges(px_grad: Tensor, py_grad: Tensor, boundary: Tensor | N
     """Chooses each frame's band from the posteriors that rnnt_loss_smoothed returns with return_grad.
 
     The result, (B, T, width), lists the positions in the transcript that each band holds. The width is
-    s_range, raised until every utterance has a path, and at most the number of labels plus 1. Raising it
-    reads the boundary, which synchronises a GPU.
+    s_range, raised until every utterance that had a path keeps one, and at most the number of labels plus 1.
+    Raising it reads the boundary, which synchronises a GPU. A warning names an utterance that needs far
+    wider bands.
     """
     if is_recorded(px_grad, py_grad):
         return cast(Tensor, record(get_rnnt_prune_ranges, locals()))
@@ -46,15 +47,18 @@ def get_rnnt_prune_ranges(px_grad: Tensor, py_grad: Tensor, boundary: Tensor | N
     is_regular = px_grad.shape[2] > frames
     input_lengths, label_lengths = boundary_lengths(boundary, py_grad, frames, rows - 1)
     s_range = as_number(s_range)
-    if not is_regular or batch == 0:
+    if not is_regular or batch == 0 or frames == 0:
         offsets = torch.arange(smaller(s_range, rows), device=py_grad.device)
     elif boundary is None:
         # A band of width w lets a frame emit w - 1 symbols, so w must be ceil(symbols / frames) + 1.
-        needed = (rows - 2) // max(frames, 1) + 2
+        needed = (rows - 2) // frames + 2
         offsets = torch.arange(smaller(max(s_range, needed), rows), device=py_grad.device)
     else:
         widths = (label_lengths - 1) // input_lengths.clamp(min=1) + 2
-        offsets = band_offsets(widths, smaller(s_range, rows), rows).to(py_grad.device)
+        # Every path takes a blank on frame 0. No width helps an utterance without a path, or with NaN.
+        has_path = py_grad[:, :, 0].abs().sum(1) > 0
+        widths = widths.where(input_lengths > 0, 0).to(py_grad.device).where(has_path, 0)
+        offsets = band_offsets(widths, smaller(s_range, rows), rows)
 
     # From k2's layout, with time last, to the lattice's: (B, T, S + 1, 2), the blank and then the label.
     of_blanks = py_grad.mT
