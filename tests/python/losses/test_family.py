@@ -160,6 +160,35 @@ def test_ranges_widen_until_they_hold_a_path(count, asked, width):
     assert pruned == pytest.approx(full.item()) if width > count else full < pruned < torch.inf
 
 
+def ranges_with_one_odd_clip(frames, score=0.0):
+    am, lm, symbols = torch.zeros(3, 40, 4), torch.zeros(3, 31, 4), torch.ones(3, 30, dtype=torch.int64)
+    am[1, :, 1] = score
+    boundary = torch.tensor([[0, 0, 30, 40], [0, 0, 30, frames], [0, 0, 20, 35]])
+    _, posteriors = ours.rnnt_loss_simple(lm, am, symbols, 0, boundary, return_grad=True)
+    ranges = ours.get_rnnt_prune_ranges(*posteriors, boundary, 5)
+    logits = torch.add(*ours.do_rnnt_pruning(am, lm, ranges))
+    return ranges.shape[2], ours.rnnt_loss_pruned(logits, symbols, ranges, 0, boundary, reduction="none")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("frames", "score"), [(0, 0), (2, -np.inf), (2, np.nan)])
+def test_a_clip_without_a_path_widens_no_bands(frames, score):
+    width, costs = ranges_with_one_odd_clip(frames, score)
+    assert width == 5
+    assert costs.isfinite().tolist() == [True, False, True]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_clip_that_needs_far_wider_bands_is_named():
+    assert ranges_with_one_odd_clip(5)[0] == 7
+    with pytest.warns(
+        UserWarning, match="utterance 1 .* 16 cells, where s_range is 5.* leave such clips out"
+    ):
+        width, costs = ranges_with_one_odd_clip(2)
+    assert width == 16
+    assert costs.isfinite().all()
+
+
 @pytest.mark.parametrize("gap", [200.0, 5000.0])
 def test_rows_that_peak_far_apart(gap):
     am, lm, symbols = np.zeros((1, 3, 4), "f"), np.zeros((1, 2, 4), "f"), [[1]]
@@ -199,12 +228,62 @@ def test_the_smoothed_loss_ignores_junk_in_padding(junk):
         assert_allclose(found, expected, equal_nan=False)
 
 
+@pytest.mark.parametrize("junk", [np.nan, np.inf])
+def test_junk_in_one_utterance_stays_out_of_the_others_smoothed_loss(junk):
+    def total(am, lm):
+        return librnnt.jax.simple_rnnt_loss(am, lm, K2["symbols"], *K2_LENGTHS, am_only_scale=0.1).sum()
+
+    step = jax.jit(jax.grad(total, (0, 1)))
+    for side, row in (0, 0), (1, 0), (0, -1), (1, -1):
+        rows = [K2["am"].astype("f"), K2["lm"].astype("f")]
+        rows[side][1, row, 2] = junk
+        am, lm = map(tensor, rows)
+        boundary = tensor(K2["boundary"])
+        costs = ours.rnnt_loss_smoothed(lm, am, tensor(K2["symbols"]), 0, boundary=boundary, reduction="none")
+        is_padding = row == -1
+        assert costs.isfinite().tolist() == [True, is_padding, True]
+        for gradient in *torch.autograd.grad(costs.sum(), (am, lm)), *step(*rows):
+            assert np.isfinite(np.asarray(gradient)).all((1, 2)).tolist() == [True, is_padding, True]
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("use_hat_loss", [False, True])
+def test_the_pruned_step_in_half_types_only_rounds_its_gradients(dtype, use_hat_loss):
+    symbols, boundary = tensor(K2["symbols"]), tensor(K2["boundary"])
+
+    def results(wide, autocast=False):
+        am, lm, logits = (tensor(K2[name], dtype=dtype).to(wide) for name in ("am", "lm", "pruned_logits"))
+        with torch.autocast("cpu", dtype, autocast):
+            simple, posteriors = ours.rnnt_loss_smoothed(
+                lm, am, symbols, 0, boundary=boundary, return_grad=True
+            )
+            ranges = ours.get_rnnt_prune_ranges(*posteriors, boundary, 3)
+            loss = simple + ours.rnnt_loss_pruned(
+                logits, symbols, ranges, 0, boundary, use_hat_loss=use_hat_loss
+            )
+            return loss, ranges, *(x.to(dtype) for x in torch.autograd.grad(loss, (am, lm, logits)))
+
+    for autocast in False, True:
+        torch.testing.assert_close(results(dtype, autocast), results(torch.float32))
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_the_simple_loss_keeps_its_precision_under_autocast(dtype):
     am, lm = tensor([[[0.0, -16, -16]] * 4]), tensor([[[-16.0, 0, -16]] * 2])
     expected = ours.rnnt_loss_simple(lm, am, tensor([[1]]), 0)
     with torch.autocast("cpu", dtype):
         assert ours.rnnt_loss_simple(lm, am, tensor([[1]]), 0) == expected
+
+
+def test_a_bad_label_that_was_traced_spoils_only_its_utterance():
+    def total(am, lm, symbols):
+        costs = librnnt.jax.simple_rnnt_loss(am, lm, symbols, *K2_LENGTHS, am_only_scale=0.1)
+        return costs.sum(), costs
+
+    symbols = K2["symbols"].copy()
+    symbols[1, 0] = 0
+    gradient, costs = jax.jit(jax.grad(total, 1, has_aux=True))(K2["am"], K2["lm"], symbols)
+    assert np.isfinite(costs).tolist() == np.isfinite(gradient).all((1, 2)).tolist() == [True, False, True]
 
 
 def test_the_pruned_step_compiles():

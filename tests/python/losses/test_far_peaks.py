@@ -90,6 +90,64 @@ def test_torch(device, way, dtype):
     assert_equals_dense(torch_results(ours.rnnt_loss_smoothed, device, *SMOOTHING), dtype, *SMOOTHING)
 
 
+def nearly_certain(offset):
+    """Rows whose one likely path errs by about 1e-7 a step. `offset` moves their peaks apart."""
+    random = np.random.default_rng(1)
+    am, lm = random.standard_normal((2, 7, 6)), random.standard_normal((2, 4, 6))
+    am[..., 0] += 16
+    am[..., 1:] -= 32
+    for b, u in np.argwhere(np.arange(3) < COUNTS[:, None]):
+        am[b, 2 * u + 1, LABELS[b, u]] += 32
+        lm[b, u, LABELS[b, u]] += 32
+    # Two classes that each row rules out for the other, so that no shift between am and lm closes the gap.
+    am, lm = (np.pad(rows, ((0, 0), (0, 0), (0, 2))) for rows in (am, lm))
+    am[..., 6], am[..., 7], lm[..., 6], lm[..., 7] = offset, -2 * offset - 50, -2 * offset - 50, offset
+    return np.float32(am), np.float32(lm)
+
+
+def assert_keeps_its_digits(gradients_of):
+    for offset in 0, 100, 2000:
+        am, lm = nearly_certain(offset)
+        costs, _, *expected = dense(am, lm)
+        assert costs.max() < 1e-4
+        for found, wanted in zip(gradients_of(am, lm), expected, strict=True):
+            assert np.linalg.norm(np.asarray(found) - wanted.numpy()) < 1e-3 * wanted.norm(), offset
+
+
+def test_torch_on_a_nearly_certain_model(device, way):
+    assert_keeps_its_digits(lambda *rows: torch_results(ours.rnnt_loss_simple, device)(*rows)[2:])
+
+
+def test_jax_on_a_nearly_certain_model():
+    def total(am, lm):
+        return librnnt.jax.simple_rnnt_loss(am, lm, LABELS, FRAMES, COUNTS).sum()
+
+    assert_keeps_its_digits(jax.jit(jax.grad(total, (0, 1))))
+
+
+def test_smoothing_and_hat_on_a_nearly_certain_model():
+    noise = torch.randn(3, 1, 4, 6, generator=torch.Generator().manual_seed(0))
+    am, lm = noise[0], noise[1, :, :1] + 16 * torch.eye(6)[0]
+    no_labels = torch.zeros(1, 0, dtype=torch.int64)
+    logits = noise[2, :, :2] + 16 * torch.tensor([[-1, 0, 1, 0, 0, 0], [1, 0, 0, 0, 0, 0]])
+
+    def gradients(dtype):
+        leaves = [x.to(dtype, copy=True).requires_grad_() for x in (am, lm, logits[:, None])]
+        smoothed = ours.rnnt_loss_smoothed(leaves[1], leaves[0], no_labels, 0)
+        hat = ours.rnnt_loss_pruned(leaves[2], [[2]], torch.tensor([[[0, 1]]]), 0, use_hat_loss=True)
+        return torch.autograd.grad(smoothed + hat, leaves)
+
+    def total(am, lm):
+        scales = {"lm_only_scale": 0.1, "am_only_scale": 0.1}
+        return librnnt.jax.simple_rnnt_loss(am, lm, no_labels.numpy(), [4], [0], **scales).sum()
+
+    expected = gradients(torch.float64)
+    in_jax = jax.jit(jax.grad(total, (0, 1)))(am.numpy(), lm.numpy())
+    for found, wanted in zip([*gradients(torch.float32), *in_jax], [*expected, *expected[:2]], strict=True):
+        assert 0 < wanted.norm() < 1e-4
+        assert np.linalg.norm(np.asarray(found) - wanted.numpy()) < 1e-3 * wanted.norm()
+
+
 def test_torch_compiled(device):
     compiled = torch.compile(ours.rnnt_loss_simple, fullgraph=True, backend="aot_eager")
     assert_equals_dense(torch_results(compiled, device), "float32")

@@ -7,17 +7,19 @@ utterance that needs them.
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..losses.smoothed import LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT
+from ..losses.smoothed import LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT, cell_gradients
 from ._shards import Result, on_shards
 from ._versions import vary_together
 
 Pair = tuple[jax.Array, jax.Array]
+Arrays = tuple[jax.Array, ...]
+_Carried = TypeVar("_Carried", bound=Arrays)
 
 # Float64 factors peak at exp(this) rather than at 1, which lets the product use both halves of the range.
 _HEADROOM = 330.0
@@ -49,10 +51,12 @@ def _is_far(product: jax.Array) -> jax.Array:
     return product < (LEAST_FLOAT64_PRODUCT if product.dtype == jnp.float64 else LEAST_FLOAT32_PRODUCT)
 
 
-def _for_each(is_wanted: jax.Array, update: Callable[[jax.Array, Pair], Pair], arrays: Pair) -> Pair:
+def _for_each(
+    is_wanted: jax.Array, update: Callable[[jax.Array, _Carried], _Carried], arrays: _Carried
+) -> _Carried:
     """arrays = update(i, arrays) for each i that is wanted. The others cost nothing."""
 
-    def step(state: tuple[jax.Array, Pair]) -> tuple[jax.Array, Pair]:
+    def step(state: tuple[jax.Array, _Carried]) -> tuple[jax.Array, _Carried]:
         i = state[0].argmax()
         return state[0].at[i].set(False), update(i, state[1])
 
@@ -108,32 +112,60 @@ def _far_arcs(frames: jax.Array, states: jax.Array, labels: jax.Array, blank: in
     return blanks.astype(dtype), (logits - peaks[:, :-1] - log_sums[:, :-1]).astype(dtype)
 
 
-def _far_softmax_sums(frames: jax.Array, states: jax.Array, weights: jax.Array) -> Pair:
-    """Of one utterance: each cell's softmax times its weight, summed for each frame and for each state."""
-    dtype, has_weight = frames.dtype, weights != 0
+def _without_arcs(terms: jax.Array, classes: jax.Array, blank: int) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """Of rows with a label each: the blank's term, the label's, and the row with 0 in their places."""
+    every = jnp.arange(terms.shape[-1])
+    labelled = jnp.take_along_axis(terms, classes[..., None], -1, mode="clip")[..., 0]
+    others = jnp.where((every == blank) | (every == classes[..., None]), 0, terms)
+    return terms[..., blank], jnp.where(classes == blank, 0, labelled), others
+
+
+def _far_gradients(
+    frames: jax.Array, states: jax.Array, classes: jax.Array, blank: int, upstream: Pair
+) -> Arrays:
+    """Of one utterance: the gradients of the frames and states, less those of the arcs' logits, and those."""
+    dtype, has_weight = frames.dtype, (upstream[0] != 0) | (upstream[1] != 0)
     frames, states = _balanced(frames, states, has_weight.any(0))
     left, right = _wide_factors(frames, states, dtype)
-    product = _matmul(left, right.T)
+    blanks, labelled, right = _without_arcs(right, classes, blank)
+    blanks, labelled = left[:, blank, None] * blanks, left[:, classes] * labelled
+    rest = _matmul(left, right.T)
+    product = blanks + labelled + rest
     is_beyond = has_weight & (product < _LEAST_WIDE_PRODUCT)
-    scaled = jnp.where(has_weight & ~is_beyond, weights / product, 0)
-    sums = (left * _matmul(scaled, right)).astype(dtype), (right * _matmul(scaled.T, left)).astype(dtype)
+    divisors = jnp.where(has_weight & ~is_beyond, product, jnp.inf)
+    *of_arcs, of_rest = cell_gradients(*upstream, blanks, labelled, rest, divisors)
+    gradients = left * _matmul(of_rest, right), right * _matmul(of_rest.T, left), *of_arcs
 
-    def by_class(t: jax.Array, found: Pair) -> Pair:
-        terms = jnp.exp(_below_peak(frames[t] + states).astype(dtype))
-        terms = jnp.where(is_beyond[t, :, None], terms * (weights[t] / terms.sum(-1))[:, None], 0)
-        return found[0].at[t].add(terms.sum(0)), found[1] + terms
+    def by_class(t: jax.Array, found: Arrays) -> Arrays:
+        terms = jnp.where(is_beyond[t, :, None], jnp.exp(_below_peak(frames[t] + states).astype(dtype)), 0)
+        blanks, labelled, others = _without_arcs(terms, classes, blank)
+        of_blanks, of_labels, of_rest = cell_gradients(
+            upstream[0][t], upstream[1][t], blanks, labelled, others.sum(-1), terms.sum(-1).clip(min=1)
+        )
+        rows = others * of_rest[:, None]
+        of_frames, of_states = found[0].at[t].add(rows.sum(0)), found[1] + rows
+        return of_frames, of_states, found[2].at[t].add(of_blanks), found[3].at[t].add(of_labels)
 
-    return _for_each(is_beyond.any(1), by_class, sums)
+    return _for_each(is_beyond.any(1), by_class, tuple(x.astype(dtype) for x in gradients))
+
+
+def _classes(labels: jax.Array, blank: int) -> jax.Array:
+    """A label for every state."""
+    return jnp.pad(labels, ((0, 0), (0, 1)), constant_values=blank)
 
 
 def _forward_here(blank: int, _: Any, frames: jax.Array, states: jax.Array, labels: jax.Array) -> Any:
     frame_peaks, shifted_states = _peaks(frames), _below_peak(states)
-    left, right = jnp.exp(frames - frame_peaks), jnp.exp(shifted_states)
-    product = _matmul(left, right.mT)
+    classes = _classes(labels, blank)
+    of_frames = pick_from_every_row(frames, classes) - frame_peaks
+    left = jnp.exp(frames - frame_peaks)
+    blanks, labelled, right = _without_arcs(jnp.exp(shifted_states), classes, blank)
+    rest = _matmul(left, right.mT)
+    terms = left[:, :, blank, None] * blanks[:, None], jnp.exp(of_frames) * labelled[:, None], rest
+    product = terms[0] + terms[1] + rest
     log_sums, is_far = jnp.log(product), _is_far(product)
-    blanks = (frames[:, :, blank, None] - frame_peaks) + shifted_states[:, None, :, blank] - log_sums
-    of_states = pick_from_own_row(shifted_states[:, :-1], labels)[:, None]
-    labelled = (pick_from_every_row(frames, labels) - frame_peaks) + of_states - log_sums[..., :-1]
+    blanks = of_frames[..., -1:] + shifted_states[:, None, :, blank] - log_sums
+    labelled = (of_frames + pick_from_own_row(shifted_states, classes)[:, None] - log_sums)[..., :-1]
 
     def repair(b: jax.Array, arcs: Pair) -> Pair:
         far = _far_arcs(frames[b], states[b], labels[b], blank, is_far[b])
@@ -142,31 +174,36 @@ def _forward_here(blank: int, _: Any, frames: jax.Array, states: jax.Array, labe
             arcs[1].at[b].set(jnp.where(is_far[b, :, :-1], far[1], arcs[1][b])),
         )
 
-    return *_for_each(is_far.any((1, 2)), repair, (blanks, labelled)), left, right, product
+    return *_for_each(is_far.any((1, 2)), repair, (blanks, labelled)), left, right, *terms
 
 
 def _backward_here(blank: int, _: Any, *operands: jax.Array) -> Sequence[jax.Array]:
-    frames, states, labels, left, right, product, of_blanks, of_labels = operands
-    weights, is_far = -of_blanks - jnp.pad(of_labels, ((0, 0), (0, 0), (0, 1))), _is_far(product)
-    scaled = jnp.where(is_far, 0, weights / product)
-    near = left * _matmul(scaled, right), right * _matmul(scaled.mT, left)
+    frames, states, labels, left, right, blanks, labelled, rest, of_blanks, of_labels = operands
+    classes, of_labels = _classes(labels, blank), jnp.pad(of_labels, ((0, 0), (0, 0), (0, 1)))
+    product = blanks + labelled + rest
+    is_far = _is_far(product)
+    divisors = jnp.where(is_far, jnp.inf, product)
+    *of_arcs, of_rest = cell_gradients(of_blanks, of_labels, blanks, labelled, rest, divisors)
+    near: Arrays = left * _matmul(of_rest, right), right * _matmul(of_rest.mT, left), *of_arcs
 
-    def repair(b: jax.Array, sums: Pair) -> Pair:
-        far = _far_softmax_sums(frames[b], states[b], weights[b])
-        return sums[0].at[b].set(far[0]), sums[1].at[b].set(far[1])
+    def repair(b: jax.Array, found: Arrays) -> Arrays:
+        far = _far_gradients(frames[b], states[b], classes[b], blank, (of_blanks[b], of_labels[b]))
+        return tuple(whole.at[b].set(own) for whole, own in zip(found, far, strict=True))
 
-    of_frames, of_states = _for_each((is_far & (weights != 0)).any((1, 2)), repair, near)
-    classes = jnp.pad(labels, ((0, 0), (0, 1)), constant_values=blank)
-    gradients = jnp.concatenate([of_labels, of_blanks.sum(2, keepdims=True)], 2)
+    needs = (is_far & ((of_blanks != 0) | (of_labels != 0))).any((1, 2))
+    of_frames, of_states, blanks, labelled = _for_each(needs, repair, near)
+    gradients = jnp.concatenate([labelled[..., :-1], blanks.sum(2, keepdims=True)], 2)
     of_frames = jax.vmap(lambda rows, at, values: rows.at[:, at].add(values))(of_frames, classes, gradients)
-    utterance, state = jnp.arange(len(labels))[:, None], jnp.arange(labels.shape[1])
-    of_states = of_states.at[:, :, blank].add(of_blanks.sum(1))
-    return of_frames, of_states.at[utterance, state, labels].add(of_labels.sum(1))
+    utterance, state = jnp.arange(len(classes))[:, None], jnp.arange(classes.shape[1])
+    of_states = of_states.at[:, :, blank].add(blanks.sum(1))
+    return of_frames, of_states.at[utterance, state, classes].add(labelled.sum(1))
 
 
 def _forward(blank: int, frames: jax.Array, states: jax.Array, labels: jax.Array) -> tuple[Pair, Any]:
     cells, arcs = (*frames.shape[:2], states.shape[1]), (*frames.shape[:2], labels.shape[1])
-    results = [Result(shape, frames.dtype) for shape in (cells, arcs, frames.shape, states.shape, cells)]
+    results = [
+        Result(shape, frames.dtype) for shape in (cells, arcs, frames.shape, states.shape, *[cells] * 3)
+    ]
     operands = frames, states, labels
     blanks, labelled, *kept = on_shards(functools.partial(_forward_here, blank), operands, results)
     return (blanks, labelled), (*operands, *kept)

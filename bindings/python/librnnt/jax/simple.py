@@ -17,6 +17,19 @@ from ._versions import split_like_batch
 from .family import rnnt_lattice
 
 
+@jax.custom_jvp
+def _log_softmax(rows: jax.Array) -> Any:
+    return jax.nn.log_softmax(rows)
+
+
+@_log_softmax.defjvp
+def _log_softmax_tangent(primals: tuple[jax.Array], tangents: tuple[jax.Array]) -> tuple[Any, Any]:
+    """Relative to a class that has most of the probability, so its gradient is minus the sum of the rest."""
+    scores = _log_softmax(*primals)
+    relative = tangents[0] - jnp.where(scores > -0.5, tangents[0], 0).sum(-1, keepdims=True)
+    return scores, relative - (jnp.exp(scores) * relative).sum(-1, keepdims=True)
+
+
 class _Jax:
     """The Framework of losses/smoothed.py."""
 
@@ -32,16 +45,16 @@ class _Jax:
         return joint_arcs(frames, states, labels, blank)
 
     def log_softmax(self, rows: jax.Array) -> jax.Array:
-        return jnp.asarray(jax.nn.log_softmax(rows))
+        return jnp.asarray(_log_softmax(rows))
 
     def has_finite_peak(self, rows: jax.Array) -> jax.Array:
-        return jnp.isfinite(rows).any(-1, keepdims=True) & (rows < jnp.inf).all(-1, keepdims=True)
+        return jnp.isfinite(jnp.where(jnp.isnan(rows), jnp.inf, rows).max(-1, keepdims=True))
 
     def log_sum_of_rows(self, rows: jax.Array) -> jax.Array:
         return jnp.asarray(jax.nn.logsumexp(rows, (0, 1)))
 
-    def pick_from_every_row(self, rows: jax.Array, classes: jax.Array) -> jax.Array:
-        return pick_from_every_row(rows, split_like_batch(classes, rows))
+    def arcs_of_frames(self, rows: jax.Array, labels: jax.Array, blank: int) -> tuple[jax.Array, jax.Array]:
+        return rows[:, :, blank, None], pick_from_every_row(rows, split_like_batch(labels, rows))
 
     def pick_from_own_row(self, rows: jax.Array, classes: jax.Array) -> jax.Array:
         return pick_from_own_row(rows, split_like_batch(classes, rows))
@@ -89,7 +102,7 @@ def simple_rnnt_loss(
     if not -classes <= blank < classes:
         raise ValueError(f"blank is {blank}; it must be in [0, {classes})")
     fitted = fit_labels(labels, predictor.shape[1] - 1)
-    if all(map(is_on_host, (fitted, label_lengths))):
+    if is_checked := all(map(is_on_host, (fitted, label_lengths))):
         check_labels(fitted, [0] * len(fitted), label_lengths, 0, classes, blank)
     blank_arcs, label_arcs = smoothed_arcs(
         _Jax(),
@@ -101,6 +114,7 @@ def simple_rnnt_loss(
         blank=blank % classes,
         lm_only_scale=lm_only_scale,
         am_only_scale=am_only_scale,
+        are_labels_checked=is_checked,
     )
     # The top row has no label arc, but the lattice wants a place for one.
     arcs = jnp.stack([blank_arcs, jnp.pad(label_arcs, ((0, 0), (0, 0), (0, 1)))], -1)

@@ -10,11 +10,13 @@ log-probabilities of its class:
 
 The product is of each row's exponentials, relative to its peak. It underflows for a cell whose two rows have
 no likely class in common. Then it is taken in float64, and where that underflows too, class by class.
+It leaves out the terms of a cell's two arcs, which are added afterwards: see cell_gradients.
 """
 
 # PyTorch 2.6 cannot compile the annotations of nested functions.
 from __future__ import annotations
 
+import math
 from typing import Any, Protocol
 
 Array = Any
@@ -35,7 +37,8 @@ class Framework(Protocol):
     def joint_arcs(self, frames: Array, states: Array, labels: Array, blank: int) -> tuple[Array, Array]:
         """log_softmax(frames[t] + states[u]) at the blank, (B, T, U + 1), and at the label, (B, T, U)."""
 
-    def log_softmax(self, rows: Array) -> Array: ...
+    def log_softmax(self, rows: Array) -> Array:
+        """Its gradient must keep its digits at a class that is nearly certain."""
 
     def has_finite_peak(self, rows: Array) -> Array:
         """(B, N, 1): which rows have a softmax."""
@@ -43,11 +46,31 @@ class Framework(Protocol):
     def log_sum_of_rows(self, rows: Array) -> Array:
         """(V,): the logsumexp of each class, over all rows of the batch."""
 
-    def pick_from_every_row(self, rows: Array, classes: Array) -> Array:
-        """(B, T, U): rows[b, t, classes[b, u]]."""
+    def arcs_of_frames(self, rows: Array, labels: Array, blank: int) -> tuple[Array, Array]:
+        """rows[b, t, blank], (B, T, 1), and rows[b, t, labels[b, u]], (B, T, U)."""
 
     def pick_from_own_row(self, rows: Array, classes: Array) -> Array:
         """(B, U): rows[b, u, classes[b, u]]."""
+
+
+def cell_gradients(
+    of_blanks: Array, of_labels: Array, blanks: Array, labelled: Array, rest: Array, sums: Array
+) -> tuple[Array, Array, Array]:
+    """From the gradients of a cell's arcs, those of their logits, and of each other logit over its term.
+
+    The terms of the cell's softmax are the blank's, the label's and the rest, and they add up to `sums`.
+    An arc's 1 - p is taken as the sum of the other terms, which keeps its digits when p is nearly 1.
+    """
+    of_blanks, of_labels = of_blanks / sums, of_labels / sums
+    # In place where the framework allows it: new arrays cost more than this arithmetic.
+    of_rest, exchange = -of_blanks, of_blanks * labelled
+    of_rest -= of_labels
+    exchange -= of_labels * blanks
+    of_blanks *= rest
+    of_blanks += exchange
+    of_labels *= rest
+    of_labels -= exchange
+    return of_blanks, of_labels, of_rest
 
 
 def _without_padding(framework: Framework, rows: Array, lengths: Array) -> Array:
@@ -67,6 +90,7 @@ def smoothed_arcs(
     blank: int,
     lm_only_scale: float,
     am_only_scale: float,
+    are_labels_checked: bool,
 ) -> tuple[Array, Array]:
     """The scores of the blank arcs, (B, T, U + 1), and of the label arcs, (B, T, U).
 
@@ -75,15 +99,17 @@ def smoothed_arcs(
     classes = encoder.shape[2]
     safe_labels = labels.clip(0, classes - 1)
 
-    def arcs_of_frames(rows: Array) -> tuple[Array, Array]:
-        return rows[:, :, blank, None], framework.pick_from_every_row(rows, safe_labels)
-
     def arcs_of_states(rows: Array) -> tuple[Array, Array]:
         return rows[:, None, :, blank], framework.pick_from_own_row(rows[:, :-1], safe_labels)[:, None]
 
     frames = _without_padding(framework, encoder, input_lengths)
     states = _without_padding(framework, predictor, label_lengths + 1)
     blank_arcs, label_arcs = framework.joint_arcs(frames, states, safe_labels, blank)
+    if not are_labels_checked:
+        # They were traced or on a GPU. A bad one makes its utterance's cost NaN.
+        is_bad = (labels < 0) | (labels >= classes) | (labels == blank)
+        is_bad = is_bad & framework.is_within(label_lengths, labels)
+        label_arcs = label_arcs + framework.where(~is_bad, 0 * safe_labels, math.nan)[:, None]
     if lm_only_scale or am_only_scale:
         joint_scale = 1 - lm_only_scale - am_only_scale
         blank_arcs, label_arcs = joint_scale * blank_arcs, joint_scale * label_arcs
@@ -97,11 +123,13 @@ def smoothed_arcs(
         usable = framework.where(framework.has_finite_peak(predictor), predictor, 0)
         # A class that is -inf in every row would give the sum a NaN gradient.
         log_prior = framework.log_sum_of_rows(framework.log_softmax(usable).clip(min=-1e30))
-        am_blanks, am_labels = arcs_of_frames(framework.log_softmax(frames + log_prior))
+        # The NaN gradient of one utterance would reach all the others through the prior.
+        is_sound = (framework.has_finite_peak(frames).all(1) & framework.has_finite_peak(states).all(1))[:, 0]
+        if not are_labels_checked:
+            is_sound = is_sound & ~is_bad.any(1)
+        own_prior = framework.where(is_sound[:, None], log_prior, 0)
+        am_scores = framework.log_softmax(frames + own_prior[:, None])
+        am_blanks, am_labels = framework.arcs_of_frames(am_scores, safe_labels, blank)
         blank_arcs = blank_arcs + am_only_scale * am_blanks
         label_arcs = label_arcs + am_only_scale * am_labels
-
-    # Labels that were traced or on a GPU are unchecked. A bad one makes its utterance's cost NaN.
-    is_bad = (labels < 0) | (labels >= classes) | (labels == blank)
-    is_bad = is_bad & framework.is_within(label_lengths, labels)
-    return blank_arcs, framework.where(~is_bad[:, None], label_arcs, float("nan"))
+    return blank_arcs, label_arcs

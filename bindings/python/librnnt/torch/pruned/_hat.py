@@ -7,6 +7,7 @@ from torch.nn.functional import logsigmoid, pad
 from ..._inputs.arrays import check_labels
 from .._batches import can_look_at
 from .._errors import InputError
+from ._sum_joiner import log_softmax
 
 
 def hat_arcs(
@@ -28,8 +29,8 @@ def hat_arcs(
 
     places = ranges.clamp(0, symbols.shape[1]).flatten(1)
     labels = pad(symbols, (0, 1)).clamp(0, classes - 1).gather(1, places).view_as(ranges)
-    of_labels = rows.masked_fill(torch.arange(classes, device=device) == blank, -torch.inf).logsumexp(3)
-    label_arcs = rows.gather(3, labels[..., None])[..., 0] - of_labels + logsigmoid(-rows[..., blank])
+    of_labels = rows.masked_fill(torch.arange(classes, device=device) == blank, -torch.inf)
+    label_arcs = log_softmax(of_labels).gather(3, labels[..., None])[..., 0] + logsigmoid(-rows[..., blank])
     # A bad label becomes -1, so that a GPU reports it too.
     is_good = (symbols >= 0) & (symbols < classes) & (symbols != blank)
     return torch.stack([logsigmoid(rows[..., blank]), label_arcs], -1), is_good.long() * 2 - 1

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ...losses.smoothed import LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT
+from ...losses.smoothed import LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT, cell_gradients
 from .._operator.dispatcher import Derivative, Final, Kernel, define
 
 
@@ -26,25 +26,22 @@ def _may_use_float32(rows: Tensor) -> bool:
     return rows.is_cpu and rows.dtype == torch.float32
 
 
+def _is_enough(sums: Tensor) -> bool:
+    """Whether the product in this type is known to do for every cell."""
+    least = LEAST_FLOAT32_PRODUCT if sums.dtype == torch.float32 else LEAST_FLOAT64_PRODUCT
+    # By utterance, since one NaN would hide the least sum of them all.
+    return _can_choose(sums) and not (sums.numel() and (sums.amin((1, 2)) < least).any())
+
+
 def _peaks(rows: Tensor) -> Tensor:
     """Finite for a row of -inf, so that its arcs are -inf and not NaN."""
     return rows.amax(-1, keepdim=True).clamp_(min=torch.finfo(rows.dtype).min)
-
-
-def _below_peak(rows: Tensor, dtype: torch.dtype) -> Tensor:
-    return rows - _peaks(rows).to(dtype)
 
 
 def _exp_(values: Tensor) -> Tensor:
     """Without underflow or denormals, which slow exp and a matrix product many times over."""
     least = 4 * torch.finfo(values.dtype).tiny
     return torch.threshold_(values.clamp_(min=math.log(least / 2)).exp_(), least, 0)
-
-
-def _arc_logits(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, Tensor]:
-    of_frames = frames.gather(2, labels[:, None].expand(-1, frames.shape[1], -1))
-    of_states = states[:, :-1].gather(2, labels[..., None]).mT
-    return frames[:, :, blank, None] + states[:, None, :, blank], of_frames + of_states
 
 
 def _logits_by_span(frames: Tensor, states: Tensor, needs: Tensor) -> Iterator[tuple[slice, Tensor]]:
@@ -60,31 +57,59 @@ def _logits_by_span(frames: Tensor, states: Tensor, needs: Tensor) -> Iterator[t
         yield span, logits.sub_(_peaks(logits)).to(frames.dtype)
 
 
-def _arcs_by_product(
-    frames: Tensor, states: Tensor, labels: Tensor, blank: int, dtype: torch.dtype
-) -> tuple[Tensor, Tensor, Tensor]:
-    left, right = _below_peak(frames, dtype), _below_peak(states, dtype)
-    blanks, labelled = _arc_logits(left, right, labels, blank)
-    with torch.autocast("cpu", enabled=False):
-        product = _exp_(left) @ _exp_(right).mT
-    log_sums = product.log()
-    return blanks.sub_(log_sums), labelled.sub_(log_sums[..., :-1]), product
+def _take_arcs_(terms: Tensor, classes: Tensor, blank: int) -> tuple[Tensor, Tensor]:
+    """Moves the blank's and the label's term out of each row. A label that is the blank gets 0."""
+    places = classes.expand(terms.shape[:-1])[..., None]
+    blanks = terms[..., blank].clone()
+    terms[..., blank] = 0
+    labelled = terms.gather(-1, places)[..., 0]
+    terms.scatter_(-1, places, 0)
+    return blanks, labelled
+
+
+class _Cells:
+    """What each way reads from the rows. `classes` has a label for every state, the last one's the blank."""
+
+    def __init__(self, frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> None:
+        self.frames, self.states, self.blank = frames, states, blank
+        self.classes = pad(labels, (0, 1), value=blank)
+        self.frame_peaks, self.state_peaks = _peaks(frames), _peaks(states)
+        self.picked = frames.gather(2, self.classes[:, None].expand(-1, frames.shape[1], -1))
+
+    def factors(self, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """left, right, and each cell's terms for its blank and its label. left @ right.mT is the rest."""
+        peaks = self.frame_peaks.to(dtype)
+        left, right = _exp_(self.frames - peaks), _exp_(self.states - self.state_peaks.to(dtype))
+        blanks, labelled = _take_arcs_(right, self.classes, self.blank)
+        blanks = left[:, :, self.blank, None] * blanks[:, None]
+        return left, right, blanks, _exp_(self.picked - peaks).mul_(labelled[:, None])
+
+    def arcs(self, log_sums: Tensor) -> tuple[Tensor, Tensor]:
+        of_frames = self.picked - self.frame_peaks.to(log_sums.dtype)
+        peaks = self.state_peaks.to(log_sums.dtype)
+        blanks = of_frames[..., -1:] + (self.states[..., self.blank, None] - peaks).mT
+        labelled = of_frames.add_((self.states.gather(2, self.classes[..., None]) - peaks).mT)
+        return blanks.sub_(log_sums), labelled[..., :-1] - log_sums[..., :-1]
 
 
 def _forward(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Also gives each cell's product, in float64."""
-    if _may_use_float32(frames):
-        blanks, labelled, product = _arcs_by_product(frames, states, labels, blank, torch.float32)
-        if not (product < LEAST_FLOAT32_PRODUCT).any():
-            return blanks.contiguous(), labelled.contiguous(), product.double()
-    blanks, labelled, product = _arcs_by_product(frames, states, labels, blank, torch.float64)
-    for span, logits in _logits_by_span(frames, states, product < LEAST_FLOAT64_PRODUCT):
+    """Also gives the product, in float64. It leaves out the terms of each cell's arcs."""
+    cells = _Cells(frames, states, labels, blank)
+    for dtype in (torch.float32, torch.float64) if _may_use_float32(frames) else (torch.float64,):
+        left, right, blanks, labelled = cells.factors(dtype)
+        with torch.autocast("cpu", enabled=False):
+            product = left @ right.mT
+        sums = labelled.add_(blanks).add_(product)
+        if is_done := _is_enough(sums):
+            break
+    blanks, labelled = cells.arcs(sums.log())
+    for span, logits in () if is_done else _logits_by_span(frames, states, sums < LEAST_FLOAT64_PRODUCT):
         picks = labels[:, None, :, None].expand(-1, logits.shape[1], -1, 1)
         blanks[:, span], labelled[:, span] = logits[..., blank], logits[:, :, :-1].gather(3, picks)[..., 0]
         log_sums = _exp_(logits).sum(-1).clamp_(min=1).log_()
         blanks[:, span] -= log_sums
         labelled[:, span] -= log_sums[..., :-1]
-    return blanks.to(frames.dtype).contiguous(), labelled.to(frames.dtype).contiguous(), product
+    return blanks.to(frames.dtype).contiguous(), labelled.to(frames.dtype).contiguous(), product.double()
 
 
 def _backward(
@@ -96,27 +121,38 @@ def _backward(
     of_labels: Tensor,
     blank: int,
 ) -> tuple[Tensor, Tensor]:
-    weights = pad(of_labels, (0, 1)).add_(of_blanks).neg_()
-    is_narrow = _may_use_float32(frames) and not (product < LEAST_FLOAT32_PRODUCT).any()
-    dtype = torch.float32 if is_narrow else torch.float64
-    left, right = _exp_(_below_peak(frames, dtype)), _exp_(_below_peak(states, dtype))
-    is_beyond = product < LEAST_FLOAT64_PRODUCT
-    scaled = (weights / product.to(dtype)).masked_fill_(is_beyond, 0)
+    cells = _Cells(frames, states, labels, blank)
+    classes, upstream = cells.classes, (of_blanks, pad(of_labels, (0, 1)))
+    # A product that forward took in float64 nearly always shows it in the digits of one frame.
+    may_be_narrow = _may_use_float32(frames) and (product[:, :1].float() == product[:, :1]).all()
+    for dtype in (torch.float32, torch.float64) if may_be_narrow else (torch.float64,):
+        left, right, *arc_terms = cells.factors(dtype)
+        sums = (arc_terms[0] + arc_terms[1]).add_(rest := product.to(dtype))
+        if is_done := _is_enough(sums):
+            break
+    if not is_done:
+        is_beyond = sums < LEAST_FLOAT64_PRODUCT
+        sums.masked_fill_(is_beyond, torch.inf)
+    of_blanks, of_labels, of_rest = cell_gradients(*upstream, *arc_terms, rest, sums)
     with torch.autocast("cpu", enabled=False):
-        of_frames, of_states = (scaled @ right).mul_(left), (scaled.mT @ left).mul_(right)
-    if not is_narrow:
-        needs = is_beyond & (weights != 0)
+        of_frames, of_states = (of_rest @ right).mul_(left), (of_rest.mT @ left).mul_(right)
+    if not is_done:
+        needs = is_beyond & ((upstream[0] != 0) | (upstream[1] != 0))
         for span, logits in _logits_by_span(frames, states, needs):
-            terms = _exp_(logits)
-            terms *= weights[:, span, :, None] / terms.sum(-1, keepdim=True)
-            terms.masked_fill_(~needs[:, span, :, None], 0)
+            terms = _exp_(logits).masked_fill_(~needs[:, span, :, None], 0)
+            sums = terms.sum(-1).clamp_(min=1)
+            arc_terms = [*_take_arcs_(terms, classes[:, None], blank)]
+            found = cell_gradients(*(x[:, span] for x in upstream), *arc_terms, terms.sum(-1), sums)
+            of_blanks[:, span] += found[0]
+            of_labels[:, span] += found[1]
+            terms *= found[2][..., None]
             of_frames[:, span] += terms.sum(2)
             of_states += terms.sum(1)
-    of_frames, of_states = of_frames.to(frames.dtype), of_states.to(frames.dtype)
-    of_frames[:, :, blank] += of_blanks.sum(2)
-    of_states[:, :, blank] += of_blanks.sum(1)
-    of_frames.scatter_add_(2, labels[:, None].expand_as(of_labels), of_labels)
-    of_states[:, :-1].scatter_add_(2, labels[..., None], of_labels.sum(1)[..., None])
+    of_frames, of_states, of_labels = (x.to(frames.dtype) for x in (of_frames, of_states, of_labels))
+    of_frames[:, :, blank].add_(of_blanks.sum(2))
+    of_states[:, :, blank].add_(of_blanks.sum(1))
+    of_frames.scatter_add_(2, classes[:, None].expand_as(of_labels), of_labels)
+    of_states.scatter_add_(2, classes[..., None], of_labels.sum(1)[..., None])
     return of_frames, of_states
 
 
@@ -170,3 +206,8 @@ def joint_arcs(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tu
     """As in the Framework of losses/smoothed.py."""
     blanks, labelled, _ = torch.ops.librnnt._sum_joiner(frames, states, labels, blank)
     return blanks, labelled
+
+
+def log_softmax(rows: Tensor) -> Tensor:
+    """Autograd sees the peak subtracted, so the peak's gradient is minus the sum of the other classes'."""
+    return (rows + rows.max(-1, keepdim=True).values.neg()).log_softmax(-1)

@@ -18,7 +18,7 @@ from .._operator.attributes import as_number
 from .._torchscript import is_recorded, record, recordable
 from ..lattice import rnnt_lattice
 from ._boundary import boundary_lengths
-from ._sum_joiner import joint_arcs
+from ._sum_joiner import joint_arcs, log_softmax
 
 
 class _Torch:
@@ -34,7 +34,7 @@ class _Torch:
         return joint_arcs(frames, states, labels, blank)
 
     def log_softmax(self, rows: Tensor) -> Tensor:
-        return rows.log_softmax(-1)
+        return log_softmax(rows)
 
     def has_finite_peak(self, rows: Tensor) -> Tensor:
         return rows.detach().amax(-1, keepdim=True).isfinite()
@@ -42,8 +42,10 @@ class _Torch:
     def log_sum_of_rows(self, rows: Tensor) -> Tensor:
         return rows.logsumexp((0, 1))
 
-    def pick_from_every_row(self, rows: Tensor, classes: Tensor) -> Tensor:
-        return rows.gather(2, classes[:, None].expand(-1, rows.shape[1], -1))
+    def arcs_of_frames(self, rows: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, Tensor]:
+        # One gather, since the gradient of each is as large as the rows.
+        picked = rows.gather(2, pad(labels, (1, 0), value=blank)[:, None].expand(-1, rows.shape[1], -1))
+        return picked[..., :1], picked[..., 1:]
 
     def pick_from_own_row(self, rows: Tensor, classes: Tensor) -> Tensor:
         return rows.gather(2, classes[..., None])[..., 0]
@@ -86,7 +88,7 @@ def rnnt_loss_smoothed(
         raise InputError(f"termination_symbol is {termination_symbol}; it must be in [0, {classes})")
     termination_symbol %= classes
     input_lengths, label_lengths = boundary_lengths(boundary, am, frames, count)
-    if can_look_at(symbols, label_lengths):
+    if is_checked := can_look_at(symbols, label_lengths):
         check_labels(
             symbols.numpy(), input_lengths.numpy(), label_lengths.numpy(), frames, classes, termination_symbol
         )
@@ -102,6 +104,7 @@ def rnnt_loss_smoothed(
         blank=termination_symbol,
         lm_only_scale=lm_only_scale,
         am_only_scale=am_only_scale,
+        are_labels_checked=is_checked,
     )
     lattice = cast(Lattice, rnnt_type)  # The library checks it.
     if rnnt_type == "constrained":
