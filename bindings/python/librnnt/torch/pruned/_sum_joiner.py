@@ -126,14 +126,14 @@ def _backward(
     # A product that forward took in float64 nearly always shows it in the digits of one frame.
     may_be_narrow = _may_use_float32(frames) and (product[:, :1].float() == product[:, :1]).all()
     for dtype in (torch.float32, torch.float64) if may_be_narrow else (torch.float64,):
-        left, right, *arc_terms = cells.factors(dtype)
-        sums = (arc_terms[0] + arc_terms[1]).add_(rest := product.to(dtype))
+        left, right, blanks, labelled = cells.factors(dtype)
+        sums = (blanks + labelled).add_(rest := product.to(dtype))
         if is_done := _is_enough(sums):
             break
     if not is_done:
         is_beyond = sums < LEAST_FLOAT64_PRODUCT
         sums.masked_fill_(is_beyond, torch.inf)
-    of_blanks, of_labels, of_rest = cell_gradients(*upstream, *arc_terms, rest, sums)
+    of_blanks, of_labels, of_rest = cell_gradients(*upstream, blanks, labelled, rest, sums)
     with torch.autocast("cpu", enabled=False):
         of_frames, of_states = (of_rest @ right).mul_(left), (of_rest.mT @ left).mul_(right)
     if not is_done:
@@ -141,8 +141,10 @@ def _backward(
         for span, logits in _logits_by_span(frames, states, needs):
             terms = _exp_(logits).masked_fill_(~needs[:, span, :, None], 0)
             sums = terms.sum(-1).clamp_(min=1)
-            arc_terms = [*_take_arcs_(terms, classes[:, None], blank)]
-            found = cell_gradients(*(x[:, span] for x in upstream), *arc_terms, terms.sum(-1), sums)
+            arc_terms = _take_arcs_(terms, classes[:, None], blank)
+            found = cell_gradients(
+                upstream[0][:, span], upstream[1][:, span], *arc_terms, terms.sum(-1), sums
+            )
             of_blanks[:, span] += found[0]
             of_labels[:, span] += found[1]
             terms *= found[2][..., None]
