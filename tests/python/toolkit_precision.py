@@ -1,4 +1,4 @@
-"""Compares the accuracy of a toolkit's gradient before and after the switch, in each way that people train."""
+"""Compares the accuracy of a toolkit's gradient before and after the switch, in each precision."""
 
 import itertools
 

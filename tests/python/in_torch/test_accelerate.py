@@ -191,6 +191,24 @@ def test_the_gradient_of_fused_logits_is_refused_with_the_remedy(kind, use):
     ASKING_FOR_THE_GRADIENT[use](accelerate(model, fuse=False)(**inputs))
 
 
+def test_a_function_that_would_lose_the_gradient_is_refused():
+    class Penalty(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, logits):
+            return logits.square().mean()
+
+    with pytest.raises(RuntimeError, match=r"autograd.Function.*fuse=False"):
+        Penalty.apply(accelerate(parakeet())(**batch()).logits)
+
+
+def test_logits_that_are_cast_without_gradients_have_none():
+    with torch.autocast("cpu", torch.bfloat16), torch.backends.mkldnn.flags(enabled=False):
+        logits = accelerate(parakeet())(**batch()).logits
+    with torch.no_grad(), pytest.warns(UserWarning, match="without gradients"):
+        teacher = logits.float()
+    assert not teacher.requires_grad
+
+
 def halve_the_gradient(logits):
     logits.register_hook(lambda gradient: gradient / 2)
 

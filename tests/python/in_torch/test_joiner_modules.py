@@ -190,14 +190,27 @@ def test_a_seed_gives_each_step_a_new_reproducible_mask(kind):
     assert list(joiner.state_dict()) == ["output.weight", "output.bias"]
 
 
-@pytest.mark.parametrize("use_reentrant", [True, False])
-def test_a_checkpoint_repeats_each_steps_mask(use_reentrant):
+def compiled(model, fullgraph):
+    torch.compiler.reset()
+    return torch.compile(model, fullgraph=fullgraph, backend="aot_eager")
+
+
+CHECKPOINTS = {
+    "reentrant": lambda joiner: partial(checkpoint, joiner, use_reentrant=True),
+    "plain": lambda joiner: partial(checkpoint, joiner, use_reentrant=False),
+    "of a graph": lambda joiner: partial(checkpoint, compiled(joiner, True), use_reentrant=False),
+    "in a graph": lambda joiner: compiled(lambda *x: checkpoint(joiner, *x, use_reentrant=False), False),
+}
+
+
+@pytest.mark.parametrize("name", CHECKPOINTS)
+def test_a_checkpoint_repeats_each_steps_mask(name):
     def result(wrap):
         joiner = joiner_of(dropout=0.3, seed=1)
         call = wrap(joiner)
         return step(lambda *given: call(*given) + 2 * call(*given), joiner), joiner(*inputs())
 
-    assert_close(result(lambda j: partial(checkpoint, j, use_reentrant=use_reentrant)), result(lambda j: j))
+    assert_close(result(CHECKPOINTS[name]), result(lambda joiner: joiner))
 
 
 def test_a_seeded_joiner_under_torch_func():
@@ -218,11 +231,6 @@ class Model(nn.Module):
 class OfLogits(Model):
     def forward(self, encoder, predictor, labels, frames, counts):
         return self.loss(encoder[:, :, None] + predictor[:, None], labels, frames, counts)
-
-
-def compiled(model, fullgraph):
-    torch.compiler.reset()
-    return torch.compile(model, fullgraph=fullgraph, backend="aot_eager")
 
 
 def saved_and_loaded(script):

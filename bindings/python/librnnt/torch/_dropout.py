@@ -1,13 +1,14 @@
 """The seeds of a joiner's dropout, and its mask for a hidden layer that is in memory."""
 
 import functools
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from ._batches import can_branch
 from ._errors import InputError
-from ._internals import is_in_backward, outside_transforms
+from ._internals import is_in_backward, not_compiled, outside_transforms
 from ._operator.attributes import as_number
 
 _MOST_DROPOUT = 0.999
@@ -31,7 +32,7 @@ def seed_tensor(seed: int | Tensor | None, device: torch.device) -> Tensor:
 
 
 def _advance(steps: Tensor, seed: int) -> Tensor:
-    of_step = steps * 2**32 ^ _signed(int(seed), 64)
+    of_step = steps * 2**32 ^ seed
     steps.add_(1)
     return of_step
 
@@ -41,10 +42,7 @@ def _remembered(seed: int, ticket: int) -> list[Tensor]:
     return []
 
 
-def next_seed(steps: Tensor, seed: int) -> Tensor:
-    """The seed of a module's next step, which this counts in `steps`. The first is `seed` itself."""
-    if torch.compiler.is_compiling():
-        return _advance(steps, seed)
+def _next_seed(steps: Tensor, seed: int) -> Tensor:
     if not can_branch(steps):
         with outside_transforms():
             return _advance(steps, seed)
@@ -54,7 +52,24 @@ def next_seed(steps: Tensor, seed: int) -> Tensor:
         remembered[:] = [_advance(steps, seed)]
     elif not remembered:
         raise InputError("a checkpointed joiner cannot repeat its dropout; pass preserve_rng_state=True")
-    return remembered[0]
+    return remembered[0].clone()
+
+
+_next_seed_eagerly = not_compiled(_next_seed)
+_LIBRARY = torch.library.Library("librnnt", "FRAGMENT")
+_LIBRARY.define("_next_seed(Tensor(a!) steps, int seed) -> Tensor", tags=torch.Tag.nondeterministic_seeded)
+_LIBRARY.impl("_next_seed", _next_seed_eagerly, "CompositeExplicitAutograd")
+torch.library.register_fake("librnnt::_next_seed", lambda steps, _: torch.empty_like(steps), lib=_LIBRARY)
+
+
+def next_seed(steps: Tensor, seed: int) -> Tensor:
+    """The seed of a module's next step, which this counts in `steps`. The first is `seed` itself."""
+    seed = _signed(int(seed), 64)
+    if not torch.compiler.is_compiling():
+        return _next_seed(steps, seed)
+    # A checkpoint inside a graph cannot repeat a change to a buffer, so the graph is broken if it may be.
+    step = _next_seed_eagerly if can_branch(steps) else torch.ops.librnnt._next_seed
+    return cast(Tensor, step(steps, seed))
 
 
 def _folded(x: Tensor, shift: int) -> Tensor:

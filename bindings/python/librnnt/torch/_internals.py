@@ -80,6 +80,11 @@ def is_in_forward_mode() -> bool:
     return bool(forward_ad._current_level >= 0)
 
 
+def is_in_autograd_function() -> bool:
+    """Its forward runs with forward mode off, which no_grad leaves on."""
+    return not (torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled())
+
+
 # Hints to torch.compile. Fallback: torch.compiler's disable and assume_constant_result,
 # which do the same, but take seconds to import the compiler.
 

@@ -113,9 +113,10 @@ def ctc_loss(
     Ours has them if the rows are normalised and no label is the blank. Any other batch is left to torch.
     """
     frames, counts = as_tensor("input_lengths", frames), as_tensor("target_lengths", counts)
-    is_usual = are_logits or not can_branch(scores) or _are_normalised(scores, frames)
-    if is_usual and _blanks_among(labels, counts, blank) is None:
-        settings = blank, reduction, zero_infinity
+    settings = blank, reduction, zero_infinity
+    if not (are_logits or can_branch(scores)):
+        return losses.ctc_loss(scores, labels, frames, counts, *settings)
+    if (are_logits or _are_normalised(scores, frames)) and _blanks_among(labels, counts, blank) is None:
         return losses.ctc_loss(scores, labels, frames, counts, *settings, fused_log_softmax=True)
     log_probs = _widened(scores).log_softmax(-1) if are_logits else _widened(scores)
     # torch does not check its labels.

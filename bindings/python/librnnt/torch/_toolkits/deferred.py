@@ -15,11 +15,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from .._dropout import dropped
-from .._internals import is_plain_tensor, tree_leaves, tree_map_only
+from .._internals import is_in_autograd_function, is_plain_tensor, tree_leaves, tree_map_only
 from .._joiner import activate, autocast_operand
 from .._output_layer import warn_unfused
 
 _ALL = slice(None)
+_REMEDY = "call librnnt.torch.accelerate(model, fuse=False)"
 _HOOKS = "register_hook", "retain_grad"
 
 
@@ -53,10 +54,12 @@ class Deferred:
         """Whether the ingredients still say what it is. Once the tensor exists, anyone may write to it."""
         return "tensor" not in vars(self) and (self.base is None or self.base.is_pending)
 
-    def _derived(self, operation: Callable[[Tensor], Tensor], **changes: Any) -> "Deferred":
+    def _derived(self, operation: Callable[[Tensor], Tensor], **changes: Any) -> Any:
+        if not torch.is_grad_enabled():  # Computed later, the result would have a gradient.
+            return operation(self._computed_for("code without gradients"))
         return dataclasses.replace(self, base=self, from_base=operation, is_bypassed=False, **changes)
 
-    def through(self, weight: Tensor, bias: Tensor | None = None) -> "Deferred":
+    def through(self, weight: Tensor, bias: Tensor | None = None) -> Any:
         # Autocast is decided here, since toolkits turn it off around their losses.
         operand = autocast_operand(weight)
         assert operand is not None
@@ -71,7 +74,7 @@ class Deferred:
             bias=bias,
         )
 
-    def normalised(self) -> "Deferred":
+    def normalised(self) -> Any:
         return self._derived(functools.partial(torch.log_softmax, dim=-1), is_normalised=True)
 
     def ingredients(self) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
@@ -109,10 +112,15 @@ class Deferred:
         if self.is_bypassed:
             raise RuntimeError(
                 f"{use} needs the gradient of the joiner's output, but librnnt has fused the joiner with the "
-                "loss, which never computes that; call librnnt.torch.accelerate(model, fuse=False)"
+                f"loss, which never computes that; {_REMEDY}"
             )
 
     def _computed_for(self, use: str) -> Tensor:
+        if not torch.is_grad_enabled() and is_in_autograd_function():
+            raise RuntimeError(
+                "an autograd.Function or a reentrant checkpoint got librnnt's stand-in for the joiner's output, "
+                f"and passes gradients only to tensors; {_REMEDY}"
+            )
         warn_unfused(f"they are used by {use}")
         return self.tensor
 
