@@ -213,6 +213,12 @@ def test_a_checkpoint_repeats_each_steps_mask(name):
     assert_close(result(CHECKPOINTS[name]), result(lambda joiner: joiner))
 
 
+def test_a_checkpoint_that_cannot_repeat_the_mask_is_refused():
+    joiner = joiner_of(dropout=0.3, seed=77)
+    with pytest.raises(ValueError, match="leave out the seed"):
+        step(partial(checkpoint, joiner, use_reentrant=False, preserve_rng_state=False), joiner)
+
+
 def test_a_seeded_joiner_under_torch_func():
     joiner, twin = joiner_of(dropout=0.3, seed=1), joiner_of(dropout=0.3, seed=1)
     for _ in range(2):

@@ -51,7 +51,10 @@ def _next_seed(steps: Tensor, seed: int) -> Tensor:
     if not is_in_backward():
         remembered[:] = [_advance(steps, seed)]
     elif not remembered:
-        raise InputError("a checkpointed joiner cannot repeat its dropout; pass preserve_rng_state=True")
+        raise InputError(
+            "a joiner with a seed cannot repeat its dropout in a checkpoint that has preserve_rng_state "
+            "off, or is inside an unbroken graph; leave out the seed, and use torch.manual_seed"
+        )
     return remembered[0].clone()
 
 

@@ -1,9 +1,11 @@
 """The interface of the package warprnnt_pytorch, which ESPnet imports, with its defaults. The blank is 0."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from . import losses
+from ._toolkits.costs import transducer_loss
 
 __all__ = ["RNNTLoss", "rnnt_loss"]
 
@@ -18,9 +20,8 @@ def rnnt_loss(
     fastemit_lambda: float = 0.001,
 ) -> Tensor:
     """The RNN-T loss of logits (B, T, U + 1, V). A reduced loss has shape (1,)."""
-    loss = losses.rnnt_loss(
-        acts, labels, act_lens, label_lens, blank, reduction=reduction, fastemit_lambda=fastemit_lambda
-    )
+    settings: dict[str, Any] = {"blank": blank, "reduction": reduction, "fastemit_lambda": fastemit_lambda}
+    loss = transducer_loss(acts, labels, act_lens, label_lens, refuses_blank_labels=True, **settings)
     return loss.reshape(-1)
 
 

@@ -42,19 +42,18 @@ def transducer_loss(
     durations: Sequence[int] = (),
     big_blank_durations: Sequence[int] = (),
     sigma: float = 0.0,
+    refuses_blank_labels: bool = False,
     **options: Any,
 ) -> Tensor:
     """TDT with `durations`, multi-blank with `big_blank_durations`, and otherwise RNN-T."""
-    plain: Callable[..., Tensor]
-    fused: Callable[..., Tensor]
+    plain: Callable[..., Tensor] = losses.rnnt_loss
+    fused: Callable[..., Tensor] = joint_rnnt_loss
     if durations:
         plain, fused = tdt_loss, joint_tdt_loss
         options |= {"durations": durations, "sigma": sigma}
     elif big_blank_durations:
         plain, fused = multiblank_rnnt_loss, joint_multiblank_rnnt_loss
         options |= {"big_blank_durations": big_blank_durations, "sigma": sigma}
-    else:
-        plain, fused = losses.rnnt_loss, joint_rnnt_loss
     options["reduction"] = "none"
     if isinstance(logits, Deferred) and (logits.weight is None or not logits.is_pending):
         logits = logits.tensor
@@ -62,11 +61,13 @@ def transducer_loss(
     def costs_of(labels: Tensor) -> Tensor:
         if not isinstance(logits, Deferred):
             return plain(logits, labels, frames, counts, blank=blank, **options)
-        of_joiner = {"activation": logits.activation, "dropout": logits.dropout, "seed": logits.seed}
+        of_joiner: dict[str, Any] = {
+            name: getattr(logits, name) for name in ("activation", "dropout", "seed")
+        }
         return fused(*logits.ingredients(), labels, frames, counts, blank=blank, **of_joiner, **options)
 
     # The costs below are of log-probabilities, whose gradient is not the one that clamp means.
-    is_blank = None if options.get("clamp") else _blanks_among(labels, counts, blank)
+    is_blank = None if refuses_blank_labels or options.get("clamp") else _blanks_among(labels, counts, blank)
     if is_blank is None:
         return reduce(costs_of(labels), reduction, counts)
 
@@ -78,7 +79,7 @@ def transducer_loss(
     of_tokens, of_durations = rows[..., :tokens].log_softmax(-1), rows[..., tokens:].log_softmax(-1)
     # A new class 0 has the blank's probability, and can be a label.
     log_probs = torch.cat([of_tokens[..., blank, None], of_tokens, of_durations], -1)
-    transcripts = [x[chosen] for x in ((labels + 1).masked_fill(is_blank, 0), frames, counts)]
+    transcripts = (labels + 1).masked_fill(is_blank, 0)[chosen], frames[chosen], counts[chosen]
     of_chosen = plain(log_probs, *transcripts, blank=blank + 1, log_probs=True, **options)
     return reduce(costs.index_put((chosen,), of_chosen), reduction, counts)
 

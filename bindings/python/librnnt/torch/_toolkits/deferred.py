@@ -118,7 +118,7 @@ class Deferred:
     def _computed_for(self, use: str) -> Tensor:
         if not torch.is_grad_enabled() and is_in_autograd_function():
             raise RuntimeError(
-                "an autograd.Function or a reentrant checkpoint got librnnt's stand-in for the joiner's output, "
+                "an autograd.Function or a reentrant checkpoint got librnnt's stand-in for the logits, "
                 f"and passes gradients only to tensors; {_REMEDY}"
             )
         warn_unfused(f"they are used by {use}")

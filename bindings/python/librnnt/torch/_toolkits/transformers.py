@@ -33,7 +33,7 @@ def tdt_loss_function(
     **_of_forward: Any,
 ) -> Tensor:
     logits: Tensor | Deferred
-    whole = token_logits.base if isinstance(token_logits, Deferred) and token_logits.is_pending else None
+    whole: Any = token_logits.base if isinstance(token_logits, Deferred) and token_logits.is_pending else None
     if whole is not None and whole is getattr(duration_logits, "base", None):
         logits = whole
     else:
