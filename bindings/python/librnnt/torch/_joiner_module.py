@@ -112,7 +112,8 @@ class JoinerModule(Scriptable):
             return encoder, predictor, self.output.weight, self.output.bias
         warn_unfused(reason)
         of_hidden = settings["activation"], settings["dropout"], settings.get("seed"), settings.get("ranges")
-        return (self.output(hidden_layer(encoder, predictor, *transcripts[1:], *of_hidden)),)
+        _, frames, counts = transcripts
+        return (self.output(hidden_layer(encoder, predictor, frames, counts, *of_hidden)),)
 
     def _scripted_logits(self, encoder: Tensor, predictor: Tensor) -> Tensor:
         logits: Tensor = self.output(activate(self._scripted_activation, encoder + predictor))

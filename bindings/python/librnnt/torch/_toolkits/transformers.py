@@ -33,8 +33,8 @@ def tdt_loss_function(
     **_of_forward: Any,
 ) -> Tensor:
     logits: Tensor | Deferred
-    whole: Any = token_logits.base if isinstance(token_logits, Deferred) and token_logits.is_pending else None
-    if whole is not None and whole is getattr(duration_logits, "base", None):
+    whole = token_logits.base if isinstance(token_logits, Deferred) and token_logits.is_pending else None
+    if whole is not None and isinstance(duration_logits, Deferred) and duration_logits.base is whole:
         logits = whole
     else:
         logits = torch.cat([token_logits, duration_logits], -1)
