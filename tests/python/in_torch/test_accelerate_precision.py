@@ -5,6 +5,7 @@ import copy
 import pytest
 import torch
 import transformers
+from definitions import transducer_costs
 from toolkit_precision import (
     BLANK_FIRST,
     BLANK_LAST,
@@ -22,7 +23,7 @@ from toolkit_precision import (
     passing_through,
 )
 
-from librnnt.torch import accelerate, speechbrain, tdt_loss
+from librnnt.torch import accelerate, k2, speechbrain, tdt_loss
 
 pytestmark = pytest.mark.filterwarnings("error:librnnt")
 
@@ -103,3 +104,21 @@ def test_ctc_after_a_log_softmax(dtype, autocast):
         return torch.nn.functional.ctc_loss(log_probs, LABELS, FRAMES, COUNTS, 0, "sum")
 
     assert_as_accurate(ours, theirs, exact_ctc, ctc_logits, BLANK_FIRST, dtype, autocast)
+
+
+@EACH_PRECISION
+@pytest.mark.parametrize("pruned", [False, True])
+def test_k2(pruned, dtype, autocast):
+    """Against k2's formula, in the float32 to which icefall casts: the logits less their logsumexp."""
+    boundary = torch.stack([0 * COUNTS, 0 * FRAMES, COUNTS, FRAMES], 1)
+
+    def ours(logits):
+        if not pruned:
+            return k2.rnnt_loss(logits, LABELS, 0, boundary, reduction="sum")
+        ranges = torch.arange(3).expand(2, 5, 3)
+        return k2.rnnt_loss_pruned(logits, LABELS, ranges, 0, boundary, reduction="sum")
+
+    def theirs(logits):
+        return transducer_costs(logits.float() - logits.float().logsumexp(3, True), LABELS, FRAMES, COUNTS)
+
+    assert_as_accurate(ours, theirs, exact_transducer, lattice_logits, BLANK_FIRST, dtype, autocast)

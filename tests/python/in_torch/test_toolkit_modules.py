@@ -140,6 +140,19 @@ def test_speechbrain_ctc_of_rows_that_are_not_normalised(penalty):
     )
 
 
+def test_compiled_speechbrain_losses_take_the_blank_as_a_label():
+    logits, labels, frames, counts = batch()
+    frames[0], counts[0], labels[0, 1] = 6, 3, 0
+
+    def loss(x):
+        given = labels, frames / 6, counts / 3, 0
+        return speechbrain.transducer_loss(x, *given) + speechbrain.ctc_loss(
+            x[:, :, 0].log_softmax(-1), *given
+        )
+
+    assert_same(torch.compile(loss, backend="aot_eager"), logits, loss, logits)
+
+
 def test_k2_rnnt_loss():
     logits, labels, frames, counts = batch(blank=2)
     assert_same(

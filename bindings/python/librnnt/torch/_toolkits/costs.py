@@ -1,5 +1,6 @@
 """The losses as toolkits call them: of logits that may be deferred, and labels that may hold the blank."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,12 +10,12 @@ from torch.nn import functional
 
 from .. import losses
 from .._batches import Lengths, as_tensor, can_branch, reduce
+from .._errors import InputError
+from .._internals import not_compiled
 from ..durations import multiblank_rnnt_loss, tdt_loss
 from ..joint import joint_rnnt_loss
 from ..joint_durations import joint_multiblank_rnnt_loss, joint_tdt_loss
 from .deferred import Deferred
-
-_SAMPLED_FRAMES = 8
 
 
 def _widened(scores: Tensor) -> Tensor:
@@ -23,11 +24,10 @@ def _widened(scores: Tensor) -> Tensor:
 
 def _blanks_among(labels: Tensor, counts: Tensor, blank: int) -> Tensor | None:
     """Where the blank stands in a transcript, if anywhere. In SpeechBrain's recipes it is also <unk>."""
-    if blank < 0 or not can_branch(labels):
+    if blank < 0 or labels.dim() != 2 or counts.shape != labels.shape[:1] or not can_branch(labels):
         return None
-    is_blank = labels == blank
-    if labels.dim() == 2 and counts.shape == labels.shape[:1]:
-        is_blank &= torch.arange(labels.shape[1], device=labels.device) < counts.to(labels.device)[:, None]
+    places = torch.arange(labels.shape[1], device=labels.device)
+    is_blank = (labels == blank) & (places < counts.to(labels.device)[:, None])
     return is_blank if is_blank.any() else None
 
 
@@ -84,18 +84,30 @@ def transducer_loss(
     return reduce(costs.index_put((chosen,), of_chosen), reduction, counts)
 
 
-def _are_normalised(log_probs: Tensor, frames: Tensor) -> bool:
-    """Whether a few frames of each utterance sum to 1, as nearly as bfloat16 would have left them."""
-    length, batch, _ = log_probs.shape
-    if frames.shape != (batch,) or length == 0:
-        return True  # The loss deals with these.
-    steps, utterances = [torch.arange(size, device=log_probs.device) for size in (_SAMPLED_FRAMES, batch)]
-    last = frames.to(log_probs.device).long().clamp(1, length) - 1
-    probabilities = _widened(
-        log_probs.detach()[steps[:, None] * last // (_SAMPLED_FRAMES - 1), utterances]
-    ).exp()
-    entropy = torch.special.entr(probabilities).sum(-1)
-    return bool(((probabilities.sum(-1) - 1).abs() <= entropy / 128 + 1e-4).all())
+def _ctc_loss_or_torchs(
+    scores: Tensor,
+    transcripts: tuple[Tensor, Lengths, Lengths],
+    blank: int,
+    reduction: str,
+    zero_infinity: bool,
+    fused_log_softmax: bool | None,
+) -> Tensor:
+    with contextlib.suppress(InputError):
+        settings = blank, reduction, zero_infinity
+        loss = losses.ctc_loss(scores, *transcripts, *settings, fused_log_softmax=fused_log_softmax)
+        if not (loss.is_cuda and loss.isnan().any()):  # That is how a GPU refuses.
+            return loss
+    labels, frames, counts = transcripts
+    frames, counts = as_tensor("input_lengths", frames), as_tensor("target_lengths", counts)
+    # This raises if anything else is wrong, since torch does not check its labels.
+    tokens = labels.masked_fill(labels == blank, (blank + 1) % scores.shape[-1])
+    losses.ctc_loss(scores.detach(), tokens, frames, counts, blank, fused_log_softmax=True)
+    log_probs = _widened(scores).log_softmax(-1) if fused_log_softmax else _widened(scores)
+    costs = functional.ctc_loss(log_probs, labels, frames, counts, blank, "none", zero_infinity)
+    return reduce(costs, "mean_by_length" if reduction == "mean" else reduction, counts)
+
+
+_uncompiled_ctc_loss = not_compiled(_ctc_loss_or_torchs)
 
 
 def ctc_loss(
@@ -107,31 +119,18 @@ def ctc_loss(
     reduction: str,
     zero_infinity: bool,
     *,
-    are_logits: bool = False,
+    fused_log_softmax: bool | None = None,
 ) -> Tensor:
     """The value and gradient of torch's CTC loss, for scores (T, B, V).
 
-    Ours has them if the rows are normalised and no label is the blank. Any other batch is left to torch.
+    Ours refuses rows that are not normalised, and a label that is the blank. Such a batch is left to torch.
     """
-    frames, counts = as_tensor("input_lengths", frames), as_tensor("target_lengths", counts)
     settings = blank, reduction, zero_infinity
-    if not (are_logits or can_branch(scores)):
-        return losses.ctc_loss(scores, labels, frames, counts, *settings)
-    if (are_logits or _are_normalised(scores, frames)) and _blanks_among(labels, counts, blank) is None:
-        return losses.ctc_loss(scores, labels, frames, counts, *settings, fused_log_softmax=True)
-    log_probs = _widened(scores).log_softmax(-1) if are_logits else _widened(scores)
-    # torch does not check its labels.
-    other = (blank + 1) % scores.shape[-1]
-    losses.ctc_loss(
-        scores.detach(),
-        labels.masked_fill(labels == blank, other),
-        frames,
-        counts,
-        blank,
-        fused_log_softmax=True,
-    )
-    costs = functional.ctc_loss(log_probs, labels, frames, counts, blank, "none", zero_infinity)
-    return reduce(costs, "mean_by_length" if reduction == "mean" else reduction, counts)
+    if not can_branch(scores):
+        return losses.ctc_loss(scores, labels, frames, counts, *settings, fused_log_softmax=fused_log_softmax)
+    # A compiled graph raises only when it runs, where nothing would catch that.
+    loss_of = _uncompiled_ctc_loss if torch.compiler.is_compiling() else _ctc_loss_or_torchs
+    return loss_of(scores, (labels, frames, counts), *settings, fused_log_softmax)
 
 
 def reported_as(value: Tensor, loss: Tensor) -> Tensor:

@@ -64,7 +64,9 @@ class TransducerModel(Switched):
         self: Any, encoder_out: Tensor, target: Tensor, t_len: Tensor, u_len: Tensor
     ) -> Tensor:
         logits = self.ctc_lin(torch.nn.functional.dropout(encoder_out, self.ctc_dropout_rate))
-        return ctc_loss(logits.transpose(0, 1), target, t_len, u_len, 0, "mean_batch", True, are_logits=True)
+        return ctc_loss(
+            logits.transpose(0, 1), target, t_len, u_len, 0, "mean_batch", True, fused_log_softmax=True
+        )
 
 
 def _is_warp_transducer(loss: object) -> bool:
