@@ -38,6 +38,10 @@ void copy(const Job& /*job*/, void* /*to*/, const void* /*from*/, size_t /*bytes
 void wait(const Job& /*job*/) {}
 #endif
 
+double cost_of(const Job& job, int b) {
+  return job.is_double ? static_cast<double*>(job.costs)[b] : static_cast<float*>(job.costs)[b];
+}
+
 void set_cost(const Job& job, int b, double cost) {
   if (job.is_double) {
     static_cast<double*>(job.costs)[b] = cost;
@@ -214,12 +218,12 @@ Status ctc_loss(const Job& job) {
       return rnnt_ctc_loss(job.activations, job.gradients, nullptr, labels, input_lengths, label_lengths,
                            label_offsets, costs, outcomes, workspace, bytes, &call.shape, &call.options);
     });
-    // Only too few frames cost 0; a masked path keeps its infinite cost.
+    // Only too few frames cost 0; a masked path keeps its infinite cost, and NaN stays NaN.
     for (int b = 0; b < job.batch; ++b) {
       int64_t frames = job.label_lengths[b];
       for (int64_t u = offsets[b] + 1; u < offsets[b + 1]; ++u)
         frames += job.labels[u] == job.labels[u - 1] ? 1 : 0;
-      if (frames > job.input_lengths[b]) set_cost(job, b, 0);
+      if (frames > job.input_lengths[b] && !std::isnan(cost_of(job, b))) set_cost(job, b, 0);
     }
   });
 }

@@ -41,8 +41,8 @@ ctcStatus_t get_workspace_size_double(const int* label_lengths, const int* input
 
 /* activations is logits, (T, B, V), with T the longest input. Concatenated labels, both lengths and
  * costs are on the host, and costs are ready on return; the other arrays follow options.loc.
- * gradients may be NULL. An utterance with too few frames costs 0. A call that fails sets the costs
- * to NaN. */
+ * gradients may be NULL; its first T frames are written. An utterance with too few frames costs 0,
+ * unless its scores hold NaN or +inf. Those cost NaN, and so does everything in a call that fails. */
 ctcStatus_t compute_ctc_loss(const float* activations, float* gradients, const int* flat_labels,
                              const int* label_lengths, const int* input_lengths, int alphabet_size,
                              int minibatch, float* costs, void* workspace, ctcOptions options);

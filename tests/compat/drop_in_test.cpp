@@ -142,6 +142,12 @@ TEST_CASE("Drop-in: warp-ctc, with its integers on the host") {
     REQUIRE(call_loss(loss, problem, false, labels, label_lengths, input_lengths, bytes, options, result) ==
             0);
     check_close(problem, result, expected);
+    // Too few frames do not hide a NaN.
+    problem.at(2, 1, 0, 0) = NAN;
+    REQUIRE(call_loss(loss, problem, false, labels, label_lengths, input_lengths, bytes, options, result) ==
+            0);
+    CHECK(std::isnan(result.costs[2]));
+    CHECK(std::isfinite(result.costs[0]));
     labels[1] = -1;
     CHECK(call_loss(loss, problem, false, labels, label_lengths, input_lengths, bytes, options, result) == 2);
     CHECK(std::isnan(result.costs[0]));
