@@ -208,8 +208,10 @@ rnnt_status rnnt_transducer_forward(const void* logits, const int32_t* labels, c
                                     size_t saved_bytes, void* scratch, size_t scratch_bytes,
                                     const rnnt_shape* shape, const rnnt_options* options);
 
-/* The second half, given the logits, extents, blank, input kind and lattice of forward. It only
- * reads `saved`, so it may run again unless it overwrote the logits. */
+/* The second half, given the logits, shape and options of forward. Only the strides, stream,
+ * num_threads, gradient_mode and max_kernels are its own. If another field would change the gradient,
+ * the call fails and names it; a GPU writes NaN gradients instead. It only reads `saved`, so it may
+ * run again unless it overwrote the logits. */
 rnnt_status rnnt_transducer_backward(const void* logits, void* gradients, const void* scales,
                                      const void* saved, size_t saved_bytes, const rnnt_shape* shape,
                                      const rnnt_options* options);
@@ -295,8 +297,11 @@ rnnt_status rnnt_joint_forward(const void* encoder, const void* predictor, const
                                const rnnt_options* options);
 
 /* Computes again only the cells above the floor. Each gradient is optional. Those of the weight and
- * the bias sum over the batch, so they are NaN if any utterance's is. A lower floor than forward's
- * adds no cell whose row forward left out.
+ * the bias sum over the batch, so they are NaN if any utterance's is.
+ *
+ * It is held to forward as rnnt_transducer_backward is, and also in the joiner, the seed's value and
+ * the presence of the bias. It may have its own floor, but a lower one adds no cell whose row forward
+ * left out.
  *
  * On a GPU it synchronises the stream once, to learn how many cells there are. With no floor, or
  * during capture, it does not, and multiplies as if all cells were kept, which may round otherwise. */
@@ -311,9 +316,14 @@ rnnt_status rnnt_joint_backward(const void* encoder, const void* predictor, cons
 
 /* These mirror the transducer's functions. The logits are (B, T, V); for (T, B, V), set the strides
  * to {V, B * V}. An utterance needs a frame for each label and one between equal neighbours, or it
- * has no path. */
+ * has no path. The scratch grows as B T min(U, T); concatenated labels let U be the longest
+ * transcript's. */
 rnnt_status rnnt_ctc_sizes(const rnnt_shape* shape, const rnnt_options* options, size_t* saved_bytes,
                            size_t* scratch_bytes);
+
+/* The workspace of rnnt_ctc_loss without gradients, which has no term in T * U once U > V. */
+rnnt_status rnnt_ctc_costs_workspace_size(const rnnt_shape* shape, const rnnt_options* options,
+                                          size_t* bytes);
 
 rnnt_status rnnt_ctc_loss(const void* logits, void* gradients, const void* scales, const int32_t* labels,
                           const int32_t* input_lengths, const int32_t* label_lengths,

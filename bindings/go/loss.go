@@ -67,7 +67,12 @@ func runCTCLoss[T Element, Cost Real](logits, gradients View[T], scales []Cost, 
 	out := gradients.asGradients(c, in, extents...)
 	loss := newLoss(c, scales, b)
 	var saved, scratch C.size_t
-	c.run(func() C.rnnt_status { return C.rnnt_ctc_sizes(c.shape, c.options, &saved, &scratch) })
+	c.run(func() C.rnnt_status {
+		if out == nil {
+			return C.rnnt_ctc_costs_workspace_size(c.shape, c.options, &scratch)
+		}
+		return C.rnnt_ctc_sizes(c.shape, c.options, &saved, &scratch)
+	})
 	c.runWith(saved+scratch, func(workspace unsafe.Pointer) C.rnnt_status {
 		return C.rnnt_ctc_loss(in.first, out, data(scales), ints(b.Labels), ints(b.InputLengths),
 			ints(b.LabelLengths), nil, data(loss.Costs), ints(loss.Outcomes), workspace, saved+scratch, c.shape, c.options)

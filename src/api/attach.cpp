@@ -81,7 +81,7 @@ void attach_joiner(Joint& problem, Arrays& arrays) {
            name_of(input.values));
     }
   }
-  if (problem.drop_below > 0) problem.seed = arrays.take<uint32_t>(Array::kSeed, 2);
+  if (problem.drop_below > 0) problem.batch.seed = arrays.take<uint32_t>(Array::kSeed, 2);
 }
 
 }  // namespace

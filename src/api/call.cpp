@@ -4,6 +4,7 @@
 
 #include "api/attach.h"
 #include "api/loss_arguments.h"
+#include "api/stamp.h"
 #include "api/transcripts.h"
 #include "cpu/align/align.h"
 
@@ -38,17 +39,6 @@ Transcripts attach_forward(Problem& any, Arrays& arrays) {
   return std::visit([&](auto& problem) { return api::attach_forward(problem, arrays); }, any);
 }
 
-// Fails unless forward saved this state for the same problem. The state must be on the host.
-void check_saved(const Batch& batch) {
-  for (int b = 0; b < batch.size; ++b) {
-    if (batch.utterances[b].stamp != batch.stamp) {
-      fail(RNNT_INVALID_ARGUMENT,
-           "saved is not what forward wrote for this dtype, these extents, this blank, input_kind and "
-           "lattice");
-    }
-  }
-}
-
 }  // namespace
 
 Call::Call(Operation& operation, const rnnt_shape* shape, const rnnt_options* options,
@@ -61,6 +51,12 @@ Call::Call(Operation& operation, const Request& request)
       placement_(placement_of(request.options)),
       on_host_(request.options.loc == RNNT_CPU),
       saved_bytes_(attach_saved(nullptr)) {}
+
+Call& Call::for_costs_alone() {
+  // The joiner's bounds need the posteriors in any case.
+  if_loss(problem_, [](auto& loss) { loss.wants_posteriors = std::is_same_v<decltype(loss), Joint&>; });
+  return *this;
+}
 
 size_t Call::scratch_bytes(Pass pass) const {
   Carver scratch = Carver::for_scratch(nullptr);
@@ -107,6 +103,7 @@ void Call::forward(Arrays arrays) {
   const Transcripts given = attach_forward(problem_, arrays);
   char* saved = arrays.take_buffer(Array::kSaved, saved_bytes_, kWord);
   char* scratch = arrays.take_buffer(Array::kScratch, scratch_bytes(Pass::kForward), 1);
+  if_loss(problem_, [&](auto& loss) { set_stamp(loss.batch, settings_of(loss, on_host_)); });
   run_forward(given, arrays, saved, scratch);
 }
 
@@ -115,7 +112,9 @@ void Call::backward(Arrays arrays) {
     attach_backward(loss, arrays);
     attach_saved(arrays.take_buffer(Array::kSaved, saved_bytes_, kWord));
     char* scratch = arrays.take_buffer(Array::kScratch, scratch_bytes(Pass::kBackward), 1);
-    if (on_host_) check_saved(loss.batch);
+    const BackwardSettings settings = settings_of(loss, on_host_);
+    set_stamp(loss.batch, settings);
+    if (on_host_) check_stamp(loss.batch, settings);
     arrays.require_reachable(engine_, placement_);
     engine_.backward(loss, Carver::for_scratch(scratch), placement_);
   });

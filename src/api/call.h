@@ -19,6 +19,9 @@ class Call {
        const rnnt_joiner* joiner = nullptr);
   Call(Operation& operation, const Request& request);
 
+  // Makes the sizes those of a run without gradients.
+  Call& for_costs_alone();
+
   // What passes from forward to backward.
   size_t saved_bytes() const { return saved_bytes_; }
   size_t scratch_bytes(Pass pass) const;

@@ -73,12 +73,6 @@ void check_overlap(const Loss& loss) {
 
 }  // namespace
 
-uint32_t stamp_of(std::initializer_list<int64_t> values) {
-  uint64_t hash = 0;
-  for (const int64_t value : values) hash = ((hash ^ (hash >> 29)) + value + 1) * 0x9e3779b97f4a7c15U;
-  return static_cast<uint32_t>(hash >> 32) | 1U;
-}
-
 rnnt_shape read_shape(const rnnt_shape* given) {
   const rnnt_shape shape = read_struct("shape", given);
   require_range("dtype", shape.dtype, RNNT_FLOAT32, RNNT_BFLOAT16);
@@ -96,7 +90,7 @@ int64_t token_count(const rnnt_shape& shape, const rnnt_options& options) {
   return shape.classes - (kind_of(options).has_duration_softmax() ? options.duration_count : 0);
 }
 
-Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t width, uint32_t kind) {
+Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t width) {
   const int durations = static_cast<int>(shape.classes - token_count(shape, options));
   const int big_blanks = options.duration_count - durations;
   const bool unlabelled = options.input_kind == RNNT_ARC_SCORES;
@@ -118,9 +112,6 @@ Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t
   batch.pruned = shape.band_width > 0;
   batch.cells = batch.packed ? shape.total_rows : checked_product(shape.batch * shape.max_frames, width);
   batch.total_labels = shape.total_labels;
-  batch.stamp = stamp_of({kind, shape.dtype, shape.batch, shape.max_frames, shape.max_labels, shape.classes,
-                          shape.total_rows, shape.band_width, options.blank, options.input_kind,
-                          options.lattice, options.duration_count});
   checked_product(checked_product(batch.cells, batch.classes), storage_bytes(shape.dtype));
 
   loss.dtype = shape.dtype;
@@ -129,8 +120,8 @@ Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t
   loss.accumulate = options.gradient_mode == RNNT_ACCUMULATE;
   loss.wants_posteriors = true;
   loss.clamp = options.clamp;
-  const double default_floor = shape.dtype == RNNT_FLOAT64 ? 0 : kDefaultFloor;
-  loss.floor = options.occupancy_floor == 0 ? default_floor : std::max(options.occupancy_floor, 0.0);
+  loss.floor =
+      options.occupancy_floor == 0 ? default_floor(shape.dtype) : std::max(options.occupancy_floor, 0.0);
   loss.logit_strides = read_strides("strides", shape.strides, batch);
   loss.gradient_strides = read_strides("gradient_strides", shape.gradient_strides, batch);
   return loss;

@@ -1,8 +1,6 @@
 // Checks the arguments that all losses share, and builds a Loss from them.
 #pragma once
 
-#include <initializer_list>
-
 #include "api/arguments.h"
 
 namespace rnnt::api {
@@ -12,17 +10,13 @@ rnnt_shape read_shape(const rnnt_shape* given);
 // The classes before TDT's durations.
 int64_t token_count(const rnnt_shape& shape, const rnnt_options& options);
 
-// Everything but the pointers. `width` is the rows a frame; `kind` tells this loss's saved state
-// from another's.
-Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t width, uint32_t kind);
+// Everything but the pointers. `width` is the rows a frame.
+Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t width);
 
 // Fails if rows of the gradients overlap each other, or the logits other than exactly.
 void check_gradient_rows(const Loss& loss);
 
 // `name` is the feature's, for the message.
 void require_feature(const LatticeKind& kind, LatticeFeature feature, const char* name);
-
-// A fingerprint of what saved state depends on. Never 0.
-uint32_t stamp_of(std::initializer_list<int64_t> values);
 
 }  // namespace rnnt::api

@@ -32,7 +32,7 @@ Transducer describe_transducer(const Request& request) {
   }
   Transducer problem{};
   const int64_t width = shape.band_width > 0 ? shape.band_width : shape.max_labels + 1;
-  static_cast<Loss&>(problem) = describe_loss(shape, options, width, 'T');
+  static_cast<Loss&>(problem) = describe_loss(shape, options, width);
   problem.kind = kind_of(options);
   if (problem.batch.pruned) require_feature(problem.kind, kWithBands, "band_width");
   if (problem.batch.unlabelled) require_feature(problem.kind, kWithArcScores, "arc scores");
@@ -55,7 +55,7 @@ Ctc describe_ctc(const Request& request) {
   refuse("delay_penalty", options.delay_penalty);
   refuse("lattice", options.lattice);
   refuse("input_kind", options.input_kind == RNNT_ARC_SCORES ? options.input_kind : 0);
-  return {describe_loss(request.shape, options, 1, 'C'), nullptr, nullptr, false, 0};
+  return {describe_loss(request.shape, options, 1), nullptr, nullptr, false, 0};
 }
 
 // The element type of an alignment's real results. It refuses a GPU first, so that the message is the same on
@@ -113,7 +113,6 @@ Problem joint_loss(const Request& request) {
   problem.allow_tf32 = joiner.allow_tf32 != 0;
   problem.drop_below = static_cast<uint32_t>(std::ldexp(joiner.dropout, 32));
   problem.keep_scale = 1 / (1 - joiner.dropout);
-  problem.batch.stamp ^= stamp_of({joiner.width, joiner.activation, problem.drop_below}) << 1;
   checked_product(shape.batch * (shape.max_frames + shape.max_labels + 1), joiner.width * 8);
   return problem;
 }
@@ -148,7 +147,7 @@ Problem band_choice(const Request& request) {
   require_feature(kind, kWithBands, "choosing bands");
   require_plain_layout(full, "posteriors");
   Pruning problem{};
-  problem.batch = describe_loss(full, request.options, full.max_labels + 1, 0).batch;
+  problem.batch = describe_loss(full, request.options, full.max_labels + 1).batch;
   problem.dtype = full.dtype;
   problem.width = static_cast<int>(request.shape.band_width);
   problem.steepest = kind.label_keeps_frame ? problem.width - 1 : 1;

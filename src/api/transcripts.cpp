@@ -83,7 +83,7 @@ void check_transcripts(const Batch& batch, const Transcripts& given) {
 }
 
 void check_labels_alone(const rnnt_shape& shape, const rnnt_options& options, Arrays arrays) {
-  const Batch batch = describe_loss(shape, options, 1, 0).batch;
+  const Batch batch = describe_loss(shape, options, 1).batch;
   check_transcripts(batch, take_lengths_and_labels(batch, arrays));
 }
 

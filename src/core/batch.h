@@ -1,7 +1,7 @@
 // The lengths and labels of a batch: as the caller gives them, and as the checked copy that all stages read.
 #pragma once
 
-#include "core/platform.h"
+#include "core/dropout.h"
 #include "rnnt.h"
 
 namespace rnnt {
@@ -16,12 +16,18 @@ struct Transcripts {
   const int32_t* label_windows = nullptr;
 };
 
+constexpr uint32_t kLocatorMask = (1U << 24) - 1;
+
 struct Utterance {
   int64_t first_cell;
   int32_t frames;
   int32_t labels;
-  int32_t outcome;
-  uint32_t stamp;  // a hash of the problem, by which backward notices another problem's saved state
+  // Checksums of forward's settings (see api/stamp.h). Only the engine can read the seed, so it is hashed
+  // into the locator alone.
+  uint32_t stamp;
+  uint32_t locator : 24;
+  uint32_t is_seeded : 1;
+  int32_t outcome : 7;
 };
 static_assert(sizeof(Utterance) == 24, "the formulas of the saved size count 24 bytes");
 
@@ -39,6 +45,8 @@ struct Batch {
   bool pruned;
   bool unlabelled;  // every label is class 1
   uint32_t stamp;
+  uint32_t locator;
+  const uint32_t* seed;  // of a joiner's dropout; null without any
   int64_t cells;
   int64_t total_labels;
 
@@ -54,6 +62,17 @@ struct Batch {
   }
   // The rows of one frame.
   RNNT_INLINE int pitch(const Utterance& utterance) const { return packed ? utterance.labels + 1 : width; }
+
+  RNNT_INLINE uint32_t is_seeded() const { return seed != nullptr ? 1 : 0; }
+  RNNT_INLINE uint32_t seeded_locator() const {
+    return (locator + (seed != nullptr ? static_cast<uint32_t>(seed_hash(seed)) : 0)) & kLocatorMask;
+  }
+  RNNT_INLINE Utterance stamped(int64_t first_cell, int frames, int count, int outcome) const {
+    return {first_cell, frames, count, stamp, seeded_locator(), is_seeded(), outcome};
+  }
+  RNNT_INLINE bool has_stamped(const Utterance& utterance) const {
+    return utterance.stamp == stamp && utterance.locator == seeded_locator();
+  }
 
   // The last utterance that starts at or before `cell`; -1 if none does.
   RNNT_INLINE int owner(int64_t cell) const {
@@ -113,7 +132,7 @@ RNNT_INLINE void record_utterance(const Batch& batch, const Transcripts& given, 
   const int count = given.label_lengths[b];
   if (first == 0) {
     const int64_t cell = batch.packed ? given.row_offsets[b] : int64_t{b} * batch.max_frames * batch.width;
-    batch.utterances[b] = {cell, frames, count, RNNT_OUTCOME_OK, batch.stamp};
+    batch.utterances[b] = batch.stamped(cell, frames, count, RNNT_OUTCOME_OK);
   }
   for (int u = first; u < count; u += step) {
     batch.labels_of(b)[u] = batch.unlabelled ? 1 : given_labels(batch, given, b)[u];

@@ -18,8 +18,7 @@ struct Joint : Transducer {
   int activation;
   uint32_t drop_below;  // a hidden unit is dropped if its random number is below this
   double keep_scale;
-  const uint32_t* seed;  // null without dropout
-  bool every_row;        // forward uses no bounds
+  bool every_row;  // forward uses no bounds
   bool allow_tf32;
 
   const void* inputs[kJointInputs];

@@ -52,6 +52,8 @@ struct Placement {
 // The default occupancy floor, in every type but float64.
 constexpr double kDefaultFloor = 0x1p-30;
 
+constexpr double default_floor(int dtype) { return dtype == RNNT_FLOAT64 ? 0 : kDefaultFloor; }
+
 // Past a log-total of this size a double no longer tells paths apart. Only a mask such as -1e30 gets there,
 // so it counts as -inf.
 constexpr double kLargestTotal = 1e12;
@@ -105,8 +107,9 @@ struct Loss {
   // scores were not finite.
   template <class Real>
   RNNT_INLINE void conclude(int b, double log_total, bool is_probability) const {
-    int32_t& outcome = batch.utterances[b].outcome;
-    if (outcome != RNNT_OUTCOME_BAD_INPUT) outcome = outcome_of(log_total, kLargestTotal);
+    Utterance& utterance = batch.utterances[b];
+    if (utterance.outcome != RNNT_OUTCOME_BAD_INPUT) utterance.outcome = outcome_of(log_total, kLargestTotal);
+    const int32_t outcome = utterance.outcome;
     double cost = kNaN;
     // Rounding can carry the total of a near-certain transcript past 1. So can scores that are not
     // normalised, which keep their negative cost.

@@ -9,9 +9,21 @@
 namespace rnnt::cpu {
 namespace {
 
+// The most lanes that an utterance's sweeps visit, over all its frames. Each of U labels can be on only
+// T - U + 1 frames, so no transcript takes more than one of T / 2 labels, however wide its padding.
+int64_t most_visited_lanes(const Batch& batch, int64_t lanes) {
+  const int64_t frames = batch.max_frames;
+  const int64_t labels = min<int64_t>(batch.max_labels, (frames + 1) / 2);
+  // A frame's lanes are rounded to whole vectors at both ends.
+  return min(frames * lanes, labels * (frames - labels + 1) + frames * 2 * kLaneSlack);
+}
+
 Sweeps carve_sweeps(const Ctc& problem, Carver& scratch) {
   const int64_t lanes = ceil_div(problem.batch.max_labels + 1, kLaneSlack) * kLaneSlack;
-  return {problem.batch, lanes, 2 * lanes, kCtcBuffers, scratch};
+  // For costs alone, each sweep keeps only its latest frame. A lane has a blank and a label.
+  const int64_t visited = most_visited_lanes(problem.batch, lanes);
+  const int64_t kept_lanes = problem.wants_posteriors ? visited : min(visited, 2 * lanes);
+  return {problem.batch, lanes, {0, 2 * kept_lanes}, kCtcBuffers, scratch};
 }
 
 threads::Team team_for(const Ctc& problem, const Placement& placement) {

@@ -22,19 +22,25 @@ struct Utterances {
   int operator[](int64_t index) const { return listed != nullptr ? listed[index] : static_cast<int>(index); }
 };
 
+// The most alphas and betas that an utterance's sweeps store: so many for each cell, and so many more.
+struct StoredSums {
+  int64_t per_cell;
+  int64_t per_utterance;
+};
+
 class Sweeps {
  public:
-  // A step has at most `lanes` lanes, and each cell needs at most `sums_per_cell` stored alphas and betas.
-  Sweeps(const Batch& batch, int64_t lanes, int64_t sums_per_cell, int buffers, Carver& scratch)
+  // A step has at most `lanes` lanes.
+  Sweeps(const Batch& batch, int64_t lanes, StoredSums stored, int buffers, Carver& scratch)
       : batch_(batch),
-        sums_per_cell_(sums_per_cell),
+        sums_per_cell_(stored.per_cell),
         buffer_pitch_(ceil_div(lanes, 8) * 8 + int64_t{2} * kLaneSlack),
         sweep_pitch_(buffers * buffer_pitch_),
         // Both stacks hold the middle step, and one of them the step after the last.
-        spare_sums_(2 * buffer_pitch_),
+        spare_sums_(2 * buffer_pitch_ + stored.per_utterance),
         midpoints_(scratch.take<Midpoint>(int64_t{2} * batch.size)),
         buffers_(scratch.take<double>(checked_product(int64_t{2} * batch.size, sweep_pitch_))),
-        sums_(scratch.take<double>(checked_product(batch.cells, sums_per_cell) +
+        sums_(scratch.take<double>(checked_product(batch.cells, stored.per_cell) +
                                    checked_product(batch.size, spare_sums_))) {}
 
   // Whether there are enough utterances for each thread to take whole ones.

@@ -9,8 +9,9 @@ namespace {
 
 Sweeps carve_sweeps(const Transducer& problem, Carver& scratch) {
   if (problem.kind.has_durations())
-    return {problem.batch, problem.batch.width, 2, duration_buffers(problem), scratch};
-  return {problem.batch, max_lanes(problem), 1, kTransducerBuffers, scratch};
+    return {problem.batch, problem.batch.width, {2, 0}, duration_buffers(problem), scratch};
+  return {
+      problem.batch, max_lanes(problem), {problem.wants_posteriors ? 1 : 0, 0}, kTransducerBuffers, scratch};
 }
 
 SweepKernels<Transducer> lattice_kernels(const Transducer& problem, const KernelSet& kernels) {

@@ -7,9 +7,10 @@
 namespace rnnt::gpu {
 namespace {
 
-CtcScratch carve_scratch(const Batch& batch, Carver& scratch) {
-  const int64_t states = checked_product(batch.cells, 2 * (batch.max_labels + 1));
-  return {{scratch.take<double>(states), scratch.take<double>(states)},
+CtcScratch carve_scratch(const Ctc& problem, Carver& scratch) {
+  const Batch& batch = problem.batch;
+  const int64_t states = checked_product(batch.cells, CtcScratch::sums_per_frame(problem));
+  return {{scratch.take<double>(states), scratch.take<double>(problem.wants_posteriors ? states : 0)},
           scratch.take<double>(batch.size),
           scratch.take<Link>(int64_t{batch.size} * batch.max_labels)};
 }
@@ -30,7 +31,7 @@ void run_lattice(const Ctc& problem, const CtcScratch& scratch, const Placement&
 
 void CudaEngine::measure(const Ctc& problem, Pass pass, Carver& scratch,
                          const Placement& /*placement*/) const {
-  if (pass == Pass::kForward) carve_scratch(problem.batch, scratch);
+  if (pass == Pass::kForward) carve_scratch(problem, scratch);
 }
 
 void CudaEngine::forward(const Ctc& problem, const Transcripts& given, Carver scratch,
@@ -40,7 +41,7 @@ void CudaEngine::forward(const Ctc& problem, const Transcripts& given, Carver sc
     using Storage = decltype(storage);
     const RowTeams teams = RowTeams::for_rows<Storage>(problem.batch.classes);
     launch("scoring frames", ctc_scores<Storage>, teams.grid(problem.batch.cells), placement, problem, teams);
-    run_lattice<RealOf<Storage>>(problem, carve_scratch(problem.batch, scratch), placement);
+    run_lattice<RealOf<Storage>>(problem, carve_scratch(problem, scratch), placement);
   });
   if (problem.gradients != nullptr) backward(problem, scratch, placement);
 }

@@ -106,6 +106,40 @@ TEST_CASE("CTC: many labels") {
   check_against_reference(normal_ctc({{600, 511}, {600, 512}, {600, 513}}, 40));
 }
 
+TEST_CASE("CTC: costs alone take no lattice, however many labels") {
+  const Problem problem = normal_ctc({{1100, 1025}, {600, 512}, {9, 700}, {30, 0}}, 40);
+  CHECK(run(problem, {Style::kDense, Style::kNone}).costs == run(problem).costs);
+  rnnt_shape shape{sizeof shape, RNNT_FLOAT32, 1, 90000, 20000, 29, {}, {}, 0, 0, 0};
+  size_t bytes = 0;
+  REQUIRE(rnnt_ctc_costs_workspace_size(&shape, &problem.options, &bytes) == RNNT_SUCCESS);
+  CHECK(bytes < 2 * sizeof(float) * shape.max_frames * shape.classes);
+}
+
+TEST_CASE("CTC: padding beyond the frames takes no lattice") {
+  const rnnt_options options = default_options();
+  const auto scratch_for = [&](int64_t max_labels) {
+    const rnnt_shape shape{sizeof shape, RNNT_FLOAT32, 64, 1500, max_labels, 29, {}, {}, 0, 0, 0};
+    size_t saved = 0;
+    size_t scratch = 0;
+    REQUIRE(rnnt_ctc_sizes(&shape, &options, &saved, &scratch) == RNNT_SUCCESS);
+    return static_cast<double>(scratch);
+  };
+  CHECK(scratch_for(4096) < 1.05 * scratch_for(1500));
+}
+
+TEST_CASE("CTC: every number of labels fits the workspace") {
+  // Around 150 the sweeps store the most. From 301 there are more labels than frames.
+  for (const int count : {1, 127, 143, 144, 150, 151, 159, 160, 300, 301, 400}) {
+    CAPTURE(count);
+    Problem problem = zero_ctc({{300, cycling_labels(count, 4)}}, 4);
+    problem.max_labels = 400;
+    problem.logits = Random(count).normals(problem.size(), problem.dtype);
+    check_against_reference(problem);
+    problem.logits[7] = NAN;
+    CHECK(run(problem).outcomes == Labels{RNNT_OUTCOME_NOT_FINITE});
+  }
+}
+
 TEST_CASE("CTC: half types give float32 costs", "[large]") {
   for (const int dtype : {RNNT_FLOAT16, RNNT_BFLOAT16}) {
     check_cost(run(zero_ctc({{10000, {}}}, 1024, dtype), {Style::kDense, Style::kNone}).costs[0], 69314.718);

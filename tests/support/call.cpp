@@ -159,8 +159,11 @@ rnnt_status Call::invoke() {
     const Array<uint64_t> moved(saved.values(), !guard_start);
     return style.gradient == Style::kNone ? RNNT_SUCCESS : backward(moved.data(), saved_bytes);
   }
+  size_t bytes = saved_bytes + scratch_bytes;
+  if (problem.is_ctc && style.gradient == Style::kNone)
+    REQUIRE(rnnt_ctc_costs_workspace_size(&shape, &options, &bytes) == RNNT_SUCCESS);
   const size_t skew = random.between(0, 9);
-  const Array<char> workspace(skew + saved_bytes + scratch_bytes, guard_start);
+  const Array<char> workspace(skew + bytes, guard_start);
   const rnnt_status status = enqueue(workspace.data() + skew, workspace.size() - skew);
   target::finish();
   return status;

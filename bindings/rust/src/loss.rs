@@ -84,12 +84,17 @@ pub fn ctc_loss_view<T: Element>(
     options: &Options,
 ) -> Result<Loss<T::Cost>> {
     let (mut shape, options, count) = (batch.raw::<T>()?, options.raw()?, [batch.shape.batch]);
+    let costs_alone = gradients.is_none();
     let (logits, strides) = logits.raw("logits", &batch.ctc_extents()?)?;
     let (gradients, gradient_strides) = ViewMut::raw(gradients, &batch.ctc_extents()?)?;
     (shape.strides, shape.gradient_strides) = (strides, gradient_strides);
     expect("scales", scales, &count)?;
     let (mut costs, mut outcomes, mut saved, mut scratch) = (zeros::<T::Cost>(&count)?, zeros(&count)?, 0, 0);
-    check(unsafe { rnnt_ctc_sizes(&shape, &options, &mut saved, &mut scratch) })?;
+    if costs_alone {
+        check(unsafe { rnnt_ctc_costs_workspace_size(&shape, &options, &mut scratch) })?;
+    } else {
+        check(unsafe { rnnt_ctc_sizes(&shape, &options, &mut saved, &mut scratch) })?;
+    }
     let mut workspace = reserve::<u8>(&[saved + scratch])?;
     check(unsafe {
         rnnt_ctc_loss(

@@ -112,8 +112,9 @@ void for_each_gradient_mode(Invocation& invocation, api::Operation& operation, R
 }  // namespace
 
 size_t measure_call(Invocation& invocation, int pass) {
-  const api::Call call = make_call(invocation, *invocation.definition.operation);
-  if (pass == RNNT_PASS_INFERENCE || saved_slot(invocation) == nullptr) return call.workspace_bytes();
+  api::Call call = make_call(invocation, *invocation.definition.operation);
+  if (saved_slot(invocation) == nullptr) return call.workspace_bytes();
+  if (pass == RNNT_PASS_INFERENCE) return call.for_costs_alone().workspace_bytes();
   return call.scratch_bytes(pass == RNNT_PASS_FORWARD ? Pass::kForward : Pass::kBackward);
 }
 

@@ -9,6 +9,11 @@ RNNT_EXPORT rnnt_status rnnt_ctc_sizes(const rnnt_shape* shape, const rnnt_optio
   return guarded([&] { Call(ctc_loss, shape, options).write_sizes(saved_bytes, scratch_bytes); });
 }
 
+RNNT_EXPORT rnnt_status rnnt_ctc_costs_workspace_size(const rnnt_shape* shape, const rnnt_options* options,
+                                                      size_t* bytes) {
+  return guarded([&] { Call(ctc_loss, shape, options).for_costs_alone().write_workspace_size(bytes); });
+}
+
 RNNT_EXPORT rnnt_status rnnt_ctc_loss(const void* logits, void* gradients, const void* scales,
                                       const int32_t* labels, const int32_t* input_lengths,
                                       const int32_t* label_lengths, const int64_t* label_offsets, void* costs,

@@ -71,10 +71,10 @@ class Hidden {
         static_cast<const Storage*>(problem_.inputs[kPredictor]) + problem_.predictor_row(cell.b, cell.u);
     const int width = problem_.width;
     const int activation = problem_.activation;
-    const bool drops = problem_.seed != nullptr;
+    const bool drops = problem_.batch.seed != nullptr;
     const uint32_t drop_below = problem_.drop_below;
     const auto keep_scale = static_cast<Real>(problem_.keep_scale);
-    const CellNoise noise(problem_.seed, cell.b, cell.t, cell.u);
+    const CellNoise noise(problem_.batch.seed, cell.b, cell.t, cell.u);
     use([=](int d) __attribute__((always_inline)) {
       if (d >= width) return HiddenUnits{};
       HiddenUnits unit =

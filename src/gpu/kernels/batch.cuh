@@ -39,7 +39,7 @@ static RNNT_KERNEL(kBlock, 3) record_utterances(Batch batch, Transcripts given) 
     if (__syncthreads_or(is_bad ? 1 : 0) == 0) {
       record_utterance(batch, given, b, thread_index(), kBlock);
     } else if (thread_index() == 0) {
-      batch.utterances[b] = {free_row, 0, 0, RNNT_OUTCOME_BAD_INPUT, batch.stamp};
+      batch.utterances[b] = batch.stamped(free_row, 0, 0, RNNT_OUTCOME_BAD_INPUT);
     }
   });
 }

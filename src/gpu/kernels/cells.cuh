@@ -43,6 +43,7 @@ RNNT_DEVICE Place locate(const Batch& batch, int64_t cell) {
     place.row = static_cast<int>(cell - frame * batch.width);
   }
   const Utterance utterance = batch.utterances[place.b];
+  // The joiner's last kernel checks the seed.
   place.outcome = utterance.stamp == batch.stamp ? utterance.outcome : RNNT_OUTCOME_BAD_INPUT;
   if (place.outcome == RNNT_OUTCOME_BAD_INPUT) return place;
   if (batch.packed) {

@@ -16,15 +16,26 @@ struct Link {
 };
 
 struct CtcScratch {
-  PathSums sums;  // for each frame: the U + 1 blanks, then the labels
+  // For each frame: the blanks, then the labels. Costs alone keep only the last label of a strip, in two
+  // places that the strips take in turn.
+  PathSums sums;
   double* log_totals;
   Link* links;
 
+  // More labels than frames have no path, so they need no lanes.
+  RNNT_INLINE static int swept_labels(const Utterance& utterance) {
+    return utterance.labels > utterance.frames ? 0 : utterance.labels;
+  }
+  RNNT_INLINE static int lanes(const Batch& batch) { return min(batch.max_labels, batch.max_frames) + 1; }
+  RNNT_INLINE static int sums_per_frame(const Ctc& problem) {
+    return problem.wants_posteriors ? 2 * lanes(problem.batch) : 2;
+  }
+
   RNNT_INLINE static int64_t blank_at(const Batch& batch, int64_t cell, int i) {
-    return cell * 2 * (batch.max_labels + 1) + i;
+    return cell * 2 * lanes(batch) + i;
   }
   RNNT_INLINE static int64_t label_at(const Batch& batch, int64_t cell, int u) {
-    return blank_at(batch, cell, batch.max_labels + 1 + u);
+    return blank_at(batch, cell, lanes(batch) + u);
   }
 };
 
@@ -68,7 +79,7 @@ RNNT_DEVICE double sweep_strip(const Ctc& problem, int b, bool forward, double* 
   const Batch& batch = problem.batch;
   const Utterance& utterance = batch.utterances[b];
   const int frames = utterance.frames;
-  const int count = utterance.labels;
+  const int count = CtcScratch::swept_labels(utterance);
   const int32_t* labels = batch.labels_of(b);
   const int64_t first_cell = utterance.first_cell;
   const auto cell_of = [&](int step) { return first_cell + (forward ? step : frames - 1 - step); };
@@ -78,10 +89,18 @@ RNNT_DEVICE double sweep_strip(const Ctc& problem, int b, bool forward, double* 
   const bool has_label = lane < count;
   const bool may_skip = has_label && lane > 0 && labels[own] != labels[earlier];
   const int slot = has_label ? problem.label_slot(labels, own) : 0;
+  const bool keeps_all = problem.wants_posteriors;
+  const bool keeps_blank = keeps_all && lane <= count;
+  const bool keeps_label = has_label && (keeps_all || thread_index() == thread_count() - 1);
+  const int pitch = CtcScratch::sums_per_frame(problem);
+  const auto place_of = [&](int u) {
+    return keeps_all ? CtcScratch::lanes(batch) + u : u / thread_count() % 2;
+  };
+  const int own_place = place_of(own);
   const auto edge_before = [&](int step) -> double {
     if (thread_index() > 0 || lane == 0 || step == 0) return -kInfinity;
     const int64_t cell = cell_of(step - 1);
-    return sums[CtcScratch::label_at(batch, cell, earlier)] +
+    return sums[cell * pitch + place_of(earlier)] +
            (forward ? 0 : problem.slots_of<Real>(cell)[problem.label_slot(labels, earlier)]);
   };
   const auto fetch = [&](int step) {
@@ -100,11 +119,12 @@ RNNT_DEVICE double sweep_strip(const Ctc& problem, int b, bool forward, double* 
     blank = into_blank + in.blank;
     label = into_label + in.label;
     finite &= in.blank < -kClosed;
-    if (lane <= count) sums[CtcScratch::blank_at(batch, cell_of(step), i)] = forward ? blank : into_blank;
-    if (has_label) sums[CtcScratch::label_at(batch, cell_of(step), own)] = forward ? label : into_label;
+    if (keeps_blank) sums[cell_of(step) * pitch + i] = forward ? blank : into_blank;
+    if (keeps_label) sums[cell_of(step) * pitch + own_place] = forward ? label : into_label;
   });
   const double log_total = log_add<Real>(blank, neighbours.pass(label, edge_before(frames)));
-  return finite ? log_total : kNaN;
+  if (!finite) return kNaN;
+  return count == utterance.labels ? log_total : -kInfinity;
 }
 
 // With `directions` = 1, only the costs are computed.
@@ -115,7 +135,7 @@ sweep_ctc(Ctc problem, CtcScratch scratch, int directions) {
   for_each_job(int64_t{problem.batch.size} * directions, [&](int64_t job) {
     const int b = static_cast<int>(job / directions);
     const bool forward = job % directions == 0;
-    const int count = problem.batch.utterances[b].labels;
+    const int count = CtcScratch::swept_labels(problem.batch.utterances[b]);
     double* sums = forward ? scratch.sums.alpha : scratch.sums.beta;
     for (int lane = thread_index(); lane - thread_index() <= count; lane += thread_count()) {
       const double log_total = sweep_strip<Real>(problem, b, forward, sums, lane, neighbours);

@@ -54,9 +54,9 @@ class HiddenRow {
                  (int64_t{place.b} * problem.batch.max_frames + place.t) * operands.width),
         predictor_(static_cast<const Storage*>(operands.predictor) +
                    (int64_t{place.b} * (problem.batch.max_labels + 1) + place.u) * operands.width),
-        noise_(problem.seed, place.b, place.t, place.u),
+        noise_(problem.batch.seed, place.b, place.t, place.u),
         activation_(problem.activation),
-        drops_(problem.seed != nullptr),
+        drops_(problem.batch.seed != nullptr),
         drop_below_(problem.drop_below),
         keep_scale_(keep_scale) {}
 

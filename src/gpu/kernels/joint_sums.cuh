@@ -99,7 +99,7 @@ write_gradients(Joint problem, JointSums sums, LogitGradients gradients) {
   const Real unscale = 1 / gradients.factor();
   const auto is_nan = [&](int64_t b, int position, bool is_frame) {
     const Utterance utterance = batch.utterances[b];
-    if (utterance.stamp != batch.stamp || utterance.outcome == RNNT_OUTCOME_BAD_INPUT) return true;
+    if (!batch.has_stamped(utterance) || utterance.outcome == RNNT_OUTCOME_BAD_INPUT) return true;
     return utterance.outcome == RNNT_OUTCOME_NOT_FINITE &&
            position < (is_frame ? utterance.frames : utterance.labels + 1);
   };

@@ -327,6 +327,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "rnnt_joint_forward": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t, c_void_p, c_void_p, c_void_p],
     "rnnt_joint_backward": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t, c_void_p, c_void_p, c_void_p],
     "rnnt_ctc_sizes": [Status, c_void_p, c_void_p, c_void_p, c_void_p],
+    "rnnt_ctc_costs_workspace_size": [Status, c_void_p, c_void_p, c_void_p],
     "rnnt_ctc_loss": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_void_p],
     "rnnt_ctc_forward": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t, c_void_p, c_void_p],
     "rnnt_ctc_backward": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_void_p],
