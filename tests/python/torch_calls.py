@@ -58,7 +58,10 @@ def rnnt_inplace(x, labels, frames, counts, concatenated, boundary):
 
 
 def packed(x, labels, frames, counts, concatenated, boundary):
-    return ours.rnnt_loss(x.flatten(0, 2), labels, frames, counts)
+    # At full length, padded logits are also packed.
+    return ours.rnnt_loss(
+        x.flatten(0, 2), labels, frames.max().expand_as(frames), counts.max().expand_as(counts)
+    )
 
 
 def tdt(x, labels, frames, counts, concatenated, boundary):

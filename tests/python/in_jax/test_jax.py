@@ -163,3 +163,14 @@ def test_bad_labels_under_jit(platform):
         return
     with pytest.raises((ValueError, RuntimeError), match="utterance 0, position 0 is 0"):
         jax.jit(ours.rnnt_loss)(logits, labels * 0, *lengths).block_until_ready()
+
+
+def test_ctc_takes_no_memory_for_the_padding_of_labels():
+    logits, labels, frames, counts = random_batch(0, ctc=True)
+
+    def gradient_for(labels):
+        return jax.jit(jax.grad(lambda x: ours.ctc_loss(x, labels, frames, counts).sum()))
+
+    wide = gradient_for(np.pad(labels, ((0, 0), (0, 4000))))
+    assert wide.lower(logits).compile().memory_analysis().temp_size_in_bytes < 4 * 4000
+    assert_allclose(wide(logits), gradient_for(labels)(logits))

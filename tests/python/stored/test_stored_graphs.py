@@ -24,6 +24,14 @@ def assert_gives_its_results(call, name, results="results.pt"):
     assert_close([value, *torch.autograd.grad(value.sum(), first)], expected, rtol=1e-5, atol=2e-5)
 
 
+def assert_gives_its_results_given_surplus_rows(monkeypatch, *arguments):
+    """One call in these graphs gives padded logits as packed ones. Its refusal would hide the rest."""
+    with pytest.raises((ValueError, RuntimeError), match="packed logits have 96 rows"):
+        assert_gives_its_results(*arguments)
+    monkeypatch.setattr("librnnt.torch._transducer.checked_sizes", lambda sizes, total, complaint: sizes)
+    assert_gives_its_results(*arguments)
+
+
 @pytest.mark.skipif(torch.__version__ < "2.16", reason="PyTorch 2.16 exported these, and this one is older")
 @pytest.mark.parametrize("name", ["functions.pt2", "operators.pt2"])
 def test_an_exported_graph(name):
@@ -32,12 +40,16 @@ def test_an_exported_graph(name):
 
 @pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
 @pytest.mark.parametrize("name", ["traced.jit", "scripted.jit"])
-def test_a_torchscript_file(name):
-    assert_gives_its_results(torch.jit.load(STORED / name), name, "torchscript_results.pt")
+def test_a_torchscript_file(monkeypatch, name):
+    assert_gives_its_results_given_surplus_rows(
+        monkeypatch, torch.jit.load(STORED / name), name, "torchscript_results.pt"
+    )
 
 
-def test_a_pickled_fx_graph():
-    assert_gives_its_results(torch.load(STORED / "graph.fx", weights_only=False), "graph.fx")
+def test_a_pickled_fx_graph(monkeypatch):
+    assert_gives_its_results_given_surplus_rows(
+        monkeypatch, torch.load(STORED / "graph.fx", weights_only=False), "graph.fx"
+    )
 
 
 @pytest.mark.parametrize("toolkit", stand_in_toolkits.MODELS)

@@ -80,11 +80,34 @@ def fit_labels(labels: ArrayLike, width: int) -> Array:
     )
 
 
-def packed_offsets(input_lengths: ArrayLike, label_lengths: ArrayLike) -> Array:
-    """The first row of each utterance, then the end. Lengths of unequal shapes are refused later."""
+def needed_width(label_lengths: ArrayLike) -> int | None:
+    """The length of the longest transcript; None for lengths that will be refused."""
+    counts = integers("label_lengths", label_lengths).ravel().tolist()
+    return max(counts) if counts and min(counts) >= 0 else None
+
+
+def trim_labels(labels: ArrayLike, label_lengths: ArrayLike) -> ArrayLike:
+    """Without the padding that no transcript reaches, for which CTC would take memory on every frame."""
+    if labels is None or label_lengths is None:
+        return labels
+    array = as_array("labels", labels)
+    return array[:, : needed_width(label_lengths)] if array.ndim == 2 else array
+
+
+WRONG_ROW_COUNT = (
+    "packed logits have {total} rows, but the lengths make {needed}: each utterance has "
+    "frames * (labels + 1). Correct the lengths, or give padded logits all four axes"
+)
+
+
+def packed_offsets(total_rows: int, input_lengths: ArrayLike, label_lengths: ArrayLike) -> Array:
+    """The first row of each utterance, then the end. Lengths that are bad in themselves are refused later."""
     frames, counts = integers("input_lengths", input_lengths), integers("label_lengths", label_lengths)
     rows = frames * (counts.astype(np.int64) + 1) if frames.shape == counts.shape else frames
-    return np.append(0, np.cumsum(rows, dtype=np.int64))
+    offsets = np.append(0, np.cumsum(rows, dtype=np.int64))
+    if offsets[-1] != total_rows and frames.shape == counts.shape and (rows >= 0).all():
+        raise ValueError(WRONG_ROW_COUNT.format(total=total_rows, needed=offsets[-1]))
+    return offsets
 
 
 def require_shape(name: str, array: Array, axes: str, extents: Mapping[str, int] | None = None) -> None:

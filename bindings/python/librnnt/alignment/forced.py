@@ -173,7 +173,7 @@ def rnnt_align(
     rows = floats("logits", logits, strided=np.ndim(logits) != 2)
     if rows.ndim == 2:
         given = transcripts(len(as_array("labels", labels)), labels, input_lengths, label_lengths)
-        offsets = packed_offsets(input_lengths, label_lengths)
+        offsets = packed_offsets(len(rows), input_lengths, label_lengths)
         shape = describe_rows(rows[None], given[0].shape[1])
         shape.batch, shape.total_rows = len(given[0]), len(rows)
     else:

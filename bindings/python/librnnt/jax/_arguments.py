@@ -61,6 +61,20 @@ def fit_labels(labels: Any, width: int) -> Any:
     return jnp.pad(_signed(labels)[:, :width], padding, constant_values=-1)
 
 
+def trim_labels(labels: Any, label_lengths: Any) -> Any:
+    """Without most of the padding that no transcript reaches, for which CTC would take memory on every frame.
+
+    Each width is compiled anew, so it is a power of two.
+    """
+    if labels is None or label_lengths is None or not is_on_host(label_lengths):
+        return labels
+    labels, longest = as_array("labels", pad_labels(labels)), arrays.needed_width(label_lengths)
+    if labels.ndim != 2 or longest is None:
+        return labels
+    width = 1 << longest.bit_length()
+    return labels[:, :width] if width < labels.shape[1] else labels
+
+
 def is_one_utterance(scores: Any, batched_rank: int, given: Mapping[str, Any]) -> bool:
     """The lengths and labels must agree that the batch axis is left out, or it is some other slip."""
     if scores.ndim != batched_rank - 1 or as_array("input_lengths", given["input_lengths"]).size != 1:

@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 
 from .._inputs import arrays
 from .._inputs.options import Activation, Kernels, Lattice, documented
+from ._arguments import trim_labels
 from ._ops import call
 
 
@@ -62,7 +63,7 @@ def ctc_loss(
     """The CTC loss of logits (B, T, V) and padded labels (B, U)."""
     inputs = {
         "logits": logits,
-        "labels": labels,
+        "labels": trim_labels(labels, label_lengths),
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
     }

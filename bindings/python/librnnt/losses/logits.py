@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._inputs.arrays import Array, fit_labels, floats, packed_offsets
+from .._inputs.arrays import Array, fit_labels, floats, packed_offsets, trim_labels
 from .._inputs.batching import UNPADDED, takes_one_or_many
 from .._inputs.options import Kernels, Lattice, documented, refuse_max_frames
 from .operator import Loss, run_loss
@@ -30,7 +30,8 @@ def padded_or_packed(
         "label_lengths": label_lengths,
     }
     if rows.ndim == 2:
-        return f"packed_{name}", {**inputs, "row_offsets": packed_offsets(input_lengths, label_lengths)}
+        offsets = packed_offsets(len(rows), input_lengths, label_lengths)
+        return f"packed_{name}", {**inputs, "row_offsets": offsets}
     if rows.ndim == 4:
         refuse_max_frames(max_frames)
         inputs["labels"] = fit_labels(labels, rows.shape[2] - 1)
@@ -87,7 +88,7 @@ def ctc_loss(
     """The CTC loss of logits (B, T, V) and padded labels (B, U)."""
     inputs = {
         "logits": logits,
-        "labels": labels,
+        "labels": trim_labels(labels, label_lengths),
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
     }

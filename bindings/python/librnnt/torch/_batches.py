@@ -10,6 +10,7 @@ from ._errors import InputError, InputTypeError
 from ._internals import holds_values, may_break_graph
 from ._operator.buffers import is_capturing
 from ._operator.call import is_eager
+from ._totals import checked_sizes
 
 Lengths = Tensor | Sequence[int] | int
 Labels = Tensor | Sequence[int] | Sequence[Sequence[int] | Tensor]
@@ -90,13 +91,25 @@ def smaller(first: int, second: int) -> int:
     return size
 
 
+def trim_labels(labels: Tensor, lengths: Tensor) -> Tensor:
+    """Without the padding that no transcript reaches, for which CTC would take memory on every frame."""
+    if lengths.is_floating_point() or not can_look_at(lengths):
+        return labels
+    counts = lengths.tolist()
+    longest = max(counts, default=0)
+    return labels[:, :longest] if longest < labels.shape[1] and min(counts, default=-1) >= 0 else labels
+
+
+_WRONG_LABEL_COUNT = "targets holds {total} concatenated labels, but target_lengths makes {needed}"
+
+
 def pad_concatenated(labels: Tensor, lengths: Tensor, frames: int) -> tuple[Tensor, Tensor]:
     """Concatenated labels as (B, U), and their lengths."""
     total = labels.shape[0]
+    if lengths.is_floating_point():
+        raise InputTypeError(f"target_lengths has type {lengths.dtype}; it must hold integers")
     # This synchronises a GPU, as torch's loss does: the bound below makes memory quadratic in the frames.
     if is_eager((lengths,)) and not is_capturing(lengths):
-        if lengths.is_floating_point():
-            raise InputTypeError(f"target_lengths has type {lengths.dtype}; it must hold integers")
         counts = lengths.tolist()
         if sum(counts) != total or min(counts, default=0) < 0:
             raise InputError(
@@ -109,10 +122,10 @@ def pad_concatenated(labels: Tensor, lengths: Tensor, frames: int) -> tuple[Tens
     else:
         # The longest is unknown here, but more labels than frames have no path, however many more.
         width = smaller(total, frames + 1)
-        kept = lengths.clamp(max=frames + 1)
+        kept = checked_sizes(lengths.long(), total, _WRONG_LABEL_COUNT).clamp(max=frames + 1)
     lengths = lengths.to(labels.device)
     places = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(width, device=labels.device)
-    # A length that runs past the labels meets the -1, and so is bad input.
+    # The -1 gives padding something to read, even if there are no labels.
     return torch.nn.functional.pad(labels.long(), (0, 1), value=-1)[places.clamp(0, total)], kept
 
 

@@ -6,9 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._inputs.arrays import WRONG_ROW_COUNT
 from .._inputs.options import refuse_max_frames
 from ._batches import fit_labels, reduce, require_tensor, with_batch_axis
 from ._operator.call import call
+from ._totals import checked_sizes
 
 
 def transducer_loss(
@@ -40,9 +42,10 @@ def transducer_loss(
         refuse_max_frames(max_frames)
         inputs["labels"] = fit_labels(labels, logits.shape[2] - 1)
     else:
-        rows = (
-            frames.long() * (counts.to(frames.device).long() + 1) if frames.shape == counts.shape else frames
-        )
+        rows = frames  # The library refuses lengths of unequal shapes.
+        if frames.shape == counts.shape:
+            rows = frames.long() * (counts.to(frames.device).long() + 1)
+            rows = checked_sizes(rows.flatten(), logits.shape[0], WRONG_ROW_COUNT)
         inputs["labels"] = labels
         inputs["row_offsets"] = torch.nn.functional.pad(rows.flatten().cumsum(0), (1, 0))
         name, attributes = f"packed_{name}", {**attributes, "max_frames": max_frames}

@@ -14,6 +14,7 @@ from ._batches import (
     pad_concatenated,
     reduce,
     require_tensor,
+    trim_labels,
     whole_labels,
 )
 from ._modules import keeps_options
@@ -126,6 +127,8 @@ def ctc_loss(
         labels = labels[None]
     elif labels.dim() == 1:
         labels, kept = pad_concatenated(labels, counts, logits.shape[1])
+    else:
+        labels = trim_labels(labels, counts)
     if reduction in ("mean", "elementwise_mean"):  # torch's two names for it
         reduction = "mean_by_length"
     attributes = {"blank": blank, "zero_infinity": zero_infinity, "clamp": clamp, "kernels": kernels}
