@@ -13,7 +13,7 @@ namespace {
 // T - U + 1 frames, so no transcript takes more than one of T / 2 labels, however wide its padding.
 int64_t most_visited_lanes(const Batch& batch, int64_t lanes) {
   const int64_t frames = batch.max_frames;
-  const int64_t labels = min<int64_t>(batch.max_labels, (frames + 1) / 2);
+  const auto labels = min<int64_t>(batch.max_labels, (frames + 1) / 2);
   // A frame's lanes are rounded to whole vectors at both ends.
   return min(frames * lanes, labels * (frames - labels + 1) + frames * 2 * kLaneSlack);
 }
