@@ -1,6 +1,5 @@
 """A picture of an alignment: the text runs down it, and the recording across. Needs matplotlib."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 import librnnt
-from librnnt._files import write_file
 
 FOUND, DOUBTFUL, UNSPOKEN, OTHER_SPEECH = "#2a6fb0", "#e69f00", "#f3c4c4", "#d4d4d4"
 MOST_LABELS = 60
@@ -62,5 +60,4 @@ def draw_timeline(
     }
     handles = [Patch(color=colour, label=name) for colour, name in names.items()]
     figure.legend(handles=handles, loc="outside upper right", ncols=len(names), frameon=False)
-    figure.savefig(image := io.BytesIO(), format=path.suffix[1:] or None, dpi=120)
-    write_file(path, image.getvalue())
+    figure.savefig(path, dpi=120)

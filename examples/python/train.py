@@ -31,7 +31,6 @@ from tqdm import tqdm
 
 import librnnt
 import librnnt.torch
-from librnnt._files import write_file
 
 WIDTH, BATCH = 128, 8
 DEBIAN_TRANSCRIPTS = Path("/usr/share/doc/asterisk-core-sounds-en/core-sounds-en.txt.gz")
@@ -147,8 +146,7 @@ def evaluate(
         axes.axvspan(2 * begin, 2 * end, color="white", alpha=0.25)
         axes.text(begin + end, BANDS, pieces.names[token], ha="center")
     axes.set(xlabel="time (10 ms)", ylabel="mel band")
-    figure.savefig(image := io.BytesIO(), format=picture.suffix[1:] or None)
-    write_file(picture, image.getvalue())
+    figure.savefig(picture)
     print(f"alignment drawn in {picture}")
 
 
