@@ -58,6 +58,15 @@ def test_a_decoders_files_change_together(tmp_path, had_model):
         assert contents(folder) == before
 
 
+def test_a_decoder_without_a_model_is_not_saved_beside_one(tmp_path):
+    folder = tmp_path / "saved"
+    build_ctcdecoder(TOKENS, write_model(tmp_path)).save_to_dir(folder)
+    before = contents(folder)
+    with pytest.raises(FileExistsError, match="language_model; remove that"):
+        build_ctcdecoder(TOKENS[::-1]).save_to_dir(folder)
+    assert contents(folder) == before
+
+
 def test_links_and_permissions_stay(tmp_path):
     real, link = tmp_path / "real", tmp_path / "link"
     link.symlink_to("real")

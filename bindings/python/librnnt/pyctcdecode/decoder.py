@@ -210,12 +210,18 @@ class BeamSearchDecoderCTC:
         )
 
     def save_to_dir(self, filepath: str | os.PathLike[str]) -> None:
-        """Writes a folder that pyctcdecode reads too."""
+        """Writes a folder that pyctcdecode reads too. FileExistsError if that has another model."""
         folder = Path(filepath)
+        model_folder = folder / self._LANGUAGE_MODEL_SERIALIZED_DIRECTORY
+        if self._language_model is None and model_folder.exists():
+            raise FileExistsError(
+                f"this decoder has no model, but would load with {model_folder}; "
+                "remove that, or save to another folder"
+            )
         folder.mkdir(parents=True, exist_ok=True)
         with writing(folder / self._ALPHABET_SERIALIZED_FILENAME, self._alphabet.dumps().encode()):
             if self._language_model is not None:
-                self._language_model.save_to_dir(folder / self._LANGUAGE_MODEL_SERIALIZED_DIRECTORY)
+                self._language_model.save_to_dir(model_folder)
 
     @classmethod
     def load_from_dir(
