@@ -136,6 +136,12 @@ def test_rows_used_as_given_keep_their_accuracy_after_a_half_log_softmax(name, d
     assert (found - right).norm() < 4 * torch.finfo(dtype).eps * right.norm()
 
 
+def with_blank_penalty(scores):
+    with torch.no_grad():
+        scores[..., 0] -= 2
+    return scores
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -143,8 +149,9 @@ def test_rows_used_as_given_keep_their_accuracy_after_a_half_log_softmax(name, d
         lambda x: x.log_softmax(0),
         lambda x: x.log_softmax(-1).transpose(0, 2),
         lambda x: x.log_softmax(-1).flip(0) * 2,
+        lambda x: with_blank_penalty(x.log_softmax(-1).float()),
     ],
-    ids=["shifted", "over frames", "transposed", "scaled"],
+    ids=["shifted", "over frames", "transposed", "scaled", "written to"],
 )
 def test_other_half_scores_are_still_used_as_given(change):
     scores = change(torch.randn(FRAMES, 2, FRAMES).bfloat16().requires_grad_())

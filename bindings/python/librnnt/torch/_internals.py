@@ -152,6 +152,8 @@ def follows_half_log_softmax(scores: Tensor, durations: int) -> bool:
         parts = [part for part, _ in node.next_functions]
         return len(parts) == 2 and normalises(parts[0], widths[:1]) and normalises(parts[1], widths[1:])
 
+    if scores._version:  # A write under no_grad leaves no node.
+        return False
     classes = scores.shape[-1]
     return normalises(scores.grad_fn, [classes - durations, durations] if durations else [classes])
 
