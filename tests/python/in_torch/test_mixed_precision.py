@@ -180,10 +180,23 @@ def test_ctc_refuses_rows_that_are_not_normalised(scores, compiled):
 def test_ctc_names_the_row_and_ignores_padding(device):
     scores = ctc_logits(3).log_softmax(-1).to(device)
     scores[-1, 1] += 0.5
-    with pytest.raises(ValueError, match=f"frame {FRAMES - 1} of utterance 1 is 0.5, not 0"):
+    with pytest.raises(ValueError, match=f"^ctc_loss: .*frame {FRAMES - 1} of utterance 1 is 0.5, not 0"):
         ours.losses._explained_devices.clear()
         ours.ctc_loss(scores, *TRANSCRIPTS)
     assert ours.ctc_loss(scores, TRANSCRIPTS[0], [FRAMES, FRAMES - 1], TRANSCRIPTS[2]).isfinite()
+
+
+def test_a_gpus_first_batch_raises_only_for_its_rows(monkeypatch):
+    def explain(scores, labels):
+        monkeypatch.setattr(ours.losses, "_explained_devices", set())
+        names = "logits", "labels", "input_lengths", "label_lengths"
+        inputs = dict(zip(names, (scores.transpose(0, 1), labels, *TRANSCRIPTS[1:]), strict=True))
+        ours.losses._explain_first_gpu_batch(torch.full((2,), torch.nan), inputs, {})
+
+    with pytest.raises(ValueError, match="not normalised"):
+        explain(ctc_logits(3), TRANSCRIPTS[0])
+    explain(ctc_logits(3).log_softmax(-1), TRANSCRIPTS[0] + CLASSES)
+    assert ours.losses._explained_devices
 
 
 @pytest.mark.parametrize("classes", [2, 29, 500, 32000])

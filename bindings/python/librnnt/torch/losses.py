@@ -17,6 +17,7 @@ from ._batches import (
     trim_labels,
     whole_labels,
 )
+from ._errors import NOT_NORMALISED, InputError
 from ._modules import keeps_options
 from ._operator.buffers import is_capturing
 from ._operator.call import call, is_eager
@@ -89,7 +90,11 @@ def _explain_first_gpu_batch(costs: Tensor, inputs: dict[str, Tensor], attribute
         return
     if costs.isnan().any():
         on_cpu = {name: tensor.detach().cpu() for name, tensor in inputs.items()}
-        call("checked_ctc_loss", on_cpu, attributes, names=_CTC_NAMES)
+        try:
+            call("checked_ctc_loss", on_cpu, attributes, names=_CTC_NAMES)
+        except InputError as error:
+            if NOT_NORMALISED in str(error):  # A bad label on a GPU costs NaN, on the first call too.
+                raise
     _explained_devices.add(costs.device)
 
 
