@@ -1,5 +1,7 @@
 """The transducer family beside the answers of k2 and NeMo."""
 
+import itertools
+
 import jax
 import numpy as np
 import pytest
@@ -228,13 +230,12 @@ def test_the_smoothed_loss_ignores_junk_in_padding(junk):
         assert_allclose(found, expected, equal_nan=False)
 
 
-@pytest.mark.parametrize("junk", [np.nan, np.inf])
-def test_junk_in_one_utterance_stays_out_of_the_others_smoothed_loss(junk):
+def test_junk_in_one_utterance_stays_out_of_the_others_smoothed_loss():
     def total(am, lm):
         return librnnt.jax.simple_rnnt_loss(am, lm, K2["symbols"], *K2_LENGTHS, am_only_scale=0.1).sum()
 
     step = jax.jit(jax.grad(total, (0, 1)))
-    for side, row in (0, 0), (1, 0), (0, -1), (1, -1):
+    for junk, side, row in itertools.product((np.nan, np.inf), (0, 1), (0, -1)):
         rows = [K2["am"].astype("f"), K2["lm"].astype("f")]
         rows[side][1, row, 2] = junk
         am, lm = map(tensor, rows)
