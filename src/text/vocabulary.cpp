@@ -6,6 +6,7 @@
 
 #include "rnnt_text.h"
 #include "text/characters.h"
+#include "text/marks.h"
 
 namespace rnnt::text {
 namespace {
@@ -65,11 +66,21 @@ std::string with_single_spaces(std::string text) {
   return text;
 }
 
+bool is_only_marks(std::string_view spelling) {
+  size_t mark_bytes = 0;
+  for_each_character(spelling, [&](int character, std::string_view bytes) {
+    const bool is_stray_byte = character >= 0x80 && bytes.size() == 1;
+    if (is_mark(character) && !is_stray_byte) mark_bytes += bytes.size();
+  });
+  const size_t spaces = std::count(spelling.begin(), spelling.end(), ' ');
+  return mark_bytes > 0 && mark_bytes + spaces == spelling.size();
+}
+
 }  // namespace
 
 Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_t* special, int blank,
                        int style)
-    : blank_(blank), spellings_(tokens.size()) {
+    : blank_(blank), spellings_(tokens.size()), is_mark_(tokens.size()) {
   if (style == RNNT_TOKENS_DETECT) style = detect_style(tokens);
   marks_first_word_ = style != RNNT_TOKENS_CHARACTERS;
   const auto gaps = std::count_if(tokens.begin(), tokens.end(), is_gap);
@@ -81,6 +92,7 @@ Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_
         special != nullptr ? special[token] != 0 : is_in_brackets(given) && !writes_all_the_same;
     if (token == blank || is_special) continue;
     spellings_[token] = with_single_spaces(without_marks(given, style, bar_is_gap));
+    is_mark_[token] = is_only_marks(spellings_[token]);
   }
   // Of tokens with equal spellings, spell() uses the first, but a byte token only if there is no other.
   for (const bool bytes : {false, true}) {

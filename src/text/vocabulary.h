@@ -33,6 +33,9 @@ class Vocabulary {
   int blank() const { return blank_; }
   std::string_view spelling(int token) const { return spellings_[token]; }
 
+  // Whether the token writes only punctuation, with or without spaces. A part of a character is no mark.
+  bool is_mark(int token) const { return is_mark_[token]; }
+
   Written write(const std::vector<int32_t>& tokens) const;
 
   // The fewest tokens that write `text`, if any do.
@@ -44,6 +47,7 @@ class Vocabulary {
   int blank_;
   bool marks_first_word_;  // word pieces mark the start of a text's first word; characters do not
   std::vector<std::string> spellings_;
+  std::vector<bool> is_mark_;
   // A trie of the spellings' bytes.
   EdgeTable edges_;
   std::vector<int> token_at_{kNone};
