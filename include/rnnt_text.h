@@ -45,6 +45,15 @@ typedef struct rnnt_vocabulary rnnt_vocabulary;
 rnnt_status rnnt_vocabulary_create(const char* tokens, const int64_t* offsets, const int32_t* special,
                                    int64_t count, int32_t blank, int32_t style, rnnt_vocabulary** vocabulary);
 
+/* `base`, told which letters are capitals, so that hotwords and lexicons match in other cases. The
+ * library has no such table; one call of towlower, or the like, for each character gives it.
+ *
+ *   letters        (count, 2): the code points of a capital and of its small letter.
+ *   in_model_case  Optional: the same tokens in the case of an n-gram model. The model and the lexicon
+ *                  then read those, while hotwords and results keep the case of `base`. */
+rnnt_status rnnt_vocabulary_with_cases(const rnnt_vocabulary* base, const int32_t* letters, int64_t count,
+                                       const rnnt_vocabulary* in_model_case, rnnt_vocabulary** vocabulary);
+
 void rnnt_vocabulary_destroy(rnnt_vocabulary* vocabulary);
 
 /* The text that `count` tokens write. If `text` is NULL, only its size. */
@@ -62,7 +71,8 @@ rnnt_status rnnt_vocabulary_spell(const rnnt_vocabulary* vocabulary, const char*
  * text's score. An unknown word takes the probability of <unk>, or 1e-10 if that is more, and adds
  * the two unknown_ scores as well. The marks .,;:!?"() are no part of a word, unless a known word
  * goes on with them. Until a word ends, it counts as the likeliest word that it can become (LM
- * look-ahead). Numbers are at most 1e6 in size. With neither a model nor a lexicon, words add nothing. */
+ * look-ahead). Numbers are at most 1e6 in size. With neither a model nor a lexicon, no word is
+ * unknown, and each adds only word_bonus. */
 typedef struct rnnt_text_scoring {
   uint32_t struct_size;
   int32_t closed;      /* 1: a text may hold no unknown word */
@@ -82,6 +92,8 @@ typedef struct rnnt_text_scorer rnnt_text_scorer;
  *
  *   model         Optional.
  *   lexicon       The known words, between spaces or line ends. Optional: those of the model.
+ *                 Without a model, they take the endings and the vocabulary's case as hotwords do; "every
+ *                 case" is then small letters, capitalised, and capitals.
  *   token_scorer  Optional: hotwords as tokens, and the caller's own model. Different
  *                 spellings of a text are then different hypotheses.
  *   scoring       Optional: all zero. */
@@ -96,6 +108,13 @@ rnnt_status rnnt_text_scorer_create(const rnnt_vocabulary* vocabulary, const rnn
  * counts as a space, and each Chinese, Japanese or Thai character as a word. Each match earns the
  * hotword's weight for each of its first seven characters, and its words are not unknown. A partial
  * match holds its share as a partial-match bonus, which evicts no other text from the beam.
+ *
+ * A match may end in an English possessive or contraction, a Turkish ending after an apostrophe, or Korean
+ * particles, and may follow a French or Italian elision such as "l'".
+ *
+ * Case matters unless the vocabulary is from rnnt_vocabulary_with_cases. If its tokens then have one case,
+ * hotwords take that. If they have both, a hotword that mixes capitals and small letters keeps its case, and
+ * any other matches in every case. One in capitals earns half in the other cases, so an acronym stays one.
  *
  * So that no weight floods the text with hotwords, a weight above 3 counts as 3, and class_margin is at
  * most 6. A transducer begins a hotword only with a label that scores at most 2 below the blank.
@@ -143,7 +162,11 @@ rnnt_status rnnt_transcripts_get_info(const rnnt_transcripts* transcripts, int64
  *   token_frames       (tokens, 2): start and end.
  *   token_confidences  (tokens): its probability, averaged over its frames.
  *   word_frames        (words, 2). The words are the parts of `text` between spaces.
- *   word_confidences   (words): the lowest of its tokens'. */
+ *   word_confidences   (words): the lowest of its tokens'.
+ *
+ * Punctuation at either end of a word counts for neither its frames nor its confidence. A word of
+ * punctuation alone has no frames: it stands at the end of the word before or, if it opens a quotation
+ * or the like, at the start of the next. */
 rnnt_status rnnt_transcripts_copy(const rnnt_transcripts* transcripts, int64_t utterance, int32_t rank,
                                   char* text, int32_t* tokens, int32_t* token_frames,
                                   float* token_confidences, int32_t* word_frames, float* word_confidences);
@@ -187,6 +210,17 @@ rnnt_status rnnt_text_stream_finish(rnnt_text_stream* stream);
 
 /* The best so far or, after finish, the result: a batch of one. */
 rnnt_status rnnt_text_stream_read(const rnnt_text_stream* stream, rnnt_transcripts** transcripts);
+
+/* The words that later frames cannot change, in text, frames or confidence, without the first
+ * `first_word` of them. They only grow, are the first words of the final best text, and after finish are
+ * all of its words. A word settles once it has ended, and is the same, on every path in the beam. With
+ * an nbest above 1, the beam keeps other texts for good, and so holds words back.
+ *
+ * The result is a batch of one, whose one text has no tokens and scores of 0. If the search has no text,
+ * neither has the result, and its outcome says why. Before finish, a call's time depends only on the
+ * words that it gives and on those that had not yet settled. */
+rnnt_status rnnt_text_stream_settled(rnnt_text_stream* stream, int64_t first_word,
+                                     rnnt_transcripts** transcripts);
 
 /* Begins a new utterance. */
 rnnt_status rnnt_text_stream_reset(rnnt_text_stream* stream);

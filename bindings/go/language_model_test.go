@@ -68,7 +68,7 @@ func streamed[Result any](stream anyStream[Result], err error) (any, error) {
 // searchWith runs one of the six searches. Each odd one is the stream of the one before.
 func searchWith(which int, model LanguageModel) (any, error) {
 	base, transducer, lengths := smallScorer(model), smallTransducer(same), []int32{smallT}
-	scorer := must(base.WithScoring(UsualScoring()))
+	scorer := must(base.WithScoring(Scoring{ModelWeight: 0.5}))
 	base.Close()
 	defer scorer.Close()
 	switch which {

@@ -114,11 +114,27 @@ func (s *TextStream[T]) FeedView(frames View[T], frameCount int) error {
 
 // Read returns the best so far or, after Finish, the result.
 func (s *TextStream[T]) Read() (Transcription, error) {
+	return s.read(func(results **C.rnnt_transcripts) C.rnnt_status { return C.rnnt_text_stream_read(s.raw, results) })
+}
+
+// Settled returns the words that later frames cannot change, without the first firstWord of them. They only grow,
+// and after Finish are all the words of the best text. If the search has no text there are none, and Read says why.
+func (s *TextStream[T]) Settled(firstWord int) ([]Word, error) {
+	found, err := s.read(func(results **C.rnnt_transcripts) C.rnnt_status {
+		return C.rnnt_text_stream_settled(s.raw, C.int64_t(firstWord), results)
+	})
+	if len(found.Transcripts) == 0 {
+		return nil, err
+	}
+	return found.Transcripts[0].Words, nil
+}
+
+func (s *TextStream[T]) read(get func(**C.rnnt_transcripts) C.rnnt_status) (Transcription, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	c := &call{predictor: s.predictor, model: s.model}
 	c.require(s.raw != nil, "the stream is closed")
-	all, err := transcribe(c, 1, func(results **C.rnnt_transcripts) C.rnnt_status { return C.rnnt_text_stream_read(s.raw, results) })
+	all, err := transcribe(c, 1, get)
 	if err != nil {
 		return Transcription{}, err
 	}

@@ -13,6 +13,7 @@ type Token struct {
 }
 
 // Word is a part of a text between spaces, and the frames in which it was heard. End is exclusive.
+// Punctuation at its ends counts for neither its frames nor its confidence.
 type Word struct {
 	Text       string
 	Start, End int32

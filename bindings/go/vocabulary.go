@@ -3,6 +3,8 @@ package librnnt
 // #include <rnnt_text.h>
 import "C"
 
+import "unicode"
+
 // TokenStyle says how tokens mark the gaps between words. In every style white space in a token is such a gap,
 // and "<0x00>" to "<0xFF>" are single bytes.
 type TokenStyle int32
@@ -37,15 +39,32 @@ func NewVocabularyWithStyle(tokens []string, blank int32, style TokenStyle, spec
 		flags[i] = int32(flag(set))
 	}
 	bytes, offsets := joined(tokens)
-	var raw *C.rnnt_vocabulary
+	var plain, raw *C.rnnt_vocabulary
 	c.run(func() C.rnnt_status {
 		return C.rnnt_vocabulary_create(chars(bytes), &offsets[0], ints(flags), C.int64_t(len(tokens)), C.int32_t(blank),
-			C.int32_t(style), &raw)
+			C.int32_t(style), &plain)
+	})
+	defer C.rnnt_vocabulary_destroy(plain)
+	letters := letterPairs()
+	c.run(func() C.rnnt_status {
+		return C.rnnt_vocabulary_with_cases(plain, ints(letters), C.int64_t(len(letters)/2), nil, &raw)
 	})
 	if c.err != nil {
 		return nil, c.err
 	}
 	return &Vocabulary{own(raw, func(raw *C.rnnt_vocabulary) { C.rnnt_vocabulary_destroy(raw) }), len(tokens), blank}, nil
+}
+
+// letterPairs lists each capital, followed by its small letter.
+func letterPairs() (letters []int32) {
+	for _, span := range unicode.CaseRanges {
+		for capital := rune(span.Lo); capital <= rune(span.Hi); capital++ {
+			if small := unicode.ToLower(capital); small != capital {
+				letters = append(letters, capital, small)
+			}
+		}
+	}
+	return letters
 }
 
 func (v *Vocabulary) borrow(c *call) (raw *C.rnnt_vocabulary, release func()) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"reflect"
 	"sort"
 	"strings"
 	"sync"
@@ -148,7 +149,7 @@ func TestLexicons(t *testing.T) {
 	open := must(scorerOf(Language{Lexicon: "\uFEFFa\r\ncat\r\n", Scoring: UsualScoring()}))
 	near(t, decodeSpeech(open).Transcripts[1].LanguageModelScore, 2*0.5-10-3*0.5)
 	equal(t, texts(must(open.WithScoring(Scoring{Closed: true}))), []string{"a cat"})
-	fails(t, errorOf(scorerOf(Language{Lexicon: "CAT"})), "another case")
+	fails(t, errorOf(scorerOf(Language{Lexicon: "кот"})), "another script")
 }
 
 func TestHotwords(t *testing.T) {
@@ -221,4 +222,30 @@ func TestGoroutinesShareAScorerThatIsClosedUnderThem(t *testing.T) {
 	started.Wait()
 	scorer.Close()
 	finished.Wait()
+}
+
+func TestLexiconsTakeTheVocabularysCase(t *testing.T) {
+	scorer := must(scorerOf(Language{Lexicon: "A CAT", Scoring: Scoring{Closed: true}}))
+	defer scorer.Close()
+	if found := texts(scorer); !reflect.DeepEqual(found, []string{"a cat"}) {
+		t.Errorf("got %q", found)
+	}
+}
+
+func TestWordsSettleOnceTheyHaveEnded(t *testing.T) {
+	scorer := withModel()
+	defer scorer.Close()
+	stream := must(NewCTCTextStream[float64](scorer, twoBest, Options{}))
+	defer stream.Close()
+	words := decodeSpeech(scorer).Transcripts[0].Words
+	expect := func(err error, firstWord int, expected []Word) {
+		t.Helper()
+		if found := must(stream.Settled(firstWord)); err != nil || !reflect.DeepEqual(found, expected) {
+			t.Errorf("got %v and %v, not %v", found, err, expected)
+		}
+	}
+	expect(stream.Feed(speech()), 0, words[:1])
+	expect(stream.Finish(), 1, words[1:])
+	expect(stream.Reset(), 0, nil)
+	fails(t, errorOf(stream.Settled(-1)), "first_word")
 }

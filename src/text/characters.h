@@ -1,6 +1,7 @@
 // The little that the library knows of Unicode: where words end. Case and accents belong to the bindings.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace rnnt::text {
@@ -19,12 +20,6 @@ void for_each_word(std::string_view text, const Visit& visit) {
 // Marks that stand beside words. Apostrophes and hyphens are parts of words.
 inline bool is_ascii_punctuation(char byte) {
   return byte <= '?' && std::string_view(".,;:!?\"()").find(byte) != std::string_view::npos;
-}
-
-inline bool is_punctuation(int character) {
-  if (character < 0x80) return is_ascii_punctuation(static_cast<char>(character));
-  constexpr std::u32string_view kMarks = U"¡¿«»“”„…–—،؟।、。「」『』《》，！？：；（）";
-  return kMarks.find(static_cast<char32_t>(character)) != std::u32string_view::npos;
 }
 
 // Whether the character is of a script that is written without spaces.
@@ -56,6 +51,14 @@ class CharacterReader {
   int partial_ = 0;
   int missing_ = 0;
 };
+
+inline std::string to_utf8(int character) {
+  if (character < 0x80) return {static_cast<char>(character)};
+  const int more = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+  std::string bytes{static_cast<char>(0xff80 >> more | character >> 6 * more)};
+  for (int i = more - 1; i >= 0; --i) bytes += static_cast<char>(0x80 | (character >> 6 * i & 0x3f));
+  return bytes;
+}
 
 // Calls visit(character, its bytes).
 template <class Visit>

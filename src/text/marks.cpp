@@ -45,10 +45,51 @@ constexpr int kBounds[] = {
     0x16b3c, 0x16b44, 0x16b45, 0x16e97, 0x16e9b, 0x16fe2, 0x16fe3, 0x1bc9f, 0x1bca0, 0x1da87, 0x1da8c,
     0x1e95e, 0x1e960};
 
+// 0 unless the bytes are exactly one character.
+int only_character(std::string_view bytes) {
+  int found = 0;
+  for_each_character(bytes, [&](int character, std::string_view own) {
+    if (own.size() == bytes.size() && (character < 0x80) == (own.size() == 1)) found = character;
+  });
+  return found;
+}
+
+bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
+
+std::string_view first_character(std::string_view text) {
+  size_t end = 1;
+  while (end < text.size() && continues_character(text[end])) ++end;
+  return text.substr(0, end);
+}
+
+std::string_view last_character(std::string_view text) {
+  size_t begin = text.empty() ? 0 : text.size() - 1;
+  while (begin > 0 && continues_character(text[begin])) --begin;
+  return text.substr(begin);
+}
+
+bool is_among(std::u32string_view characters, int character) {
+  return characters.find(static_cast<char32_t>(character)) != std::u32string_view::npos;
+}
+
 }  // namespace
 
 bool is_mark(int character) {
   return (std::upper_bound(std::begin(kBounds), std::end(kBounds), character) - std::begin(kBounds)) % 2 != 0;
+}
+
+std::string_view trim_marks(std::string_view word) {
+  const auto is_letter = [](char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; };
+  if (word.empty() || (is_letter(word.front()) && is_letter(word.back()))) return word;
+  while (is_mark(only_character(first_character(word)))) word.remove_prefix(first_character(word).size());
+  while (is_mark(only_character(last_character(word)))) word.remove_suffix(last_character(word).size());
+  return word;
+}
+
+bool opens(std::string_view marks, std::string_view word_before) {
+  const int first = only_character(first_character(marks));
+  return is_among(U"([{¡¿«‹‘‚“„〈《「『【〔〖〝（［｛｢", first) ||
+         (is_among(U"-–—―", first) && is_mark(only_character(last_character(word_before))));
 }
 
 }  // namespace rnnt::text

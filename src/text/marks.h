@@ -1,9 +1,28 @@
 // Punctuation marks: characters that are written, but have no sound.
 #pragma once
 
+#include <string_view>
+
+#include "text/characters.h"
+
 namespace rnnt::text {
 
 // In any script. Apostrophes and hyphens are marks too.
 bool is_mark(int character);
+
+// Whether the character is a mark that stands beside words. Apostrophes and hyphens are parts of words.
+inline bool is_punctuation(int character) {
+  if (character < 0x80) return is_ascii_punctuation(static_cast<char>(character));
+  constexpr std::u32string_view kPartsOfWords = U"’‐‑·׳״";
+  return is_mark(character) &&
+         kPartsOfWords.find(static_cast<char32_t>(character)) == std::u32string_view::npos;
+}
+
+// The part of `word` from its first character that is no mark to its last.
+std::string_view trim_marks(std::string_view word);
+
+// Whether a word of marks alone belongs with the next word, as an opening bracket does. A dash does after
+// another mark, where it begins a speaker's turn.
+bool opens(std::string_view marks, std::string_view word_before);
 
 }  // namespace rnnt::text

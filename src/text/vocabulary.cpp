@@ -67,20 +67,20 @@ std::string with_single_spaces(std::string text) {
 }
 
 bool is_only_marks(std::string_view spelling) {
-  size_t mark_bytes = 0;
-  for_each_character(spelling, [&](int character, std::string_view bytes) {
-    const bool is_stray_byte = character >= 0x80 && bytes.size() == 1;
-    if (is_mark(character) && !is_stray_byte) mark_bytes += bytes.size();
+  bool has_word = false;
+  bool has_sound = false;
+  for_each_word(spelling, [&](std::string_view word) {
+    has_word = true;
+    has_sound = has_sound || !trim_marks(word).empty();
   });
-  const size_t spaces = std::count(spelling.begin(), spelling.end(), ' ');
-  return mark_bytes > 0 && mark_bytes + spaces == spelling.size();
+  return has_word && !has_sound;
 }
 
 }  // namespace
 
 Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_t* special, int blank,
                        int style)
-    : blank_(blank), spellings_(tokens.size()), is_mark_(tokens.size()) {
+    : blank_(blank), spellings_(tokens.size()), is_mark_(tokens.size()), is_byte_(tokens.size()) {
   if (style == RNNT_TOKENS_DETECT) style = detect_style(tokens);
   marks_first_word_ = style != RNNT_TOKENS_CHARACTERS;
   const auto gaps = std::count_if(tokens.begin(), tokens.end(), is_gap);
@@ -93,13 +93,36 @@ Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_
     if (token == blank || is_special) continue;
     spellings_[token] = with_single_spaces(without_marks(given, style, bar_is_gap));
     is_mark_[token] = is_only_marks(spellings_[token]);
+    is_byte_[token] = byte_of(given).has_value();
+    continues_words_ = continues_words_ || (!spellings_[token].empty() && spellings_[token][0] != ' ');
   }
   // Of tokens with equal spellings, spell() uses the first, but a byte token only if there is no other.
   for (const bool bytes : {false, true}) {
     for (int token = 0; token < size(); ++token) {
-      if (byte_of(tokens[token]).has_value() == bytes && !spellings_[token].empty()) index(token);
+      if (is_byte_[token] == bytes && !spellings_[token].empty()) index(token);
     }
   }
+}
+
+Vocabulary Vocabulary::with_cases(LetterCases cases, std::shared_ptr<const Vocabulary> in_model_case) const {
+  constexpr double kNearlyAll = 0.98;
+  int small = 0;
+  int capitals = 0;
+  int cased = 0;
+  for (int token = 0; token < size(); ++token) {
+    // Byte tokens have both cases, whatever the model was trained to write.
+    const Case own = is_byte_[token] ? Case::kCaseless : cases.case_of(spellings_[token]);
+    small += own == Case::kSmall ? 1 : 0;
+    capitals += own == Case::kCapitals ? 1 : 0;
+    cased += own != Case::kCaseless ? 1 : 0;
+  }
+  Vocabulary result = *this;
+  result.letter_case_ = small > kNearlyAll * cased      ? Case::kSmall
+                        : capitals > kNearlyAll * cased ? Case::kCapitals
+                                                        : Case::kMixed;
+  result.cases_ = std::move(cases);
+  result.in_model_case_ = std::move(in_model_case);
+  return result;
 }
 
 void Vocabulary::index(int token) {
@@ -114,19 +137,22 @@ void Vocabulary::index(int token) {
 
 Written Vocabulary::write(const std::vector<int32_t>& tokens) const {
   Written written;
+  written.places.reserve(tokens.size());
   bool in_word = false;
   for (int place = 0; place < static_cast<int>(tokens.size()); ++place) {
     for (const char byte : spellings_[tokens[place]]) {
       if (byte != ' ' && !in_word) {
         if (!written.words.empty()) written.text += ' ';
-        written.words.push_back({place, place});
+        written.words.push_back({written.text.size(), 0});
       }
       in_word = byte != ' ';
       if (!in_word) continue;
       written.text += byte;
-      written.words.back().last = place;
+      written.words.back().end = written.text.size();
     }
+    while (written.places.size() < written.text.size()) written.places.push_back(place);
   }
+  written.last_word_may_grow = in_word && continues_words_;
   return written;
 }
 

@@ -415,6 +415,7 @@ extern "C" {
     pub fn rnnt_op_forward(op: *const rnnt_op, inputs: *const *const rnnt_tensor, input_count: i32, outputs: *const *const rnnt_tensor, output_count: i32, workspace: *mut c_void, workspace_bytes: usize, stream: *mut c_void, num_threads: i32) -> rnnt_status;
     pub fn rnnt_op_backward(op: *const rnnt_op, inputs: *const *const rnnt_tensor, input_gradients: *const *const rnnt_tensor, modes: *const i32, input_count: i32, outputs: *const *const rnnt_tensor, output_gradients: *const *const rnnt_tensor, output_count: i32, workspace: *mut c_void, workspace_bytes: usize, stream: *mut c_void, num_threads: i32) -> rnnt_status;
     pub fn rnnt_vocabulary_create(tokens: *const c_char, offsets: *const i64, special: *const i32, count: i64, blank: i32, style: i32, vocabulary: *mut *mut rnnt_vocabulary) -> rnnt_status;
+    pub fn rnnt_vocabulary_with_cases(base: *const rnnt_vocabulary, letters: *const i32, count: i64, in_model_case: *const rnnt_vocabulary, vocabulary: *mut *mut rnnt_vocabulary) -> rnnt_status;
     pub fn rnnt_vocabulary_destroy(vocabulary: *mut rnnt_vocabulary);
     pub fn rnnt_vocabulary_decode(vocabulary: *const rnnt_vocabulary, tokens: *const i32, count: i64, text: *mut c_char, capacity: i64, text_bytes: *mut i64) -> rnnt_status;
     pub fn rnnt_vocabulary_spell(vocabulary: *const rnnt_vocabulary, text: *const c_char, text_bytes: i64, tokens: *mut i32, capacity: i64, count: *mut i64) -> rnnt_status;
@@ -430,6 +431,7 @@ extern "C" {
     pub fn rnnt_text_stream_feed(stream: *mut rnnt_text_stream, rows: *const c_void, shape: *const rnnt_shape) -> rnnt_status;
     pub fn rnnt_text_stream_finish(stream: *mut rnnt_text_stream) -> rnnt_status;
     pub fn rnnt_text_stream_read(stream: *const rnnt_text_stream, transcripts: *mut *mut rnnt_transcripts) -> rnnt_status;
+    pub fn rnnt_text_stream_settled(stream: *mut rnnt_text_stream, first_word: i64, transcripts: *mut *mut rnnt_transcripts) -> rnnt_status;
     pub fn rnnt_text_stream_reset(stream: *mut rnnt_text_stream) -> rnnt_status;
     pub fn rnnt_text_stream_destroy(stream: *mut rnnt_text_stream);
     pub fn rnnt_weights_create(weights: *mut *mut rnnt_weights) -> rnnt_status;

@@ -4,7 +4,7 @@ use crate::language_model::SharedModel;
 use crate::predictor::Context;
 use crate::sys::*;
 use crate::transcripts::Results;
-use crate::{Element, Options, Search, Shape, TextScorer, Transcription, TransducerModel, View};
+use crate::{Element, Options, Search, Shape, TextScorer, Transcription, TransducerModel, View, Word};
 use std::{ptr::null_mut, sync::Arc};
 
 /// The best texts of each utterance of logits (B, T, V). The blank is the vocabulary's, not that of `options`.
@@ -151,6 +151,15 @@ impl TextStream {
         let mut results = Results(null_mut());
         self.token_model.check(unsafe { rnnt_text_stream_read(self.raw, &mut results.0) })?;
         results.transcription(0)
+    }
+
+    /// The words that later frames cannot change, without the first `first_word` of them. They only grow, and
+    /// after `finish` are all the words of the best text. If the search has no text there are none, and `read`
+    /// says why.
+    pub fn settled(&mut self, first_word: usize) -> Result<Vec<Word>> {
+        let (first_word, mut results) = (i64::try_from(first_word).unwrap_or(i64::MAX), Results(null_mut()));
+        self.token_model.check(unsafe { rnnt_text_stream_settled(self.raw, first_word, &mut results.0) })?;
+        Ok(results.transcription(0)?.transcripts.pop().map_or_else(Vec::new, |text| text.words))
     }
 
     /// Ends the utterance.

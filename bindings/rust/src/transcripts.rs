@@ -14,7 +14,8 @@ pub struct Token {
     pub confidence: f32,
 }
 
-/// A part of a text between spaces, and when it was heard.
+/// A part of a text between spaces, and when it was heard. Punctuation at its ends counts for neither its
+/// frames nor its confidence.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Word {

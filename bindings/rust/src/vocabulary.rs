@@ -2,7 +2,7 @@ use crate::arguments::{expect, input, zeros};
 use crate::error::{check, Result};
 use crate::strings::{text, Strings};
 use crate::sys::*;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 /// How tokens mark the gaps between words. In every style white space in a token is such a gap, and `<0x00>` to
 /// `<0xFF>` are single bytes.
@@ -62,7 +62,25 @@ impl Vocabulary {
                 &mut raw,
             )
         })?;
-        Ok(Self { raw, classes, blank })
+        Self { raw, classes, blank }.with_cases()
+    }
+
+    /// Tells the library which letters are capitals. Unicode has none past its second plane.
+    fn with_cases(&self) -> Result<Self> {
+        let pair = |capital: char| Some([capital as i32, capital.to_lowercase().next()? as i32]);
+        let letters: Vec<[i32; 2]> =
+            ('A'..'\u{20000}').filter_map(pair).filter(|[capital, small]| capital != small).collect();
+        let mut raw = null_mut();
+        check(unsafe {
+            rnnt_vocabulary_with_cases(
+                self.raw,
+                letters.as_ptr().cast(),
+                letters.len() as i64,
+                null(),
+                &mut raw,
+            )
+        })?;
+        Ok(Self { raw, classes: self.classes, blank: self.blank })
     }
 
     /// How many tokens there are, the blank included.

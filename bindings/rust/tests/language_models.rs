@@ -47,7 +47,7 @@ fn score_of(tokens: &[i32]) -> f64 {
 fn search(which: usize, hotwords: &Hotwords) -> Result<(Vec<i32>, f64)> {
     let (scores, lengths, options) = (&noise(T * V), &[T as i32], &Options::default());
     let (over_tokens, model) = (&Search { hotwords: Some(hotwords), ..SEARCH }, &transducer(|value| value));
-    let scorer = &text_scorer(Some(hotwords)).with_scoring(&Scoring::USUAL)?;
+    let scorer = &text_scorer(Some(hotwords)).with_scoring(&Scoring { word_bonus: 0., ..Scoring::USUAL })?;
     let run = |mut stream: TextStream| {
         stream.feed(scores).and_then(|()| stream.finish()).and_then(|()| stream.read())
     };

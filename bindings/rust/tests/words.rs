@@ -135,7 +135,7 @@ fn lexicons() -> Result<()> {
         scorer(&Language { lexicon: "\u{feff}a\r\ncat\r\n", scoring: Scoring::USUAL, ..Default::default() })?;
     near(decode(&open)?.transcripts[1].language_model_score, 2. * 0.5 - 10. - 3. * 0.5);
     assert_eq!(texts(&open.with_scoring(&Scoring { closed: true, ..Scoring::USUAL })?)?, ["a cat"]);
-    fails(scorer(&Language { lexicon: "CAT", ..Default::default() }), "another case");
+    fails(scorer(&Language { lexicon: "кот", ..Default::default() }), "another script");
     Ok(())
 }
 
@@ -202,5 +202,26 @@ fn threads_share_handles() -> Result<()> {
         assert_eq!(decode(&TextScorer::new(&vocabulary, &language).unwrap()), decode(&base));
     };
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+    Ok(())
+}
+
+#[test]
+fn hotwords_and_lexicons_take_the_vocabularys_case() -> Result<()> {
+    assert_eq!(texts(&scorer(&Language::default())?.with_hotwords(&[("Cat", 1.)])?.0)?[0], "a cat");
+    let scoring = Scoring { closed: true, ..Default::default() };
+    assert_eq!(texts(&scorer(&Language { lexicon: "A CAT", scoring, ..Default::default() })?)?, ["a cat"]);
+    Ok(())
+}
+
+#[test]
+fn words_settle_once_they_have_ended() -> Result<()> {
+    let mut stream = TextStream::ctc(&with_model()?, &SEARCH, &Options::default())?;
+    assert!(stream.settled(0)?.is_empty());
+    stream.feed(&speech())?;
+    let early = stream.settled(0)?;
+    stream.finish()?;
+    let words = stream.read()?.transcripts.remove(0).words;
+    assert_eq!((&early[..], &stream.settled(1)?[..]), words.split_at(1));
+    assert!(stream.settled(usize::MAX)?.is_empty());
     Ok(())
 }

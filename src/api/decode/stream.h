@@ -28,6 +28,8 @@ class Stream {
     return *search_;
   }
 
+  bool is_finished() const { return finished_; }
+
   // `name` is what messages call `rows`.
   void feed(const char* name, const void* rows, const rnnt_shape* shape) {
     require_search();

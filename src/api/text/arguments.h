@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/decode/stream.h"
-#include "decode/search/text_search.h"
+#include "decode/search/timed_words.h"
 #include "rnnt_text.h"
 
 struct rnnt_vocabulary {
@@ -42,6 +42,9 @@ int64_t copy_out(const Content& content, typename Content::value_type* array, in
 // The caller owns the result.
 rnnt_transcripts* new_transcripts(std::vector<decode::TimedTexts> utterances,
                                   const text::Vocabulary& vocabulary);
+
+// One text that has only words.
+rnnt_transcripts* new_transcripts(std::vector<decode::TimedWord> words);
 
 // A stream whose rows have `width` numbers. The caller owns the stream.
 rnnt_text_stream* new_stream(Stream<decode::TextSearch>::MakeSearch make_search, int64_t width,

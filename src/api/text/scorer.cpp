@@ -53,6 +53,21 @@ std::vector<std::string_view> known_words(std::string_view lexicon, const lm::Mo
   return words;
 }
 
+// A lexicon's words in the cases in which the vocabulary may write them, by the rule of hotwords.
+std::vector<std::string> written_forms(const std::vector<std::string_view>& words,
+                                       const text::Vocabulary& vocabulary) {
+  const text::LetterCases& cases = vocabulary.cases();
+  std::vector<std::string> forms;
+  for (const std::string_view word : words) {
+    forms.push_back(cases.in_case(word, vocabulary.letter_case()));
+    if (!vocabulary.takes_any_case(word)) continue;
+    for (std::string& form : cases.usual_forms(word)) {
+      if (form != word && form != forms.back()) forms.push_back(std::move(form));
+    }
+  }
+  return forms;
+}
+
 // If the vocabulary cannot spell the known words, every word would be unknown, and the search would quietly
 // get worse.
 void require_spellable(const std::vector<std::string_view>& words, const text::Vocabulary& vocabulary) {
@@ -93,11 +108,16 @@ RNNT_EXPORT rnnt_status rnnt_text_scorer_create(const rnnt_vocabulary* vocabular
     std::vector<std::string_view> words =
         known_words(read_text("lexicon", lexicon, lexicon_bytes), ngrams.get());
     require_words_if_closed(weights, ngrams || !words.empty());
-    require_spellable(words, *made->vocabulary);
-    if (ngrams || !words.empty()) {
-      const threads::KernelFloatMode mode;
-      made->words = {ngrams, std::make_shared<decode::Lexicon>(std::move(words), ngrams.get()), weights};
-    }
+    const text::Vocabulary& reader = made->vocabulary->in_model_case();
+    // A model has its own forms of a word.
+    const std::vector<std::string> forms = ngrams ? std::vector<std::string>() : written_forms(words, reader);
+    if (!ngrams) words.assign(forms.begin(), forms.end());
+    require_spellable(words, reader);
+    const threads::KernelFloatMode mode;
+    const bool has_words = ngrams || !words.empty();
+    made->words = {ngrams,
+                   has_words ? std::make_shared<decode::Lexicon>(std::move(words), ngrams.get()) : nullptr,
+                   weights};
     *scorer = new rnnt_text_scorer{made};
   });
 }
@@ -114,7 +134,7 @@ RNNT_EXPORT rnnt_status rnnt_text_scorer_derive(const rnnt_text_scorer* base, co
     require_array("weights", weights, 0);
     require_array("unspellable", unspellable, 0);
     const rnnt_text_scoring new_scoring = read_scoring(scoring);
-    require_words_if_closed(new_scoring, from.words.present());
+    require_words_if_closed(new_scoring, from.words.has_lexicon());
 
     std::vector<decode::Phrase> phrases;
     std::vector<int32_t> left_out;
@@ -136,8 +156,8 @@ RNNT_EXPORT rnnt_status rnnt_text_scorer_derive(const rnnt_text_scorer* base, co
 
     const threads::KernelFloatMode mode;
     const decode::WordModel words = scoring != nullptr ? from.words.with(new_scoring) : from.words;
-    *scorer = new rnnt_text_scorer{std::make_shared<decode::TextScorer>(
-        decode::TextScorer{from.vocabulary, words, decode::Phrases(phrases), from.of_tokens})};
+    *scorer = new rnnt_text_scorer{std::make_shared<decode::TextScorer>(decode::TextScorer{
+        from.vocabulary, words, decode::Phrases(phrases, from.vocabulary), from.of_tokens})};
     if (unspellable != nullptr) std::copy(left_out.begin(), left_out.end(), unspellable);
   });
 }

@@ -9,21 +9,24 @@ using namespace rnnt::api;
 
 struct rnnt_transcripts {
   std::vector<decode::TimedTexts> utterances;
-  std::vector<std::vector<text::Written>> written;  // by utterance and rank
+  std::vector<std::vector<std::vector<decode::TimedWord>>> words;  // by utterance and rank
 };
 
 rnnt_transcripts* rnnt::api::new_transcripts(std::vector<decode::TimedTexts> utterances,
                                              const text::Vocabulary& vocabulary) {
-  std::vector<std::vector<text::Written>> written(utterances.size());
-  std::vector<int32_t> tokens;
+  std::vector<std::vector<std::vector<decode::TimedWord>>> words(utterances.size());
   for (size_t b = 0; b < utterances.size(); ++b) {
-    for (const decode::TimedText& text : utterances[b].texts) {
-      tokens.clear();
-      for (const decode::TimedToken& timed : text.tokens) tokens.push_back(timed.token);
-      written[b].push_back(vocabulary.write(tokens));
-    }
+    for (const decode::TimedText& text : utterances[b].texts)
+      words[b].push_back(decode::timed_words(vocabulary, text.tokens, decode::PathEnd::kFinal));
   }
-  return new rnnt_transcripts{std::move(utterances), std::move(written)};
+  return new rnnt_transcripts{std::move(utterances), std::move(words)};
+}
+
+rnnt_transcripts* rnnt::api::new_transcripts(std::vector<decode::TimedWord> words) {
+  auto made = std::make_unique<rnnt_transcripts>();
+  made->utterances.emplace_back().texts.emplace_back();
+  made->words.emplace_back().push_back(std::move(words));
+  return made.release();
 }
 
 namespace {
@@ -40,7 +43,22 @@ const decode::TimedText& text_of(const rnnt_transcripts* transcripts, int64_t ut
   return texts[rank];
 }
 
-void put_span(const decode::TimedToken& span, size_t index, int32_t* frames, float* confidences) {
+int64_t text_bytes(const std::vector<decode::TimedWord>& words) {
+  size_t bytes = words.empty() ? 0 : words.size() - 1;
+  for (const decode::TimedWord& word : words) bytes += word.text.size();
+  return static_cast<int64_t>(bytes);
+}
+
+void put_text(const std::vector<decode::TimedWord>& words, char* text) {
+  for (const decode::TimedWord& word : words) {
+    if (&word != words.data()) *text++ = ' ';
+    text = std::copy(word.text.begin(), word.text.end(), text);
+  }
+  *text = 0;
+}
+
+template <class Span>
+void put_span(const Span& span, size_t index, int32_t* frames, float* confidences) {
   if (frames != nullptr) {
     frames[2 * index] = span.start;
     frames[2 * index + 1] = span.end;
@@ -65,13 +83,13 @@ RNNT_EXPORT rnnt_status rnnt_transcripts_get_info(const rnnt_transcripts* transc
                                                   int32_t rank, rnnt_transcript_info* info) {
   return guarded([&] {
     const decode::TimedText& own = text_of(transcripts, utterance, rank);
-    const text::Written& written = transcripts->written[utterance][rank];
-    write_struct("info",
-                 rnnt_transcript_info{
-                     0, static_cast<int32_t>(own.tokens.size()), static_cast<int64_t>(written.words.size()),
-                     static_cast<int64_t>(written.text.size()), own.acoustic + own.bonus.total(),
-                     own.acoustic, own.bonus.language, own.bonus.rewards + own.bonus.partial_bonus},
-                 info);
+    const std::vector<decode::TimedWord>& words = transcripts->words[utterance][rank];
+    write_struct(
+        "info",
+        rnnt_transcript_info{0, static_cast<int32_t>(own.tokens.size()), static_cast<int64_t>(words.size()),
+                             text_bytes(words), own.acoustic + own.bonus.total(), own.acoustic,
+                             own.bonus.language, own.bonus.rewards + own.bonus.partial_bonus},
+        info);
   });
 }
 
@@ -81,27 +99,19 @@ RNNT_EXPORT rnnt_status rnnt_transcripts_copy(const rnnt_transcripts* transcript
                                               int32_t* word_frames, float* word_confidences) {
   return guarded([&] {
     const std::vector<decode::TimedToken>& timed = text_of(transcripts, utterance, rank).tokens;
-    const text::Written& written = transcripts->written[utterance][rank];
+    const std::vector<decode::TimedWord>& words = transcripts->words[utterance][rank];
     require_array("tokens", tokens, 0);
     require_array("token_frames", token_frames, 0);
     require_array("token_confidences", token_confidences, 0);
     require_array("word_frames", word_frames, 0);
     require_array("word_confidences", word_confidences, 0);
 
-    if (text != nullptr) std::copy_n(written.text.c_str(), written.text.size() + 1, text);
+    if (text != nullptr) put_text(words, text);
     for (size_t i = 0; i < timed.size(); ++i) {
       if (tokens != nullptr) tokens[i] = timed[i].token;
       put_span(timed[i], i, token_frames, token_confidences);
     }
-    for (size_t i = 0; i < written.words.size(); ++i) {
-      const auto [first, last] = written.words[i];
-      decode::TimedToken word = timed[first];
-      for (int place = first; place <= last; ++place) {
-        word.end = max(word.end, timed[place].end);
-        word.confidence = min(word.confidence, timed[place].confidence);
-      }
-      put_span(word, i, word_frames, word_confidences);
-    }
+    for (size_t i = 0; i < words.size(); ++i) put_span(words[i], i, word_frames, word_confidences);
   });
 }
 

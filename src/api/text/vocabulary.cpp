@@ -60,6 +60,25 @@ RNNT_EXPORT rnnt_status rnnt_vocabulary_create(const char* tokens, const int64_t
   });
 }
 
+RNNT_EXPORT rnnt_status rnnt_vocabulary_with_cases(const rnnt_vocabulary* base, const int32_t* letters,
+                                                   int64_t count, const rnnt_vocabulary* in_model_case,
+                                                   rnnt_vocabulary** vocabulary) {
+  return guarded([&] {
+    constexpr int kLastCharacter = 0x10ffff;
+    const text::Vocabulary& own = *require_handle("base", base).shared;
+    require_range("count", count, 0, kLastCharacter);
+    require_array("letters", letters, count);
+    require_array("vocabulary", vocabulary, 1);
+    for (int64_t i = 0; i < 2 * count; ++i) require_range("a letter", letters[i], 'A', kLastCharacter);
+    const auto other = in_model_case != nullptr ? in_model_case->shared : nullptr;
+    if (other && other->size() != own.size()) {
+      fail(RNNT_INVALID_ARGUMENT, "in_model_case has %d tokens, but base has %d", other->size(), own.size());
+    }
+    *vocabulary =
+        new rnnt_vocabulary{std::make_shared<text::Vocabulary>(own.with_cases({letters, count}, other))};
+  });
+}
+
 RNNT_EXPORT void rnnt_vocabulary_destroy(rnnt_vocabulary* vocabulary) { delete vocabulary; }
 
 RNNT_EXPORT rnnt_status rnnt_vocabulary_decode(const rnnt_vocabulary* vocabulary, const int32_t* tokens,

@@ -225,4 +225,16 @@ TimedTexts WordSearch::best() const {
   return result;
 }
 
+LivePaths WordSearch::live_paths() const {
+  LivePaths live{&traceback_, {}};
+  for (const Hypothesis& hypothesis : beam_) {
+    for (const PathSet* paths : {&hypothesis.blank, &hypothesis.label}) {
+      if (!finite_ || paths->viterbi == -kInfinity) continue;
+      LivePath& path = live.paths.emplace_back(LivePath{paths->earlier, {}, paths == &hypothesis.label});
+      if (hypothesis.last != kNone) path.last = last_token(*paths, hypothesis.last);
+    }
+  }
+  return live;
+}
+
 }  // namespace rnnt::decode::ctc

@@ -21,6 +21,7 @@ class WordSearch final : public TextSearch {
   void feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) override;
   void finish() override;
   TimedTexts best() const override;
+  LivePaths live_paths() const override;
 
  private:
   // The paths of a hypothesis that end in a blank, or those that end in its last token.

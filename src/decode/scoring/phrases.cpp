@@ -12,6 +12,14 @@ constexpr int64_t kPaidCharacters = 7;
 // A larger weight would pay for several plain mismatches, and write the phrase wherever a sound is unclear.
 constexpr double kLargestWeight = 3;
 
+// A phrase in capitals may be an acronym, typed as it should appear. So its other cases earn only this share.
+constexpr double kShareOfOtherCases = 0.5;
+
+struct Pattern {
+  std::u32string characters;
+  double weight;
+};
+
 std::u32string characters_of(std::string_view phrase) {
   std::u32string characters(1, PhraseReader::kGap);
   const auto append = [&](int character) { characters += static_cast<char32_t>(character); };
@@ -21,19 +29,16 @@ std::u32string characters_of(std::string_view phrase) {
   return characters;
 }
 
-}  // namespace
-
-Phrases::Phrases(const std::vector<Phrase>& phrases) {
+Hotwords automaton_of(const std::vector<Pattern>& patterns) {
   std::vector<int32_t> characters;
   std::vector<int64_t> offsets{0};
   std::vector<double> weights;
-  std::unordered_set<std::u32string> seen(phrases.size());
-  for (auto phrase = phrases.rbegin(); phrase != phrases.rend(); ++phrase) {
-    const auto [own, is_new] = seen.insert(characters_of(phrase->text));
-    if (!is_new) continue;
-    characters.insert(characters.end(), own->begin(), own->end());
+  std::unordered_set<std::u32string_view> seen(patterns.size());
+  for (auto pattern = patterns.rbegin(); pattern != patterns.rend(); ++pattern) {
+    if (!seen.insert(pattern->characters).second) continue;
+    characters.insert(characters.end(), pattern->characters.begin(), pattern->characters.end());
     offsets.push_back(static_cast<int64_t>(characters.size()));
-    weights.push_back(std::min(phrase->weight, kLargestWeight));
+    weights.push_back(pattern->weight);
   }
   const auto bonus_for = [&](int64_t phrase, int matched) {
     const int64_t length =
@@ -42,10 +47,10 @@ Phrases::Phrases(const std::vector<Phrase>& phrases) {
         static_cast<double>(std::clamp<int64_t>(matched - 1, 0, length)) / static_cast<double>(length);
     return weights[phrase] * static_cast<double>(std::min(length, kPaidCharacters)) * share;
   };
-  automaton_ = Hotwords(characters.data(), offsets.data(), static_cast<int64_t>(weights.size()), bonus_for);
+  return {characters.data(), offsets.data(), static_cast<int64_t>(weights.size()), bonus_for};
 }
 
-bool Phrases::can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary) {
+bool is_written_as_typed(std::string_view phrase, const text::Vocabulary& vocabulary) {
   // The matcher sees a gap around each character of an unspaced script, so no token need write those gaps.
   std::vector<std::string> parts(1);
   text::for_each_character(phrase, [&](int character, std::string_view bytes) {
@@ -55,12 +60,55 @@ bool Phrases::can_be_written(std::string_view phrase, const text::Vocabulary& vo
       parts.back() += text::is_space(bytes.back()) || text::is_punctuation(character) ? " " : bytes;
     }
   });
-  const auto has_word = [](const std::string& part) {
-    return part.find_first_not_of(' ') != std::string::npos;
-  };
   const auto is_spelt = [&](const std::string& part) { return vocabulary.spell(part).has_value(); };
-  return std::any_of(parts.begin(), parts.end(), has_word) &&
-         (std::all_of(parts.begin(), parts.end(), is_spelt) || vocabulary.spell(phrase));
+  return std::all_of(parts.begin(), parts.end(), is_spelt) || vocabulary.spell(phrase);
+}
+
+}  // namespace
+
+Phrases::Phrases(const std::vector<Phrase>& phrases, std::shared_ptr<const text::Vocabulary> vocabulary)
+    : vocabulary_(std::move(vocabulary)) {
+  const text::LetterCases& cases = vocabulary_->cases();
+  std::vector<Pattern> exact;
+  std::vector<Pattern> folded;
+  for (const Phrase& phrase : phrases) {
+    Pattern pattern{characters_of(cases.in_case(phrase.text, vocabulary_->letter_case())),
+                    std::min(phrase.weight, kLargestWeight)};
+    if (!vocabulary_->takes_any_case(phrase.text)) {
+      exact.push_back(std::move(pattern));
+      continue;
+    }
+    if (cases.case_of(phrase.text) == text::Case::kCapitals &&
+        is_written_as_typed(phrase.text, *vocabulary_)) {
+      exact.push_back(pattern);
+      pattern.weight *= kShareOfOtherCases;
+    }
+    for (char32_t& character : pattern.characters) character = cases.fold(static_cast<int>(character));
+    folded.push_back(std::move(pattern));
+  }
+  exact_ = automaton_of(exact);
+  folded_ = automaton_of(folded);
+}
+
+bool Phrases::can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary) {
+  const auto is_written = [&](const std::string& form) { return is_written_as_typed(form, vocabulary); };
+  if (characters_of(phrase).size() == 1) return false;
+  if (is_written(vocabulary.cases().in_case(phrase, vocabulary.letter_case()))) return true;
+  if (!vocabulary.takes_any_case(phrase)) return false;
+  const auto forms = vocabulary.cases().usual_forms(phrase);
+  return std::any_of(forms.begin(), forms.end(), is_written);
+}
+
+double Phrases::follow_ending(PhraseState& state, int character) const {
+  const text::Endings& endings = text::Endings::all();
+  const double earned =
+      character == PhraseReader::kGap && endings.is_whole(state.ending) ? state.ending_reward : 0;
+  const std::string bytes = text::to_utf8(character);
+  const int begun = endings.next(text::Endings::kRoot, bytes);
+  const double complete = begun != kNone ? reward(next(state.nodes, PhraseReader::kGap)) : 0;
+  state.ending = complete != 0 ? begun : endings.next(state.ending, bytes);
+  if (complete != 0 || state.ending == kNone) state.ending_reward = complete;
+  return earned;
 }
 
 }  // namespace rnnt::decode

@@ -1,6 +1,7 @@
 #include "decode/scoring/text_scorer.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace rnnt::decode {
 namespace {
@@ -45,36 +46,43 @@ int TextStates::extend(int state, int token) {
   State& extended = states_[next];
   extended = states_[state];
   extended.identity = identity_after(state, token);
-  add_bytes(extended, scorer_.vocabulary->spelling(token));
+  const text::Vocabulary& vocabulary = *scorer_.vocabulary;
+  // Marks alone earn no word bonus. Where there is a lexicon, it may list them.
+  const bool is_read = scorer_.words.has_lexicon() || (scorer_.words.present() && !vocabulary.is_mark(token));
+  add_bytes(extended, vocabulary.spelling(token), is_read ? vocabulary.in_model_case().spelling(token) : "");
   if (sees_tokens_)
     scorer_.of_tokens->extend(extended.of_tokens, token_state(state), token, token_state(next));
   return next;
 }
 
-void TextStates::add_bytes(State& state, std::string_view bytes) const {
+// The word model reads `for_words`, which has the spaces of `bytes`, but perhaps other letters.
+void TextStates::add_bytes(State& state, std::string_view bytes, std::string_view for_words) const {
   const Phrases& phrases = scorer_.phrases;
   const WordModel& words = scorer_.words;
+  size_t read = 0;
+  const auto read_past_space = [&] {
+    for (; read < for_words.size() && for_words[read] != ' '; ++read)
+      words.add_byte(state.words, for_words[read]);
+    ++read;
+  };
   for (const char byte : bytes) {
     const bool ends_word = byte == ' ';
+    if (ends_word) read_past_space();
     if (ends_word && !state.in_word) continue;
     state.in_word = !ends_word;
     state.word = ends_word ? 0 : hashed(state.word, static_cast<unsigned char>(byte));
     if (!phrases.empty()) phrases.add_byte(state.phrases, byte);
-    if (!words.present()) continue;
-    if (ends_word) {
-      words.end_word(state.words, phrases.favours(state.phrases));
-    } else {
-      words.add_byte(state.words, byte);
-    }
+    if (ends_word && words.present()) words.end_word(state.words, phrases.favours(state.phrases));
   }
+  read_past_space();
   if (words.present()) words.update_look_ahead(state.words, phrases.favours(state.phrases));
 }
 
 void TextStates::finish(int state) {
   State& ended = states_[state];
   ended.identity = identity_once_ended(state);
-  add_bytes(ended, " ");
-  ended.phrases.node = Hotwords::kStart;
+  add_bytes(ended, " ", "");
+  ended.phrases.nodes = {};
   scorer_.words.end_text(ended.words);
   scorer_.of_tokens->finish(ended.of_tokens, token_state(state));
 }
@@ -100,7 +108,9 @@ uint64_t TextStates::identity_once_ended(int state) const {
 uint64_t TextStates::recombination_key(int state) const {
   const State& own = states_[state];
   if (sees_tokens_) return own.identity;  // The caller's model may remember anything.
-  uint64_t hash = hashed(own.word, own.phrases.node);
+  const PhraseState& phrases = own.phrases;
+  uint64_t hash = hashed(own.word, static_cast<uint64_t>(phrases.nodes.folded) << 32 | phrases.nodes.exact);
+  if (phrases.ending != kNone) hash = hashed(hash, std::hash<double>{}(phrases.ending_reward));
   const lm::Context& context = own.words.context;
   for (uint32_t i = 0; i < context.length; ++i) hash = hashed(hash, context.words[i]);
   return hash;

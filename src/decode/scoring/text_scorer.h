@@ -112,7 +112,7 @@ class TextStates {
 
   int allocate();
   bool may_end(int state) const;
-  void add_bytes(State& state, std::string_view bytes) const;
+  void add_bytes(State& state, std::string_view bytes, std::string_view for_words) const;
   uint64_t* token_state(int state) { return token_states_.data() + state * token_state_words_; }
 
   const TextScorer& scorer_;

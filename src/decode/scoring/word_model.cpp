@@ -10,6 +10,7 @@ WordModel::WordModel(std::shared_ptr<const lm::Model> model, std::shared_ptr<con
                      const rnnt_text_scoring& scoring)
     : model_(std::move(model)),
       lexicon_(std::move(lexicon)),
+      endings_(lexicon_ && !model_ ? &text::Endings::all() : nullptr),
       scoring_(scoring),
       weight_(scoring.model_weight * lm::kLogOf10) {
   lm::Context unused;
@@ -22,11 +23,17 @@ WordState WordModel::start() const {
   return state;
 }
 
+void WordModel::follow_ending(WordState& state, char byte) const {
+  const int begun = is_listed(state) ? endings_->next(text::Endings::kRoot, {&byte, 1}) : kNone;
+  state.ending = begun != kNone ? begun : endings_->next(state.ending, {&byte, 1});
+}
+
 double WordModel::unknown_score(float log10_probability, int bytes, bool is_hotword) const {
   // These floors are for a model without <unk>, which gives unknown words 1e-100. No hotword could make up
   // for that, and a search would sooner leave out a whole sentence than write one unknown word.
   constexpr float kRareWord = -6;
   constexpr float kRarestWord = -10;
+  if (!has_lexicon()) return 0;
   if (is_hotword) return weight_ * max(log10_probability, kRareWord);
   if (is_closed()) return -kInfinity;
   return weight_ * max(log10_probability, kRarestWord) + scoring_.unknown_word_score +
@@ -47,12 +54,14 @@ void WordModel::end_word(WordState& state, bool is_hotword) const {
   state.look_ahead = 0;
   state.node = Lexicon::kRoot;
   state.bytes = 0;
+  state.ending = kNone;
 }
 
 void WordModel::update_look_ahead(WordState& state, bool is_hotword) const {
   if (state.bytes == 0) return;
   double best = unknown_score(unknown_unigram_, state.bytes, is_hotword);
   if (state.node != kNone) best = max(best, weight_ * lexicon_->best_score(state.node));
+  if (state.ending != kNone) best = max(best, 0.0);
   state.look_ahead = scoring_.word_bonus + best;
 }
 

@@ -10,6 +10,7 @@
 #include "decode/scoring/lexicon.h"
 #include "rnnt_text.h"
 #include "text/characters.h"
+#include "text/clitics.h"
 
 namespace rnnt::decode {
 
@@ -18,21 +19,21 @@ struct WordState {
   double look_ahead = 0;      // for the unfinished word
   int node = Lexicon::kRoot;  // kNone once that word begins no known word
   int bytes = 0;              // in that word
+  int ending = kNone;         // in text::Endings, if that word began with a whole known word
   lm::Context context;
 };
 
 class WordModel {
  public:
   WordModel() = default;
-  // `model` may be null.
+  // `model` may be null. So may `lexicon` then: no word is unknown, and each earns only the word bonus.
   WordModel(std::shared_ptr<const lm::Model> model, std::shared_ptr<const Lexicon> lexicon,
             const rnnt_text_scoring& scoring);
 
-  WordModel with(const rnnt_text_scoring& scoring) const {
-    return present() ? WordModel(model_, lexicon_, scoring) : WordModel();
-  }
+  WordModel with(const rnnt_text_scoring& scoring) const { return {model_, lexicon_, scoring}; }
 
-  bool present() const { return lexicon_ != nullptr; }
+  bool has_lexicon() const { return lexicon_ != nullptr; }
+  bool present() const { return has_lexicon() || word_bonus() != 0; }
   bool is_closed() const { return scoring_.closed != 0; }
   double word_bonus() const { return scoring_.word_bonus; }
 
@@ -40,8 +41,9 @@ class WordModel {
 
   // Punctuation is no part of a word, unless a known word goes on with it.
   void add_byte(WordState& state, char byte) const {
-    const int next = state.node != kNone ? lexicon_->next(state.node, byte) : kNone;
+    const int next = state.node != kNone && has_lexicon() ? lexicon_->next(state.node, byte) : kNone;
     if (next == kNone && text::is_ascii_punctuation(byte)) return;
+    if (endings_ != nullptr) follow_ending(state, byte);
     state.node = next;
     state.bytes += state.bytes < INT32_MAX ? 1 : 0;
   }
@@ -57,11 +59,18 @@ class WordModel {
   void end_text(WordState& state) const;
 
  private:
-  bool is_known(const WordState& state) const { return state.node != kNone && lexicon_->is_word(state.node); }
+  bool is_listed(const WordState& state) const {
+    return state.node != kNone && lexicon_->is_word(state.node);
+  }
+  bool is_known(const WordState& state) const {
+    return is_listed(state) || (endings_ != nullptr && endings_->is_whole(state.ending));
+  }
+  void follow_ending(WordState& state, char byte) const;
   double unknown_score(float log10_probability, int bytes, bool is_hotword) const;
 
   std::shared_ptr<const lm::Model> model_;
   std::shared_ptr<const Lexicon> lexicon_;
+  const text::Endings* endings_ = nullptr;  // only for a lexicon alone: a model has its own forms of a word
   rnnt_text_scoring scoring_{};
   double weight_ = 0;          // of a log10 probability
   float unknown_unigram_ = 0;  // log10 P(<unk>)

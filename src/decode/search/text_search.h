@@ -1,6 +1,7 @@
 // What the searches that give text have in common: their results, and the calls that a stream makes.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "decode/scoring/text_scorer.h"
@@ -19,6 +20,19 @@ struct TimedToken {
 
 // The tokens of the best (Viterbi) path of each hypothesis, with their times.
 using Traceback = SequenceTree<TimedToken>;
+
+// A best path that a later result may extend. Its tokens' starts never fall.
+struct LivePath {
+  int node;  // in the traceback
+  // CTC holds a path's last token apart, since later frames may repeat it.
+  std::optional<TimedToken> last = {};
+  bool last_may_grow = false;
+};
+
+struct LivePaths {
+  const Traceback* traceback;
+  std::vector<LivePath> paths;
+};
 
 struct TimedText {
   std::vector<TimedToken> tokens;
@@ -43,6 +57,9 @@ class TextSearch {
 
   // Between chunks, this gives the partial result.
   virtual TimedTexts best() const = 0;
+
+  // Between chunks, and before finish(). None if the search has no text left to give.
+  virtual LivePaths live_paths() const = 0;
 };
 
 }  // namespace rnnt::decode

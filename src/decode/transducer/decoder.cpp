@@ -23,6 +23,7 @@ class StreamingSearch final : public TextSearch {
   }
 
   TimedTexts best() const override { return search_.best(); }
+  LivePaths live_paths() const override { return search_.live_paths(); }
 
  private:
   void run(const Feed& feed, const Frames& layout, threads::Cancellation& cancellation) {

@@ -253,4 +253,12 @@ TimedTexts Search::best() const {
   return result;
 }
 
+LivePaths Search::live_paths() const {
+  LivePaths live{&traceback_, {}};
+  agenda_.for_each([&](Position /*position*/, const Hypothesis& hypothesis) {
+    if (is_finite_ && hypothesis.score() > -kInfinity) live.paths.push_back({hypothesis.best_path});
+  });
+  return live;
+}
+
 }  // namespace rnnt::decode::transducer

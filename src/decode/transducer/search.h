@@ -52,6 +52,7 @@ class Search {
 
   void finish();
   TimedTexts best() const;
+  LivePaths live_paths() const;
 
  private:
   bool is_greedy() const { return limits_.beam_width == 1; }

@@ -33,7 +33,7 @@ class CtcDecoder(TextDecoder):
     """Finds the likeliest words for a CTC model's scores. It never changes, so threads may share one.
 
     A text's score is ln P(text | audio) + model_weight * ln P(text) + word_bonus * words, plus what its
-    unknown words and hotwords add. With neither an n-gram model nor a lexicon, only hotwords add anything.
+    unknown words and hotwords add. With neither an n-gram model nor a lexicon, no word is unknown.
 
     Options:
         model: An NgramModel or its path, in either case of letters. Or a librnnt.LanguageModel, whose scores

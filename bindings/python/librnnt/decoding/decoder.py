@@ -128,7 +128,7 @@ class TextDecoder(abc.ABC):
         found, length = c_void_p(), c_int32(min(len(rows), 2**31 - 1))
         try:
             self._call(rows.ctypes.data, byref(length), scorer, search, shape, options, found)
-            return read_transcripts(found, 0, self._INPUT, self._scorer.writer)
+            return read_transcripts(found, 0, self._INPUT)
         finally:
             destroy_transcripts(found)
 
@@ -155,7 +155,7 @@ class TextDecoder(abc.ABC):
                 )
                 for utterance, place in enumerate(places):
                     name = f"{self._INPUT}[{place}]"
-                    texts[place] = read_transcripts(found, utterance, name, self._scorer.writer)
+                    texts[place] = read_transcripts(found, utterance, name)
             finally:
                 destroy_transcripts(found)
         return [texts[place] for place in range(len(texts))]
@@ -164,4 +164,4 @@ class TextDecoder(abc.ABC):
         scorer = self._scorer.for_call(hotwords, weight)
         run, handle = functools.partial(self._run, scorer), Handle("rnnt_text_stream_destroy")
         run(self._open, scorer, search, options, handle)
-        return TextStream(handle, scorer, self._scorer.writer, self._check, run)
+        return TextStream(handle, scorer, self._check, run)

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._native.declarations import TranscriptInfo
 from .._native.library import Outcome, function, unchecked
-from ..text.vocabulary import Vocabulary
 
 __all__ = ["Transcript", "Word"]
 
@@ -19,6 +18,8 @@ destroy_transcripts = unchecked("rnnt_transcripts_destroy")
 
 
 class Word(NamedTuple):
+    """A part of a text between spaces. Punctuation at its ends counts for neither times nor confidence."""
+
     text: str
     start: int
     """Its first frame."""
@@ -57,17 +58,12 @@ class Transcript:
         return self.text
 
 
-def read_transcripts(
-    handle: c_void_p, utterance: int, name: str, writer: Vocabulary | None
-) -> list[Transcript]:
-    """An utterance's texts, best first. If it has none, the error calls it `name`.
-
-    `writer` writes the text anew, for a search that ran in another case than the user's vocabulary.
-    """
+def read_transcripts(handle: c_void_p, utterance: int, name: str) -> list[Transcript]:
+    """An utterance's texts, best first. If it has none, the error calls it `name`."""
     count, outcome = c_int32(), c_int32()
     _count(handle, utterance, byref(count), byref(outcome))
     if count.value:
-        return [_read(handle, utterance, rank, writer) for rank in range(count.value)]
+        return [_read(handle, utterance, rank) for rank in range(count.value)]
     if outcome.value == Outcome.NOT_FINITE:
         raise ValueError(f"{name} holds NaN or +inf, or -inf where a number is needed")
     raise ValueError(
@@ -76,7 +72,7 @@ def read_transcripts(
     )
 
 
-def _read(handle: c_void_p, utterance: int, rank: int, writer: Vocabulary | None) -> Transcript:
+def _read(handle: c_void_p, utterance: int, rank: int) -> Transcript:
     info = TranscriptInfo()
     _get_info(handle, utterance, rank, byref(info))
     # One array holds everything, since making six would take longer than many a search.
@@ -100,10 +96,7 @@ def _read(handle: c_void_p, utterance: int, rank: int, writer: Vocabulary | None
     )
     numbers = buffer[:token_confidences].tolist()
     confidences = buffer[token_confidences:characters].view(np.float32).tolist()
-    if writer is None:
-        text = buffer[characters:].tobytes()[: info.text_bytes].decode(errors="replace")
-    else:
-        text = writer.decode(buffer[:token_frames])
+    text = buffer[characters:].tobytes()[: info.text_bytes].decode(errors="replace")
     words = map(
         Word,
         text.split(" "),

@@ -16,7 +16,7 @@ from .._native.handles import Handle, pack_strings, to_bytes
 from .._native.interrupts import interruptible
 from .._native.library import function
 from ..text.ngram import NgramModel, _get_words
-from ..text.spelling import Case, case_of, in_case
+from ..text.spelling import Case, case_of, in_case, letter_pairs
 from ..text.vocabulary import Vocabulary
 from .token_scorer import LanguageModel, Scorer
 
@@ -26,6 +26,7 @@ Lexicon = Iterable[str] | str | os.PathLike[str] | None
 
 _HYPHENS_AS_SPACES = str.maketrans("-\u2010\u2011", "   ")
 
+_with_cases = function("rnnt_vocabulary_with_cases")
 _create = function("rnnt_text_scorer_create")
 _derive = function("rnnt_text_scorer_derive")
 
@@ -70,10 +71,11 @@ class TextScorer:
         self.model = NgramModel.load(model) if isinstance(model, (str, os.PathLike)) else model
         self.lexicon = _read_lexicon(lexicon)
         self.weights = weights
-        # The search runs in the model's case. Results are then written again, in the vocabulary's.
         case = _case_to_search_in(vocabulary, self.model) if isinstance(self.model, NgramModel) else None
-        self._searched = vocabulary if case is None else vocabulary._in_case(case)
-        self.writer = None if case is None else vocabulary
+        self._in_model_case = vocabulary if case is None else vocabulary._in_case(case)
+        self._cased = Handle("rnnt_vocabulary_destroy")
+        letters, other = letter_pairs(), None if case is None else self._in_model_case._handle
+        _with_cases(vocabulary._handle, letters.ctypes, len(letters), other, byref(self._cased))
         self._known = None if self.lexicon is None else to_bytes(self._normalize_lexicon(self.lexicon))
         self._plain = self._index()
         self._last: tuple[object, CallScorer] = None, self._plain
@@ -120,10 +122,16 @@ class TextScorer:
         return scorer
 
     def _normalize_lexicon(self, words: tuple[str, ...]) -> str:
-        text = " ".join(words)
-        # With a model, words must stay as it spells them.
-        is_tied = isinstance(self.model, NgramModel)
-        return in_case(text, self._searched.case) if is_tied else self._searched.normalize(text)
+        if isinstance(self.model, NgramModel):
+            # Words must stay as the model spells them.
+            return in_case(" ".join(words), self._in_model_case.case)
+        # A word in one case matches in either, and a vocabulary may lack some capitals.
+        return self.vocabulary.normalize(" ".join(word.lower() if word.isupper() else word for word in words))
+
+    def _normalize(self, typed: str) -> str:
+        text = self.vocabulary.normalize(typed)
+        # Small letters in place of capitals that the vocabulary lacks must not look like a choice of case.
+        return self.vocabulary.normalize(typed.lower()) if typed.isupper() and not text.isupper() else text
 
     def _index(self) -> CallScorer:
         ngrams, callbacks = None, None
@@ -139,7 +147,7 @@ class TextScorer:
         scorer = CallScorer(Handle("rnnt_text_scorer_destroy"), callbacks)
         scorer.run(
             _create,
-            self._searched._handle,
+            self._cased,
             ngrams,
             self._known,
             len(self._known or b""),
@@ -157,8 +165,8 @@ class TextScorer:
                 raise TypeError(
                     f"a hotword is {phrase!r:.60}; they must be strings, or a dict from strings to weights"
                 )
-        texts = [self._searched.normalize(phrase) for phrase in phrases]
-        if self._searched._fewest_tokens("-") is None:
+        texts = list(map(self._normalize, phrases))
+        if self.vocabulary._fewest_tokens("-") is None:
             texts = [text.translate(_HYPHENS_AS_SPACES) for text in texts]
         content, offsets = pack_strings(texts)
         each = np.full(len(phrases), weights, np.float64)

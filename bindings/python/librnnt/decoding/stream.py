@@ -12,8 +12,7 @@ from .._inputs.arrays import Array
 from .._inputs.frames import one_utterance
 from .._native.handles import Handle
 from .._native.library import function
-from ..text.vocabulary import Vocabulary
-from .results import Transcript, destroy_transcripts, read_transcripts
+from .results import Transcript, Word, destroy_transcripts, read_transcripts
 from .scorer import CallScorer
 
 __all__ = ["TextStream"]
@@ -21,29 +20,30 @@ __all__ = ["TextStream"]
 _feed = function("rnnt_text_stream_feed")
 _finish = function("rnnt_text_stream_finish")
 _read = function("rnnt_text_stream_read")
+_settled = function("rnnt_text_stream_settled")
 _reset = function("rnnt_text_stream_reset")
 
 
 class TextStream:
     """Made by a decoder's stream(). Any chunking gives the result of its decode().
 
-    Call feed() for each chunk, best() at any time, and finish() at the end; reset() begins another utterance.
+    Call feed() for each chunk, best() or settled() at any time, and finish() at the end; reset() begins
+    another utterance.
     """
 
     def __init__(
         self,
         handle: Handle,
         scorer: CallScorer,
-        writer: Vocabulary | None,
         check: Callable[[Array], None],
         run: Callable[..., None],
     ) -> None:
         self._handle = handle
         self._scorer = scorer
-        self._writer = writer
         self._check = check
         self._run = run
         self._busy = threading.Lock()
+        self._settled: list[Word] = []
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a TextStream cannot be copied or pickled")
@@ -69,17 +69,22 @@ class TextStream:
 
     def nbest(self) -> list[Transcript]:
         """The best texts so far or, after finish(), the final ones."""
-        found = c_void_p()
-        try:
-            with self._alone():
-                _read(self._handle, byref(found))
-            return read_transcripts(found, 0, "the stream's input", self._writer)
-        finally:
-            destroy_transcripts(found)
+        with self._alone():
+            return self._texts(_read)
 
     def best(self) -> Transcript:
         """The best text so far. Later frames may change it."""
         return self.nbest()[0]
+
+    def settled(self) -> list[Word]:
+        """The words that later frames cannot change, in text, times or confidence.
+
+        They only grow, and after finish() are all the words of its result. A stream with an nbest above 1
+        keeps other texts for good, and so holds words back.
+        """
+        with self._alone():
+            self._settled += self._texts(_settled, len(self._settled))[0].words
+            return self._settled.copy()
 
     def finish(self) -> Transcript:
         """Ends the utterance, and returns its best text."""
@@ -92,4 +97,13 @@ class TextStream:
         with self._alone():
             if self._scorer.callbacks is not None:
                 self._scorer.callbacks.forget_states()
+            self._settled = []
             self._run(_reset, self._handle)
+
+    def _texts(self, read: Callable[..., None], *arguments: int) -> list[Transcript]:
+        found = c_void_p()
+        try:
+            read(self._handle, *arguments, byref(found))
+            return read_transcripts(found, 0, "the stream's input")
+        finally:
+            destroy_transcripts(found)

@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 Case = Literal["lower", "upper"]
 
 _INVISIBLE = "\ufeff\u00ad\u200b\u200e\u200f"
@@ -24,6 +27,15 @@ def case_of(words: Iterable[str]) -> Case | None:
 
 def in_case(text: str, case: Case | None) -> str:
     return text if case is None else text.lower() if case == "lower" else text.upper()
+
+
+@functools.cache
+def letter_pairs() -> NDArray[np.int32]:
+    """The code points of each capital and of its small letter. Unicode has none past its second plane."""
+    capitals = (
+        letter for letter in filter(str.isupper, map(chr, range(0x20000))) if letter.lower() != letter
+    )
+    return np.array([(ord(capital), ord(capital.lower()[0])) for capital in capitals], np.int32)
 
 
 class Substitutes(dict[int, str]):
