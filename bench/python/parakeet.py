@@ -28,14 +28,14 @@ class Batch(NamedTuple):
     """Of the dense TDT loss in float64."""
 
 
-def download_weights() -> dict[str, Tensor]:
-    """All but the encoder's."""
+def download_weights(prefixes: tuple[str, ...] = ("decoder.", "joint.")) -> dict[str, Tensor]:
+    """By default, all but the encoder's."""
     # Imported here, so that the benchmarks can be listed without them.
     from huggingface_hub import hf_hub_download
     from safetensors import safe_open
 
     with safe_open(hf_hub_download(MODEL, "model.safetensors"), "pt") as file:
-        names = [name for name in file.keys() if name.startswith(("decoder.", "joint."))]  # noqa: SIM118
+        names = [name for name in file.keys() if name.startswith(prefixes)]  # noqa: SIM118
         return {name: file.get_tensor(name) for name in names}
 
 
