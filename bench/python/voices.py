@@ -19,6 +19,9 @@ from transcripts import find
 # Digits, symbols, notes in brackets, acronyms and addresses do not show what is said.
 UNCLEAR = re.compile(r"""[\d_]|[^\w\s.,;:!?'"\u2010-\u2026«»¿¡-]|[A-Z\u0410-\u042f]{2}|\w\.\w""")
 
+# Asterisk's prompts whose text has a last sentence that the audio lacks.
+UNSPOKEN_ENDS = {("es", "vm-mismatch"), ("es", "vm-invalid-password")}
+
 
 class Utterance(NamedTuple):
     path: Path
@@ -35,7 +38,8 @@ def read_samples(path: Path) -> NDArray[np.float32]:
 def asterisk(share: Path, language: str) -> Iterator[Utterance]:
     texts = share / f"doc/asterisk-core-sounds-{language}/core-sounds-{language}.txt.gz"
     for speaker in sorted(share.glob(f"asterisk/sounds/{language}_*_*")):
-        yield from (Utterance(path, text) for path, _, text in find(speaker, texts, [".g722"]))
+        for path, name, text in find(speaker, texts, [".g722"]):
+            yield Utterance(path, text.rpartition(". ")[0] if (language, name) in UNSPOKEN_ENDS else text)
 
 
 def festvox(share: Path, language: str) -> Iterator[Utterance]:
