@@ -70,7 +70,16 @@ typedef struct rnnt_predictor {
                      void* next_states, float* outputs);
 } rnnt_predictor;
 
-/* What the weights do not show. */
+/* Whether the search guards against losing and inventing speech; see rnnt_transducer_decode. */
+enum {
+  /* On for TDT with an LSTM and a full stop in its vocabulary, such as Parakeet. For other models, only
+   * what keeps a scorer from choosing between speech and silence. */
+  RNNT_RESCUE_DEFAULT = 0,
+  RNNT_RESCUE_ON = 1,
+  RNNT_RESCUE_OFF = 2 /* the textbook search */
+};
+
+/* What the weights do not show, and how every search treats them. */
 typedef struct rnnt_transducer_design {
   uint32_t struct_size;
   int32_t activation; /* an RNNT_ACTIVATION_ value */
@@ -79,6 +88,12 @@ typedef struct rnnt_transducer_design {
   /* 0 or 32 keeps the matrices as they are. 16 and 8 round them to integers, with a scale for each
    * row, which is faster and smaller but can change a result. */
   int32_t weight_bits;
+  int32_t rescue; /* an RNNT_RESCUE_ value */
+  /* `suppress` lists so many tokens that are never written. The others share their probability. */
+  int32_t suppress_count;
+  const int32_t* suppress;
+  /* Subtracted from the logit of each blank, before the softmax. At most 1e6 in size. */
+  double blank_penalty;
 } rnnt_transducer_design;
 
 /* It never changes, so any threads and streams may share one. */
@@ -112,18 +127,34 @@ void rnnt_transducer_model_destroy(rnnt_transducer_model* model);
 /* The N best texts of each utterance. A token starts at the frame that chose it. It lasts one frame
  * or, in TDT, its duration, which may be 0. Its confidence is its probability there.
  *
- * A beam_width of 1 is greedy search. Each step takes the best token, the lowest among equals, and the
- * best duration. A blank of duration 0, and a frame's max_symbols-th label, move on by one frame. The
- * last token may end after the audio. The acoustic score is that one path's. A scorer chooses among the
- * labels, where the model's best is not a blank; with hotwords, a second path follows the label that is
- * best with its partial-match bonus.
+ * The textbook search, with RNNT_RESCUE_OFF:
  *
- * A wider beam searches the lattice of the loss, durations included, with at most max_symbols labels on
- * a frame. The acoustic score sums the paths of a text's tokens that stayed in the beam, so it is at
- * most minus those tokens' loss. Of the spellings of one text, the result has the best. score_margin, of
- * which 10 is usual, saves most of the work; with a scorer, so does class_margin.
+ * - A beam_width of 1 is greedy search. Each step takes the best token, the lowest among equals, and the
+ *   best duration. A blank of duration 0, and a frame's max_symbols-th label, move on by one frame. The
+ *   last token may end after the audio. The acoustic score is that one path's. A scorer chooses among the
+ *   labels, where the model's best is not a blank; with hotwords, a second path follows the label that is
+ *   best with its partial-match bonus.
+ * - A wider beam searches the lattice of the loss, durations included, with at most max_symbols labels on
+ *   a frame. The acoustic score sums the paths of a text's tokens that stayed in the beam, so it is at
+ *   most minus those tokens' loss. Of the spellings of one text, the result has the best. score_margin, of
+ *   which 10 is usual, saves most of the work; with a scorer, so does class_margin.
  *
- * Writing nothing costs a transducer little, so a beam leaves words out unless word_bonus repays their cost.
+ * That search can stay on the blank through whole sentences, and a beam or a scorer makes it worse. The
+ * rescue adds two rules:
+ *
+ * - Greedy search gets a second opinion on a blank that follows a mark or a pause: from the predictor's
+ *   present state, its start, and its state before the marks. If one of them hears a word, and reading on
+ *   from there gives sure tokens, the search goes on from that state. After a long pause, an unsure label
+ *   is written only if the start state hears one too. Where neither happens, the result is the textbook's.
+ * - Greedy search, without the scorer, says where there is speech, and a beam says which words. Each of the
+ *   beam's words begins within two frames of a token of its own in the greedy text, and the beam writes a
+ *   token wherever that text begins a word. A scorer chooses between a blank, a mark, a new word and a
+ *   word's next piece only where they score within 2 of each other; greedy search gives it no choice
+ *   between a mark and a word. As in greedy search, the last token may end after the audio.
+ *
+ * With the rescue, the acoustic score adds up the log-probabilities of the arcs that were taken, each under
+ * the state that took it. It ranks one utterance's texts, but it is not minus their loss.
+ *
  * With an n-gram model start from model_weight 0.1, word_bonus 1, unknown_word_score -0.5 and
  * unknown_byte_score 0.
  *
@@ -140,8 +171,9 @@ rnnt_status rnnt_transducer_decode(const void* encoder, const int32_t* input_len
                                    const rnnt_search* search, int32_t max_symbols, const rnnt_shape* shape,
                                    const rnnt_options* options, rnnt_transcripts** transcripts);
 
-/* A stream of rnnt_transducer_decode, to be fed the encoder's frames. A path ends by landing exactly on
- * the last frame, so until the stream is finished, a beam search lags by the longest duration. */
+/* A stream of rnnt_transducer_decode, to be fed the encoder's frames. Until it is finished, a beam lags by
+ * the longest duration and, behind greedy search, by at least two frames. Any search also waits for the
+ * frames that decide a second opinion: usually one or two tokens. */
 rnnt_status rnnt_transducer_stream_create(const rnnt_transducer_model* model, const rnnt_text_scorer* scorer,
                                           const rnnt_search* search, int32_t max_symbols,
                                           const rnnt_options* options, rnnt_text_stream** stream);

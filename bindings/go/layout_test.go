@@ -31,7 +31,7 @@ var knownStructs = map[string]struct {
 	"rnnt_transcript_info": {56, "struct_size tokens words text_bytes score acoustic_score language_model_score " +
 		"hotword_score"},
 	"rnnt_predictor":         {16, "struct_size state_bytes advance"},
-	"rnnt_transducer_design": {16, "struct_size activation starts_from_zeros weight_bits"},
+	"rnnt_transducer_design": {40, "struct_size activation starts_from_zeros weight_bits rescue suppress_count suppress blank_penalty"},
 	"rnnt_transducer_info":   {24, "struct_size tokens encoder_width predictor_width bytes"},
 	"rnnt_segment_scoring":   {24, "struct_size space filler_penalty skip_penalty"},
 }

@@ -1,12 +1,14 @@
 package librnnt
 
 // #include <rnnt_transducer.h>
+// #include <stdlib.h>
 import "C"
 
 import (
 	"fmt"
 	"sort"
 	"strings"
+	"unsafe"
 )
 
 // Tensor holds values in C order.
@@ -15,12 +17,22 @@ type Tensor[T Element] struct {
 	Extents []int
 }
 
-// TransducerDesign is what the weights do not show.
+// Whether a transducer's search guards against losing and inventing speech.
+const (
+	RescueDefault = C.RNNT_RESCUE_DEFAULT // as suits the kind of model
+	RescueOn      = C.RNNT_RESCUE_ON
+	RescueOff     = C.RNNT_RESCUE_OFF // the textbook search
+)
+
+// TransducerDesign is what the weights do not show, and how every search treats them.
 type TransducerDesign struct {
 	Activation      int32
 	StartsFromZeros bool       // the predictor's first step takes zeros, not the blank's embedding
 	WeightBits      int32      // 16 or 8 rounds the matrices, which is faster and smaller but can change a result
 	Predictor       *Predictor // optional: the weights then hold no embedding, LSTM or convolution
+	Rescue          int32
+	BlankPenalty    float64 // subtracted from the blank's logit
+	Suppress        []int32 // tokens that are never written
 }
 
 // TransducerModel is a transducer's predictor and joiner, packed for decoding. Goroutines may share one. Close it
@@ -38,8 +50,13 @@ func NewTransducerModel[T Element](weights map[string]Tensor[T], design Transduc
 	tensors := copyWeights(c, weights)
 	defer C.rnnt_weights_destroy(tensors)
 	predictor := design.Predictor.raw(c)
+	// C may not be given a Go pointer inside a Go struct.
+	suppress := (*C.int32_t)(C.malloc(C.size_t(4 * len(design.Suppress))))
+	defer C.free(unsafe.Pointer(suppress))
+	copy(unsafe.Slice((*int32)(suppress), len(design.Suppress)), design.Suppress)
 	rawDesign := &C.rnnt_transducer_design{struct_size: C.sizeof_rnnt_transducer_design, activation: C.int32_t(design.Activation),
-		starts_from_zeros: flag(design.StartsFromZeros), weight_bits: C.int32_t(design.WeightBits)}
+		starts_from_zeros: flag(design.StartsFromZeros), weight_bits: C.int32_t(design.WeightBits), rescue: C.int32_t(design.Rescue),
+		suppress_count: C.int32_t(len(design.Suppress)), suppress: suppress, blank_penalty: C.double(design.BlankPenalty)}
 	var raw *C.rnnt_transducer_model
 	info := C.rnnt_transducer_info{struct_size: C.sizeof_rnnt_transducer_info}
 	c.run(func() C.rnnt_status {

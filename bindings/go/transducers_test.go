@@ -230,6 +230,9 @@ func TestDesignsAndBadTransducers(t *testing.T) {
 	equal(t, tinyModel(nil, TransducerDesign{WeightBits: 8}).Bytes() < usual.Bytes(), true)
 	fromZeros := must(decodeTiny(tinyModel(nil, TransducerDesign{StartsFromZeros: true}), 1))
 	equal(t, fromZeros[0].Transcripts[0].Score != must(decodeTiny(usual, 1))[0].Transcripts[0].Score, true)
+	penalised := must(decodeTiny(tinyModel(nil, TransducerDesign{BlankPenalty: 2, Rescue: RescueOff}), 1))
+	equal(t, penalised[0].Transcripts[0].Score != must(decodeTiny(usual, 1))[0].Transcripts[0].Score, true)
+	fails(t, errorOf(NewTransducerModel(tinyWeights(nil, true), TransducerDesign{Suppress: []int32{1, 99}}, Options{})), "suppress[1] is 99")
 	for cause, weights := range map[string]map[string]Tensor[float32]{
 		`"output.weight"`:            nil,
 		`"embedding" has 7 elements`: {"embedding": {make([]float32, 7), []int{4, 2}}},

@@ -135,6 +135,11 @@ void Vocabulary::index(int token) {
   if (token_at_[node] == kNone) token_at_[node] = token;
 }
 
+int Vocabulary::word_separator() const {
+  const int node = marks_first_word_ ? kNone : edges_.find(0, ' ');
+  return node != kNone ? token_at_[node] : kNone;
+}
+
 Written Vocabulary::write(const std::vector<int32_t>& tokens) const {
   Written written;
   written.places.reserve(tokens.size());

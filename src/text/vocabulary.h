@@ -43,6 +43,14 @@ class Vocabulary {
   // Whether the token writes only punctuation, with or without spaces. A part of a character is no mark.
   bool is_mark(int token) const { return is_mark_[token]; }
 
+  // Whether the token can be a word's first sound. Among characters any can, since a space is a token apart.
+  bool can_begin_word(int token) const {
+    return !is_mark(token) && !spelling(token).empty() && (!marks_first_word_ || spelling(token)[0] == ' ');
+  }
+
+  // The token that must be written between two words, or kNone if the tokens themselves mark a word's start.
+  int word_separator() const;
+
   const LetterCases& cases() const { return cases_; }
   // That of nearly all tokens with letters, or else kMixed. kCaseless unless it was made by with_cases().
   Case letter_case() const { return letter_case_; }

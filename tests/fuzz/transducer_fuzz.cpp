@@ -74,6 +74,11 @@ Owned<rnnt_transducer_model> draw_model(Draw& draw, int tokens, rnnt_options& op
   design.activation = draw.integer(RNNT_ACTIVATION_TANH, RNNT_ACTIVATION_LEAKY_RELU);
   design.starts_from_zeros = draw.integer(0, 1);
   design.weight_bits = draw.among({0, 16, 8, 32});
+  design.rescue = draw.integer(RNNT_RESCUE_DEFAULT, RNNT_RESCUE_OFF);
+  design.blank_penalty = draw.among({0, 0, 2, -2});
+  const int32_t suppressed = draw.integer(0, tokens - 1);
+  design.suppress = &suppressed;
+  design.suppress_count = draw.one_in(4) ? 1 : 0;
   const rnnt_predictor predictor{sizeof predictor, 1, advance};
   rnnt_transducer_model* made = nullptr;
   succeeded(rnnt_transducer_model_create(weights, has_callbacks ? &predictor : nullptr, &info, &design,

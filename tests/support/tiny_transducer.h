@@ -15,7 +15,8 @@ struct NamedTensor {
 
 struct TinyTransducer {
   std::map<std::string, NamedTensor> tensors;
-  rnnt_transducer_design design{sizeof design, RNNT_ACTIVATION_TANH, 0, 0};
+  rnnt_transducer_design design{
+      sizeof design, RNNT_ACTIVATION_TANH, 0, 0, RNNT_RESCUE_DEFAULT, 0, nullptr, 0};
   rnnt_options options = cpu_options();
   int tokens = 0;
   int encoder_width = 0;

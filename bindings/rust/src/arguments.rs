@@ -103,7 +103,7 @@ pub enum Lattice {
     MultiBlank = 4,
 }
 
-/// The fields of `rnnt_options`.
+/// The fields of `rnnt_options`, and three that a transducer's model takes when it is made.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub blank: i32,
@@ -120,6 +120,12 @@ pub struct Options {
     pub lattice: Lattice,
     pub durations: Vec<i32>,
     pub sigma: f64,
+    /// For `TransducerModel`: `Some(false)` gives the textbook search, and `None` suits the kind of model.
+    pub rescue: Option<bool>,
+    /// For `TransducerModel`: subtracted from the blank's logit.
+    pub blank_penalty: f64,
+    /// For `TransducerModel`: tokens that are never written.
+    pub suppress: Vec<i32>,
 }
 
 impl Options {

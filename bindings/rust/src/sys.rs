@@ -91,6 +91,9 @@ pub const RNNT_TOKENS_CHARACTERS: i32 = 1;
 pub const RNNT_TOKENS_SENTENCEPIECE: i32 = 2;
 pub const RNNT_TOKENS_WORDPIECE: i32 = 3;
 pub const RNNT_TOKENS_WORDS: i32 = 4;
+pub const RNNT_RESCUE_DEFAULT: i32 = 0;
+pub const RNNT_RESCUE_ON: i32 = 1;
+pub const RNNT_RESCUE_OFF: i32 = 2;
 
 pub type rnnt_status = i32;
 pub type rnnt_cancel_check = Option<unsafe extern "C" fn(context: *mut c_void) -> i32>;
@@ -330,6 +333,18 @@ pub struct rnnt_transducer_design {
     pub activation: i32,
     pub starts_from_zeros: i32,
     pub weight_bits: i32,
+}
+
+/// `rnnt_transducer_design` as of 1.2. Set `struct_size` to the size of this one, and cast a
+/// pointer to it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct rnnt_transducer_design_1_2 {
+    pub first: rnnt_transducer_design,
+    pub rescue: i32,
+    pub suppress_count: i32,
+    pub suppress: *const i32,
+    pub blank_penalty: f64,
 }
 
 #[repr(C)]

@@ -61,7 +61,8 @@ unsafe impl Send for TransducerModel {}
 unsafe impl Sync for TransducerModel {}
 
 impl TransducerModel {
-    /// `options` has the blank, lattice and durations of the model's loss. The weights can then be dropped.
+    /// `options` has the blank, lattice and durations of the model's loss, and `rescue`, `blank_penalty` and
+    /// `suppress` for all its searches. The weights can then be dropped.
     pub fn new(weights: &Weights, design: &TransducerDesign, options: &Options) -> Result<Self> {
         Self::create(weights, None, design, options)
     }
@@ -82,11 +83,21 @@ impl TransducerModel {
         design: &TransducerDesign,
         options: &Options,
     ) -> Result<Self> {
-        let design = rnnt_transducer_design {
-            struct_size: size_of::<rnnt_transducer_design>() as u32,
-            activation: design.activation as i32,
-            starts_from_zeros: design.starts_from_zeros.into(),
-            weight_bits: design.weight_bits,
+        let design = rnnt_transducer_design_1_2 {
+            first: rnnt_transducer_design {
+                struct_size: size_of::<rnnt_transducer_design_1_2>() as u32,
+                activation: design.activation as i32,
+                starts_from_zeros: design.starts_from_zeros.into(),
+                weight_bits: design.weight_bits,
+            },
+            rescue: match options.rescue {
+                None => RNNT_RESCUE_DEFAULT,
+                Some(true) => RNNT_RESCUE_ON,
+                Some(false) => RNNT_RESCUE_OFF,
+            },
+            suppress_count: options.suppress.len().try_into().unwrap_or(-1),
+            suppress: options.suppress.as_ptr(),
+            blank_penalty: options.blank_penalty,
         };
         let (table, context) =
             (predictor.as_deref().map(Context::table), predictor.as_ref().map_or(null(), Arc::as_ptr));
@@ -98,7 +109,7 @@ impl TransducerModel {
                 weights.0,
                 table.as_ref().map_or(null(), |table| table),
                 context as *mut _,
-                &design,
+                std::ptr::addr_of!(design).cast(),
                 &options.raw()?,
                 &mut model.raw,
             )

@@ -222,6 +222,10 @@ fn designs_and_bad_input() -> Result<()> {
         decode(&design(TransducerDesign { starts_from_zeros: true, ..DESIGN })?, 1)?,
         decode(&usual, 1)?
     );
+    let with = |options| TransducerModel::new(&weights, &DESIGN, &options);
+    assert_eq!(decode(&with(Options { rescue: Some(false), ..lattice(&[]) })?, 1)?, decode(&usual, 1)?);
+    assert_ne!(decode(&with(Options { blank_penalty: 2., ..lattice(&[]) })?, 1)?, decode(&usual, 1)?);
+    fails(with(Options { suppress: vec![0, 99], ..lattice(&[]) }), "suppress[1] is 99");
     fails(design(TransducerDesign { weight_bits: 7, ..DESIGN }), "weight_bits");
     fails(TransducerModel::new(&Weights::new()?, &DESIGN, &options), "\"output.weight\"");
     fails(weights.set("embedding", &[0f64; 7], &[4, I]), "\"embedding\" has 7 elements");

@@ -21,12 +21,25 @@ void require_same_tokens(const Classes& classes, const text::Vocabulary& vocabul
   }
 }
 
-SearchSettings read_settings(const rnnt_search* search, int max_symbols, const rnnt_options* given) {
+bool has_full_stop(const text::Vocabulary& vocabulary) {
+  const auto tokens = vocabulary.spell(".");
+  return tokens && vocabulary.is_mark(tokens->back());
+}
+
+SearchSettings read_settings(const Model& model, const decode::TextScorer& scorer, const rnnt_search* search,
+                             int max_symbols, const rnnt_options* given) {
   constexpr int kUsualSymbols = 10;
   const rnnt_options options = read_options(given);
   require_cpu(options);
   require_range("max_symbols", max_symbols, 0, 1024);
-  return {read_search(search), max_symbols != 0 ? max_symbols : kUsualSymbols, options.num_threads,
+  const bool is_default = model.rescue == RNNT_RESCUE_DEFAULT;
+  const bool rescues = is_default ? model.is_known_to_stall && has_full_stop(*scorer.vocabulary)
+                                  : model.rescue == RNNT_RESCUE_ON;
+  return {read_search(search),
+          max_symbols != 0 ? max_symbols : kUsualSymbols,
+          rescues,
+          rescues || (is_default && scorer.has_bonuses()),
+          options.num_threads,
           options.max_kernels};
 }
 
@@ -42,7 +55,7 @@ RNNT_EXPORT rnnt_status rnnt_transducer_decode(const void* encoder, const int32_
     const decode::TextScorer& scoring = *require_handle("scorer", scorer).shared;
     require_array("transcripts", transcripts, 1);
     require_same_tokens(own.classes, *scoring.vocabulary);
-    const SearchSettings settings = read_settings(search, max_symbols, options);
+    const SearchSettings settings = read_settings(own, scoring, search, max_symbols, options);
     const rnnt_shape extents = read_shape(shape);
     if (extents.classes != own.encoder_width()) {
       fail(RNNT_INVALID_ARGUMENT, "the encoder's frames have %" PRId64 " numbers, but the model takes %d",
@@ -67,7 +80,7 @@ RNNT_EXPORT rnnt_status rnnt_transducer_stream_create(const rnnt_transducer_mode
     const std::shared_ptr<const decode::TextScorer> scoring = require_handle("scorer", scorer).shared;
     require_array("stream", stream, 1);
     require_same_tokens(own->classes, *scoring->vocabulary);
-    const SearchSettings settings = read_settings(search, max_symbols, options);
+    const SearchSettings settings = read_settings(*own, *scoring, search, max_symbols, options);
     *stream = new_stream([=] { return make_stream(*own, *scoring, settings); }, own->encoder_width(),
                          scoring->vocabulary);
   });

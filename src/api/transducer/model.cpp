@@ -47,6 +47,10 @@ rnnt_transducer_design read_design(const rnnt_transducer_design* given) {
   rnnt_transducer_design design = read_struct("design", given);
   require_range("activation", design.activation, RNNT_ACTIVATION_TANH, RNNT_ACTIVATION_LEAKY_RELU);
   require_range("starts_from_zeros", design.starts_from_zeros, 0, 1);
+  require_range("rescue", design.rescue, RNNT_RESCUE_DEFAULT, RNNT_RESCUE_OFF);
+  require_real_range("blank_penalty", design.blank_penalty, -1e6, 1e6);
+  require_range("suppress_count", design.suppress_count, 0, INT32_MAX);
+  require_array("suppress", design.suppress, design.suppress_count);
   if (design.weight_bits == 0) design.weight_bits = 32;
   if (design.weight_bits != 8 && design.weight_bits != 16 && design.weight_bits != 32) {
     fail(RNNT_INVALID_ARGUMENT, "weight_bits is %d; it must be 8, 16 or 32", design.weight_bits);

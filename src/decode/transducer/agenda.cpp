@@ -36,7 +36,7 @@ Hypothesis* Agenda::add(Position position, const std::shared_ptr<Prefix>& prefix
     return nullptr;
   group.admitted.offer(score);
   group.place_of.set(prefix->identity, static_cast<int>(group.hypotheses.size()));
-  return &group.hypotheses.emplace_back(Hypothesis{prefix, acoustic, -kInfinity, Traceback::kEmpty});
+  return &group.hypotheses.emplace_back(Hypothesis{prefix, acoustic, -kInfinity, Traceback::kEmpty, {}});
 }
 
 // The score that a hypothesis must exceed to be in the beam beside those at later positions. A prefix that

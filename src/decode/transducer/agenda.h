@@ -7,6 +7,7 @@
 // jumps.
 #pragma once
 
+#include <climits>
 #include <map>
 
 #include "decode/search/pruner.h"
@@ -24,11 +25,19 @@ struct Position {
   }
 };
 
+// How far a path has got in the speech.
+struct Progress {
+  int last_sound = INT_MIN;  // the frame of its last token, marks aside
+  int blank_end = 0;         // in greedy search, the end of a blank in which it has stopped to hear opinions
+  int64_t claimed = 0;       // in a beam, the sounds of the SpeechMap that its words have passed
+};
+
 struct Hypothesis {
   std::shared_ptr<Prefix> prefix;
-  double acoustic;  // log of the total probability of its paths
-  double viterbi;   // the score of the best path
-  int best_path;    // a node of the search's Traceback
+  double acoustic;    // log of the total probability of its paths
+  double viterbi;     // the score of the best path
+  int best_path;      // a node of the search's Traceback
+  Progress progress;  // of that path
 
   double score() const { return acoustic + prefix->bonus.total(); }
   ScorePair scores() const { return prefix->bonus.scores().plus(acoustic); }

@@ -1,6 +1,7 @@
 #include "decode/transducer/cell.h"
 
 #include <cfloat>
+#include <cmath>
 
 namespace rnnt::decode::transducer {
 
@@ -15,12 +16,12 @@ void CellReader::read(const float* logits, Cell& cell) {
   cell.best = scores_[best];
   cell.prefers_blank = classes_.is_blank(best);
   cell.best_blank = scores_[best_blank()];
-  list_labels(cell, best);
   if (classes_.kind.has_duration_softmax()) {
     cell.is_finite = list_timed_moves(logits + classes_.tokens, cell);
   } else {
     list_plain_moves(cell);
   }
+  list_labels(cell, best);
 }
 
 int CellReader::best_blank() const {
@@ -28,13 +29,19 @@ int CellReader::best_blank() const {
   return first + best_class(&scores_[first], 1 + classes_.big_blanks());
 }
 
-void CellReader::list_labels(Cell& cell, int best_token) const {
-  if (limits_.is_greedy && cell.prefers_blank) return;
+void CellReader::list_labels(Cell& cell, int best_token) {
+  if (limits_.is_greedy && cell.prefers_blank) {
+    if (!limits_.gives_opinions || cell.best > std::log(1 - kOpinionProbability)) return;
+    std::fill_n(&scores_[classes_.blank - classes_.big_blanks()], 1 + classes_.big_blanks(), -kInfinity);
+    best_token = best_class(scores_.data(), classes_.tokens);
+    if (scores_[best_token] == -kInfinity) return;
+  }
   std::vector<ScoredToken>& labels = cell.labels;
-  if (limits_.most_labels == 1 && !cell.prefers_blank) return labels.push_back({best_token, cell.best});
+  if (limits_.most_labels == 1 && !classes_.is_blank(best_token))
+    return labels.push_back({best_token, scores_[best_token]});
 
   const auto most = static_cast<size_t>(limits_.most_labels);
-  double lowest = max(cell.best - limits_.margin, -DBL_MAX);
+  double lowest = max(scores_[best_token] - limits_.margin, -DBL_MAX);
   for (int token = 0; token < classes_.tokens; ++token) {
     if (scores_[token] < lowest || classes_.is_blank(token)) continue;
     labels.push_back({token, scores_[token]});
@@ -65,10 +72,11 @@ bool CellReader::list_timed_moves(const float* logits, Cell& cell) const {
   for (int i = 0; i < count; ++i) {
     if (limits_.is_greedy && i != best) continue;
     const int frames = classes_.durations[i];
-    cell.label_moves.push_back({frames, scores[i]});
+    cell.label_moves.push_back({frames, scores[i], scores[best] - scores[i]});
     // The lattice has no blank of duration 0, so greedy search, which may choose one, moves on by one frame.
     if (frames > 0 || limits_.is_greedy) {
-      cell.blank_moves.push_back({max(frames, 1), scores_[classes_.blank] + scores[i]});
+      cell.blank_moves.push_back(
+          {max(frames, 1), scores_[classes_.blank] + scores[i], scores[best] - scores[i]});
     }
   }
   return true;

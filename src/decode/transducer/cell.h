@@ -9,10 +9,14 @@
 
 namespace rnnt::decode::transducer {
 
+// A second opinion needs a label whose probability is above this.
+constexpr double kOpinionProbability = 0.05;
+
 // How many frames an arc advances.
 struct Move {
   int frames;
   double score;
+  double deficit = 0;  // how far its duration scores below the best
 };
 
 // A label has an arc for each of `label_moves`, whose score is the label's plus the move's.
@@ -28,7 +32,8 @@ struct Cell {
 
 // Which arcs are worth listing.
 struct CellLimits {
-  bool is_greedy;  // one move of each kind, and no label if a blank is best
+  bool is_greedy;       // one move of each kind, and no label if a blank is best
+  bool gives_opinions;  // unless the label is likely enough for a second opinion
   int most_labels;
   double margin;  // how far below the best token a label may score
 };
@@ -42,7 +47,7 @@ class CellReader {
 
  private:
   int best_blank() const;
-  void list_labels(Cell& cell, int best_token) const;
+  void list_labels(Cell& cell, int best_token);
   void list_plain_moves(Cell& cell) const;
   bool list_timed_moves(const float* logits, Cell& cell) const;
 

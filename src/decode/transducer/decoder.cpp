@@ -10,28 +10,28 @@ namespace {
 class StreamingSearch final : public TextSearch {
  public:
   StreamingSearch(const Model& model, const TextScorer& scorer, const SearchSettings& settings)
-      : search_(model, scorer, settings), passes_(model, settings) {}
+      : utterance_(model, scorer, settings), passes_(model, settings) {}
 
   void feed(const Frames& frames, int utterance, int count, threads::Cancellation& cancellation) override {
-    if (count > 0) run({&search_, frames.row(utterance, 0), count, false}, frames, cancellation);
+    if (count > 0) run({&utterance_, frames.row(utterance, 0), count, false}, frames, cancellation);
   }
 
   void finish() override {
     threads::Cancellation cancellation;
-    run({&search_, nullptr, 0, true}, {}, cancellation);
-    search_.finish();
+    run({&utterance_, nullptr, 0, true}, {}, cancellation);
+    utterance_.finish();
   }
 
-  TimedTexts best() const override { return search_.best(); }
-  LivePaths live_paths() const override { return search_.live_paths(); }
+  TimedTexts best() const override { return utterance_.search().best(); }
+  LivePaths live_paths() const override { return utterance_.search().live_paths(); }
 
  private:
   void run(const Feed& feed, const Frames& layout, threads::Cancellation& cancellation) {
     for (std::vector<Feed> feeds{feed}; !feeds.empty();)
-      passes_.step(feeds, layout, cancellation, [](Search*) {});
+      passes_.step(feeds, layout, cancellation, [](Utterance*) {});
   }
 
-  Search search_;
+  Utterance utterance_;
   Passes passes_;
 };
 
@@ -47,15 +47,15 @@ std::vector<TimedTexts> decode_batch(const Model& model, const TextScorer& score
   std::stable_sort(waiting.begin(), waiting.end(), [&](int a, int b) { return lengths[a] < lengths[b]; });
 
   struct Running {
-    std::unique_ptr<Search> search;
-    int utterance;
+    std::unique_ptr<Utterance> utterance;
+    int place;
   };
-  std::map<const Search*, Running> running;
+  std::map<const Utterance*, Running> running;
   std::vector<TimedTexts> results(lengths.size());
-  const std::function<void(Search*)> done = [&](Search* search) {
-    search->finish();
-    results[running.at(search).utterance] = search->best();
-    running.erase(search);
+  const std::function<void(Utterance*)> done = [&](Utterance* utterance) {
+    utterance->finish();
+    results[running.at(utterance).place] = utterance->search().best();
+    running.erase(utterance);
   };
 
   threads::Cancellation cancellation;
@@ -63,9 +63,9 @@ std::vector<TimedTexts> decode_batch(const Model& model, const TextScorer& score
   for (std::vector<Feed> feeds; !feeds.empty() || !waiting.empty();) {
     for (; feeds.size() < kMostAtOnce && !waiting.empty(); waiting.pop_back()) {
       const int b = waiting.back();
-      auto search = std::make_unique<Search>(model, scorer, settings);
-      feeds.push_back({search.get(), lengths[b] > 0 ? frames.row(b, 0) : nullptr, lengths[b], true});
-      running.emplace(feeds.back().search, Running{std::move(search), b});
+      auto utterance = std::make_unique<Utterance>(model, scorer, settings);
+      feeds.push_back({utterance.get(), lengths[b] > 0 ? frames.row(b, 0) : nullptr, lengths[b], true});
+      running.emplace(feeds.back().utterance, Running{std::move(utterance), b});
     }
     passes.step(feeds, frames, cancellation, done);
   }

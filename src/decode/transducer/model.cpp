@@ -7,9 +7,7 @@ namespace {
 
 constexpr int64_t kAny = WeightReader::kAny;
 
-Layer take_linear(WeightReader& weights, const std::string& name, const Extents& extents, int bits) {
-  const Tensor& weight = weights.take(name + ".weight", extents);
-  const std::vector<float> bias = weights.take_bias(name + ".bias", weight.extent(0));
+Layer linear(const Tensor& weight, const std::vector<float>& bias, int bits) {
   return {weight.extent(0), weight.extent(1), bits, [&](int output, float* to) {
             std::copy_n(weight.row(output), weight.extent(1), to);
             return bias[output];
@@ -19,7 +17,8 @@ Layer take_linear(WeightReader& weights, const std::string& name, const Extents&
 std::optional<Layer> take_projection(WeightReader& weights, const std::string& name, const Extents& extents,
                                      int bits) {
   if (!weights.has(name + ".weight") && !weights.has(name + ".bias")) return {};
-  return take_linear(weights, name, extents, bits);
+  const Tensor& weight = weights.take(name + ".weight", extents);
+  return linear(weight, weights.take_bias(name + ".bias", weight.extent(0)), bits);
 }
 
 Classes classes_of(int outputs, const rnnt_options& options) {
@@ -35,6 +34,27 @@ Classes classes_of(int outputs, const rnnt_options& options) {
          classes.blank, outputs, options.duration_count, classes.big_blanks(), classes.tokens - 1);
   }
   return classes;
+}
+
+// The output layer's bias, which also holds the blank penalty and masks the suppressed classes.
+std::vector<float> take_output_bias(WeightReader& weights, int outputs, const Classes& classes,
+                                    const rnnt_transducer_design& design) {
+  std::vector<float> bias = weights.take_bias("output.bias", outputs);
+  for (int blank = classes.blank - classes.big_blanks(); blank <= classes.blank; ++blank)
+    bias[blank] -= static_cast<float>(design.blank_penalty);
+  for (int i = 0; i < design.suppress_count; ++i) {
+    const int token = design.suppress[i];
+    if (token < 0 || token >= classes.tokens || classes.is_blank(token)) {
+      fail(RNNT_INVALID_ARGUMENT, "suppress[%d] is %d; it must be in [0, %d), and not a blank", i, token,
+           classes.tokens);
+    }
+    bias[token] = -kInfinity;
+  }
+  return bias;
+}
+
+bool has_lstm(const WeightReader& weights) {
+  return weights.has("lstm.0.input_weight") || weights.has("lstm.0.hidden_weight");
 }
 
 Embedding take_embedding(WeightReader& weights, const Classes& classes, bool starts_from_zeros) {
@@ -63,9 +83,7 @@ std::unique_ptr<Predictor> take_predictor(WeightReader& weights, const ModelReci
     return callback_predictor(*recipe.callbacks, recipe.context, width);
   }
   Embedding embedding = take_embedding(weights, classes, recipe.design.starts_from_zeros != 0);
-  if (!weights.has("lstm.0.input_weight") && !weights.has("lstm.0.hidden_weight")) {
-    return stateless_predictor(weights, std::move(embedding));
-  }
+  if (!has_lstm(weights)) return stateless_predictor(weights, std::move(embedding));
   threads::Cancellation cancellation;
   Multiplier multiplier(recipe.options.num_threads, recipe.options.max_kernels);
   multiplier.watch(&cancellation);
@@ -82,10 +100,19 @@ int64_t Model::bytes() const {
 Model pack_model(const ModelRecipe& recipe) {
   WeightReader weights(recipe.tensors);
   const int bits = recipe.design.weight_bits;
-  Layer output = take_linear(weights, "output", {kAny, kAny}, bits);
-  const int width = output.inputs();
-  Model model{
-      classes_of(output.outputs(), recipe.options), recipe.design.activation, std::move(output), {}, {}, {}};
+  const Tensor& output = weights.take("output.weight", {kAny, kAny});
+  const int width = output.extent(1);
+  const Classes classes = classes_of(output.extent(0), recipe.options);
+  const std::vector<float> bias = take_output_bias(weights, output.extent(0), classes, recipe.design);
+  const bool is_known_to_stall = classes.kind.has_duration_softmax() && has_lstm(weights);
+  Model model{classes,
+              recipe.design.activation,
+              recipe.design.rescue,
+              is_known_to_stall,
+              linear(output, bias, bits),
+              {},
+              {},
+              {}};
   model.encoder_projection = take_projection(weights, "encoder_projection", {width, kAny}, bits);
   model.predictor = take_predictor(weights, recipe, model.classes, width);
   const int predicted = model.predictor->width();

@@ -20,6 +20,8 @@ struct ModelRecipe {
 struct Model {
   Classes classes;
   int activation;
+  int rescue;              // an RNNT_RESCUE_ value
+  bool is_known_to_stall;  // TDT with an LSTM, as Parakeet is
   Layer output;
   std::optional<Layer> encoder_projection;
   std::optional<Layer> predictor_projection;

@@ -15,14 +15,14 @@ constexpr int kLongestLookAhead = 4;
 void Passes::project_frames(Feed& feed, const Frames& layout) {
   const int count = min(feed.rows_left, kFramesPerBlock);
   const int64_t width = model_.encoder_width();
-  float* projected = feed.search->add_frames(count);
+  float* projected = feed.utterance->add_frames(count);
   if (model_.encoder_projection) rows_.resize(count * width);
   float* rows = model_.encoder_projection ? rows_.data() : projected;
   const char* first = feed.next_row;
   for (int t = 0; t < count; ++t) {
     const bool is_finite = multiplier_.kernels().row_as_floats(first + t * layout.frame_bytes, layout.dtype,
                                                                width, rows + t * width);
-    if (!is_finite) feed.search->reject_frames();
+    if (!is_finite) feed.utterance->reject_frames();
   }
   feed.rows_left -= count;
   if (feed.rows_left > 0) feed.next_row += count * layout.frame_bytes;
@@ -32,15 +32,15 @@ void Passes::project_frames(Feed& feed, const Frames& layout) {
       [&](int64_t t) { return projected + t * model_.joint_width(); });
 }
 
-// False once the search has used all its frames.
+// False once the utterance has used all its frames.
 bool Passes::gather_requests(Feed& feed, const Frames& layout, int look_ahead,
                              threads::Cancellation& cancellation) {
-  while (!feed.search->ask(look_ahead, requests_)) {
+  while (!feed.utterance->ask(look_ahead, requests_)) {
     cancellation.fail_if_requested();
     if (feed.rows_left > 0) {
       project_frames(feed, layout);
-    } else if (feed.ends_utterance && !feed.search->is_ending()) {
-      feed.search->end_frames();
+    } else if (feed.ends_utterance && !feed.utterance->is_ending()) {
+      feed.utterance->end_frames();
     } else {
       return false;
     }
@@ -87,7 +87,7 @@ void Passes::join() {
 }
 
 void Passes::step(std::vector<Feed>& feeds, const Frames& layout, threads::Cancellation& cancellation,
-                  const std::function<void(Search*)>& done) {
+                  const std::function<void(Utterance*)>& done) {
   multiplier_.watch(&cancellation);
   requests_.predictions.clear();
   requests_.cells.clear();
@@ -99,7 +99,7 @@ void Passes::step(std::vector<Feed>& feeds, const Frames& layout, threads::Cance
     if (gather_requests(*feed, layout, look_ahead, cancellation)) {
       first_cell_of_.push_back(first_cell);
     } else {
-      done(feed->search);
+      done(feed->utterance);
       feeds.erase(feed);
     }
   }
@@ -109,7 +109,7 @@ void Passes::step(std::vector<Feed>& feeds, const Frames& layout, threads::Cance
   const int64_t outputs = model_.output.outputs();
   const threads::Team team = multiplier_.team(4 * outputs * static_cast<int64_t>(requests_.cells.size()));
   try_each(team, static_cast<int>(first_cell_of_.size()),
-           [&](int i) { feeds[i].search->take(&logits_[first_cell_of_[i] * outputs], outputs); });
+           [&](int i) { feeds[i].utterance->take(&logits_[first_cell_of_[i] * outputs], outputs); });
 }
 
 }  // namespace rnnt::decode::transducer

@@ -1,13 +1,13 @@
-// Runs the predictor and the joiner for a batch of searches, which share each pass over the weights.
+// Runs the predictor and the joiner for a batch of utterances, which share each pass over the weights.
 #pragma once
 
-#include "decode/transducer/search.h"
+#include "decode/transducer/utterance.h"
 
 namespace rnnt::decode::transducer {
 
-// A search and the frames that it has yet to get.
+// An utterance and the frames that it has yet to get.
 struct Feed {
-  Search* search;
+  Utterance* utterance;
   const char* next_row;
   int rows_left;
   bool ends_utterance;
@@ -19,10 +19,10 @@ class Passes {
   Passes(const Model& model, const SearchSettings& settings)
       : model_(model), multiplier_(settings.num_threads, settings.max_kernels) {}
 
-  // One step of as many of the searches as fit in a pass. Searches get frames as they need them. A search
+  // One step of as many of the utterances as fit in a pass. Each gets frames as it needs them. An utterance
   // that has used all its frames is passed to done(), and removed from `feeds`.
   void step(std::vector<Feed>& feeds, const Frames& layout, threads::Cancellation& cancellation,
-            const std::function<void(Search*)>& done);
+            const std::function<void(Utterance*)>& done);
 
  private:
   bool gather_requests(Feed& feed, const Frames& layout, int look_ahead, threads::Cancellation& cancellation);

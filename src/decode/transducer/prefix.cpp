@@ -13,18 +13,39 @@ std::shared_ptr<Prefix> LivePrefixes::start() {
   return empty;
 }
 
-std::shared_ptr<Prefix> LivePrefixes::extend(const std::shared_ptr<Prefix>& prefix, int token) {
-  const uint64_t identity = hashed(prefix->identity, token);
+std::shared_ptr<Prefix> LivePrefixes::extend(const Prefix& prefix, int token,
+                                             const std::shared_ptr<Prefix>& state) {
+  const bool changes_state = state.get() != &prefix;
+  const uint64_t identity =
+      hashed(changes_state ? hashed(~prefix.identity, state->identity) : prefix.identity, token);
   std::weak_ptr<Prefix>& known = by_identity_[identity];
   if (std::shared_ptr<Prefix> alive = known.lock()) return alive;
   auto child = std::make_shared<Prefix>(*this);
   known = child;
   child->identity = identity;
-  child->last_tokens = prefix->last_tokens << 8 ^ hashed(0, token);
+  child->last_tokens = state->last_tokens << 8 ^ hashed(0, token);
   child->token = token;
-  child->parent = prefix;
-  child->text_state = states_.extend(prefix->text_state, token);
+  child->parent = state;
+  if (states_.scorer().vocabulary->is_mark(token))
+    child->before_marks = state->before_marks ? state->before_marks : state;
+  child->text_state = states_.extend(prefix.text_state, token);
   child->bonus = states_.bonus(child->text_state);
+  return child;
+}
+
+std::shared_ptr<Prefix> LivePrefixes::borrow(const Prefix& other) {
+  auto copy = std::make_shared<Prefix>(*this);
+  copy->identity = hashed(other.identity, kNone);
+  copy->token = other.token;
+  copy->last_tokens = other.last_tokens;
+  copy->prediction = other.prediction;
+  return copy;
+}
+
+std::shared_ptr<Prefix> LivePrefixes::extend_state(const std::shared_ptr<Prefix>& state, int token) {
+  auto child = std::make_shared<Prefix>(*this);
+  child->token = token;
+  child->parent = state;
   return child;
 }
 

@@ -38,6 +38,9 @@ struct Prefix {
   std::shared_ptr<Prefix> parent;
   std::vector<float> prediction;  // the joiner's input, and then the predictor's state
 
+  // If the last tokens are marks, the predictor's state before them.
+  std::shared_ptr<Prefix> before_marks;
+
   int first_cell_frame = 0;
   int cell_count = 0;
   std::vector<Cell> cells;
@@ -54,7 +57,14 @@ class LivePrefixes {
   const TextStates& states() const { return states_; }
 
   std::shared_ptr<Prefix> start();
-  std::shared_ptr<Prefix> extend(const std::shared_ptr<Prefix>& prefix, int token);
+  // The text of `prefix` and then the token. The predictor goes on from `state`, which is usually `prefix`.
+  std::shared_ptr<Prefix> extend(const Prefix& prefix, int token, const std::shared_ptr<Prefix>& state);
+
+  // These give prefixes without a text, which only carry a state of the predictor. `other` may be of another
+  // search.
+  std::shared_ptr<Prefix> borrow(const Prefix& other);
+  std::shared_ptr<Prefix> extend_state(const std::shared_ptr<Prefix>& state, int token);
+
   void remember(const std::shared_ptr<Prefix>& predicted);
 
  private:

@@ -106,7 +106,8 @@ TEST_CASE("Transducer search: unpruned, a text's score is minus its loss", "[cpu
   constexpr int kMaxSymbols = 2;
   Random random(2);
   for (int trial = 0; trial < 24; ++trial) {
-    const TinyTransducer model = random_transducer(random, kLattices[trial % 4], 6, 2);
+    TinyTransducer model = random_transducer(random, kLattices[trial % 4], 6, 2);
+    model.design.rescue = RNNT_RESCUE_OFF;
     const Rows frames = random_frames(random, model, random.between(1, 4));
     Scoring scoring = model.scoring();
     const std::string word = scoring.tokens[model.is_blank(0) ? model.tokens - 1 : 0];
@@ -134,17 +135,22 @@ TEST_CASE("Transducer search: unpruned, a text's score is minus its loss", "[cpu
 
 TEST_CASE("Transducer search: batches, threads and streams change no bit", "[cpu]") {
   Random random(3);
-  for (int trial = 0; trial < 24; ++trial) {
+  for (int trial = 0; trial < 72; ++trial) {
     // The first are wide enough for threads, and the next long enough to collect garbage.
-    const TinyTransducer tiny = random_transducer(random, kLattices[trial % 4], trial < 2 ? 200 : 12, 70);
+    TinyTransducer tiny = random_transducer(random, kLattices[trial % 4], trial < 2 ? 200 : 12, 70);
+    tiny.design.rescue = trial < 24 ? trial % 3 : RNNT_RESCUE_ON;
+    tiny.tensors["output.bias"].values[tiny.options.blank] += trial < 24 ? 0 : random.between(0, 4);
     std::vector<Rows> utterances(trial == 4 ? 60 : random.between(1, 7));
-    for (Rows& frames : utterances) frames = random_frames(random, tiny, random.between(0, 12));
+    for (Rows& frames : utterances)
+      frames = random_frames(random, tiny, random.between(0, trial < 24 ? 12 : 60));
     if (trial == 2 || trial == 3) utterances[0] = random_frames(random, tiny, 700);
     Scoring scoring = tiny.scoring();
     for (int phrases = random.pick<int>({0, 20}); phrases > 0; --phrases) {
       const Tokens pair = random.labels(2, tiny.tokens, scoring.blank);
       scoring.hotwords.push_back(scoring.tokens[pair[0]] + " " + scoring.tokens[pair[1]]);
     }
+    if (trial >= 48 && scoring.hotwords.empty())
+      scoring.tokens[random.labels(1, tiny.tokens, scoring.blank)[0]] = ".";
     const auto scorer = make_text_scorer(scoring);
     const auto model = make_model(tiny);
     const auto width = random.pick<int>({1, 2, 5});

@@ -31,6 +31,11 @@ def decoder(folder):
 
 
 @pytest.fixture(scope="module")
+def textbook(folder):
+    return librnnt.TransducerDecoder(folder, librnnt.Vocabulary.load(folder), projected=True, rescue=False)
+
+
+@pytest.fixture(scope="module")
 def data():
     with np.load(ROOT / "tests" / "data" / "parakeet.npz") as file:
         return dict(file)
@@ -62,7 +67,18 @@ def test_batches_and_streams_equal_single_calls(decoder, utterances, greedy):
         assert stream.finish() == decoder.decode(utterances[0], beam_width=beam_width)
 
 
-def test_a_wide_beams_texts_are_no_less_likely_than_greedy_ones(decoder, utterances, greedy):
+def test_utterances_end_to_end_lose_no_words(decoder, textbook, utterances, greedy):
+    joined, said = np.concatenate(utterances), sum(len(found.words) for found in greedy)
+    for beam_width in 1, 4:
+        assert len(decoder.decode(joined, beam_width=beam_width).words) == pytest.approx(said, abs=4)
+    assert len(textbook.decode(joined).words) < 0.9 * said
+
+
+def test_the_rescue_leaves_short_utterances_alone(textbook, utterances, greedy):
+    assert textbook.decode_batch(utterances) == greedy
+
+
+def test_a_wide_beams_texts_are_no_less_likely_than_greedy_ones(textbook, utterances, greedy):
     weights = parakeet.download_weights()
 
     def loss(frames, tokens):
@@ -77,7 +93,7 @@ def test_a_wide_beams_texts_are_no_less_likely_than_greedy_ones(decoder, utteran
         transcript = [tokens], [len(frames)], [len(tokens)]
         return librnnt.joint_tdt_loss(*joiner, *transcript, **design, gradients=False).costs[0]
 
-    wide = decoder.decode_batch(utterances, beam_width=16)
+    wide = textbook.decode_batch(utterances, beam_width=16)
     for frames, first, found in zip(utterances, greedy, wide, strict=True):
         cost = loss(frames, found.tokens)
         assert cost <= loss(frames, first.tokens)

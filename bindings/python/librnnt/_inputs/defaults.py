@@ -8,7 +8,7 @@ TRANSDUCER_CLASS_MARGIN = 6.0
 TRANSDUCER_SCORE_MARGIN = 10.0
 # A transducer is surer of its mistakes, since its predictor spells them as words.
 TRANSDUCER_HOTWORD_WEIGHT = 1.5
-# Writing nothing costs a transducer little, so a beam leaves words out unless the bonus repays their cost.
+# The predictor is a language model already. The bonus repays a word's cost, or words would run together.
 TRANSDUCER_MODEL_WEIGHT = 0.1
 TRANSDUCER_WORD_BONUS = 1.0
 TRANSDUCER_UNKNOWN_WORD_SCORE = -0.5

@@ -97,6 +97,9 @@ RNNT_TOKENS_CHARACTERS = 1
 RNNT_TOKENS_SENTENCEPIECE = 2
 RNNT_TOKENS_WORDPIECE = 3
 RNNT_TOKENS_WORDS = 4
+RNNT_RESCUE_DEFAULT = 0
+RNNT_RESCUE_ON = 1
+RNNT_RESCUE_OFF = 2
 
 Status = c_int32
 CancelCheck = CFUNCTYPE(c_int32, c_void_p)
@@ -302,6 +305,10 @@ class TransducerDesign(Sized):
         ("activation", c_int32),
         ("starts_from_zeros", c_int32),
         ("weight_bits", c_int32),
+        ("rescue", c_int32),
+        ("suppress_count", c_int32),
+        ("suppress", c_void_p),
+        ("blank_penalty", c_double),
     )
 
 class TransducerInfo(Sized):

@@ -48,6 +48,11 @@ class TransducerDecoder(TextDecoder):
         weight_bits: 16 or 8 rounds the matrices, which is faster and smaller but can change a result.
         predictor: Runs in place of the predictor in `weights`; see librnnt.Predictor.
         num_threads: They share the work of even one utterance. 0 means one for each core.
+        rescue: True guards against losing or inventing speech, and False is the textbook search. None means
+            True for models of Parakeet TDT's kind. For others it only keeps hotwords and language models from
+            choosing between speech and silence.
+        blank_penalty: Subtracted from the blank's logit, so that a positive one writes more.
+        suppress: Classes that are never written.
         beam_width: How many texts the search keeps. 1 is greedy search.
         class_margin: Labels this far below the best class are ignored. 0 keeps all.
         score_margin: Texts this far below the best are dropped. 0 keeps all.
@@ -91,6 +96,9 @@ class TransducerDecoder(TextDecoder):
         lexicon: Lexicon = None,
         closed: bool = False,
         within_sentence: bool = False,
+        rescue: bool | None = None,
+        blank_penalty: float = 0.0,
+        suppress: Iterable[int] = (),
     ) -> None:
         require_vocabulary(vocabulary)
         self._search = _describe_search(beam_width, 1, max_classes, class_margin, score_margin)
@@ -106,6 +114,9 @@ class TransducerDecoder(TextDecoder):
             weight_bits=weight_bits,
             predictor=predictor,
             num_threads=num_threads,
+            rescue=rescue,
+            blank_penalty=blank_penalty,
+            suppress=tuple(suppress),
         )
         self._packed = TransducerModel(weights, vocabulary, choices)
         if word_bonus is None:

@@ -10,9 +10,18 @@ from typing import Any, get_args
 
 import numpy as np
 
+from ..._inputs.arrays import integers
 from ..._inputs.lattices import read_durations, set_lattice
 from ..._inputs.options import Activation
-from ..._native.declarations import RNNT_MAX_DURATIONS, Options, TransducerDesign, TransducerInfo
+from ..._native.declarations import (
+    RNNT_MAX_DURATIONS,
+    RNNT_RESCUE_DEFAULT,
+    RNNT_RESCUE_OFF,
+    RNNT_RESCUE_ON,
+    Options,
+    TransducerDesign,
+    TransducerInfo,
+)
 from ..._native.handles import Handle, to_bytes
 from ..._native.interrupts import interruptible
 from ..._native.library import DTYPES, choice, constant, function, int32
@@ -27,6 +36,7 @@ _create_model = function("rnnt_transducer_model_create")
 _get_info = function("rnnt_transducer_model_get_info")
 
 _MOST_SYMBOLS = 1024
+_RESCUES = {None: RNNT_RESCUE_DEFAULT, True: RNNT_RESCUE_ON, False: RNNT_RESCUE_OFF}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +53,9 @@ class Choices:
     weight_bits: int
     predictor: Predictor | None
     num_threads: int
+    rescue: bool | None = None
+    blank_penalty: float = 0.0
+    suppress: Sequence[int] = ()
 
 
 class TransducerModel:
@@ -72,10 +85,17 @@ class TransducerModel:
             raise ValueError(f"max_symbols is {self.max_symbols}; it must be in [1, {_MOST_SYMBOLS}]")
 
         activation = _first(choices.activation, stated.get("activation"), head.layout.activation)
+        if choices.rescue not in _RESCUES:
+            raise ValueError(f"rescue is {choices.rescue!r}; it must be True, False or None")
+        suppress = integers("suppress", choices.suppress)
         design = TransducerDesign(
             activation=constant("activation", choice("activation", activation, get_args(Activation))),
             starts_from_zeros=bool(_first(choices.starts_from_zeros, head.layout.starts_from_zeros)),
             weight_bits=int32("weight_bits", choices.weight_bits),
+            rescue=_RESCUES[choices.rescue],
+            suppress_count=suppress.size,
+            suppress=suppress.ctypes.data,
+            blank_penalty=choices.blank_penalty,
         )
         self.handle = _pack(head, self.predictor, design, self._describe_lattice(choices, head))
         self.info = TransducerInfo()
