@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -132,12 +133,26 @@ def pad_concatenated(labels: Tensor, lengths: Tensor, frames: int) -> tuple[Tens
 REDUCTIONS = "none", "mean", "sum", "mean_batch", "mean_by_length", "mean_volume"
 
 
+def _beside(costs: Tensor, other: Tensor) -> Tensor:
+    return other if costs.is_cpu and other.is_cpu else other.to(costs.device, non_blocking=costs.is_cuda)
+
+
+def _weights_by_length(lengths: Tensor, dtype: torch.dtype) -> Tensor:
+    """Both ways give the same bits."""
+    if dtype.itemsize < 4 or not can_look_at(lengths):
+        return (lengths.long().clamp(min=1) * lengths.shape[0]).to(dtype).reciprocal()
+    counts = lengths.tolist()
+    weights = [1 / (max(count, 1) * len(counts)) for count in counts]
+    return torch.from_numpy(np.array(weights, np.float64 if dtype is torch.float64 else np.float32))
+
+
 def reduce(costs: Tensor, reduction: str, label_lengths: Tensor) -> Tensor:
     if reduction not in REDUCTIONS:
         raise InputError(f"reduction is {reduction!r}; it must be one of {'|'.join(REDUCTIONS)}")
-    if reduction in ("mean_by_length", "mean_volume"):
-        lengths = label_lengths.to(costs.device, non_blocking=costs.is_cuda)
-        if reduction == "mean_volume":
-            return costs.sum() / lengths.sum().clamp(min=1)
-        return (costs / lengths.clamp(min=1)).mean()
+    if reduction == "mean_volume":
+        return costs.sum() / _beside(costs, label_lengths).sum().clamp(min=1)
+    if reduction == "mean_by_length" and costs.numel() > 0:
+        # One autograd node, where a division and a mean would take a tenth of a small loss's time.
+        weights = _beside(costs, _weights_by_length(label_lengths, costs.dtype))
+        return (costs if costs.dim() else costs[None]).dot(weights)
     return costs if reduction == "none" else costs.sum() if reduction == "sum" else costs.mean()

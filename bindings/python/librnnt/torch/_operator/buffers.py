@@ -28,6 +28,7 @@ class Saved(NamedTuple):
     """By index, the inputs that are None because backward needs only their shapes."""
 
 
+_FEW = 256  # Python compares so many integers faster than PyTorch can start to.
 _ON_THE_CPU = contextlib.nullcontext()
 
 if sys.platform == "linux":
@@ -84,7 +85,8 @@ def _converted(port: Port, tensor: Tensor, op: _op.Op, given: Inputs) -> Tensor:
     # PyTorch's usual integers. NumPy, below, takes several times as long on a few of them.
     if dtype_given == "int64" and port.type == "int32" and tensor.is_cpu:
         narrow = tensor.int().contiguous()
-        if narrow.equal(tensor):
+        is_same = narrow.tolist() == tensor.tolist() if tensor.numel() <= _FEW else narrow.equal(tensor)
+        if is_same:
             return narrow
     _tensors.check_kind(port, dtype_given)
     if port.is_float:
