@@ -29,11 +29,17 @@ int CellReader::best_blank() const {
   return first + best_class(&scores_[first], 1 + classes_.big_blanks());
 }
 
+// Overwrites the blanks' scores.
+int CellReader::best_label() {
+  std::fill_n(&scores_[classes_.blank - classes_.big_blanks()], 1 + classes_.big_blanks(), -kInfinity);
+  return best_class(scores_.data(), classes_.tokens);
+}
+
 void CellReader::list_labels(Cell& cell, int best_token) {
+  const bool may_give_opinion = limits_.gives_opinions && cell.best <= std::log(1 - kOpinionProbability);
   if (limits_.is_greedy && cell.prefers_blank) {
-    if (!limits_.gives_opinions || cell.best > std::log(1 - kOpinionProbability)) return;
-    std::fill_n(&scores_[classes_.blank - classes_.big_blanks()], 1 + classes_.big_blanks(), -kInfinity);
-    best_token = best_class(scores_.data(), classes_.tokens);
+    if (!may_give_opinion) return;
+    best_token = best_label();
     if (scores_[best_token] == -kInfinity) return;
   }
   std::vector<ScoredToken>& labels = cell.labels;
@@ -52,6 +58,11 @@ void CellReader::list_labels(Cell& cell, int best_token) {
   }
   std::sort(labels.begin(), labels.end(), BestFirst{});
   labels.resize(min(labels.size(), most));
+  // However narrow its margin, a beam must be able to follow the opinion that its guide followed.
+  if (labels.empty() && may_give_opinion) {
+    const int label = best_label();
+    if (scores_[label] > std::log(kOpinionProbability)) labels.push_back({label, scores_[label]});
+  }
 }
 
 void CellReader::list_plain_moves(Cell& cell) const {

@@ -33,7 +33,7 @@ struct Cell {
 // Which arcs are worth listing.
 struct CellLimits {
   bool is_greedy;       // one move of each kind, and no label if a blank is best
-  bool gives_opinions;  // unless the label is likely enough for a second opinion
+  bool gives_opinions;  // but always the best label, if it is likely enough for a second opinion
   int most_labels;
   double margin;  // how far below the best token a label may score
 };
@@ -47,6 +47,7 @@ class CellReader {
 
  private:
   int best_blank() const;
+  int best_label();
   void list_labels(Cell& cell, int best_token);
   void list_plain_moves(Cell& cell) const;
   bool list_timed_moves(const float* logits, Cell& cell) const;

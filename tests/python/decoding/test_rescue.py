@@ -263,3 +263,9 @@ def test_a_predictor_does_not_go_on_by_itself_in_a_long_silence(beam_width):
             {"output.weight": np.eye(11)}, librnnt.Vocabulary(PIECES, 5), **options
         )
         assert decoder.decode(frames, beam_width=beam_width).text == text
+
+
+@WIDTHS
+def test_a_narrow_class_margin_keeps_a_rescued_word(beam_width):
+    decoder = decoder_of(beam_width=beam_width, class_margin=0.5)
+    assert decoder.decode(doubtful("_ be ▁no")).text == "yes. maybe no"
