@@ -1,4 +1,5 @@
 // Which arcs of a cell a hypothesis may follow, and where they lead.
+#include <algorithm>
 #include <climits>
 #include <cmath>
 
@@ -129,7 +130,9 @@ int Search::frames_until_due(const Progress& progress, int from) const {
 
 // A predictor's start state writes no space before its first character.
 int Search::separator_before(const Hypothesis& source, const State& state) const {
-  return state->token == kNone && source.prefix->token != kNone ? vocabulary().word_separator() : kNone;
+  if (state->token != kNone || source.prefix->token == kNone) return kNone;
+  const int separator = vocabulary().word_separator();
+  return std::count(model_.suppressed.begin(), model_.suppressed.end(), separator) == 0 ? separator : kNone;
 }
 
 // Null if the label may not follow.

@@ -109,6 +109,7 @@ Model pack_model(const ModelRecipe& recipe) {
               recipe.design.activation,
               recipe.design.rescue,
               is_known_to_stall,
+              {recipe.design.suppress, recipe.design.suppress + recipe.design.suppress_count},
               linear(output, bias, bits),
               {},
               {},

@@ -22,6 +22,7 @@ struct Model {
   int activation;
   int rescue;              // an RNNT_RESCUE_ value
   bool is_known_to_stall;  // TDT with an LSTM, as Parakeet is
+  std::vector<int32_t> suppressed;
   Layer output;
   std::optional<Layer> encoder_projection;
   std::optional<Layer> predictor_projection;

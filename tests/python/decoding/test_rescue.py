@@ -269,3 +269,9 @@ def test_a_predictor_does_not_go_on_by_itself_in_a_long_silence(beam_width):
 def test_a_narrow_class_margin_keeps_a_rescued_word(beam_width):
     decoder = decoder_of(beam_width=beam_width, class_margin=0.5)
     assert decoder.decode(doubtful("_ be ▁no")).text == "yes. maybe no"
+
+
+@WIDTHS
+def test_a_suppressed_space_is_not_written_before_a_rescued_word(beam_width):
+    decoder = decoder_of(LETTERS, suppress=[LETTERS.index(" ")], beam_width=beam_width)
+    assert decoder.decode(frames_of("y . _ _ _ _ n m _", LETTERS)).text == "y.nm"
