@@ -58,7 +58,7 @@ bool Search::expand_greedily(const Hypothesis& source) {
   if (own->prefers_blank) return hear_opinions(source, own->blank_moves[0]);
 
   const bool is_after_long_pause = start_ && source.progress.last_sound <= position_.frame - kLongPauseFrames;
-  if (is_after_long_pause && own->best < std::log(kSureProbability) &&
+  if (is_after_long_pause && own->best < std::log(kSureProbability) && own->best_blank > -kInfinity &&
       !vocabulary().is_mark(own->labels[0].token)) {
     const Cell* afresh = cell_of(start_);
     if (afresh == nullptr) return false;

@@ -275,3 +275,19 @@ def test_a_narrow_class_margin_keeps_a_rescued_word(beam_width):
 def test_a_suppressed_space_is_not_written_before_a_rescued_word(beam_width):
     decoder = decoder_of(LETTERS, suppress=[LETTERS.index(" ")], beam_width=beam_width)
     assert decoder.decode(frames_of("y . _ _ _ _ n m _", LETTERS)).text == "y.nm"
+
+
+@WIDTHS
+def test_an_unsure_label_is_written_if_the_blank_is_masked(beam_width):
+    tokens = [".", *(f"▁{number}" for number in range(30)), "<blank>"]
+    weights = {
+        "embedding": np.zeros((32, 32)),
+        "output.weight": np.eye(32),
+        "output.bias": np.array([0.0] * 31 + [-np.inf]),
+    }
+    frames = frames_of("▁1 " + ". " * 20 + "▁2 " + "▁3 " * 4, tokens, lead=20)[:, :32]
+    frames[21] /= 100
+    decoder = librnnt.TransducerDecoder(
+        weights, librnnt.Vocabulary(tokens, 31), activation="identity", lattice="modified", rescue=True
+    )
+    assert decoder.decode(frames, beam_width=beam_width).text == "1" + "." * 20 + " 2 3 3 3 3"
