@@ -24,6 +24,12 @@ Utterance::Utterance(const Model& model, const TextScorer& scorer, const SearchS
                  : nullptr),
       search_(model, scorer, settings, window_, guide_ ? &guide_->speech : nullptr) {}
 
+// The guide is ahead of the beam, unless the beam has lost all its paths.
+float* Utterance::add_frames(int count) {
+  const int first_needed = search_.first_needed_frame();
+  return window_.add(count, guide_ ? min(first_needed, guide_->greedy.first_needed_frame()) : first_needed);
+}
+
 bool Utterance::ask(int look_ahead, Requests& requests) {
   const bool guide_asks = guide_ && guide_->greedy.ask(look_ahead, requests);
   return search_.ask(look_ahead, requests) || guide_asks;

@@ -21,7 +21,7 @@ class Utterance {
   Utterance(const Model& model, const TextScorer& scorer, const SearchSettings& settings);
 
   // Where the caller must write the next `count` frames, after the encoder's projection.
-  float* add_frames(int count) { return window_.add(count, search_.first_needed_frame()); }
+  float* add_frames(int count);
   void end_frames() { window_.is_complete = true; }
   bool is_ending() const { return window_.is_complete; }
   void reject_frames() { window_.is_finite = false; }

@@ -291,3 +291,16 @@ def test_an_unsure_label_is_written_if_the_blank_is_masked(beam_width):
         weights, librnnt.Vocabulary(tokens, 31), activation="identity", lattice="modified", rescue=True
     )
     assert decoder.decode(frames, beam_width=beam_width).text == "1" + "." * 20 + " 2 3 3 3 3"
+
+
+def test_the_guide_keeps_its_frames_when_the_beam_has_no_path():
+    """Only the duration 0 is left, which no blank of a beam has. A sanitizer sees a read of lost frames."""
+    weights = {name: np.asarray(tensor) for name, tensor in stalling_weights(PIECES).items()}
+    weights["output.bias"] = np.array([0.0] * 7 + [-np.inf] * 4)
+    vocabulary = librnnt.Vocabulary(PIECES, 5)
+    decoder = librnnt.TransducerDecoder(weights, vocabulary, durations=DURATIONS, activation="identity")
+    stream = decoder.stream(beam_width=4)
+    for frame in np.tile(doubtful("_"), (2, 1)):
+        stream.feed(frame[None])
+    with pytest.raises(ValueError, match="no text fits"):
+        stream.finish()
