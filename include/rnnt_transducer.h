@@ -150,7 +150,8 @@ void rnnt_transducer_model_destroy(rnnt_transducer_model* model);
  *   beam's words begins within two frames of a token of its own in the greedy text, and the beam writes a
  *   token wherever that text begins a word. A scorer chooses between a blank, a mark, a new word and a
  *   word's next piece only where they score within 2 of each other; greedy search gives it no choice
- *   between a mark and a word. As in greedy search, the last token may end after the audio.
+ *   between a mark and a word. As in greedy search, the last token may end after the audio. A closed
+ *   lexicon may refuse any word, so with one the blank is always a choice.
  *
  * With the rescue, the acoustic score adds up the log-probabilities of the arcs that were taken, each under
  * the state that took it. It ranks one utterance's texts, but it is not minus their loss.
