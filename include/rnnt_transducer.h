@@ -72,7 +72,7 @@ typedef struct rnnt_predictor {
 
 /* Whether the search guards against losing and inventing speech; see rnnt_transducer_decode. */
 enum {
-  /* On for TDT with an LSTM and a full stop in its vocabulary, such as Parakeet. For other models, only
+  /* On for TDT with an LSTM and the mark "." in its vocabulary, such as Parakeet. For other models, only
    * what keeps a scorer from choosing between speech and silence. */
   RNNT_RESCUE_DEFAULT = 0,
   RNNT_RESCUE_ON = 1,
