@@ -76,11 +76,22 @@ bool is_only_marks(std::string_view spelling) {
   return has_word && !has_sound;
 }
 
+bool has_unspaced(std::string_view text) {
+  bool found = false;
+  for_each_character(
+      text, [&](int character, std::string_view /*bytes*/) { found = found || is_unspaced(character); });
+  return found;
+}
+
 }  // namespace
 
 Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_t* special, int blank,
                        int style)
-    : blank_(blank), spellings_(tokens.size()), is_mark_(tokens.size()), is_byte_(tokens.size()) {
+    : blank_(blank),
+      spellings_(tokens.size()),
+      is_mark_(tokens.size()),
+      can_begin_word_(tokens.size()),
+      is_byte_(tokens.size()) {
   if (style == RNNT_TOKENS_DETECT) style = detect_style(tokens);
   marks_first_word_ = style != RNNT_TOKENS_CHARACTERS;
   const auto gaps = std::count_if(tokens.begin(), tokens.end(), is_gap);
@@ -93,6 +104,9 @@ Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_
     if (token == blank || is_special) continue;
     spellings_[token] = with_single_spaces(without_marks(given, style, bar_is_gap));
     is_mark_[token] = is_only_marks(spellings_[token]);
+    can_begin_word_[token] =
+        !is_mark_[token] && !spellings_[token].empty() &&
+        (!marks_first_word_ || spellings_[token][0] == ' ' || has_unspaced(spellings_[token]));
     is_byte_[token] = byte_of(given).has_value();
     continues_words_ = continues_words_ || (!spellings_[token].empty() && spellings_[token][0] != ' ');
   }

@@ -43,10 +43,9 @@ class Vocabulary {
   // Whether the token writes only punctuation, with or without spaces. A part of a character is no mark.
   bool is_mark(int token) const { return is_mark_[token]; }
 
-  // Whether the token can be a word's first sound. Among characters any can, since a space is a token apart.
-  bool can_begin_word(int token) const {
-    return !is_mark(token) && !spelling(token).empty() && (!marks_first_word_ || spelling(token)[0] == ' ');
-  }
+  // Whether the token can be a word's first sound. Among characters any can, since a space is a token apart,
+  // and so can a piece of a script without spaces.
+  bool can_begin_word(int token) const { return can_begin_word_[token]; }
 
   // The token that must be written between two words, or kNone if the tokens themselves mark a word's start.
   int word_separator() const;
@@ -77,6 +76,7 @@ class Vocabulary {
   bool marks_first_word_;  // word pieces mark the start of a text's first word; characters do not
   std::vector<std::string> spellings_;
   std::vector<bool> is_mark_;
+  std::vector<bool> can_begin_word_;
   std::vector<bool> is_byte_;
   bool continues_words_ = false;  // whether any token adds to the word before it
   LetterCases cases_;

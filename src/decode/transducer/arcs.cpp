@@ -71,6 +71,11 @@ void Search::follow_best_labels(const Hypothesis& source, const State& state) {
   if (!without_partial.prefix || scorer_.words.is_closed()) follow_blanks(source, cell, INT_MAX);
 }
 
+bool Search::is_last_label_of_frame() const {
+  const LatticeKind& kind = model_.classes.kind;
+  return position_.symbols + 1 >= max_symbols_ || !(kind.label_keeps_frame || kind.has_durations());
+}
+
 // However much a scorer gains by more words or by fewer, it chooses the kind of arc only where the model is
 // in doubt. But a hotword may join what the model takes for several words.
 Search::Allowed Search::allowed_by_guide(const Hypothesis& source, const State& state) const {
@@ -85,7 +90,8 @@ Search::Allowed Search::allowed_by_guide(const Hypothesis& source, const State& 
 
   Allowed allowed{};
   allowed.blank = scorer_.words.is_closed() || (!is_due && (!prefers_sound || cell.best_blank >= lowest));
-  allowed.labels[kMark] = !prefers_sound || kinds.scores[kMark] >= lowest;
+  allowed.labels[kMark] =
+      !(is_due && is_last_label_of_frame()) && (!prefers_sound || kinds.scores[kMark] >= lowest);
   allowed.labels[kFirstPiece] = kinds.scores[kFirstPiece] >= lowest && can_claim(source.progress.claimed);
   allowed.labels[kLaterPiece] =
       (is_in_hotword ? kinds.sound() : kinds.scores[kLaterPiece]) >= lowest && can_claim(0);

@@ -42,8 +42,8 @@ Search::Opinions Search::opinions_on(const Hypothesis& source) {
 bool Search::expand_in_beam(const Hypothesis& source) {
   const Cell* own = cell_of(source.prefix);
   if (own == nullptr) return false;
-  const bool is_deaf =
-      is_guided() && own->prefers_blank && best_of_each_kind(source, *own).sound() < own->best - kDoubt;
+  const bool is_deaf = is_guided() && (own->prefers_blank || is_last_label_of_frame()) &&
+                       best_of_each_kind(source, *own).sound() < own->best - kDoubt;
   const State opinion = is_deaf ? opinions_on(source)[0] : nullptr;
   if (opinion && cell_of(opinion) == nullptr) return false;
   follow_likely_arcs(source, opinion ? opinion : source.prefix);

@@ -97,6 +97,7 @@ class Search {
     bool blank = true;
     std::array<bool, 3> labels{true, true, true};  // by kind
   };
+  bool is_last_label_of_frame() const;
   Allowed allowed_by_guide(const Hypothesis& source, const State& state) const;
   Kind kind_of(const Hypothesis& source, int token) const;
   BestOfKinds best_of_each_kind(const Hypothesis& source, const Cell& cell) const;

@@ -304,3 +304,20 @@ def test_the_guide_keeps_its_frames_when_the_beam_has_no_path():
         stream.feed(frame[None])
     with pytest.raises(ValueError, match="no text fits"):
         stream.finish()
+
+
+@WIDTHS
+def test_a_piece_of_a_script_without_spaces_begins_a_rescued_word(beam_width):
+    tokens = ["▁好", "是", "的", ".", "<blank>"]
+    frames = frames_of("▁好 . _ _ _ _ 是 的 _", tokens)
+    assert decoder_of(tokens).decode(frames, beam_width=beam_width).text == "好.是的"
+
+
+@pytest.mark.parametrize("options", [{"lattice": "modified"}, {"max_symbols": 1}])
+def test_a_mark_does_not_take_the_place_of_a_word(options):
+    weights = {"output.weight": np.eye(6), "embedding": np.zeros((6, 6))}
+    frames = frames_of("▁yes ▁no ▁yes _")[:, :6]
+    frames[:3, PIECES.index(".")] = 7
+    vocabulary = librnnt.Vocabulary(PIECES, 5)
+    decoder = librnnt.TransducerDecoder(weights, vocabulary, activation="identity", word_bonus=-20, **options)
+    assert decoder.decode(frames, beam_width=4).text == "yes no yes"
