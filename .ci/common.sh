@@ -41,3 +41,8 @@ build_main() {
   configure_main
   cmake --build build -j "$(nproc)" --target "$@"
 }
+
+# The functions that the headers declare, which a library must export, and nothing else.
+declared_functions() {
+  sed -n 's/^    "\([a-z0-9_]*\)": \[.*/\1/p' bindings/python/librnnt/_native/declarations.py | sort
+}
