@@ -142,10 +142,11 @@ void rnnt_transducer_model_destroy(rnnt_transducer_model* model);
  * That search can stay on the blank through whole sentences, and a beam or a scorer makes it worse. The
  * rescue adds two rules:
  *
- * - Greedy search gets a second opinion on a blank that follows a mark or a pause: from the predictor's
- *   present state, its start, and its state before the marks. If one of them hears a word, and reading on
- *   from there gives sure tokens, the search goes on from that state. After a long pause, an unsure label
- *   is written only if the start state hears one too. Where neither happens, the result is the textbook's.
+ * - Greedy search gets a second opinion on a blank that follows a mark, or a token and a pause: from the
+ * predictor's present state, its start, and its state before the marks. If one of them hears a word, and
+ * reading on from there gives sure tokens, the search goes on from that state. After a long pause, an unsure
+ * label is written only if the start state hears one too. Where neither happens, the result is the
+ * textbook's.
  * - Greedy search, without the scorer, says where there is speech, and a beam says which words. Each of the
  *   beam's words begins within two frames of a token of its own in the greedy text, and the beam writes a
  *   token wherever that text begins a word. A scorer chooses between a blank, a mark, a new word and a

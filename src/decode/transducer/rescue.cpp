@@ -33,10 +33,10 @@ Search::Opinions Search::opinions_on(const Hypothesis& source) {
     if (!borrowed_) borrowed_ = prefixes_.borrow(*speech_->next_word(0, position_.frame)->word_state);
     return {borrowed_};
   }
-  if (!start_) return {};
+  if (!start_ || source.prefix == start_) return {};  // Before its first token, a search has not stalled.
   const State& before_marks = source.prefix->before_marks;
   if (source.progress.last_sound > position_.frame - kStallFrames) return {before_marks};
-  return {before_marks ? nullptr : source.prefix, source.prefix != start_ ? start_ : nullptr, before_marks};
+  return {before_marks ? nullptr : source.prefix, start_, before_marks};
 }
 
 bool Search::expand_in_beam(const Hypothesis& source) {
@@ -57,12 +57,13 @@ bool Search::expand_greedily(const Hypothesis& source) {
   if (own == nullptr) return false;
   if (own->prefers_blank) return hear_opinions(source, own->blank_moves[0]);
 
-  const bool is_after_long_pause = start_ && source.progress.last_sound <= position_.frame - kLongPauseFrames;
+  const bool is_after_long_pause =
+      start_ && source.prefix != start_ && source.progress.last_sound <= position_.frame - kLongPauseFrames;
   if (is_after_long_pause && own->best < std::log(kSureProbability) && own->best_blank > -kInfinity &&
       !vocabulary().is_mark(own->labels[0].token)) {
     const Cell* afresh = cell_of(start_);
     if (afresh == nullptr) return false;
-    if (!hears_label(*afresh) && source.prefix != start_) return hear_opinions(source, {1, own->best_blank});
+    if (!hears_label(*afresh)) return hear_opinions(source, {1, own->best_blank});
   }
   follow_best_labels(source, source.prefix);
   return true;

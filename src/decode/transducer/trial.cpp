@@ -11,8 +11,10 @@ constexpr int kFramesForNextSound = 8;
 // Each sound adds its probability, less a half, to the credit.
 constexpr double kUpholdingCredit = 0.2;
 constexpr double kRefusingCredit = -0.55;
+// The predictor alone can spell the rest of a word, so a sure later piece proves less.
+constexpr double kShareOfLaterPiece = 0.25;
 // A trial that is still open after so many tokens is refused, which bounds its work and a stream's lag.
-constexpr int kMostTokens = 12;
+constexpr int kMostTokens = 16;
 
 double credit_of(const ScoredToken& label) { return std::exp(label.score) - 0.5; }
 
@@ -25,10 +27,6 @@ Trial::Trial(LivePrefixes& prefixes, const Prefix& own, int blank_end, const Pre
       last_sound_(frame),
       credit_(credit_of(opinion.cell_at(frame)->labels[0])) {
   follow_label(opinion_, *opinion.cell_at(frame));
-}
-
-bool Trial::is_sound(const ScoredToken& label) const {
-  return !prefixes_.states().scorer().vocabulary->is_mark(label.token);
 }
 
 void Trial::follow_label(Reader& reader, const Cell& cell) {
@@ -52,9 +50,12 @@ Trial::Verdict Trial::read_on(int end) {
       reading.frame += cell->blank_moves[0].frames;
       continue;
     }
-    if (const ScoredToken& label = cell->labels[0]; is_sound(label)) {
+    if (const ScoredToken& label = cell->labels[0]; !vocabulary().is_mark(label.token)) {
       if (waits_for_own_) break;
-      credit_ += reading.frame > last_sound_ ? credit_of(label) : min(credit_of(label), 0.0);
+      const double share = reading.frame == last_sound_               ? 0
+                           : vocabulary().can_begin_word(label.token) ? 1
+                                                                      : kShareOfLaterPiece;
+      credit_ += min(credit_of(label), share * credit_of(label));
       last_sound_ = reading.frame;
     }
     follow_label(reading, *cell);

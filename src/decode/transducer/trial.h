@@ -30,7 +30,7 @@ class Trial {
   };
 
   const Reader& reader() const { return waits_for_own_ ? own_ : opinion_; }
-  bool is_sound(const ScoredToken& label) const;
+  const text::Vocabulary& vocabulary() const { return *prefixes_.states().scorer().vocabulary; }
   void follow_label(Reader& reader, const Cell& cell);
 
   LivePrefixes& prefixes_;

@@ -229,6 +229,7 @@ def test_a_doubtful_word_is_rescued_only_if_sure_tokens_follow(beam_width):
     decoder = decoder_of(beam_width=beam_width)
     assert decoder.decode(doubtful("_ be ▁no")).text == "yes. maybe no"
     assert decoder.decode(doubtful("_")).text == "yes."
+    assert decoder.decode(doubtful("_ be be")).text == "yes."  # A predictor can spell a word by itself.
 
 
 def test_a_stream_shows_its_text_while_a_trial_waits_for_frames():
