@@ -136,8 +136,7 @@ void rnnt_transducer_model_destroy(rnnt_transducer_model* model);
  *   best with its partial-match bonus.
  * - A wider beam searches the lattice of the loss, durations included, with at most max_symbols labels on
  *   a frame. The acoustic score sums the paths of a text's tokens that stayed in the beam, so it is at
- *   most minus those tokens' loss. Of the spellings of one text, the result has the best. score_margin, of
- *   which 10 is usual, saves most of the work; with a scorer, so does class_margin.
+ *   most minus those tokens' loss. Of the spellings of one text, the result has the best.
  *
  * That search can stay on the blank through whole sentences, and a beam or a scorer makes it worse. The
  * rescue adds two rules:
@@ -157,6 +156,7 @@ void rnnt_transducer_model_destroy(rnnt_transducer_model* model);
  * With the rescue, the acoustic score adds up the log-probabilities of the arcs that were taken, each under
  * the state that took it. It ranks one utterance's texts, but it is not minus their loss.
  *
+ * In a beam, score_margin, of which 10 is usual, saves most of the work; with a scorer, so does class_margin.
  * With an n-gram model start from model_weight 0.1, word_bonus 1, unknown_word_score -0.5 and
  * unknown_byte_score 0.
  *

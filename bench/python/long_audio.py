@@ -49,7 +49,7 @@ def pause(draw: Generator) -> Piece:
 def stretch(kind: str, seconds: float, music: Sequence[Floats], draw: Generator) -> Piece:
     samples = silence(seconds)
     if kind == "music":
-        track = music[draw.integers(len(music))]
+        track = music[int(draw.integers(len(music)))]
         samples = track[draw.integers(len(track) - len(samples)) :][: len(samples)]
     elif kind != "zeros":
         samples = noise(len(samples), draw)

@@ -48,7 +48,7 @@ std::vector<float> take_output_bias(WeightReader& weights, int outputs, const Cl
       fail(RNNT_INVALID_ARGUMENT, "suppress[%d] is %d; it must be in [0, %d), and not a blank", i, token,
            classes.tokens);
     }
-    bias[token] = -kInfinity;
+    bias[token] = static_cast<float>(-kInfinity);
   }
   return bias;
 }
