@@ -10,6 +10,7 @@ from users_side import copy_ngram_models, write_transducers
 
 import librnnt
 from librnnt import pyctcdecode
+from librnnt.decoding.transducer.model import Choices
 
 STORED = ROOT / "tests" / "data" / "1.1"
 
@@ -71,9 +72,13 @@ def test_a_pickle(name, working_folder):
 
 @pytest.mark.frameworks
 @pytest.mark.parametrize("name", TRANSDUCERS)
-def test_a_pickled_transducer_decoder(name, working_folder):
+def test_a_pickled_transducer_decoder(name, working_folder, monkeypatch):
     pytest.importorskip("safetensors", reason="its weights are in a file, and safetensors is not installed")
     write_transducers(working_folder)
+    stored = pickle.loads((STORED / "objects" / f"{name}.pickle").read_bytes())
+    assert np.isfinite(stored.decode(INPUTS["scores"]).score)
+    # The pickles have no `rescue`, and so take its default. 1.1 recorded the textbook search's results.
+    monkeypatch.setattr(Choices, "rescue", False)
     assert_pickle_works(name)
 
 

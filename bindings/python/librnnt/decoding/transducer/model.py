@@ -53,6 +53,7 @@ class Choices:
     weight_bits: int
     predictor: Predictor | None
     num_threads: int
+    # The pickles of 1.1 lack the rest.
     rescue: bool | None = None
     blank_penalty: float = 0.0
     suppress: Sequence[int] = ()
