@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-NOT_NORMALISED = "scores are not normalised"
-
 
 class InputError(ValueError, RuntimeError):
     """An argument has a wrong shape or value."""
@@ -15,12 +13,9 @@ class InputTypeError(TypeError, RuntimeError):
 
 def in_callers_terms(error: Exception, names: Mapping[str, str] | None = None) -> Exception:
     """A ValueError or TypeError of the library as one of ours; `names` are the caller's for the inputs."""
+    if isinstance(error, InputError) and "fused_log_softmax" in str(error):
+        return error  # It is in the caller's terms already.
     text = str(error).removeprefix("checked_")  # Callers know checked_ctc_loss as ctc_loss.
     aliases = [f"{port} is the argument {alias}" for port, alias in (names or {}).items() if port in text]
-    if NOT_NORMALISED in text and not isinstance(error, InputError):
-        text += (
-            ". If they are logits, pass fused_log_softmax=True. To use them as given, as with label priors, "
-            "pass fused_log_softmax=False"
-        )
     kind = InputTypeError if isinstance(error, TypeError) else InputError
     return kind(f"{text} ({'; '.join(aliases)})" if aliases else text)

@@ -17,16 +17,13 @@ from ._batches import (
     trim_labels,
     whole_labels,
 )
-from ._errors import NOT_NORMALISED, InputError
 from ._modules import keeps_options
-from ._operator.buffers import is_capturing
-from ._operator.call import call, is_eager
+from ._operator.call import call
 from ._torchscript import Scriptable, is_recorded, record, recordable, scripted_as
 from ._transducer import transducer_loss
 
 _RNNT_NAMES = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
 _CTC_NAMES = {"logits": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}
-_explained_devices: set[torch.device] = set()
 
 
 @recordable
@@ -84,20 +81,6 @@ def rnnt_loss(
     )
 
 
-def _explain_first_gpu_batch(costs: Tensor, inputs: dict[str, Tensor], attributes: dict[str, Any]) -> None:
-    """A GPU refuses scores by a cost of NaN. The first call waits for its costs, so the CPU can say why."""
-    if not is_eager([costs]) or costs.device in _explained_devices or is_capturing(costs):
-        return
-    if costs.isnan().any():
-        on_cpu = {name: tensor.detach().cpu() for name, tensor in inputs.items()}
-        try:
-            call("checked_ctc_loss", on_cpu, attributes, names=_CTC_NAMES)
-        except InputError as error:
-            if NOT_NORMALISED in str(error):  # A bad label on a GPU costs NaN, on the first call too.
-                raise
-    _explained_devices.add(costs.device)
-
-
 @recordable
 @documented
 def ctc_loss(
@@ -138,13 +121,10 @@ def ctc_loss(
         reduction = "mean_by_length"
     attributes = {"blank": blank, "zero_infinity": zero_infinity, "clamp": clamp, "kernels": kernels}
     inputs = {"logits": logits, "labels": labels, "input_lengths": frames, "label_lengths": kept}
-    if fused_log_softmax is None:
-        costs = call("checked_ctc_loss", inputs, attributes, inplace=inplace, names=_CTC_NAMES)[0]
-        if costs.is_cuda:
-            _explain_first_gpu_batch(costs, inputs, attributes)
-    else:
+    if fused_log_softmax is not None:
         attributes["log_probs"] = not fused_log_softmax
-        costs = call("ctc_loss", inputs, attributes, inplace=inplace, names=_CTC_NAMES)[0]
+    name = "checked_ctc_loss" if fused_log_softmax is None else "ctc_loss"
+    costs = call(name, inputs, attributes, inplace=inplace, names=_CTC_NAMES)[0]
     return reduce(costs[0] if unbatched else costs, reduction, counts)
 
 

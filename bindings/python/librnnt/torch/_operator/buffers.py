@@ -15,6 +15,7 @@ from ..._inputs.arrays import integers
 from ..._native import op as _op
 from ..._native import tensors as _tensors
 from ..._native.table import Operator, Port
+from .normalised import require_normalised
 
 Inputs = Sequence[Tensor | None]
 
@@ -161,6 +162,10 @@ def forward(op: _op.Op, given: Inputs, for_backward: bool, *, repeatable: bool =
             if port.hidden:
                 output.zero_()
     _run(op, _op.FORWARD if for_backward else _op.INFERENCE, forms + output_forms, inputs + outputs)
+    if op.operator.name == "checked_ctc_loss":
+        lengths = inputs[op.operator.places["input_lengths"]]
+        assert lengths is not None
+        require_normalised(first, lengths, outcomes=outputs[1])
     return outputs
 
 
