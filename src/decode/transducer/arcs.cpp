@@ -72,8 +72,7 @@ void Search::follow_best_labels(const Hypothesis& source, const State& state) {
 }
 
 bool Search::is_last_label_of_frame() const {
-  const LatticeKind& kind = model_.classes.kind;
-  return position_.symbols + 1 >= max_symbols_ || !(kind.label_keeps_frame || kind.has_durations());
+  return position_.symbols + 1 >= max_symbols_ || !model_.classes.labels_may_share_frame();
 }
 
 // However much a scorer gains by more words or by fewer, it chooses the kind of arc only where the model is

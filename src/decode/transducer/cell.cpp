@@ -66,8 +66,7 @@ void CellReader::list_labels(Cell& cell, int best_token) {
 }
 
 void CellReader::list_plain_moves(Cell& cell) const {
-  const LatticeKind& kind = classes_.kind;
-  cell.label_moves.push_back({kind.label_keeps_frame || kind.has_durations() ? 0 : 1, 0});
+  cell.label_moves.push_back({classes_.labels_may_share_frame() ? 0 : 1, 0});
   const int best = best_blank();
   for (int token = classes_.blank - classes_.big_blanks(); token <= classes_.blank; ++token) {
     if (!limits_.is_greedy || token == best)

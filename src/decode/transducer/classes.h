@@ -18,6 +18,8 @@ struct Classes {
   int big_blanks() const { return kind.has_duration_softmax() ? 0 : static_cast<int>(durations.size()); }
   bool is_blank(int token) const { return is_within(blank - token, 0, 1 + big_blanks()); }
 
+  bool labels_may_share_frame() const { return kind.label_keeps_frame || kind.has_durations(); }
+
   // The frames that a blank or a big blank advances, in a model other than TDT.
   int frames_of(int token) const { return token == blank ? 1 : durations[blank - 1 - token]; }
 
