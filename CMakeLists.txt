@@ -5,7 +5,7 @@ string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
 list(JOIN version "." version)
 project(rnnt VERSION ${version} DESCRIPTION "Losses, search and alignment for speech recognisers" LANGUAGES C CXX)
 
-option(RNNT_OPENMP "Follow OpenMP's settings for threads, if the compiler has OpenMP" ON)
+option(RNNT_OPENMP "Run on OpenMP's threads, if the compiler has OpenMP" ON)
 set(RNNT_THREADS AUTO CACHE STRING "Use threads, with or without OpenMP: ON, OFF, or AUTO to follow RNNT_OPENMP")
 option(RNNT_AVX "On x86-64, build kernels for AVX2 and AVX-512 too, and choose at run time" ON)
 set(RNNT_CUDA AUTO CACHE STRING "Build the CUDA engine: AUTO, ON or OFF")

@@ -7,7 +7,8 @@ list(FILTER api_sources INCLUDE REGEX "^src/api/")
 rnnt_add_objects(rnnt_described_api ${front_door_sources} ${api_sources} src/gpu/absent.cpp)
 target_compile_options(rnnt_described_api PRIVATE -O0 -g)
 rnnt_precompile_standard_headers(rnnt_described_api)
-target_link_libraries(rnnt_described_api PUBLIC Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_link_libraries(rnnt_described_api PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
+  $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
 add_library(rnnt_described SHARED ${kernel_objects} "$<FILTER:$<TARGET_OBJECTS:rnnt_host>,EXCLUDE,\\.dir/src/api/>")
 target_link_libraries(rnnt_described PRIVATE rnnt_described_api)

@@ -1,7 +1,10 @@
 # The shared library, and the object libraries that it is linked from.
 
 find_package(Threads REQUIRED)
-if(RNNT_OPENMP)
+if(RNNT_OPENMP AND SKBUILD)
+  # A wheel would have to carry a runtime of its own, so it borrows the process's (see src/threads/openmp.h).
+  set_source_files_properties(src/threads/openmp.cpp PROPERTIES COMPILE_DEFINITIONS RNNT_BORROW_OPENMP)
+elseif(RNNT_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
 endif()
 if(NOT RNNT_THREADS)
@@ -36,7 +39,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC leaves this file's loops six instructions long, and their speed then depends on where the linker puts them.
   set_source_files_properties(src/cpu/features.cpp PROPERTIES COMPILE_OPTIONS "-funroll-loops;-falign-loops=32")
 endif()
-target_link_libraries(rnnt_host PUBLIC Threads::Threads $<$<PLATFORM_ID:Windows>:ntdll>)
+target_link_libraries(rnnt_host PUBLIC Threads::Threads ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Windows>:ntdll>)
 if(RNNT_OPENMP AND OpenMP_CXX_FOUND)
   target_link_libraries(rnnt_host PUBLIC OpenMP::OpenMP_CXX)
 endif()

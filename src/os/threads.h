@@ -37,6 +37,15 @@ class Uncancellable {
 // Whether this process was forked after the library was loaded.
 bool is_forked_child();
 
+// Whether it was forked earlier, and has started no new program since. Only Linux can tell.
+bool was_forked_before_loading();
+
+// Has each thread that forks call `prepare` first. False if the system has no resources.
+bool call_before_fork(void (*prepare)());
+
+// The cores that this thread may run on.
+int usable_cores();
+
 // Call it before starting a thread, which would otherwise be left running in unmapped code by a program
 // that unloads the library.
 void keep_library_loaded();

@@ -1,8 +1,13 @@
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <thread>
 
 #include "os/threads.h"
 
@@ -38,6 +43,35 @@ Uncancellable::Uncancellable() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, 
 Uncancellable::~Uncancellable() { pthread_setcancelstate(previous_state_, nullptr); }
 
 bool is_forked_child() { return forked; }
+
+bool was_forked_before_loading() {
+#ifdef __linux__
+  constexpr unsigned kForkedWithoutExec = 0x40;  // the kernel's PF_FORKNOEXEC
+  char line[256] = "";
+  if (std::FILE* file = std::fopen("/proc/self/stat", "re")) {
+    line[std::fread(line, 1, sizeof line - 1, file)] = 0;
+    std::fclose(file);
+  }
+  // The flags are the seventh field after the program's name, which may hold anything.
+  const char* name_end = std::strrchr(line, ')');
+  unsigned flags = 0;
+  // A process that cannot tell must assume so.
+  return name_end == nullptr || std::sscanf(name_end, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1 ||
+         (flags & kForkedWithoutExec) != 0;
+#else
+  return false;
+#endif
+}
+
+bool call_before_fork(void (*prepare)()) { return pthread_atfork(prepare, nullptr, nullptr) == 0; }
+
+int usable_cores() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
 
 void keep_library_loaded() {
   // Elsewhere the linker has marked the library, with -z nodelete.

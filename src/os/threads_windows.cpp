@@ -37,6 +37,10 @@ void clean_up_after_thread(void (*clean_up)(void* context), void* context) {
 Uncancellable::Uncancellable() = default;
 Uncancellable::~Uncancellable() = default;
 bool is_forked_child() { return false; }
+bool was_forked_before_loading() { return false; }
+bool call_before_fork(void (* /*prepare*/)()) { return true; }
+
+int usable_cores() { return static_cast<int>(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)); }
 
 void keep_library_loaded() {
   static const wchar_t kInsideLibrary = 0;

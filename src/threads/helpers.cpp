@@ -96,7 +96,7 @@ class Helpers final : public os::ThreadWatcher {
       } catch (const std::exception&) {
         // The process is out of threads or of address space, and needs some for itself.
         count = most_ = static_cast<int>(threads_.size()) / 2;
-        next_try_ = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+        next_try_ = std::chrono::steady_clock::now() + kRetryAfterRefusal;
         stop_all();
       }
     }
@@ -205,12 +205,16 @@ Helpers* helpers_of_this_thread() {
 }  // namespace
 
 void run_with_helpers(const Job& job) {
-  const bool is_alone = os::is_forked_child() || is_inside_a_job || is_inside_openmp_region();
-  Helpers* helpers = is_alone ? nullptr : helpers_of_this_thread();
-  if (helpers == nullptr) return job.work(job.context, 0);
+  Helpers* helpers = helpers_of_this_thread();
+  if (helpers == nullptr) {
+    job.work(job.context, 0);
+    return;
+  }
   is_inside_a_job = true;
   const AtExit leave([] { is_inside_a_job = false; });
   helpers->run(job);
 }
+
+bool is_among_helpers() { return is_inside_a_job; }
 
 }  // namespace rnnt::threads

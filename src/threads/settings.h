@@ -1,10 +1,8 @@
-// What the process has told OpenMP, which the library's own threads honour. A build without OpenMP reads
+// What the process has told OpenMP, which both back ends honour. Without a runtime, this reads
 // OMP_NUM_THREADS and OMP_THREAD_LIMIT itself. Nothing here changes a setting.
 #pragma once
 
 namespace rnnt::threads {
-
-bool has_openmp();
 
 // What a request for `num_threads` gets; 0 asks for the default. 1 in a build without threads.
 int threads_allowed(int num_threads);

@@ -5,6 +5,7 @@
 #include "os/threads.h"
 #include "threads/float_mode.h"
 #include "threads/helpers.h"
+#include "threads/region.h"
 #include "threads/settings.h"
 
 namespace rnnt::threads {
@@ -19,14 +20,17 @@ class Shares {
       shares_[share].next.store(first_of(share), std::memory_order_relaxed);
   }
 
+  // False if other threads had taken every task.
   template <class Run>
-  void take_all(int thread, const Run& run) {
+  bool take_all(int thread, const Run& run) {
+    bool ran_any = false;
     for (int turn = 0; turn < count_; ++turn) {
       const int share = (thread + turn) % count_;
       const int64_t end = first_of(share + 1);
       std::atomic<int64_t>& next = shares_[share].next;
-      for (int64_t index = 0; next < end && (index = next++) < end;) run(index);
+      for (int64_t index = 0; next < end && (index = next++) < end; ran_any = true) run(index);
     }
+    return ran_any;
   }
 
  private:
@@ -41,6 +45,11 @@ class Shares {
   int count_;
 };
 
+// Only searches and alignments can be cancelled, and only they run callbacks, which may end their thread.
+void run_job(const Job& job) {
+  if (job.cancellation != nullptr || !run_in_region(job)) run_with_helpers(job);
+}
+
 }  // namespace
 
 // A forked child runs on one thread. Such children, as of a data loader, are usually as many as the cores.
@@ -53,14 +62,15 @@ void Team::run(int64_t count, const void* task, Call call) const {
   const auto run_task = [&](int64_t index, int thread) {
     if (cancellation_ == nullptr || !cancellation_->is_requested()) call(task, index, thread);
   };
-  if (size_ > 1 && count > 1) {
+  // Inside another job, the cores are already taken.
+  if (size_ > 1 && count > 1 && !is_among_helpers() && !is_inside_openmp_region()) {
     Shares shares(count, size_);
     auto work = [&](int thread) {
       const KernelFloatMode mode;
-      shares.take_all(thread, [&](int64_t index) { run_task(index, thread); });
+      return shares.take_all(thread, [&](int64_t index) { run_task(index, thread); });
     };
-    run_with_helpers({[](void* erased, int thread) { (*static_cast<decltype(work)*>(erased))(thread); },
-                      &work, size_, cancellation_});
+    run_job({[](void* erased, int thread) { return (*static_cast<decltype(work)*>(erased))(thread); }, &work,
+             size_, cancellation_});
   } else {
     const KernelFloatMode mode;
     for (int64_t index = 0; index < count; ++index) run_task(index, 0);

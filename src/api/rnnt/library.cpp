@@ -5,7 +5,7 @@
 #include "cpu/dispatch.h"
 #include "gpu/engine.h"
 #include "threads/cancellation.h"
-#include "threads/settings.h"
+#include "threads/openmp.h"
 #include "threads/team.h"
 
 using namespace rnnt;
@@ -23,7 +23,7 @@ RNNT_EXPORT rnnt_status rnnt_get_capabilities(const rnnt_options* options, rnnt_
     known.kernels = kernels.level;
     known.kernels_name = kernels.name;
     known.threads = threads::available_threads(chosen.num_threads);
-    known.has_openmp = threads::has_openmp() ? 1 : 0;
+    known.has_openmp = threads::openmp() != nullptr ? 1 : 0;
     known.cuda_version = gpu::toolkit_version();
     known.gpu_count = chosen.loc == RNNT_GPU ? gpu::device_count() : 0;
     write_struct("capabilities", known, capabilities);

@@ -4,7 +4,7 @@
 #include "cpu/kernels/arc_scores.h"
 #include "cpu/kernels/entry_points.h"
 #include "cpu/kernels/joint_hidden.h"
-#include "cpu/kernels/log_sums.h"
+#include "cpu/kernels/widened.h"
 
 namespace rnnt::cpu::RNNT_ISA {
 namespace {

@@ -1,8 +1,8 @@
 // Packs the joiner's output layer for the matrix products: all classes, or the few of one utterance's bound.
 #include "core/joint_bound.h"
 #include "cpu/kernels/entry_points.h"
-#include "cpu/kernels/log_sums.h"
 #include "cpu/kernels/matrix.h"
+#include "cpu/kernels/widened.h"
 
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
@@ -90,7 +90,7 @@ RNNT_INLINE bool is_in_mean(const Joint& problem, int v, const ClassRow<Storage>
 template <class Storage>
 RNNT_INLINE void add_to_mean(const Joint& problem, const ClassRow<Storage>& row, int sign,
                              JointStatistics& statistics) {
-  using Sums = LogSums<float>;
+  using Sums = Widened<float>;
   for (int d = 0; d < problem.width; d += kLanes<float>) {
     const Floats weights = row.load(d, problem.width) * static_cast<float>(sign);
     (Sums::load(statistics.weight_sums + d) + Sums::widen(weights)).store(statistics.weight_sums + d);
@@ -144,7 +144,7 @@ double largest_hidden(const Joint& problem, int b) {
 template <class Storage>
 float make_mean(const Joint& problem, const JointStatistics& rest, double largest_hidden, Storage* high,
                 Storage* low) {
-  using Sums = LogSums<float>;
+  using Sums = Widened<float>;
   const double share = 1.0 / rnnt::max(rest.tokens, 1.0);
   Floats residuals{};
   for (int d = 0; d < problem.width; d += kLanes<float>) {

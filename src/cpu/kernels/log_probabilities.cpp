@@ -1,7 +1,7 @@
 // One row as float64 log-probabilities, for searches that look classes up one by one.
 #include "cpu/kernels/entry_points.h"
-#include "cpu/kernels/log_sums.h"
 #include "cpu/kernels/rows.h"
+#include "cpu/kernels/widened.h"
 
 namespace rnnt::cpu::RNNT_ISA {
 
@@ -19,7 +19,7 @@ bool row_log_probabilities(const void* row, int dtype, int classes, bool from_lo
     for (int v = 0; v < classes; v += kLanes<Real>) {
       const Vec<Real> values = load_some(scores + v, classes - v);
       defects += values + kMasked;
-      (LogSums<Real>::widen(values) + -double{normaliser.peak} + -log_sum).store(to + v);
+      (Widened<Real>::widen(values) + -double{normaliser.peak} + -log_sum).store(to + v);
     }
     finite = sum_of_lanes(defects)[0] == kMasked;
   });

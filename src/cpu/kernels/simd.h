@@ -180,22 +180,32 @@ RNNT_INLINE V reduce_each(const V* vectors, Combine combine) {
   }
 }
 
-// Transposes a square of lanes. Each pass de-interleaves neighbouring vectors.
-template <class V, int Count>
-RNNT_INLINE void transpose(V (&square)[Count]) {
-  static_assert(Count == kLanesOf<V>);
+// De-interleaves each group of vectors that are Stride apart, in as many passes as transpose the group.
+template <bool Within, int Group, int Stride, class V, int Count>
+RNNT_INLINE void transpose_groups(V (&square)[Count]) {
   constexpr std::make_integer_sequence<int, Count> kEachLane{};
-#pragma GCC unroll 4
-  for (int pass = 1; pass < Count; pass *= 2) {
+#pragma GCC unroll 2
+  for (int pass = 1; pass < Group; pass *= 2) {
     V dealt[Count];
-#pragma GCC unroll 8
-    for (int i = 0; i < Count / 2; ++i) {
-      dealt[i] = alternate_lanes<0>(square[2 * i], square[2 * i + 1], kEachLane);
-      dealt[Count / 2 + i] = alternate_lanes<1>(square[2 * i], square[2 * i + 1], kEachLane);
+#pragma GCC unroll 16
+    for (int i = 0; i < Count; ++i) {
+      const int member = i / Stride % Group;
+      const V* pair = square + i + (2 * member % Group - member) * Stride;
+      dealt[i] = member < Group / 2 ? alternate_by_block<0, Within>(pair[0], pair[Stride], kEachLane)
+                                    : alternate_by_block<1, Within>(pair[0], pair[Stride], kEachLane);
     }
 #pragma GCC unroll 16
     for (int i = 0; i < Count; ++i) square[i] = dealt[i];
   }
+}
+
+// Transposes a square of lanes: first inside each 16-byte block, and then the blocks.
+template <class V, int Count>
+RNNT_INLINE void transpose(V (&square)[Count]) {
+  static_assert(Count == kLanesOf<V>);
+  constexpr int kBlock = 16 / sizeof(ElementOf<V>);
+  transpose_groups<true, kBlock, 1>(square);
+  transpose_groups<false, Count / kBlock, kBlock>(square);
 }
 
 // A non-temporal store, which saves reading the line first. `to` is aligned to the vector.

@@ -110,6 +110,14 @@ RNNT_INLINE RealOf<Storage> load_one(const Storage* from) {
   }
 }
 
+#if RNNT_VECTOR_BYTES == 32
+// The mask of AVX2's partial loads and stores, which half types lack.
+template <class Storage>
+RNNT_INLINE __m256i mask_of_first(int count) {
+  return bit_cast<__m256i>(iota<int32_t>() < count * static_cast<int>(sizeof(Storage) / 4));
+}
+#endif
+
 // Touches only `count` elements, at most a vector; the other lanes are 0.
 template <class Storage>
 RNNT_INLINE VecOf<Storage> load_first(const Storage* from, int count) {
@@ -123,6 +131,12 @@ RNNT_INLINE VecOf<Storage> load_first(const Storage* from, int count) {
     return _mm512_maskz_loadu_pd(mask, from);
   }
 #else
+#if RNNT_VECTOR_BYTES == 32
+  if constexpr (sizeof(Storage) >= 4) {
+    const auto* words = reinterpret_cast<const float*>(from);
+    return bit_cast<VecOf<Storage>>(_mm256_maskload_ps(words, mask_of_first<Storage>(count)));
+  }
+#endif
   Storage elements[kLanes<RealOf<Storage>>] = {};
   for (int i = 0; i < kLanes<RealOf<Storage>>; ++i) {
     if (i < count) elements[i] = from[i];
@@ -143,6 +157,12 @@ RNNT_INLINE void store_first(Storage* to, VecOf<Storage> values, int count) {
     _mm512_mask_storeu_pd(to, mask, values);
   }
 #else
+#if RNNT_VECTOR_BYTES == 32
+  if constexpr (sizeof(Storage) >= 4) {
+    auto* words = reinterpret_cast<float*>(to);
+    return _mm256_maskstore_ps(words, mask_of_first<Storage>(count), bit_cast<Floats>(values));
+  }
+#endif
   Storage elements[kLanes<RealOf<Storage>>];
   store(elements, values);
   for (int i = 0; i < kLanes<RealOf<Storage>>; ++i) {
