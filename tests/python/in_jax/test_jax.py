@@ -174,3 +174,17 @@ def test_ctc_takes_no_memory_for_the_padding_of_labels():
     wide = gradient_for(np.pad(labels, ((0, 0), (0, 4000))))
     assert wide.lower(logits).compile().memory_analysis().temp_size_in_bytes < 4 * 4000
     assert_allclose(wide(logits), gradient_for(labels)(logits))
+
+
+@pytest.mark.parametrize("lattice", ["regular", "modified", "constrained"])
+def test_the_gradient_from_a_lattice_s_posteriors_is_that_of_a_second_sweep(lattice):
+    arcs = np.random.default_rng(0).standard_normal((5, 6, 4, 2), np.float32)
+    arcs[1:3, 0, 0, 0], arcs[3] = np.nan, -np.inf
+
+    def gradient(clamp):
+        def costs(arcs):
+            return librnnt.jax.rnnt_lattice(arcs, [5] * 5, [2] * 5, lattice=lattice, clamp=clamp).costs
+
+        return jax.vjp(costs, arcs)[1](np.float32([3, 0, 1, np.inf, 0]))[0]
+
+    np.testing.assert_allclose(gradient(clamp=0.0), gradient(clamp=2.0), rtol=1e-6)

@@ -31,6 +31,8 @@ def spreads():
         yield f"drift of {gap}", am + drift, lm - drift
         peaks = (gap * np.eye(6)[random.integers(6, size=rows.shape[:2])] for rows in (am, lm))
         yield f"peaks of {gap}", am + next(peaks), lm + next(peaks)
+        ahead = gap * (np.arange(4)[:, None] * np.eye(6)[0]), gap * np.arange(7)[:, None] / 2 * np.eye(6)[0]
+        yield f"the blank {gap} a label ahead", am - ahead[1], lm + ahead[0]
     yield "one far frame", am + 5000 * (np.arange(7) == 3)[:, None] * np.eye(6)[1], lm + 5000 * np.eye(6)[2]
     for mask in (-1e30, -np.inf):
         masked = np.where(np.arange(6) == 4, mask, lm + 2000 * np.eye(6)[2])
@@ -194,6 +196,32 @@ def test_a_cell_with_every_class_masked_has_no_arcs(device):
     for value, gradient in (cost.item(), torch.autograd.grad(cost, leaves)[1].cpu()), step(am):
         assert value == pytest.approx(np.log(2))
         assert_allclose(gradient, expected.gradients.sum(2), atol=1e-6, equal_nan=False)
+
+
+def test_a_far_blank_needs_no_slower_way(monkeypatch):
+    monkeypatch.delattr(_sum_joiner, "_logits_by_span")
+    for _, am, lm in (case for case in SPREADS if case[0].startswith("the blank")):
+        assert torch_results(ours.rnnt_loss_simple, "cpu")(am, lm)[0].isfinite().all()
+
+
+@pytest.mark.parametrize("far_frames", [slice(0), slice(2), slice(-2, None)])
+def test_a_long_utterance_wherever_it_is_far(far_frames):
+    noise = torch.randn(1, 203, 6, generator=torch.Generator().manual_seed(0))
+    am, lm, labels = noise[:, :200], noise[:, 200:] + 90 * torch.eye(6)[2], torch.tensor([[2, 3]])
+    am[:, far_frames] += 90 * (torch.eye(6)[1] - torch.eye(6)[2])
+    leaves = am.requires_grad_(), lm.requires_grad_()
+    found = ours.rnnt_loss_simple(lm, am, labels, 0)
+    expected = ours.rnnt_loss(am.double()[:, :, None] + lm[:, None], labels, [200], [2], 0).float()
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(x, leaves) for x in (found, expected)), atol=1e-4, rtol=1e-4
+    )
+
+
+def test_an_infinite_blank_is_not_finite():
+    am, lm = np.float32([[[np.inf, 0], [0, 0]]]), np.zeros((1, 2, 2), np.float32)
+    assert ours.rnnt_loss_simple(torch.tensor(lm), torch.tensor(am), [[1]], 0).isnan()
+    assert np.isnan(librnnt.jax.simple_rnnt_loss(am, lm, [[1]], [2], [1]))
 
 
 def test_the_torch_operator_under_torch_func():

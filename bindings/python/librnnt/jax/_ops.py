@@ -129,9 +129,17 @@ def _apply(op: _op.Op, inputs: Arrays) -> tuple[jax.Array, ...]:
     return _forward(op, inputs, for_backward=False)[0]
 
 
+def _posteriors_give_gradient(op: _op.Op, inputs: Arrays) -> bool:
+    """Then the lattice's backward needs no second sweep. Half types have rounded theirs before the scale."""
+    is_plain = op.operator.name == "rnnt_lattice" and not {"clamp", "fastemit_lambda"} & set(
+        dict(op.attributes)
+    )
+    return is_plain and _given(inputs)[0].dtype.itemsize >= 4
+
+
 def _apply_forward(op: _op.Op, inputs: Arrays) -> tuple[tuple[jax.Array, ...], tuple[Arrays, Arrays]]:
     outputs, state = _forward(op, inputs, for_backward=True)
-    return outputs, (inputs, state)
+    return outputs, (inputs, outputs[-1:] if _posteriors_give_gradient(op, inputs) else state)
 
 
 def _saved_for(op: _op.Op, inputs: Arrays, state: Sequence[jax.Array], is_shard: bool) -> Any:
@@ -147,6 +155,10 @@ def _apply_backward(op: _op.Op, kept: tuple[Arrays, Arrays], upstream: Arrays) -
     inputs, state = kept
     if not op.operator.outputs[0].differentiable:
         return ([None for _ in inputs],)
+    if _posteriors_give_gradient(op, inputs):
+        posteriors, scales = _given(state)[0], _given(upstream)[0][:, None, None, None]
+        gradient = jnp.where(posteriors == 0, 0, -scales * posteriors)
+        return ([gradient, *[None for _ in inputs[1:]]],)
     ports, given = _input_ports(op, inputs), _given(inputs)
     count, differentiable = len(given), [port if port and port.differentiable else None for port in ports]
 

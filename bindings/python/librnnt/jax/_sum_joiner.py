@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..losses.smoothed import LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT, cell_gradients
+from ..losses.smoothed import CERTAIN_MARGINS, LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT, cell_gradients
 from ._shards import Result, on_shards
 from ._versions import vary_together
 
@@ -47,8 +47,8 @@ def _below_peak(rows: jax.Array) -> jax.Array:
     return rows - _peaks(rows)
 
 
-def _is_far(product: jax.Array) -> jax.Array:
-    return product < (LEAST_FLOAT64_PRODUCT if product.dtype == jnp.float64 else LEAST_FLOAT32_PRODUCT)
+def _least_product(rows: jax.Array) -> float:
+    return LEAST_FLOAT64_PRODUCT if rows.dtype == jnp.float64 else LEAST_FLOAT32_PRODUCT
 
 
 def _for_each(
@@ -132,15 +132,15 @@ def _far_gradients(
     rest = _matmul(left, right.T)
     product = blanks + labelled + rest
     is_beyond = has_weight & (product < _LEAST_WIDE_PRODUCT)
-    divisors = jnp.where(has_weight & ~is_beyond, product, jnp.inf)
-    *of_arcs, of_rest = cell_gradients(*upstream, blanks, labelled, rest, divisors)
+    inverses = jnp.where(has_weight & ~is_beyond, 1 / product, 0)
+    *of_arcs, of_rest = cell_gradients(*upstream, blanks, labelled, rest, inverses)
     gradients = left * _matmul(of_rest, right), right * _matmul(of_rest.T, left), *of_arcs
 
     def by_class(t: jax.Array, found: Arrays) -> Arrays:
         terms = jnp.where(is_beyond[t, :, None], jnp.exp(_below_peak(frames[t] + states).astype(dtype)), 0)
         blanks, labelled, others = _without_arcs(terms, classes, blank)
         of_blanks, of_labels, of_rest = cell_gradients(
-            upstream[0][t], upstream[1][t], blanks, labelled, others.sum(-1), terms.sum(-1).clip(min=1)
+            upstream[0][t], upstream[1][t], blanks, labelled, others.sum(-1), 1 / terms.sum(-1).clip(min=1)
         )
         rows = others * of_rest[:, None]
         of_frames, of_states = found[0].at[t].add(rows.sum(0)), found[1] + rows
@@ -154,43 +154,60 @@ def _classes(labels: jax.Array, blank: int) -> jax.Array:
     return jnp.pad(labels, ((0, 0), (0, 1)), constant_values=blank)
 
 
+def _without_blank(rows: jax.Array, blank: int) -> Pair:
+    """The other classes' logits, and in float64 the blank's, less the peak of the other classes."""
+    others = jnp.where(jnp.arange(rows.shape[-1]) == blank, -jnp.inf, rows)
+    peaks = _peaks(others)
+    blanks = rows[..., blank, None].astype(jnp.float64) - peaks
+    # +inf must give NaN, as it does in any other class.
+    return others - peaks, jnp.where(blanks < jnp.inf, blanks, jnp.nan)
+
+
 def _forward_here(blank: int, _: Any, frames: jax.Array, states: jax.Array, labels: jax.Array) -> Any:
-    frame_peaks, shifted_states = _peaks(frames), _below_peak(states)
     classes = _classes(labels, blank)
-    of_frames = pick_from_every_row(frames, classes) - frame_peaks
-    left = jnp.exp(frames - frame_peaks)
-    blanks, labelled, right = _without_arcs(jnp.exp(shifted_states), classes, blank)
-    rest = _matmul(left, right.mT)
-    terms = left[:, :, blank, None] * blanks[:, None], jnp.exp(of_frames) * labelled[:, None], rest
-    product = terms[0] + terms[1] + rest
-    log_sums, is_far = jnp.log(product), _is_far(product)
-    blanks = of_frames[..., -1:] + shifted_states[:, None, :, blank] - log_sums
-    labelled = (of_frames + pick_from_own_row(shifted_states, classes)[:, None] - log_sums)[..., :-1]
+    (left, frame_margins), (right, state_margins) = (
+        _without_blank(frames, blank),
+        _without_blank(states, blank),
+    )
+    margins = (frame_margins + state_margins.mT).astype(frames.dtype)
+    logits = pick_from_every_row(left, classes) + pick_from_own_row(right, classes)[:, None]
+    left, right = jnp.exp(left), _without_arcs(jnp.exp(right), classes, blank)[2]
+    certain = CERTAIN_MARGINS[frames.dtype.itemsize]
+    terms = jnp.exp(margins.clip(max=certain)), jnp.exp(logits), _matmul(left, right.mT)
+    log_sums = jnp.log((terms[0] + terms[1] + terms[2]) / terms[0].clip(min=1))
+    blanks, labelled = margins.clip(max=0) - log_sums, (logits - margins.clip(min=0) - log_sums)[..., :-1]
+    least = math.log(_least_product(frames))
+    # Backward compares the sums themselves, which may round the other way.
+    has_far = log_sums.min((1, 2), initial=0) < least + 1
 
     def repair(b: jax.Array, arcs: Pair) -> Pair:
-        far = _far_arcs(frames[b], states[b], labels[b], blank, is_far[b])
+        is_far = log_sums[b] < least
+        far = _far_arcs(frames[b], states[b], labels[b], blank, is_far)
         return (
-            arcs[0].at[b].set(jnp.where(is_far[b], far[0], arcs[0][b])),
-            arcs[1].at[b].set(jnp.where(is_far[b, :, :-1], far[1], arcs[1][b])),
+            arcs[0].at[b].set(jnp.where(is_far, far[0], arcs[0][b])),
+            arcs[1].at[b].set(jnp.where(is_far[:, :-1], far[1], arcs[1][b])),
         )
 
-    return *_for_each(is_far.any((1, 2)), repair, (blanks, labelled)), left, right, *terms
+    return *_for_each(has_far, repair, (blanks, labelled)), left, right, *terms, has_far
 
 
 def _backward_here(blank: int, _: Any, *operands: jax.Array) -> Sequence[jax.Array]:
-    frames, states, labels, left, right, blanks, labelled, rest, of_blanks, of_labels = operands
+    frames, states, labels, left, right, *terms, has_far, of_blanks, of_labels = operands
     classes, of_labels = _classes(labels, blank), jnp.pad(of_labels, ((0, 0), (0, 0), (0, 1)))
-    product = blanks + labelled + rest
-    is_far = _is_far(product)
-    divisors = jnp.where(is_far, jnp.inf, product)
-    *of_arcs, of_rest = cell_gradients(of_blanks, of_labels, blanks, labelled, rest, divisors)
+    product, least = terms[0] + terms[1] + terms[2], _least_product(frames)
+    inverses = jnp.where(product < least, 0, 1 / product)
+    *of_arcs, of_rest = cell_gradients(of_blanks, of_labels, terms[0], terms[1], terms[2], inverses)
     near: Arrays = left * _matmul(of_rest, right), right * _matmul(of_rest.mT, left), *of_arcs
+
+    def has_far_weight(b: jax.Array, found: Arrays) -> Arrays:
+        is_needed = (inverses[b] == 0) & ((of_blanks[b] != 0) | (of_labels[b] != 0))
+        return (found[0].at[b].set(is_needed.any()),)
 
     def repair(b: jax.Array, found: Arrays) -> Arrays:
         far = _far_gradients(frames[b], states[b], classes[b], blank, (of_blanks[b], of_labels[b]))
         return tuple(whole.at[b].set(own) for whole, own in zip(found, far, strict=True))
 
-    needs = (is_far & ((of_blanks != 0) | (of_labels != 0))).any((1, 2))
+    (needs,) = _for_each(has_far, has_far_weight, (has_far,))
     of_frames, of_states, blanks, labelled = _for_each(needs, repair, near)
     gradients = jnp.concatenate([labelled[..., :-1], blanks.sum(2, keepdims=True)], 2)
     of_frames = jax.vmap(lambda rows, at, values: rows.at[:, at].add(values))(of_frames, classes, gradients)
@@ -201,9 +218,8 @@ def _backward_here(blank: int, _: Any, *operands: jax.Array) -> Sequence[jax.Arr
 
 def _forward(blank: int, frames: jax.Array, states: jax.Array, labels: jax.Array) -> tuple[Pair, Any]:
     cells, arcs = (*frames.shape[:2], states.shape[1]), (*frames.shape[:2], labels.shape[1])
-    results = [
-        Result(shape, frames.dtype) for shape in (cells, arcs, frames.shape, states.shape, *[cells] * 3)
-    ]
+    shapes = cells, arcs, frames.shape, states.shape, *[cells] * 3
+    results = [*(Result(shape, frames.dtype) for shape in shapes), Result(cells[:1], np.bool_)]
     operands = frames, states, labels
     blanks, labelled, *kept = on_shards(functools.partial(_forward_here, blank), operands, results)
     return (blanks, labelled), (*operands, *kept)

@@ -11,6 +11,9 @@ log-probabilities of its class:
 The product is of each row's exponentials, relative to its peak. It underflows for a cell whose two rows have
 no likely class in common. Then it is taken in float64, and where that underflows too, class by class.
 It leaves out the terms of a cell's two arcs, which are added afterwards: see cell_gradients.
+
+The peaks leave out the blank too, since a model may put it any distance from the other classes. A cell's
+margin is its blank's logit less the two peaks. Where that is positive, arcs are taken relative to the blank.
 """
 
 # PyTorch 2.6 cannot compile the annotations of nested functions.
@@ -24,6 +27,9 @@ Array = Any
 
 LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT = 1e-25, 1e-280
 """Above these, the terms that underflowed do not matter, and a gradient over the product cannot overflow."""
+
+CERTAIN_MARGINS = {4: 40.0, 8: 300.0}
+"""By the bytes of a float. The blank's term is cut to exp(this), beside which the others are negligible."""
 
 
 class Framework(Protocol):
@@ -54,14 +60,14 @@ class Framework(Protocol):
 
 
 def cell_gradients(
-    of_blanks: Array, of_labels: Array, blanks: Array, labelled: Array, rest: Array, sums: Array
+    of_blanks: Array, of_labels: Array, blanks: Array, labelled: Array, rest: Array, inverses: Array
 ) -> tuple[Array, Array, Array]:
     """From the gradients of a cell's arcs, those of their logits, and of each other logit over its term.
 
-    The terms of the cell's softmax are the blank's, the label's and the rest, and they add up to `sums`.
+    The terms of the cell's softmax are the blank's, the label's and the rest; `inverses` is 1 / their sum.
     An arc's 1 - p is taken as the sum of the other terms, which keeps its digits when p is nearly 1.
     """
-    of_blanks, of_labels = of_blanks / sums, of_labels / sums
+    of_blanks, of_labels = of_blanks * inverses, of_labels * inverses
     # In place where the framework allows it: new arrays cost more than this arithmetic.
     of_rest, exchange = -of_blanks, of_blanks * labelled
     of_rest -= of_labels

@@ -12,8 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ...losses.smoothed import LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT, cell_gradients
+from ...losses.smoothed import CERTAIN_MARGINS, LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT, cell_gradients
 from .._operator.dispatcher import Derivative, Final, Kernel, define
+
+_PROBED = 8
 
 
 def _can_choose(rows: Tensor) -> bool:
@@ -67,43 +69,59 @@ def _take_arcs_(terms: Tensor, classes: Tensor, blank: int) -> tuple[Tensor, Ten
     return blanks, labelled
 
 
+def _without_blank(rows: Tensor, blank: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """The other classes' logits, and in float64 the blank's, less the peak of the other classes."""
+    others = rows.to(dtype, copy=True)
+    others[..., blank] = -math.inf
+    peaks = _peaks(others)
+    blanks = rows[..., blank, None].double() - peaks
+    # +inf must give NaN, as it does in any other class.
+    return others.sub_(peaks), blanks.where(blanks < math.inf, math.nan)
+
+
 class _Cells:
-    """What each way reads from the rows. `classes` has a label for every state, the last one's the blank."""
+    """The terms of each cell's softmax: `blanks`, `labelled`, and the rest, which is left @ right.mT.
 
-    def __init__(self, frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> None:
-        self.frames, self.states, self.blank = frames, states, blank
-        self.classes = pad(labels, (0, 1), value=blank)
-        self.frame_peaks, self.state_peaks = _peaks(frames), _peaks(states)
-        self.picked = frames.gather(2, self.classes[:, None].expand(-1, frames.shape[1], -1))
+    `classes` has a label for every state, the last one's the blank.
+    """
 
-    def factors(self, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """left, right, and each cell's terms for its blank and its label. left @ right.mT is the rest."""
-        peaks = self.frame_peaks.to(dtype)
-        left, right = _exp_(self.frames - peaks), _exp_(self.states - self.state_peaks.to(dtype))
-        blanks, labelled = _take_arcs_(right, self.classes, self.blank)
-        blanks = left[:, :, self.blank, None] * blanks[:, None]
-        return left, right, blanks, _exp_(self.picked - peaks).mul_(labelled[:, None])
+    def __init__(self, frames: Tensor, states: Tensor, classes: Tensor, blank: int, dtype: torch.dtype):
+        left, frame_margins = _without_blank(frames, blank, dtype)
+        right, state_margins = _without_blank(states, blank, dtype)
+        self.margins = (frame_margins + state_margins.mT).to(dtype)
+        self.label_logits = left.gather(2, classes[:, None].expand_as(self.margins))
+        self.label_logits += right.gather(2, classes[..., None]).mT
+        self.left, self.right = _exp_(left), _exp_(right).scatter_(2, classes[..., None], 0)
+        self.blanks = _exp_(self.margins.clamp(max=CERTAIN_MARGINS[frames.dtype.itemsize]))
+        self.labelled = _exp_(self.label_logits.clone())
 
-    def arcs(self, log_sums: Tensor) -> tuple[Tensor, Tensor]:
-        of_frames = self.picked - self.frame_peaks.to(log_sums.dtype)
-        peaks = self.state_peaks.to(log_sums.dtype)
-        blanks = of_frames[..., -1:] + (self.states[..., self.blank, None] - peaks).mT
-        labelled = of_frames.add_((self.states.gather(2, self.classes[..., None]) - peaks).mT)
-        return blanks.sub_(log_sums), labelled[..., :-1] - log_sums[..., :-1]
+    def product(self) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return self.left @ self.right.mT
+
+
+def _types_to_try(frames: Tensor, states: Tensor, classes: Tensor, blank: int) -> tuple[torch.dtype, ...]:
+    """Where float32 will not do, a few cells nearly always show it. That spares a long batch the attempt."""
+    is_promising = _may_use_float32(frames)
+    if is_promising and frames.shape[1] > 16 * _PROBED:
+        probe = _Cells(frames[:, :_PROBED], states[:, :_PROBED], classes[:, :_PROBED], blank, torch.float32)
+        is_promising = _is_enough(probe.product() + probe.blanks + probe.labelled)
+    return (torch.float32, torch.float64) if is_promising else (torch.float64,)
 
 
 def _forward(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, Tensor, Tensor]:
     """Also gives the product, in float64. It leaves out the terms of each cell's arcs."""
-    cells = _Cells(frames, states, labels, blank)
-    for dtype in (torch.float32, torch.float64) if _may_use_float32(frames) else (torch.float64,):
-        left, right, blanks, labelled = cells.factors(dtype)
-        with torch.autocast("cpu", enabled=False):
-            product = left @ right.mT
-        sums = labelled.add_(blanks).add_(product)
+    classes = pad(labels, (0, 1), value=blank)
+    for dtype in _types_to_try(frames, states, classes, blank):
+        cells = _Cells(frames, states, classes, blank, dtype)
+        sums = cells.labelled.add_(product := cells.product()).add_(cells.blanks)
         if is_done := _is_enough(sums):
             break
-    blanks, labelled = cells.arcs(sums.log())
-    for span, logits in () if is_done else _logits_by_span(frames, states, sums < LEAST_FLOAT64_PRODUCT):
+    log_sums = sums.div_(cells.blanks.clamp_(min=1)).log_()
+    shifts = torch.clamp(cells.margins, min=0, out=cells.blanks).add_(log_sums)
+    blanks, labelled = cells.margins.clamp_(max=0).sub_(log_sums), cells.label_logits.sub_(shifts)[..., :-1]
+    spans = () if is_done else _logits_by_span(frames, states, log_sums < math.log(LEAST_FLOAT64_PRODUCT))
+    for span, logits in spans:
         picks = labels[:, None, :, None].expand(-1, logits.shape[1], -1, 1)
         blanks[:, span], labelled[:, span] = logits[..., blank], logits[:, :, :-1].gather(3, picks)[..., 0]
         log_sums = _exp_(logits).sum(-1).clamp_(min=1).log_()
@@ -121,19 +139,21 @@ def _backward(
     of_labels: Tensor,
     blank: int,
 ) -> tuple[Tensor, Tensor]:
-    cells = _Cells(frames, states, labels, blank)
-    classes, upstream = cells.classes, (of_blanks, pad(of_labels, (0, 1)))
+    classes, upstream = pad(labels, (0, 1), value=blank), (of_blanks, pad(of_labels, (0, 1)))
     # A product that forward took in float64 nearly always shows it in the digits of one frame.
     may_be_narrow = _may_use_float32(frames) and (product[:, :1].float() == product[:, :1]).all()
     for dtype in (torch.float32, torch.float64) if may_be_narrow else (torch.float64,):
-        left, right, blanks, labelled = cells.factors(dtype)
-        sums = (blanks + labelled).add_(rest := product.to(dtype))
+        cells = _Cells(frames, states, classes, blank, dtype)
+        sums = torch.add(cells.blanks, cells.labelled, out=cells.margins).add_(rest := product.to(dtype))
         if is_done := _is_enough(sums):
             break
     if not is_done:
         is_beyond = sums < LEAST_FLOAT64_PRODUCT
         sums.masked_fill_(is_beyond, torch.inf)
-    of_blanks, of_labels, of_rest = cell_gradients(*upstream, blanks, labelled, rest, sums)
+    of_blanks, of_labels, of_rest = cell_gradients(
+        *upstream, cells.blanks, cells.labelled, rest, sums.reciprocal_()
+    )
+    left, right = cells.left, cells.right
     with torch.autocast("cpu", enabled=False):
         of_frames, of_states = (of_rest @ right).mul_(left), (of_rest.mT @ left).mul_(right)
     if not is_done:
@@ -143,7 +163,7 @@ def _backward(
             sums = terms.sum(-1).clamp_(min=1)
             arc_terms = _take_arcs_(terms, classes[:, None], blank)
             found = cell_gradients(
-                upstream[0][:, span], upstream[1][:, span], *arc_terms, terms.sum(-1), sums
+                upstream[0][:, span], upstream[1][:, span], *arc_terms, terms.sum(-1), 1 / sums
             )
             of_blanks[:, span] += found[0]
             of_labels[:, span] += found[1]
