@@ -38,7 +38,7 @@ if arguments.device == "cuda" or arguments.rehearse:
     for suite in ("gpu_joint", "losses", "family"):
         workloads |= importlib.import_module(suite).GPU_WORKLOADS
 else:
-    with_torch = ["losses", "joint", "family", "scale", "crowded"] if optional("torch") else []
+    with_torch = ["losses", "joint", "family", "scale", "crowded", "interfaces"] if optional("torch") else []
     for suite in (*with_torch, "beam", "long_text", "scale_words"):
         workloads |= importlib.import_module(suite).WORKLOADS
     if optional("torch"):

@@ -125,6 +125,33 @@ TEST_CASE("Table: TDT and multi-blank take packed rows") {
   }
 }
 
+TEST_CASE("Table: the CPU takes integers as int64") {
+  std::vector<int64_t> labels;
+  std::vector<int64_t> lengths;
+  const auto widen = [&](Host& host) {
+    labels = {1, 2, 3, int64_t{1} << 40};
+    lengths = {2, 1};
+    host.labels.data = labels.data();
+    host.label_lengths.data = lengths.data();
+    host.labels.bits = host.label_lengths.bits = 64;
+  };
+  if (on_gpu()) return check_refused(widen, "labels has type int64; it must be int32");
+  Host host;
+  std::copy_n(std::vector<int32_t>{1, 2, 3, 0}.begin(), 4, host.call.labels.data());
+  REQUIRE(host.forward() == RNNT_SUCCESS);
+  const auto expected = host.call.result().costs;
+  widen(host);
+  CHECK(rnnt_op_check_labels(host.op.get(), host.inputs, 4) == RNNT_SUCCESS);
+  REQUIRE(host.forward() == RNNT_SUCCESS);
+  CHECK(host.call.result().costs == expected);
+  CHECK(host.backward(&host.gradient, RNNT_OVERWRITE) == RNNT_SUCCESS);
+  check_refused([&](Host& own) { widen(own), lengths[1] = 2; },
+                "labels: utterance 1, position 1 is 1099511627776, which does not fit int32");
+  check_refused([&](Host& own) { widen(own), lengths[0] += int64_t{1} << 32; },
+                "label_lengths: utterance 0 is 4294967298");
+  check_refused([](Host& own) { own.outcomes.bits = 64; }, "outcomes has type int64; it must be int32");
+}
+
 TEST_CASE("Table: tensors that do not fit their ports") {
   int64_t strides[] = {60, 15, 1, 3};
   check_refused([](Host& host) { host.logits.ndim = 3; }, "logits has 3 axes; it must be (B,T,U+1,V)");
@@ -134,7 +161,7 @@ TEST_CASE("Table: tensors that do not fit their ports") {
                 "logits has type int32; it must be float32 or");
   check_refused([&](Host& host) { host.logits.strides = strides; }, "logits has stride 3 on axis 3");
   check_refused([](Host& host) { host.logits.device_type = 8; }, "logits is on device type 8");
-  check_refused([](Host& host) { host.labels.bits = 64; }, "labels has type int64; it must be int32");
+  check_refused([](Host& host) { host.labels.bits = 16; }, "labels has type int16; it must be int32");
   check_refused([](Host& host) { host.labels.extents[0] = 3; },
                 "labels must be (B,U), but its axis 0 has size 3 and logits makes B 2");
   check_refused([](Host& host) { host.labels.device_type ^= 3; }, "labels is on another device than logits");

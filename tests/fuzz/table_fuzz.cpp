@@ -123,7 +123,8 @@ class Host {
     for (int64_t& size : tensor.extents) size = draw_.one_in(256) ? draw_.integer<int64_t>(0, 9) : size;
     const bool is_float = port.type == RNNT_PORT_FLOAT || draw_.one_in(128);
     if (is_float) tensor.code = dtype_ == RNNT_BFLOAT16 ? RNNT_CODE_BFLOAT : RNNT_CODE_FLOAT;
-    tensor.bits = is_float ? 8 * element_bytes(dtype_) : port.type == RNNT_PORT_INT64 ? 64 : 32;
+    const bool is_wide = port.type == RNNT_PORT_INT64 || draw_.one_in(8);
+    tensor.bits = is_float ? 8 * element_bytes(dtype_) : is_wide ? 64 : 32;
     tensor.device_type = draw_.integer(RNNT_DEVICE_CPU, RNNT_DEVICE_CPU);
 
     int64_t first = 0;
@@ -140,9 +141,10 @@ class Host {
     affordable_ = affordable_ && count <= kMostElements;
     if (!affordable_) return &tensor;
     const int64_t most = elements({extent(std::string(port.name) == "label_lengths" ? 'U' : 'T')});
-    tensor.hold(is_float            ? draw_.scores(dtype_, count)
-                : tensor.bits == 64 ? draw_.integers<int64_t>(count, 0, 60)
-                                    : draw_.integers(count, draw_.below(2), most));
+    tensor.hold(is_float ? draw_.scores(dtype_, count)
+                : tensor.bits == 64
+                    ? draw_.integers<int64_t>(count, 0, port.type == RNNT_PORT_INT64 ? 60 : most)
+                    : draw_.integers(count, draw_.below(2), most));
     tensor.byte_offset = first * tensor.bits / 8;
     return &tensor;
   }

@@ -88,8 +88,10 @@ RNNT_EXPORT rnnt_status rnnt_op_infer(const rnnt_op* op, const rnnt_tensor* cons
 
 RNNT_EXPORT rnnt_status rnnt_op_check_labels(const rnnt_op* op, const rnnt_tensor* const* inputs,
                                              int32_t input_count) {
-  return with_invocation(op, inputs, input_count, 0,
-                         [&](Invocation& invocation) { op->definition.check_labels(invocation); });
+  return with_invocation(op, inputs, input_count, 0, [&](Invocation& invocation) {
+    invocation.narrow_inputs(0);
+    op->definition.check_labels(invocation);
+  });
 }
 
 RNNT_EXPORT rnnt_status rnnt_op_workspace_size(const rnnt_op* op, int32_t pass,

@@ -37,6 +37,29 @@ ElementType element_type(const rnnt_port_info& port, int dtype) {
   }
 }
 
+// Frameworks' integers are int64 by default, and narrowing them there costs more than a small loss does.
+bool needs_narrowing(const rnnt_port_info& port, const rnnt_tensor& tensor) {
+  return port.type == RNNT_PORT_INT32 && tensor.device_type == RNNT_DEVICE_CPU &&
+         ElementType{RNNT_CODE_INT, 64}.describes(tensor);
+}
+
+// The elements of the axes from `first` on.
+int64_t count_from(const rnnt_tensor& tensor, int first) {
+  int64_t count = 1;
+  for (int a = first; a < tensor.ndim; ++a) count = checked_product(count, tensor.shape[a]);
+  return count;
+}
+
+[[noreturn]] void fail_to_narrow(const char* name, const rnnt_tensor& tensor, int64_t index, int64_t value) {
+  char position[40] = "";
+  if (tensor.ndim > 1) {
+    std::snprintf(position, sizeof position, ", position %" PRId64,
+                  index / count_from(tensor, 2) % tensor.shape[1]);
+  }
+  fail(RNNT_INVALID_ARGUMENT, "%s: utterance %" PRId64 "%s is %" PRId64 ", which does not fit int32", name,
+       index / count_from(tensor, 1), position, value);
+}
+
 // Its extent is the letter's value, if it has a letter, plus `extra`.
 struct Axis {
   char letter;
@@ -101,7 +124,10 @@ Invocation::Invocation(const Definition& definition, const Settings& settings,
 }
 
 void Invocation::check_form(const Port& port, const rnnt_tensor& tensor, const char* name) {
-  if (const ElementType wanted = element_type(port, dtype); !wanted.describes(tensor)) {
+  const auto holds_tensor = [&](const Slot& slot) { return slot.port == &port && slot.tensor == &tensor; };
+  const ElementType wanted = element_type(port, dtype);
+  if (!wanted.describes(tensor) && !(needs_narrowing(port, tensor) &&
+                                     std::any_of(begin(), begin() + definition.input_count, holds_tensor))) {
     fail(RNNT_INVALID_ARGUMENT, "%s has type %s%d; it must be %s%d%s", name, code_name(tensor.code),
          tensor.bits * tensor.lanes, code_name(wanted.code), wanted.bits,
          &tensor == slots_[0].tensor ? " or another floating type" : "");
@@ -146,6 +172,41 @@ void Invocation::attach(const Port& port, const rnnt_tensor* tensor, bool requir
   check_layout(port, *tensor, name);
 }
 
+bool Invocation::is_padding(const Slot& slot, int64_t index) const {
+  const Slot* lengths =
+      std::find_if(begin(), end(), [](const Slot& own) { return own.port->array == Array::kLabelLengths; });
+  if (slot.port->array != Array::kLabels || lengths == end()) return false;
+  // Without readable lengths, the label becomes -1, and the check of the transcripts has the last word.
+  if (lengths->tensor->device_type != RNNT_DEVICE_CPU || lengths->tensor->bits != 32) return true;
+  check_layout(*lengths->port, *lengths->tensor, lengths->port->name);
+  api::require_array(lengths->port->name, data_of(lengths->tensor), 1, sizeof(int32_t));
+  return index % extent('U') >= data_of<int32_t>(lengths->tensor)[index / extent('U')];
+}
+
+void Invocation::narrow_inputs(uint64_t flags) {
+  // From the end, because the labels need their lengths, which follow them.
+  for (int i = definition.input_count - 1; i > 0; --i) {
+    Slot& slot = slots_[i];
+    if (slot.tensor == nullptr || (slot.port->flags & flags) != flags) continue;
+    const rnnt_tensor& wide = *slot.tensor;
+    if (!needs_narrowing(*slot.port, wide)) continue;
+    check_layout(*slot.port, wide, slot.port->name);
+    const int64_t count = count_from(wide, 0);
+    api::require_array(slot.port->name, data_of(&wide), count, sizeof(int64_t));
+    Narrowed& narrow = narrowed_.emplace_front(Narrowed{wide, std::vector<int32_t>(count)});
+    for (int64_t at = 0; at < count; ++at) {
+      const int64_t value = data_of<int64_t>(&wide)[at];
+      const bool fits = value >= INT32_MIN && value <= INT32_MAX;
+      if (!fits && !is_padding(slot, at)) fail_to_narrow(slot.port->name, wide, at, value);
+      narrow.values[at] = fits ? static_cast<int32_t>(value) : -1;
+    }
+    narrow.tensor.data = narrow.values.data();
+    narrow.tensor.bits = 32;
+    narrow.tensor.byte_offset = 0;
+    slot.tensor = &narrow.tensor;
+  }
+}
+
 void Invocation::describe_outputs(rnnt_tensor* const* outputs, int count) const {
   api::require_range("output_count", count, 1, definition.output_count);
   api::require_array("outputs", outputs, count);
@@ -183,6 +244,7 @@ void Invocation::attach_forward(const rnnt_tensor* const* outputs, int count) {
     slot.tensor = i < count ? outputs[i] : nullptr;
     attach(*slot.port, slot.tensor, slot.port->is(RNNT_PORT_DIFFERENTIABLE), "");
   }
+  narrow_inputs(0);
 }
 
 void Invocation::attach_backward(const rnnt_tensor* const* input_gradients, const int32_t* modes,
@@ -208,6 +270,7 @@ void Invocation::attach_backward(const rnnt_tensor* const* input_gradients, cons
     if (slot.port->is(RNNT_PORT_BACKWARD_READS)) attach(*slot.port, slot.tensor, output >= 0, "");
     if (is_differentiable) attach(*slot.port, slot.gradient, output >= 0, "the gradient of ");
   }
+  narrow_inputs(RNNT_PORT_BACKWARD_READS);
 }
 
 const Invocation::Slot& Invocation::operator[](const Port& port) const {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <forward_list>
+#include <vector>
 
 #include "api/ops/definition.h"
 
@@ -18,6 +20,9 @@ class Invocation {
   void attach_backward(const rnnt_tensor* const* input_gradients, const int32_t* modes,
                        const rnnt_tensor* const* outputs, const rnnt_tensor* const* output_gradients,
                        int count);
+
+  // Replaces the int64 inputs of int32 ports that have all of `flags` by checked copies.
+  void narrow_inputs(uint64_t flags);
 
   // What was given for a port; either tensor may be null.
   struct Slot {
@@ -54,12 +59,19 @@ class Invocation {
     const Port* source = nullptr;
   };
 
+  struct Narrowed {
+    rnnt_tensor tensor;
+    std::vector<int32_t> values;
+  };
+
+  bool is_padding(const Slot& slot, int64_t index) const;
   void check_form(const Port& port, const rnnt_tensor& tensor, const char* name);
   void attach(const Port& port, const rnnt_tensor* tensor, bool required, const char* prefix);
 
   int given_inputs_;
   std::array<Letter, 26> letters_;
   std::array<Slot, kMostPorts> slots_{};
+  std::forward_list<Narrowed> narrowed_;
 };
 
 // Fails unless the tensor has data, laid out as the port needs. `name` is for the message.

@@ -30,6 +30,7 @@ _backward = function("rnnt_op_backward")
 
 # A descriptor that can hold any shape, for the library to fill in.
 _UNKNOWN_OUTPUT: Form = ("uint8", (0,) * RNNT_MAX_RANK, (0,) * RNNT_MAX_RANK, -1)
+_MOST_OWN_WORKSPACE = 16384  # Allocating so few bytes would be a good part of the call.
 
 
 class Op:
@@ -69,6 +70,11 @@ class Pass:
         size = c_size_t()
         _workspace_size(op._handle, which, tensors, inputs, self._threads, ctypes.byref(size))
         self.workspace_bytes = size.value
+        self.is_self_contained = (
+            size.value <= _MOST_OWN_WORKSPACE and forms[0] is not None and forms[0][3] < 0
+        )
+        """Whether run() needs neither a workspace nor a stream."""
+        self._workspace = (ctypes.c_char * size.value)() if self.is_self_contained else None
         tail = tensors.from_index
         self._function = _forward
         self._lists: tuple[int | None, ...] = tail(0), inputs, tail(inputs), outputs
@@ -78,8 +84,9 @@ class Pass:
             self._function = _backward
             self._lists = tail(0), of_inputs, modes, inputs, tail(inputs), of_outputs, outputs
 
-    def run(self, addresses: list[int], workspace: int, stream: int) -> None:
+    def run(self, addresses: list[int], workspace: Any = None, stream: int = 0) -> None:
         self._tensors.point_at(addresses)
+        workspace = workspace or self._workspace
         self._function(self._op._handle, *self._lists, workspace, self.workspace_bytes, stream, self._threads)
 
 

@@ -58,6 +58,8 @@ class Operator:
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     formulas: str
+    visible: int
+    """The number of outputs before the hidden ones."""
 
     @functools.cached_property
     def places(self) -> dict[str, int]:
@@ -101,6 +103,7 @@ def _port(info: PortInfo) -> Port:
 
 
 def _operator(info: OpInfo) -> Operator:
+    outputs = tuple(_port(item.contents) for item in info.outputs[: info.output_count])
     return Operator(
         info.name.decode(),
         tuple(
@@ -108,8 +111,9 @@ def _operator(info: OpInfo) -> Operator:
             for item in (info.attributes[: info.attribute_count] if info.attributes else ())
         ),
         tuple(_port(item.contents) for item in info.inputs[: info.input_count]),
-        tuple(_port(item.contents) for item in info.outputs[: info.output_count]),
+        outputs,
         info.formulas.decode(),
+        sum(not port.hidden for port in outputs),
     )
 
 

@@ -94,3 +94,15 @@ def check_kind(port: Port, dtype: str) -> None:
 def has_usable_strides(shape: Sequence[int], strides: Sequence[int]) -> bool:
     """Whether a strided port can take these, in elements, without a copy."""
     return len(shape) > 1 and strides[-1] == 1 and any(strides[:-1])
+
+
+def is_readable(port: Port, shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether the port can take these without a copy."""
+    if port.strided and has_usable_strides(shape, strides):
+        return True
+    dense = 1
+    for size, stride in zip(reversed(shape), reversed(strides), strict=True):
+        if size != 1 and stride != dense:
+            return False
+        dense *= size
+    return True

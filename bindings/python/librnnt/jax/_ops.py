@@ -107,7 +107,7 @@ def _forward(op: _op.Op, inputs: Arrays, for_backward: bool) -> tuple[tuple[jax.
     depends on the size of the shard that wrote them, so that size is saved too.
     """
     ports, batch = _input_ports(op, inputs), len(_given(inputs)[0])
-    visible = sum(not port.hidden for port in op.operator.outputs)
+    visible = op.operator.visible
 
     def of_shard(first: jax.Array | None, *operands: jax.Array) -> list[jax.Array]:
         outputs = _given(_forward_here(op, _inputs_of_shard(ports, first, operands), for_backward))

@@ -76,8 +76,11 @@ class Run:
     def _run(self, which: int, *gradients: Array | None) -> None:
         arrays = [*self._inputs, *self._outputs, *gradients]
         prepared = _op.prepare(self._op, which, self._threads, describe(arrays))
-        workspace = np.empty(prepared.workspace_bytes, np.uint8)
-        prepared.run([0 if x is None else x.ctypes.data for x in arrays], workspace.ctypes.data, 0)
+        workspace = None if prepared.is_self_contained else np.empty(prepared.workspace_bytes, np.uint8)
+        prepared.run(
+            [0 if x is None else x.ctypes.data for x in arrays],
+            workspace is not None and workspace.ctypes.data,
+        )
 
     def backward(self, upstream: Array) -> dict[str, Array]:
         """The gradients of the inputs, given that of the first output."""

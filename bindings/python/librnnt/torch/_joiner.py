@@ -93,7 +93,7 @@ def joiner_result(
     with_full_rows: bool,
 ) -> Any:
     """The loss; or a tuple of it and the counts that are wanted."""
-    costs, _, kept_cells, full_rows, _ = outputs
+    costs, _, kept_cells, full_rows = outputs
     if is_unbatched(encoder):
         costs, kept_cells, full_rows = costs[0], kept_cells[0], full_rows[0]
     loss = reduce(costs, reduction, require_tensor("label_lengths", inputs["label_lengths"]))

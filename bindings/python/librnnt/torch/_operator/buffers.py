@@ -6,6 +6,7 @@ import functools
 import mmap
 import sys
 from collections.abc import Mapping, Sequence
+from threading import get_ident
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +15,7 @@ from torch import Tensor
 from ..._inputs.arrays import integers
 from ..._native import op as _op
 from ..._native import tensors as _tensors
+from ..._native.library import DTYPES
 from ..._native.table import Operator, Port
 from .normalised import require_normalised
 
@@ -29,8 +31,10 @@ class Saved(NamedTuple):
     """By index, the inputs that are None because backward needs only their shapes."""
 
 
-_FEW = 256  # Python compares so many integers faster than PyTorch can start to.
-_ON_THE_CPU = contextlib.nullcontext()
+_Layouts = tuple[tuple[torch.dtype, torch.Size, tuple[int, ...] | None, torch.device] | None, ...]
+"""Forms in PyTorch's own terms, which are quicker to read. They are the key to all that is cached here."""
+
+_LEAST_FOR_HUGE_PAGES = 4 << 20
 
 if sys.platform == "linux":
     _madvise = ctypes.CDLL(None).madvise
@@ -57,15 +61,19 @@ def empty_gradient(port: Port, tensor: Tensor) -> Tensor:
 
 def with_huge_pages(fresh: Tensor) -> Tensor:
     """Faulting in small pages takes several times as long as the loss itself."""
-    if sys.platform == "linux" and fresh.nbytes >= 4 << 20 and fresh.is_cpu:
+    if sys.platform == "linux" and fresh.nbytes >= _LEAST_FOR_HUGE_PAGES and fresh.is_cpu:
         skip = -fresh.data_ptr() % mmap.PAGESIZE
         _madvise(fresh.data_ptr() + skip, fresh.nbytes - skip - mmap.PAGESIZE, mmap.MADV_HUGEPAGE)
     return fresh
 
 
-def _forms(tensors: Inputs) -> _tensors.Forms:
+def _layouts(tensors: Inputs) -> _Layouts:
+    return tuple([None if x is None else (x.dtype, x.shape, x.stride(), x.device) for x in tensors])
+
+
+def _forms(layouts: _Layouts) -> _tensors.Forms:
     return tuple(
-        [None if x is None else (_dtype_name(x.dtype), x.shape, x.stride(), x.get_device()) for x in tensors]
+        [x and (_dtype_name(x[0]), x[1], x[2], -1 if x[3].type == "cpu" else x[3].index) for x in layouts]
     )
 
 
@@ -74,24 +82,19 @@ def _addresses(tensors: Inputs) -> list[int]:
 
 
 def is_readable(port: Port, tensor: Tensor) -> bool:
-    return tensor.is_contiguous() or (
-        port.strided and _tensors.has_usable_strides(tensor.shape, tensor.stride())
-    )
+    return tensor.is_contiguous() or _tensors.is_readable(port, tensor.shape, tensor.stride())
+
+
+def _types_taken(port: Port, on_cpu: bool) -> Sequence[str]:
+    return tuple(DTYPES) if port.is_float else (port.type, "int64") if on_cpu else (port.type,)
 
 
 def _converted(port: Port, tensor: Tensor, op: _op.Op, given: Inputs) -> Tensor:
     dtype_given = _dtype_name(tensor.dtype)
-    if dtype_given == port.type:
-        return tensor.contiguous()
-    # PyTorch's usual integers. NumPy, below, takes several times as long on a few of them.
-    if dtype_given == "int64" and port.type == "int32" and tensor.is_cpu:
-        narrow = tensor.int().contiguous()
-        is_same = narrow.tolist() == tensor.tolist() if tensor.numel() <= _FEW else narrow.equal(tensor)
-        if is_same:
-            return narrow
-    _tensors.check_kind(port, dtype_given)
-    if port.is_float:
+    assert given[0] is not None
+    if dtype_given in _types_taken(port, given[0].is_cpu):
         return tensor if is_readable(port, tensor) else tensor.contiguous()
+    _tensors.check_kind(port, dtype_given)
     label_lengths = given[op.operator.places["label_lengths"]] if port.name == "labels" else None
     if tensor.is_cpu and (label_lengths is None or label_lengths.is_cpu):
         return torch.from_numpy(integers(port.name, tensor.numpy(), port.type, label_lengths))
@@ -114,7 +117,7 @@ def _ready(op: _op.Op, given: Inputs, *, check: bool) -> list[Tensor | None]:
         raise ValueError(f"{ports[0].name} is on {first.device}; librnnt runs on the CPU and on CUDA")
     tensors = [None if x is None else _converted(ports[i], x, op, given) for i, x in enumerate(given)]
     if check and on_gpu:
-        op.check_labels(_forms(tensors), _addresses(tensors))
+        op.check_labels(_forms(_layouts(tensors)), _addresses(tensors))
     # Integers may come from either device; floats on another are refused by the library.
     for i, tensor in enumerate(tensors):
         if tensor is not None and (on_gpu or not tensor.is_cpu) and not ports[i].is_float:
@@ -124,22 +127,45 @@ def _ready(op: _op.Op, given: Inputs, *, check: bool) -> list[Tensor | None]:
     return tensors
 
 
-def _run(op: _op.Op, which: int, forms: _tensors.Forms, tensors: Inputs) -> None:
-    first = tensors[0]
+@functools.lru_cache(maxsize=256)
+def _needs_no_conversion(op: _op.Op, layouts: _Layouts) -> bool:
+    """True only where _ready would do nothing, which takes it longer than a small loss does."""
+    assert layouts[0] is not None
+    device = layouts[0][3]
+    return device.type in ("cpu", "cuda") and all(
+        x[3] == device
+        and _dtype_name(x[0]) in _types_taken(port, device.type == "cpu")
+        and (x[2] is None or _tensors.is_readable(port, x[1], x[2]))
+        for port, x in zip(op.operator.inputs, layouts, strict=True)
+        if x is not None
+    )
+
+
+def _run(prepared: _op.Pass, tensors: Inputs) -> None:
+    first, addresses = tensors[0], _addresses(tensors)
+    if prepared.is_self_contained:
+        return prepared.run(addresses)
     assert first is not None
-    with torch.cuda.device(first.device) if first.is_cuda else _ON_THE_CPU:
-        prepared = _op.prepare(op, which, torch.get_num_threads(), forms)
-        size = prepared.workspace_bytes
-        workspace = with_huge_pages(first.new_empty(size, dtype=torch.uint8)) if size else None
-        stream = torch.cuda.current_stream().cuda_stream if first.is_cuda else 0
-        prepared.run(_addresses(tensors), 0 if workspace is None else workspace.data_ptr(), stream)
+    workspace = with_huge_pages(first.new_empty(prepared.workspace_bytes, dtype=torch.uint8))
+    if first.is_cpu:
+        return prepared.run(addresses, workspace.data_ptr())
+    with torch.cuda.device(first.device):
+        return prepared.run(addresses, workspace.data_ptr(), torch.cuda.current_stream().cuda_stream)
+
+
+def _prepare(op: _op.Op, which: int, threads: int, forms: _tensors.Forms) -> _op.Pass:
+    """A GPU's workspace depends on the current device."""
+    assert forms[0] is not None
+    with torch.cuda.device(forms[0][3]) if forms[0][3] >= 0 else contextlib.nullcontext():
+        return _op.Pass(op, which, threads, forms)
 
 
 @functools.lru_cache(maxsize=256)
-def _outputs_of(
-    op: _op.Op, inputs: _tensors.Forms, for_backward: bool
-) -> tuple[_tensors.Forms, list[tuple[tuple[int, ...], torch.dtype]]]:
-    """Their forms, and the shapes and types to allocate."""
+def _forward_plan(
+    _thread: int, op: _op.Op, layouts: _Layouts, for_backward: bool, threads: int
+) -> tuple[_op.Pass, list[tuple[tuple[int, ...], torch.dtype]]]:
+    """The pass, and the shapes and types of the outputs."""
+    inputs = _forms(layouts)
     assert inputs[0] is not None
     dtype, _, _, device = inputs[0]
     forms, arrays = [], []
@@ -147,21 +173,28 @@ def _outputs_of(
         is_unused = port.hidden and not for_backward
         forms.append(None if is_unused else (port.dtype(dtype), shape, None, device))
         arrays.append(((0,) if is_unused else shape, getattr(torch, port.dtype(dtype))))
-    return tuple(forms), arrays
+    return _prepare(op, _op.FORWARD if for_backward else _op.INFERENCE, threads, (*inputs, *forms)), arrays
 
 
-def forward(op: _op.Op, given: Inputs, for_backward: bool, *, repeatable: bool = False) -> list[Tensor]:
+@functools.lru_cache(maxsize=256)
+def _backward_pass(_thread: int, op: _op.Op, layouts: _Layouts, threads: int) -> _op.Pass:
+    return _prepare(op, _op.BACKWARD, threads, _forms(layouts))
+
+
+def forward(op: _op.Op, inputs: Inputs, for_backward: bool, *, repeatable: bool = False) -> list[Tensor]:
     """Without for_backward, the hidden outputs are empty. Their padding is written only if `repeatable`."""
-    inputs = _ready(op, given, check=True)
-    first, forms = inputs[0], _forms(inputs)
+    layouts = _layouts(inputs)
+    if not _needs_no_conversion(op, layouts):
+        layouts = _layouts(inputs := _ready(op, inputs, check=True))
+    first = inputs[0]
     assert first is not None
-    output_forms, arrays = _outputs_of(op, forms, for_backward)
+    prepared, arrays = _forward_plan(get_ident(), op, layouts, for_backward, torch.get_num_threads())
     outputs = [with_huge_pages(first.new_empty(shape, dtype=dtype)) for shape, dtype in arrays]
     if repeatable:
         for port, output in zip(op.operator.outputs, outputs, strict=True):
             if port.hidden:
                 output.zero_()
-    _run(op, _op.FORWARD if for_backward else _op.INFERENCE, forms + output_forms, inputs + outputs)
+    _run(prepared, [*inputs, *outputs])
     if op.operator.name == "checked_ctc_loss":
         lengths = inputs[op.operator.places["input_lengths"]]
         assert lengths is not None
@@ -171,19 +204,18 @@ def forward(op: _op.Op, given: Inputs, for_backward: bool, *, repeatable: bool =
 
 def backward(op: _op.Op, saved: Saved, upstream: Tensor, gradients: Inputs) -> None:
     """Fills `gradients`, given that of the first output."""
-    inputs = _ready(op, saved.inputs, check=False)
-    first = inputs[0]
-    assert first is not None
+    inputs, layouts = saved.inputs, _layouts(saved.inputs)
+    if not _needs_no_conversion(op, layouts):
+        layouts = _layouts(inputs := _ready(op, inputs, check=False))
     for gradient in gradients:
-        if gradient is not None and gradient.data_ptr() != first.data_ptr():
+        if gradient is not None and gradient.data_ptr() != inputs[0].data_ptr():
             with_huge_pages(gradient)
     outputs = [None if output is None else output.contiguous() for output in saved.outputs]
-    tensors = [*inputs, *outputs, *gradients, upstream.resolve_neg().contiguous()]
-    tensors += [None] * (len(outputs) - 1)
-    forms = list(_forms(tensors))
+    others = [*outputs, *gradients, upstream.resolve_neg().contiguous(), *[None] * (len(outputs) - 1)]
+    described = [*layouts, *_layouts(others)]
     for i, shape in saved.unread.items():
-        forms[i] = op.operator.inputs[i].type, shape, None, first.get_device()
-    _run(op, _op.BACKWARD, tuple(forms), tensors)
+        described[i] = getattr(torch, op.operator.inputs[i].type), shape, None, upstream.device
+    _run(_backward_pass(get_ident(), op, tuple(described), torch.get_num_threads()), [*inputs, *others])
 
 
 def save(
@@ -201,9 +233,9 @@ def save(
         kept.append(x if x is None or port.is_float else x.clone())
     kept += [x if port.backward_reads else None for port, x in zip(operator.outputs, outputs, strict=True)]
     ctx.save_for_backward(*kept)
-    ctx.mark_non_differentiable(
-        *[x for port, x in zip(operator.outputs, results, strict=True) if not port.differentiable]
-    )
+    pairs = zip(operator.outputs, results, strict=False)
+    if constants := [x for port, x in pairs if port.is_float and not port.differentiable]:
+        ctx.mark_non_differentiable(*constants)
     # Or autograd would fill a tensor of the saved state's size with zeros, as its gradient.
     ctx.set_materialize_grads(False)
 

@@ -1,6 +1,6 @@
 """Checks the arguments of an operator, and runs it eagerly or as the custom operator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -50,12 +50,13 @@ class _Eager(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, job: tuple[_op.Op, Mapping[str, Any], bool, bool], *inputs: Tensor | None) -> Any:
-        ctx.op, ctx.attributes, for_backward, ctx.inplace = job
+        op, _, for_backward, _ = ctx.job = job
         ctx.consumed = False
-        outputs = buffers.forward(ctx.op, inputs, for_backward)
+        outputs = buffers.forward(op, inputs, for_backward)
+        results = tuple(outputs[: op.operator.visible])
         if for_backward:
-            buffers.save(ctx, ctx.op.operator, inputs, outputs, outputs)
-        return tuple(outputs)
+            buffers.save(ctx, op.operator, inputs, outputs, results)
+        return results
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
@@ -65,23 +66,24 @@ class _Eager(torch.autograd.Function):
             )
         if upstream is None:
             return (None,) * len(ctx.needs_input_grad)
-        operator, wanted = ctx.op.operator, ctx.needs_input_grad[1:]
+        op, attributes, _, inplace = ctx.job
+        operator, wanted = op.operator, ctx.needs_input_grad[1:]
         saved = buffers.saved(ctx, operator)
         if not _is_plain_backward(upstream):
-            return None, *register.gradients(operator, saved, ctx.attributes, upstream, wanted)
+            return None, *register.gradients(operator, saved, attributes, upstream, wanted)
         gradients = [
-            (tensor.detach() if ctx.inplace else buffers.empty_gradient(port, tensor)) if is_wanted else None
+            (tensor.detach() if inplace else buffers.empty_gradient(port, tensor)) if is_wanted else None
             for port, tensor, is_wanted in zip(operator.inputs, saved.inputs, wanted, strict=True)
         ]
-        buffers.backward(ctx.op, saved, upstream, gradients)
-        if ctx.inplace:
+        buffers.backward(op, saved, upstream, gradients)
+        if inplace:
             ctx.consumed = True
             # Any other node that saved the logits will now raise, rather than use the gradient as them.
             torch.autograd.graph.increment_version(saved.inputs[0])
         return None, *gradients
 
 
-_apply_eager = plain_apply(_Eager)
+_apply_eager: Callable[..., Sequence[Tensor]] = plain_apply(_Eager)
 
 
 def refuse_stray_meta(first: Tensor, others: Mapping[str, Tensor | None]) -> None:
@@ -103,7 +105,7 @@ def _run_eagerly(
             attributes = {**attributes, "log_probs": False}
     op = _op.create(operator.name, attributes)
     if not (inplace and for_backward):
-        return as_outputs(_apply_eager((op, attributes, for_backward, False), *tensors))
+        return _apply_eager((op, attributes, for_backward, False), *tensors)
     assert tensors[0] is not None
     if not buffers.is_readable(operator.inputs[0], tensors[0]):
         raise InputError("inplace=True needs scores with a contiguous last axis")
@@ -111,7 +113,7 @@ def _run_eagerly(
     with torch.autograd.graph.disable_saved_tensors_hooks(
         "inplace=True cannot be used under activation checkpointing or other saved-tensor hooks"
     ):
-        return as_outputs(_apply_eager((op, attributes, True, True), *tensors))
+        return _apply_eager((op, attributes, True, True), *tensors)
 
 
 def call(
@@ -122,7 +124,7 @@ def call(
     inplace: bool = False,
     names: Mapping[str, str] | None = None,
 ) -> Sequence[Tensor]:
-    """The operator's outputs. What is left out takes its default; `names` are the caller's for the inputs.
+    """The visible outputs. What is left out takes its default; `names` are the caller's for the inputs.
 
     Compilers and transforms own their memory, so `inplace` does nothing under them.
     """
@@ -138,6 +140,6 @@ def call(
         assert tensors[0] is not None
         refuse_stray_meta(tensors[0], inputs)
         values = register.attribute_values(operator, attributes)
-        return as_outputs(getattr(torch.ops.librnnt, name)(*tensors, *values, False))
+        return as_outputs(getattr(torch.ops.librnnt, name)(*tensors, *values, False))[: operator.visible]
     except (TypeError, ValueError) as error:
         raise in_callers_terms(error, names) from None
