@@ -248,17 +248,19 @@ enum {
  * the weight and the bias are those of the durations.
  *
  * Forward is bounded: it computes few rows in full, and the loss is still exact. A cell's arcs need all
- * V classes only for the row's normaliser. Forward first takes the utterance's own labels, the blanks,
- * and one class that stands for the n others, with their mean weights and their mean bias plus ln n. By
- * Jensen's inequality that normaliser is at most the true one, so each arc score is an upper bound. It
- * sweeps the lattice, computes in full the rows that paths are likely to visit, and repeats until every
- * other cell is below the occupancy floor and all of them together have less than 2^-24 of the total.
- * The remaining paths have their true weight, so the cost is within 2^-24 of that from every row, for
- * any weights and any floor. Only the time depends on the data.
+ * V classes only for the row's normaliser. Forward first takes some of the utterance's labels, the
+ * blanks, and one class that stands for the n others, with their mean weights and their mean bias plus
+ * ln n. By Jensen's inequality that normaliser is at most the true one, so each arc score is an upper
+ * bound. It sweeps the lattice, computes in full the rows that paths are likely to visit, and repeats
+ * until every other cell is below the occupancy floor and all of them together have less than 2^-24 of
+ * the total. The remaining paths have their true weight, so the cost is within 2^-24 of that from every
+ * row, for any weights and any floor. Only the time depends on the data.
  *
- * Every row is computed with every_row, with no floor, in RNNT_FLOAT64, for an utterance whose few
- * classes are more than a quarter of V, wherever a logit might be NaN or +inf, and during the capture
- * of a CUDA graph. The operator table's joiners report how many were, in their output full_rows. */
+ * Every row is computed with every_row, with no floor, in RNNT_FLOAT64, for an utterance whose distinct
+ * labels and blanks are more than about a quarter of V, wherever a logit might be NaN or +inf, and
+ * during the capture of a CUDA graph. Even so the CPU leaves out the cells that label_windows puts
+ * beyond every path's reach, unless every_row is set or a logit might be NaN or +inf. The operator
+ * table's joiners report how many rows were computed, in their output full_rows. */
 typedef struct rnnt_joiner {
   uint32_t struct_size;
   int32_t activation; /* an RNNT_ACTIVATION_ value */
@@ -302,6 +304,13 @@ rnnt_status rnnt_joint_forward(const void* encoder, const void* predictor, const
  * It is held to forward as rnnt_transducer_backward is, and also in the joiner, the seed's value and
  * the presence of the bias. It may have its own floor, but a lower one adds no cell whose row forward
  * left out.
+ *
+ * On the CPU the floor also applies within a kept cell, whose smallest entries count as 0. That drops
+ * at most 128 * f * min(1, 16 * r) * (1 + fastemit_lambda) * |scale| from the L1 norm of the gradient
+ * of the cell's logits. f is the floor, but at most 2^-30. With q as the probability of all tokens but
+ * a cell's likeliest, r is the lesser of the cell's own q and the utterance's largest occupancy * q, so
+ * a confident row and a nearly converged model keep their relative accuracy. With no floor, and in
+ * RNNT_FLOAT64, no entry is dropped.
  *
  * On a GPU it synchronises the stream once, to learn how many cells there are. With no floor, or
  * during capture, it does not, and multiplies as if all cells were kept, which may round otherwise. */

@@ -75,7 +75,7 @@ class Aligner {
   const JointAlignment& problem_;
   threads::Cancellation cancellation_;
   const threads::Team team_;
-  const JointScorer scorer_;
+  JointScorer scorer_;
   double* best_;  // of each utterance
   double* to_end_;
   double* from_start_;

@@ -8,7 +8,7 @@
 
 #include "cpu/dispatch.h"
 #include "cpu/engine.h"
-#include "cpu/joint/joint.h"
+#include "cpu/joint/entry_floor.h"
 #include "threads/float_mode.h"
 
 namespace rnnt::cpu {
@@ -62,23 +62,31 @@ class Backward {
         width_panels_(carve_panels(problem, slab_columns_, scratch).weights),
         capacity_(tiles_per_chunk(problem, team)),
         tiles_(scratch.take<JointTile>(capacity_)),
-        cells_(scratch.take<JointCell>(int64_t{capacity_} * kJointTile)) {
+        cells_(scratch.take<JointCell>(int64_t{capacity_} * kJointTile)),
+        droppable_(scratch.take<float>(int64_t{capacity_} * kJointTile)) {
     const auto take = [&](int64_t rows, int count) {
       return scratch.take(checked_product(rows, joint_pitch(count)), real_bytes(problem.dtype));
+    };
+    const auto take_masks_across = [&](int64_t rows) {
+      return scratch.take<JointMask>(rows * mask_words(kJointTile));
     };
     const int classes = problem.batch.classes;
     for (int i = 0; i < capacity_; ++i) {
       JointTile tile{};
       tile.hidden = take(kJointTile, problem.width);
       tile.hidden_panels = take(kJointTile, problem.width);
+      tile.hidden_masks = scratch.take<JointMask>(int64_t{kJointTile} * mask_words(problem.width));
+      tile.hidden_by_unit = take(kJointTile, problem.width);
+      tile.unit_masks = take_masks_across(whole_panels(problem.width));
       tile.input_gradients = take(kJointTile, problem.width);
       tile.hidden_gradients = take(classes > kJointSlab ? kJointTile : 0, problem.width);
       tile.logit_gradients = take(kJointTile, slab_columns_);
+      tile.class_masks = take_masks_across(slab_columns_);
       tile.bias_gradients = take(1, slab_columns_);
       if (tiles_ != nullptr) tiles_[i] = tile;
     }
-    // The first chunk overwrites the weights' sums; the others begin as zeros.
-    chunk_.sums.weight = take(ceil_div(classes, kJointMicroRows) * kJointMicroRows, problem.width);
+    // The first chunk clears the weights' sums; the others begin as zeros.
+    chunk_.sums.weight = take(padded_classes(classes), problem.width);
     chunk_.sums.bias = take(1, classes);
     chunk_.sums.encoder = take(1, problem.width);
     chunk_.sums.predictor = take(problem.batch.max_labels + 1, problem.width);
@@ -89,8 +97,11 @@ class Backward {
     std::fill(static_cast<char*>(chunk_.sums.bias), sums_end_, 0);
     const threads::KernelFloatMode mode;
     for (int b = 0; b < problem_.batch.size; ++b) {
+      const EntryFloor floor(problem_, b);
       for_each_kept_cell(problem_, b, [&](const JointCell& cell) {
+        if (floor.is_negligible(cell.cell)) return;
         if (listed_ == capacity_ * kJointTile) run_chunk(kernels);
+        droppable_[listed_] = floor.droppable(cell.cell);
         cells_[listed_++] = cell;
       });
     }
@@ -111,6 +122,7 @@ class Backward {
     chunk_.count = static_cast<int>(ceil_div(listed_, kJointTile));
     for (int i = 0; i < chunk_.count; ++i) {
       tiles_[i].cells = cells_ + int64_t{i} * kJointTile;
+      tiles_[i].droppable = droppable_ + int64_t{i} * kJointTile;
       tiles_[i].count = std::min(kJointTile, listed_ - i * kJointTile);
     }
     if (chunk_.is_first()) {
@@ -134,7 +146,7 @@ class Backward {
   // panels are free meanwhile, so the next slab is packed in the same stage.
   void sum_slab(const KernelSet& kernels, const JointSlab& slab) const {
     const int panels = whole_panels(problem_.width) / kJointColumns;
-    const int class_blocks = static_cast<int>(ceil_div(slab.count, kJointTile));
+    const int class_blocks = static_cast<int>(ceil_div(slab.count, kJointBlock));
     const int unit_blocks =
         static_cast<int>(std::min<int64_t>(panels, ceil_div(int64_t{3} * team_.size(), class_blocks)));
     const bool is_last = slab.first + slab.count == problem_.batch.classes;
@@ -151,7 +163,7 @@ class Backward {
       const auto first_unit = [&](int64_t block) {
         return std::min(problem_.width, static_cast<int>(block * panels / unit_blocks) * kJointColumns);
       };
-      const JointBlock block{slab.first + task / unit_blocks * kJointTile, first_unit(task % unit_blocks),
+      const JointBlock block{slab.first + task / unit_blocks * kJointBlock, first_unit(task % unit_blocks),
                              first_unit(task % unit_blocks + 1)};
       kernels.joint_sum_weights(problem_, slab, chunk_, block);
     });
@@ -166,6 +178,7 @@ class Backward {
   const int capacity_;  // of a chunk, in tiles
   JointTile* const tiles_;
   JointCell* const cells_;
+  float* const droppable_;
   char* sums_end_;
 
   JointChunk chunk_{nullptr, 0, {0, -1, 0, 0}, false, {}};

@@ -1,4 +1,7 @@
-// Builds each utterance's bound: the few classes that stand for all (see core/joint_bound.h).
+// Builds each utterance's bounds: the few classes that stand for all (see core/joint_bound.h).
+//
+// Any subset of the classes gives a bound. So the label positions are taken in groups, and a group's bound
+// has only its own labels: with a small V, all of the utterance's would cost a large share of a full row.
 #pragma once
 
 #include "cpu/joint/joint.h"
@@ -11,29 +14,36 @@ class JointBounds {
   // Takes no scratch unless may_bound(problem).
   JointBounds(const Joint& problem, Carver& scratch);
 
-  // Call gather_statistics for every block of kJointColumns classes, and then build.
-  void gather_statistics(const KernelSet& kernels, int first_class) const;
-  void build(const KernelSet& kernels, const threads::Team& team,
-             const PerThreadScratch& thread_scratch) const;
+  // For each utterance, and only if its logits are safe.
+  void build(const KernelSet& kernels, int b, double largest_hidden, const JointStatistics& statistics,
+             const JointScratch& scratch) const;
+  void leave_unbounded(int b) const {
+    if (enabled_) layers_[int64_t{b} * groups_] = {};
+  }
 
-  // Null if utterance b needs every row in full.
-  const JointLayer* of(int b) const { return enabled_ && layers_[b].is_bound() ? layers_ + b : nullptr; }
+  // Otherwise utterance b needs every row in full.
+  bool is_bounded(int b) const { return enabled_ && of(b, 0).is_bound(); }
+
+  // The label positions that share a bound. The last group also has the position after the last label.
+  int group_size() const { return group_size_; }
+  int groups(int labels) const { return max(1, static_cast<int>(ceil_div(labels, group_size_))); }
+  const JointLayer& of(int b, int group) const { return layers_[int64_t{b} * groups_ + group]; }
 
  private:
-  JointStatistics total_statistics() const;
-  JointLayer choose_classes(int b, int32_t* classes) const;
+  int list_distinct_labels(int b, int first, int count) const;
+  JointLayer choose_classes(int b, int group) const;
 
   const Joint& problem_;
   bool enabled_;
-  int blocks_ = 0;  // of kJointColumns classes
-  JointStatistics* statistics_ = nullptr;
-  double* weight_sums_ = nullptr;
+  int group_size_;
+  int groups_;  // of the longest transcript
 
   // These arrays have a part for each utterance.
-  JointLayer* layers_ = nullptr;
   int64_t class_capacity_ = 0;
   int32_t* classes_ = nullptr;
   int32_t* label_columns_ = nullptr;
+  // And these for each group.
+  JointLayer* layers_ = nullptr;
   int64_t column_capacity_ = 0;
   JointPanels panels_{};
 };

@@ -30,7 +30,7 @@ class Forward {
     measure_lattice(problem, scratch);
   }
 
-  void run() const {
+  void run() {
     scorer_.score_every_cell();
     if (may_bound(problem_)) {
       scorer_.refine_until_settled(
@@ -84,7 +84,7 @@ class Forward {
   const KernelSet& kernels_;
   const threads::Team team_;
   const Joint scores_;
-  const JointScorer scorer_;
+  JointScorer scorer_;
   const Carver lattice_scratch_;
 };
 

@@ -25,16 +25,19 @@ class PerThreadScratch {
  public:
   PerThreadScratch(const Joint& problem, const threads::Team& team, int64_t tile_pitch, Carver& scratch)
       : rows_bytes_(2 * joint_pitch(problem.width) * real_bytes(problem.dtype)),
-        bytes_each_(rows_bytes_ + kJointTile * tile_pitch * real_bytes(problem.dtype)),
+        tile_bytes_(kJointTile * tile_pitch * real_bytes(problem.dtype)),
+        bytes_each_(rows_bytes_ + tile_bytes_ +
+                    int64_t{sizeof(JointMask)} * kJointTile * mask_words(problem.width)),
         memory_(static_cast<char*>(scratch.take(team.size(), bytes_each_))) {}
 
   JointScratch operator[](int thread) const {
     char* own = memory_ + thread * bytes_each_;
-    return {own, own + rows_bytes_};
+    return {own, own + rows_bytes_, reinterpret_cast<JointMask*>(own + rows_bytes_ + tile_bytes_)};
   }
 
  private:
   int64_t rows_bytes_;
+  int64_t tile_bytes_;
   int64_t bytes_each_;
   char* memory_;
 };

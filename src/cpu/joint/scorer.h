@@ -4,6 +4,7 @@
 
 #include "core/joint_bound.h"
 #include "cpu/joint/bounds.h"
+#include "cpu/joint/open_cells.h"
 
 namespace rnnt::cpu {
 
@@ -15,7 +16,7 @@ class JointScorer {
   // Only carves the scratch. The scores go to the arc and duration scores of `problem`.
   JointScorer(const Joint& problem, const threads::Team& team, const KernelSet& kernels, Carver& scratch);
 
-  void score_every_cell() const;
+  void score_every_cell();
 
   // Only if may_bound(problem). Each round calls prepare(utterances, count) and then, for each of those,
   // choose(b, round, cells), which lists the cells that get their full rows next and returns how many. An
@@ -28,7 +29,8 @@ class JointScorer {
       prepare(unsettled_, count);
       team_.for_each(count, [&](int64_t i, int /*thread*/) {
         const int b = unsettled_[i];
-        wanted_ends_[i] = is_bounded(b) ? choose(b, round, wanted_ + batch_.utterances[b].first_cell) : 0;
+        wanted_ends_[i] =
+            bounds_.is_bounded(b) ? choose(b, round, wanted_ + batch_.utterances[b].first_cell) : 0;
       });
       count = drop_settled(count);
       score_wanted_cells(count);
@@ -38,8 +40,9 @@ class JointScorer {
   int64_t count_full_rows(int b) const;
 
  private:
-  bool is_bounded(int b) const { return bounds_.of(b) != nullptr; }
-  void pack_weights() const;
+  JointStatistics pack_weights() const;
+  void prepare_utterances(const JointStatistics& statistics) const;
+  void score_cells(int64_t begin, int64_t end, int thread) const;
   int drop_settled(int count) const;
   void score_wanted_cells(int utterances) const;
 
@@ -47,9 +50,13 @@ class JointScorer {
   const Batch& batch_;
   const KernelSet& kernels_;
   const threads::Team& team_;
-  const JointLayer full_;
+  JointLayer full_;
   const PerThreadScratch thread_scratch_;
   const JointBounds bounds_;
+  const OpenCells open_cells_;
+  const int blocks_;  // of kJointColumns classes
+  JointStatistics* const statistics_;
+  double* const weight_sums_;
 
   int32_t* unsettled_ = nullptr;    // the utterances that are still being refined
   int64_t* wanted_ = nullptr;       // the cells that each wants, from its own first cell on

@@ -9,8 +9,8 @@ namespace {
 
 // Replaces the logits of a cell's classes [first, first + count) by their gradient.
 template <class Real>
-RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, int first, int count,
-                                   Real* row) {
+RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, Real droppable, int first,
+                                   int count, Real* row) {
   const Batch& batch = problem.batch;
   const Real scale = problem.scale<Real>(cell.b);
   const Real early_scale = problem.clamp > 0 ? 1 : scale;
@@ -37,7 +37,13 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
       peak_gradient += taken;
     }
   });
-  weighted_exp(row, count, normaliser.peak, weight, row, 0);
+  // Each token has an equal share of what may be dropped.
+  const Real smallest =
+      droppable * sum.sum() / (problem.occupancy<Real>(cell.cell) * static_cast<Real>(batch.tokens));
+  for (int v = 0; v < count; v += kLanes<Real>) {
+    const Vec<Real> term = exp(load(row + v) - normaliser.peak);
+    store(row + v, (term < smallest ? Vec<Real>{} : term) * weight);
+  }
   for_each_arc([&](int v, Real taken) {
     if (is_within(v, first, count)) row[v - first] = v == peak_class ? peak_gradient : row[v - first] - taken;
   });
@@ -48,22 +54,23 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
 template <class Storage>
 class TileBackward {
  public:
-  TileBackward(const Joint& problem, const JointSlab& slab, const JointScratch& scratch,
-               const JointTile& tile)
+  TileBackward(const Joint& problem, const JointSlab& slab, const JointScratch& scratch, JointTile& tile)
       : problem_(problem),
         slab_(slab),
         scratch_(scratch),
         tile_(tile),
         hidden_(problem),
-        logits_(static_cast<Real*>(scratch.tile)) {}
+        logits_(static_cast<Real*>(scratch.tile)),
+        columns_(whole_panels(slab.count)),
+        words_(mask_words(columns_ / kDepth)),
+        is_hidden_sparse_(hidden_.is_sparse(problem.batch.classes)) {}
 
-  void run() const {
+  void run() {
     if (slab_.first == 0) compute_hidden();
-    for (int first = 0; first < slab_.count; first += kColumns) {
-      hidden_.logits(hidden_along(), tile_.count, slab_.panels, first, slab_.count, logits_ + first,
-                     slab_.pitch);
-    }
+    hidden_.logits(hidden_along(), is_hidden_sparse_ ? tile_.hidden_masks : nullptr, tile_.count,
+                   slab_.panels, 0, slab_.count, logits_, slab_.pitch);
     differentiate_logits();
+    if (problem_.input_gradients[kWeight] != nullptr) keep_for_weights();
     if (problem_.input_gradients[kEncoder] != nullptr || problem_.input_gradients[kPredictor] != nullptr)
       differentiate_hidden();
   }
@@ -76,8 +83,48 @@ class TileBackward {
   static constexpr int kColumns = kPanel<Real>;
   static constexpr int kWidth = kLanes<Real>;
   static constexpr int64_t kSteps = kJointTile / kDepth;  // across the tile's cells
+  static constexpr int kRowsTogether = kWidth * kDepth;   // in a transposition
 
   Unit* hidden_along() const { return static_cast<Unit*>(tile_.hidden); }
+
+  // Whether `rows` rows of gradients have so few entries that a masked product is the fastest.
+  bool are_few(int entries, int rows) const {
+    return entries * kDepth * 4 < rows * slab_.count && slab_.count >= kJointColumns;
+  }
+
+  // Copies kDepth rows, the tile's from `first_row`, into panels of units across cells.
+  RNNT_INLINE static void keep_in_panels(const Real* rows, int64_t pitch, int columns, int first_row,
+                                         void* panels) {
+    Unit* step = static_cast<Unit*>(panels) + int64_t{first_row / kDepth} * kColumns;
+    for (int j = 0; j < columns; j += kWidth) {
+      store_as(step + (j - j % kColumns) * kSteps + j % kColumns,
+               Units::across([&](int i) { return load(rows + i * pitch + j); }));
+    }
+  }
+
+  // Gives each column of the tile's rows a row of units across cells, and masks unless those are null.
+  void keep_transposed(const Real* rows, int64_t pitch, int columns, void* transposed,
+                       JointMask* masks) const {
+    const int steps = static_cast<int>(ceil_div(tile_.count, kRowsTogether)) * kWidth;
+    for (int j = 0; j < columns; j += kWidth) {
+      Unit* to = static_cast<Unit*>(transposed) + j * kSteps;
+      for (int step = 0; step < steps; step += kWidth) {
+        Vec<Unit> square[kWidth];
+#pragma GCC unroll 16
+        for (int i = 0; i < kWidth; ++i) {
+          const int first = (step + i) * kDepth;
+          square[i] = Units::across([&](int r) {
+            return first + r < tile_.count ? load(rows + (first + r) * pitch + j) : Vec<Real>{};
+          });
+        }
+        transpose(square);
+#pragma GCC unroll 16
+        for (int i = 0; i < kWidth; ++i) store_as(to + i * kSteps + step, square[i]);
+      }
+      for (int i = 0; masks != nullptr && i < kWidth; ++i)
+        find_masks(to + i * kSteps, steps, masks + int64_t{j + i} * mask_words(steps));
+    }
+  }
 
   void compute_hidden() const {
     const int width = whole_panels(problem_.width);
@@ -93,92 +140,125 @@ class TileBackward {
           fill(row, width, Real{0});
         }
         hidden_.pack_along(row, width, hidden_along() + r * hidden_.unit_pitch);
+        if (is_hidden_sparse_) find_masks(row, width, tile_.hidden_masks + int64_t{r} * hidden_.words);
       }
-      Unit* step = static_cast<Unit*>(tile_.hidden_panels) + int64_t{first / kDepth} * kColumns;
-      for (int d = 0; d < width; d += kWidth) {
-        store_as(step + (d - d % kColumns) * kSteps + d % kColumns,
-                 Units::across([&](int i) { return load(rows + i * pitch + d); }));
-      }
+      keep_in_panels(rows, pitch, width, first, tile_.hidden_panels);
     }
+    if (is_hidden_sparse_ && problem_.input_gradients[kWeight] != nullptr)
+      keep_transposed(static_cast<const Real*>(tile_.hidden), pitch, width, tile_.hidden_by_unit,
+                      tile_.unit_masks);
   }
 
-  // Leaves the gradients in logits_ as units along the classes, and in the tile as units across the cells.
-  void differentiate_logits() const {
-    constexpr int kRowsTogether = kWidth * kDepth;
+  void differentiate_logits() {
     const int computed = static_cast<int>(ceil_div(slab_.count, kWidth)) * kWidth;
-    const int columns = static_cast<int>(ceil_div(slab_.count, kColumns)) * kColumns;
     auto* bias_gradients = static_cast<Real*>(tile_.bias_gradients);
     fill(bias_gradients, computed, Real{0});
-    for (int first = 0; first < tile_.count; first += kRowsTogether) {
-      for (int r = first; r < first + kRowsTogether; ++r) {
-        Real* row = logits_ + r * slab_.pitch;
-        const int used = r < tile_.count ? computed : 0;
-        if (used > 0) differentiate_row(problem_, tile_.cells[r], slab_.first, used, row);
-        fill(row + used, columns - used, Real{0});
-        for (int v = 0; v < used; v += kWidth)
-          store(bias_gradients + v, load(bias_gradients + v) + load(row + v));
-      }
-      if (problem_.input_gradients[kWeight] != nullptr) keep_by_class(first, computed);
-      for (int r = first; kDepth > 1 && r < first + kRowsTogether; ++r)
-        hidden_.pack_along(logits_ + r * slab_.pitch, columns,
-                           reinterpret_cast<Unit*>(logits_ + r * slab_.pitch));
+    int entries = 0;
+    for (int r = 0; r < tile_.count; ++r) {
+      Real* row = logits_ + r * slab_.pitch;
+      differentiate_row<Real>(problem_, tile_.cells[r], tile_.droppable[r], slab_.first, computed, row);
+      fill(row + computed, columns_ - computed, Real{0});
+      for (int v = 0; v < computed; v += kWidth)
+        store(bias_gradients + v, load(bias_gradients + v) + load(row + v));
+      entries += entries_[r] = find_masks(row, columns_, masks_ + r * mask_words(columns_));
     }
+    is_gradient_sparse_ = are_few(entries, tile_.count);
   }
 
-  // Transposes a vector's worth of rows, so that the weights' sums read each class's gradients in order.
-  RNNT_INLINE void keep_by_class(int first_row, int columns) const {
-    const Real* from = logits_ + first_row * slab_.pitch;
-    Unit* to = static_cast<Unit*>(tile_.logit_gradients) + first_row / kDepth;
-    for (int v = 0; v < columns; v += kWidth) {
-      Vec<Unit> square[kWidth];
-#pragma GCC unroll 16
-      for (int i = 0; i < kWidth; ++i)
-        square[i] = Units::across([&](int row) { return load(from + (i * kDepth + row) * slab_.pitch + v); });
-      transpose(square);
-#pragma GCC unroll 16
-      for (int i = 0; i < kWidth; ++i) store_as(to + (v + i) * kSteps, square[i]);
+  void keep_for_weights() const {
+    tile_.sparse_factor = is_gradient_sparse_ ? SparseFactor::kGradients
+                          : is_hidden_sparse_ ? SparseFactor::kHidden
+                                              : SparseFactor::kNeither;
+    if (tile_.sparse_factor != SparseFactor::kHidden) {
+      return keep_transposed(logits_, slab_.pitch, slab_.count, tile_.logit_gradients,
+                             is_gradient_sparse_ ? tile_.class_masks : nullptr);
     }
+    for (int r = 0; r < tile_.count; ++r)
+      keep_in_panels(logits_ + r * slab_.pitch, 0, columns_, r, tile_.logit_gradients);
   }
 
   // Adds d logits * weight to the slabs before. After the last slab, backpropagates the sum through the
   // activation.
-  void differentiate_hidden() const {
+  void differentiate_hidden() {
+    for (int r = 0; kDepth > 1 && r < tile_.count; ++r) {
+      auto* units = reinterpret_cast<Unit*>(logits_ + r * slab_.pitch);
+      hidden_.pack_along(logits_ + r * slab_.pitch, columns_, units);
+      find_masks(units, columns_ / kDepth, masks_ + r * words_);
+    }
+    // ReLU's derivative is 0 where its value is, so a dense row needs only the other units' dots. Those round
+    // otherwise than a product, so each row chooses for itself, whatever shares its tile.
+    bool takes_dots[kJointTile];
+    for (int r = 0; r < tile_.count; ++r) {
+      takes_dots[r] = is_hidden_sparse_ && slab_.count >= kJointColumns && !are_few(entries_[r], 1);
+      for (int word = 0; takes_dots[r] && word < words_; ++word) masks_[r * words_ + word] = 0;
+    }
+
     const bool is_first = slab_.first == 0;
     const bool is_last = slab_.first + slab_.count == problem_.batch.classes;
     const int64_t pitch = hidden_.pitch;
-    const int64_t panel_steps = whole_panels(slab_.count) / kDepth;
-    alignas(kLineBytes) Real totals[kJointTile][kColumns];
-    const Real zeros[kColumns] = {};
-    for (int first = 0; first < problem_.width; first += kColumns) {
+    const int64_t panel_stride = int64_t{columns_} / kDepth * kColumns;
+    alignas(kLineBytes) Real totals[kJointTile][kStrip<Real>];
+    const Real zeros[kStrip<Real>] = {};
+    for (int first = 0; first < problem_.width; first += kStrip<Real>) {
+      const int count = min(kStrip<Real>, problem_.width - first);
       Real* so_far = static_cast<Real*>(tile_.hidden_gradients) + (is_first && is_last ? 0 : first);
-      const Unit* panel = static_cast<const Unit*>(slab_.width_panels) + first * panel_steps;
-      Product<Units>{reinterpret_cast<const Unit*>(logits_),
-                     slab_.pitch,
-                     panel,
-                     is_first ? zeros : so_far,
-                     is_first ? 0 : pitch,
-                     is_last ? totals[0] : so_far,
-                     is_last ? kColumns : pitch}
-          .run(tile_.count, static_cast<int>(ceil_div(slab_.count, kDepth)));
+      Real* sums = is_last ? totals[0] : so_far;
+      const int64_t sums_pitch = is_last ? kStrip<Real> : pitch;
+      const auto product_from = [&](int d) {
+        return Product<Units>{
+            reinterpret_cast<const Unit*>(logits_),
+            slab_.pitch,
+            static_cast<const Unit*>(slab_.width_panels) + (first + d) / kColumns * panel_stride,
+            is_first ? zeros : so_far + d,
+            is_first ? 0 : pitch,
+            sums + d,
+            sums_pitch};
+      };
+      if (is_gradient_sparse_ || is_hidden_sparse_) {
+        MaskedProduct<Units>{product_from(0), panel_stride, masks_, words_}.run(tile_.count,
+                                                                                whole_panels(count), words_);
+      } else {
+        for (int d = 0; d < count; d += kColumns)
+          product_from(d).run(tile_.count, static_cast<int>(ceil_div(slab_.count, kDepth)));
+      }
+      for (int d = 0; is_hidden_sparse_ && d < count; d += kMaskBits)
+        add_dots(takes_dots, first + d, sums + d, sums_pitch);
       for (int r = 0; is_last && r < tile_.count; ++r) {
         Real* row = static_cast<Real*>(tile_.input_gradients) + r * pitch + first;
-        for (int j = 0; j < kColumns; j += kLanes<Real>) store(row + j, load(row + j) * load(totals[r] + j));
+        for (int d = 0; d < count; d += kWidth) store(row + d, load(row + d) * load(totals[r] + d));
       }
     }
+  }
+
+  // For one mask's worth of hidden units.
+  void add_dots(const bool* takes_dots, int first_unit, Real* sums, int64_t sums_pitch) const {
+    JointMask masks[kJointTile];
+    for (int r = 0; r < tile_.count; ++r)
+      masks[r] = takes_dots[r] ? tile_.hidden_masks[r * hidden_.words + first_unit / kMaskBits] : 0;
+    add_masked_dots(logits_, slab_.pitch,
+                    static_cast<const Real*>(slab_.panels.weights) + int64_t{first_unit} * kColumns,
+                    hidden_.panel_stride, masks, tile_.count, columns_, sums, sums_pitch);
   }
 
   const Joint& problem_;
   const JointSlab& slab_;
   const JointScratch& scratch_;
-  const JointTile& tile_;
+  JointTile& tile_;
   const Hidden<Storage> hidden_;
-  Real* const logits_;
+  Real* const logits_;  // and then their gradients
+  const int columns_;   // of the slab, padded
+  const int words_;     // of a row's masks
+  const bool is_hidden_sparse_;
+
+  bool is_gradient_sparse_ = false;
+  int entries_[kJointTile];  // how many gradients of each row are not 0
+  JointMask masks_[kJointTile * mask_words(kJointSlab)];
 };
 
 }  // namespace
 
 void joint_differentiate(const Joint& problem, const JointSlab& slab, const JointScratch& scratch,
-                         const JointTile& tile) {
+                         JointTile& tile) {
   with_storage(problem.dtype,
                [&](auto storage) { TileBackward<decltype(storage)>(problem, slab, scratch, tile).run(); });
 }

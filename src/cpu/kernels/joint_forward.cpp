@@ -9,11 +9,11 @@
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
 
-// What the lattice needs of a tile's rows, gathered as their logits go by a panel at a time.
+// What the lattice needs of a tile's rows, gathered as their logits go by a strip at a time.
 template <class Real>
 class TileScores {
  public:
-  static constexpr int kColumns = kPanel<Real>;
+  static constexpr int kColumns = kStrip<Real>;
   using Logits = Real[kJointTile][kColumns];
 
   TileScores(const Joint& problem, const JointLayer& layer, const JointCell* cells, int count)
@@ -30,15 +30,15 @@ class TileScores {
   }
 
   // Takes the columns from `first`, and may change them.
-  RNNT_INLINE void add_panel(Logits& logits, int first) {
+  RNNT_INLINE void add_strip(Logits& logits, int first) {
     for (int r = 0; first == 0 && layer_.is_bound() && r < count_; ++r) {
       logits[r][0] += logits[r][1];
       logits[r][1] = kMasked;
     }
     take_duration_logits(logits, first);
-    const int vectors = vectors_for<Real>(layer_.columns - first);
-    if (vectors == kPanelVectors) return add_to_softmax(logits, first, kPanelVectors);
-    add_to_softmax(logits, first, vectors);
+    const int count = layer_.columns - first;
+    if (count >= kColumns) return add_to_softmax(logits, first, kColumns / kLanes<Real>);
+    add_to_softmax(logits, first, static_cast<int>(ceil_div(count, kLanes<Real>)));
   }
 
   void write() {
@@ -123,13 +123,19 @@ void score_tile(const Joint& problem, const JointLayer& layer, const JointScratc
   using Real = RealOf<Storage>;
   const Hidden<Storage> hidden(problem);
   auto* units = static_cast<typename Hidden<Storage>::Unit*>(scratch.tile);
-  for (int r = 0; r < count; ++r) hidden.compute_units(cells[r], units + r * hidden.unit_pitch);
+  JointMask* masks = layer.is_finite && hidden.is_sparse(layer.columns) ? scratch.masks : nullptr;
+  for (int64_t r = 0; r < count; ++r) {
+    auto* row = units + r * hidden.unit_pitch;
+    hidden.compute_units(cells[r], row);
+    if (masks != nullptr) find_masks(row, whole_panels(problem.width), masks + r * hidden.words);
+  }
 
   TileScores<Real> scores(problem, layer, cells, count);
   alignas(kLineBytes) typename TileScores<Real>::Logits logits;
-  for (int first = 0; first < layer.columns; first += kPanel<Real>) {
-    hidden.logits(units, count, layer.panels, first, layer.columns, logits[0], kPanel<Real>);
-    scores.add_panel(logits, first);
+  for (int first = 0; first < layer.columns; first += kStrip<Real>) {
+    hidden.logits(units, masks, count, layer.panels, first, min(kStrip<Real>, layer.columns - first),
+                  logits[0], kStrip<Real>);
+    scores.add_strip(logits, first);
   }
   scores.write();
 }

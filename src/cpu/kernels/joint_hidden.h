@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/kernels/activations.h"
-#include "cpu/kernels/matrix.h"
+#include "cpu/kernels/masked_matrix.h"
 
 namespace rnnt::cpu::RNNT_ISA {
 
@@ -15,15 +15,26 @@ class Hidden {
   static constexpr int kWidth = kLanes<Real>;
 
   RNNT_INLINE explicit Hidden(const Joint& problem)
-      : pitch(joint_pitch(problem.width)), unit_pitch(pitch / Units::kDepth), problem_(problem) {}
+      : pitch(joint_pitch(problem.width)),
+        unit_pitch(pitch / Units::kDepth),
+        panel_stride(int64_t{whole_panels(problem.width)} / Units::kDepth * kPanel<Real>),
+        words(mask_words(problem.width)),
+        problem_(problem) {}
 
-  const int64_t pitch;       // between rows of D numbers
-  const int64_t unit_pitch;  // between rows of units along D
+  const int64_t pitch;         // between rows of D numbers
+  const int64_t unit_pitch;    // between rows of units along D
+  const int64_t panel_stride;  // between the panels of the weights
+  const int words;             // of a row's masks
 
-  // A cell's hidden layer, in units along D.
+  // Whether to leave the zeros out of products with so many columns. A pair of units is too seldom 0.
+  RNNT_INLINE bool is_sparse(int columns) const {
+    return Units::kDepth == 1 && problem_.activation == RNNT_ACTIVATION_RELU && columns >= kJointColumns;
+  }
+
+  // A cell's hidden layer, in units along D, padded to a whole panel.
   RNNT_INLINE void compute_units(const JointCell& cell, Unit* to) const {
     with_row(cell, [&](auto at) {
-      for (int d = 0; d < problem_.width; d += Units::kDepth * kWidth) {
+      for (int d = 0; d < whole_panels(problem_.width); d += Units::kDepth * kWidth) {
         store_as(to + d / Units::kDepth, Units::along([&](int part) { return at(d + part * kWidth).value; }));
       }
     });
@@ -48,21 +59,33 @@ class Hidden {
     }
   }
 
-  // The logits of `rows` rows of units, for the panel from column `first`, but no vector past `columns`.
-  RNNT_INLINE void logits(const Unit* hidden, int rows, const JointPanels& panels, int first, int columns,
-                          Real* to, int64_t to_pitch) const {
-    const int64_t panel_steps = whole_panels(problem_.width) / Units::kDepth;
-    const Unit* panel = static_cast<const Unit*>(panels.weights) + first * panel_steps;
-    const Real* bias = static_cast<const Real*>(panels.bias) + first;
-    Product<Units>{hidden, unit_pitch, panel, bias, 0, to, to_pitch}.run(
-        rows, static_cast<int>(ceil_div(problem_.width, Units::kDepth)), vectors_for<Real>(columns - first));
+  // The logits of `rows` rows of units, for `count` columns from `first`, in whole vectors. `masks` may be
+  // null.
+  RNNT_INLINE void logits(const Unit* hidden, const JointMask* masks, int rows, const JointPanels& panels,
+                          int first, int count, Real* to, int64_t to_pitch) const {
+    const auto product_from = [&](int column) {
+      return Product<Units>{
+          hidden,
+          unit_pitch,
+          static_cast<const Unit*>(panels.weights) + (first + column) / kPanel<Real> * panel_stride,
+          static_cast<const Real*>(panels.bias) + first + column,
+          0,
+          to + column,
+          to_pitch};
+    };
+    const int masked = masks != nullptr ? count - count % kJointColumns : 0;
+    if (masked > 0) MaskedProduct<Units>{product_from(0), panel_stride, masks, words}.run(rows, masked, 1);
+    for (int column = masked; column < count; column += kPanel<Real>) {
+      product_from(column).run(rows, static_cast<int>(ceil_div(problem_.width, Units::kDepth)),
+                               vectors_for<Real>(count - column));
+    }
   }
 
  private:
   using HiddenUnits = Activated<Vec<Real>>;
 
   // Calls use(at), where at(d) is the vector of the cell's units from d. Past D they are finite, and are
-  // multiplied by weights of 0.
+  // multiplied by weights of 0. After ReLU they are 0, so no mask has them.
   template <class Use>
   RNNT_INLINE void with_row(const JointCell& cell, Use use) const {
     const Storage* encoder =

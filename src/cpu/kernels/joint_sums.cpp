@@ -1,6 +1,6 @@
 // Sums a chunk of tiles, in the order of their cells, into the joiner's four gradients.
 #include "cpu/kernels/entry_points.h"
-#include "cpu/kernels/matrix.h"
+#include "cpu/kernels/masked_matrix.h"
 
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
@@ -18,7 +18,7 @@ RNNT_INLINE void flush_sums(Real* sums, int count, void* gradient, int64_t offse
 }
 
 RNNT_INLINE int classes_of(const JointSlab& slab, const JointBlock& block) {
-  return min(kJointTile, slab.first + slab.count - block.first_class);
+  return min(kJointBlock, slab.first + slab.count - block.first_class);
 }
 
 template <class Storage>
@@ -33,6 +33,51 @@ void sum_bias(const Joint& problem, const JointSlab& slab, const JointChunk& chu
   if (chunk.is_last) flush_sums<Storage>(sums, classes, problem.input_gradients[kBias], block.first_class);
 }
 
+// The words of the masks of a row that runs across a tile's cells.
+template <class Units>
+RNNT_INLINE int words_across(const JointTile& tile) {
+  return mask_words(static_cast<int>(ceil_div(tile.count, Units::kDepth)));
+}
+
+// d weight^T += hidden^T * d logits, whose left factor is the one with zeros. `sums` are those of the
+// `classes` from `first_class` of the slab.
+template <class Real>
+void add_by_unit(const JointTile& tile, const JointBlock& block, int first_class, int classes, Real* sums,
+                 int64_t pitch) {
+  constexpr int kWidth = kLanes<Real>;
+  constexpr int kUnits = kLineBytes / sizeof(Real);
+  const int words = words_across<Singles<Real>>(tile);
+  alignas(kLineBytes) Real transposed[kUnits][kStrip<Real>];
+  const Real zeros[kStrip<Real>] = {};
+  for (int first = 0; first < classes; first += kStrip<Real>) {
+    const int count = whole_panels(min(kStrip<Real>, classes - first));
+    const Real* panels =
+        static_cast<const Real*>(tile.logit_gradients) + int64_t{first_class + first} * kJointTile;
+    for (int64_t d = block.first_unit; d < block.end_unit; d += kUnits) {
+      const Real* hidden = static_cast<const Real*>(tile.hidden_by_unit) + d * kJointTile;
+      MaskedProduct<Singles<Real>>{{hidden, kJointTile, panels, zeros, 0, transposed[0], kStrip<Real>},
+                                   kJointTile * kPanel<Real>,
+                                   tile.unit_masks + d * words,
+                                   words}
+          .run(kUnits, count, words);
+      for (int v = 0; v < count; v += kWidth) {
+        for (int unit = 0; unit < kUnits; unit += kWidth) {
+          Vec<Real> square[kWidth];
+#pragma GCC unroll 16
+          for (int i = 0; i < kWidth; ++i) square[i] = load(transposed[unit + i] + v);
+          transpose(square);
+#pragma GCC unroll 16
+          for (int i = 0; i < kWidth; ++i) {
+            Real* to = sums + (first + v + i) * pitch + d + unit;
+            store(to, load(to) + square[i]);
+            if (unit == 0) prefetch<Cache::kSecond>(to, kLineBytes);
+          }
+        }
+      }
+    }
+  }
+}
+
 // d weight += d logits^T * hidden.
 template <class Storage>
 void sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& chunk,
@@ -43,21 +88,37 @@ void sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& 
   constexpr int64_t kSteps = kJointTile / Units::kDepth;
   const int classes = classes_of(slab, block);
   const int64_t pitch = joint_pitch(problem.width);
-  const Real zeros[kPanel<Real>] = {};
+  const int first_class = block.first_class - slab.first;
+  const int units = block.end_unit - block.first_unit;
   Real* sums = static_cast<Real*>(chunk.sums.weight) + block.first_class * pitch;
+  for (int v = 0; chunk.is_first() && v < padded_classes(classes); ++v)
+    fill(sums + v * pitch + block.first_unit, whole_panels(units), Real{0});
   for (const JointTile* tile = chunk.tiles; tile != chunk.tiles + chunk.count; ++tile) {
-    const bool begins = chunk.is_first() && tile == chunk.tiles;
-    const Unit* gradients =
-        static_cast<const Unit*>(tile->logit_gradients) + (block.first_class - slab.first) * kSteps;
-    for (int d = block.first_unit; d < block.end_unit; d += kPanel<Real>) {
-      const Unit* panel = static_cast<const Unit*>(tile->hidden_panels) + d * kSteps;
-      Product<Units>{gradients, kSteps, panel, begins ? zeros : sums + d, begins ? 0 : pitch, sums + d, pitch}
-          .run(classes, static_cast<int>(ceil_div(tile->count, Units::kDepth)));
+    const auto product_from = [&](int d) {
+      return Product<Units>{static_cast<const Unit*>(tile->logit_gradients) + first_class * kSteps,
+                            kSteps,
+                            static_cast<const Unit*>(tile->hidden_panels) + d * kSteps,
+                            sums + d,
+                            pitch,
+                            sums + d,
+                            pitch};
+    };
+    const int words = words_across<Units>(*tile);
+    switch (tile->sparse_factor) {
+      case SparseFactor::kNeither:
+        for (int d = block.first_unit; d < block.end_unit; d += kPanel<Real>)
+          product_from(d).run(classes, static_cast<int>(ceil_div(tile->count, Units::kDepth)));
+        break;
+      case SparseFactor::kGradients:
+        MaskedProduct<Units>{product_from(block.first_unit), kSteps * kPanel<Real>,
+                             tile->class_masks + int64_t{first_class} * words, words}
+            .run(classes, whole_panels(units), words);
+        break;
+      case SparseFactor::kHidden: add_by_unit(*tile, block, first_class, classes, sums, pitch); break;
     }
   }
   for (int64_t v = 0; chunk.is_last && v < classes; ++v) {
-    flush_sums<Storage>(sums + v * pitch + block.first_unit, block.end_unit - block.first_unit,
-                        problem.input_gradients[kWeight],
+    flush_sums<Storage>(sums + v * pitch + block.first_unit, units, problem.input_gradients[kWeight],
                         (block.first_class + v) * problem.width + block.first_unit);
   }
 }

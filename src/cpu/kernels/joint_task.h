@@ -39,6 +39,13 @@ RNNT_INLINE int whole_panels(int count) {
 // The stride between rows of `count` numbers. The extra cache line keeps a column out of a single cache set.
 RNNT_INLINE int64_t joint_pitch(int count) { return whole_panels(count) + kLaneSlack; }
 
+// A bit for each of so many units of a row: see masked_matrix.h.
+using JointMask = uint64_t;
+constexpr int kMaskBits = 64;
+static_assert(kMaskBits == kJointColumns);
+
+RNNT_INLINE constexpr int mask_words(int units) { return (units + kMaskBits - 1) / kMaskBits; }
+
 struct JointCell {
   int64_t cell;
   int b;
@@ -60,6 +67,7 @@ struct JointLayer {
   int columns;
   int blank;
   const int32_t* label_columns;  // of a bound: where each label of its utterance is
+  bool is_finite;                // every weight, so that hidden units of 0 can be left out
 
   RNNT_INLINE bool is_bound() const { return label_columns != nullptr; }
 };
@@ -70,15 +78,19 @@ struct JointStatistics : WeightStatistics {
 
 // One thread's scratch.
 struct JointScratch {
-  void* two_rows;  // of D numbers, on their way into units
-  void* tile;      // of rows: forward's hidden units, or backward's logits
+  void* two_rows;    // of D numbers, on their way into units
+  void* tile;        // of rows: forward's hidden units, or backward's logits
+  JointMask* masks;  // of forward's hidden units
 };
 
 // ---- Backward ---------------------------------------------------------------------------------------
 
 // Backward takes the classes in slabs of this many, so that no buffer of a tile grows with V.
 constexpr int kJointSlab = 576;
-static_assert(kJointSlab % kJointColumns == 0 && kJointSlab % kJointTile == 0);
+// The classes whose weights one task sums.
+constexpr int kJointBlock = 192;
+static_assert(kJointSlab % kJointBlock == 0 && kJointBlock % kJointColumns == 0 &&
+              kJointBlock % kJointMicroRows == 0);
 
 struct JointSlab {
   int first;  // class
@@ -88,15 +100,31 @@ struct JointSlab {
   void* width_panels;  // the weights again, for d hidden = d logits * weight
 };
 
+// The rows that a product over so many classes may touch.
+RNNT_INLINE int padded_classes(int count) {
+  return max(whole_panels(count), static_cast<int>(ceil_div(count, kJointMicroRows)) * kJointMicroRows);
+}
+
+// The factor of d weight = d logits^T * hidden whose zeros are left out.
+enum class SparseFactor { kNeither, kGradients, kHidden };
+
 // What backward keeps of one tile, from slab to slab and for the sums over cells.
 struct JointTile {
   const JointCell* cells;
+  const float* droppable;  // from each cell's gradient: see cpu/joint/entry_floor.h
   int count;
-  void* hidden;            // in units along D
-  void* hidden_panels;     // the same in units across cells, a panel of D at a time
+  void* hidden;             // in units along D
+  void* hidden_panels;      // the same in units across cells, a panel of D at a time
+  JointMask* hidden_masks;  // this and the next two only after ReLU
+  void* hidden_by_unit;     // a row for each of D, across cells
+  JointMask* unit_masks;
   void* input_gradients;   // the activation's derivative; after the last slab, that of encoder + predictor
   void* hidden_gradients;  // summed over the slabs so far
-  void* logit_gradients;   // of this slab: a row for each class, of units across cells
+
+  // Of this slab.
+  SparseFactor sparse_factor;
+  void* logit_gradients;   // in units across cells: a row for each class, or with kHidden, panels of classes
+  JointMask* class_masks;  // of those rows, with kGradients
   void* bias_gradients;    // their sum over the tile
 };
 
@@ -118,7 +146,7 @@ struct JointChunk {
   RNNT_INLINE bool is_first() const { return previous.b < 0; }
 };
 
-// A part of a slab's weights: kJointTile classes from `first_class`, and some of their units.
+// A part of a slab's weights: kJointBlock classes from `first_class`, and some of their units.
 struct JointBlock {
   int first_class;
   int first_unit;

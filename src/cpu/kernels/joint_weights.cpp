@@ -105,9 +105,11 @@ void gather_statistics(const Joint& problem, int first, JointStatistics& statist
   statistics = {{}, statistics.weight_sums};
   for (int v = first; v < min(first + kJointColumns, problem.batch.classes); ++v) {
     const auto row = ClassRow<Storage>::of(problem, v);
-    if (is_in_mean(problem, v, row)) add_to_mean(problem, row, 1, statistics);
-    Floats magnitudes{};
-    for (int d = 0; d < problem.width; d += kLanes<float>)
+    if constexpr (sizeof(Storage) < sizeof(double)) {
+      if (may_bound(problem) && is_in_mean(problem, v, row)) add_to_mean(problem, row, 1, statistics);
+    }
+    VecOf<Storage> magnitudes{};
+    for (int d = 0; d < problem.width; d += kLanes<RealOf<Storage>>)
       magnitudes += magnitude(row.load(d, problem.width));
     statistics.weight_magnitudes += sum_of_lanes(magnitudes)[0];
     statistics.positive_biases += row.bias <= 0 ? 0 : row.bias;
@@ -117,18 +119,18 @@ void gather_statistics(const Joint& problem, int first, JointStatistics& statist
 // NaN unless every element is finite.
 template <class Storage>
 double largest_magnitude(const void* array, int64_t first, int64_t count) {
-  Floats largest{};
-  Floats defects{};
-  for (int64_t i = 0; i < count; i += kLanes<float>) {
-    const int lanes = static_cast<int>(min<int64_t>(count - i, kLanes<float>));
-    const Floats values = load_some(static_cast<const Storage*>(array) + first + i, lanes);
+  using Real = RealOf<Storage>;
+  Vec<Real> largest{};
+  Vec<Real> defects{};
+  for (int64_t i = 0; i < count; i += kLanes<Real>) {
+    const int lanes = static_cast<int>(min<int64_t>(count - i, kLanes<Real>));
+    const Vec<Real> values = load_some(static_cast<const Storage*>(array) + first + i, lanes);
     largest = max(largest, magnitude(values));
-    defects += values * 0.0F;
+    defects += values * Real{0};
   }
   return double{max_of_lanes(largest)[0]} + sum_of_lanes(defects)[0];
 }
 
-// No hidden unit of utterance b is larger than this.
 template <class Storage>
 double largest_hidden(const Joint& problem, int b) {
   const Utterance& utterance = problem.batch.utterances[b];
@@ -160,11 +162,8 @@ float make_mean(const Joint& problem, const JointStatistics& rest, double larges
 }
 
 template <class Storage>
-bool pack_bound(const Joint& problem, int b, const JointStatistics& whole, const int32_t* classes,
+void pack_bound(const Joint& problem, double hidden, const JointStatistics& whole, const int32_t* classes,
                 const JointLayer& bound, const JointScratch& scratch) {
-  const double hidden = largest_hidden<Storage>(problem, b);
-  if (!whole.logits_are_safe(hidden)) return false;
-
   JointStatistics rest = whole;
   rest.weight_sums = static_cast<double*>(scratch.tile);
   for (int d = 0; d < whole_panels(problem.width); ++d) rest.weight_sums[d] = whole.weight_sums[d];
@@ -182,7 +181,6 @@ bool pack_bound(const Joint& problem, int b, const JointStatistics& whole, const
     return column < bound.columns ? ClassRow<Storage>::of(problem, classes[column - kMeanColumns])
                                   : ClassRow<Storage>{};
   });
-  return true;
 }
 
 }  // namespace
@@ -197,18 +195,21 @@ void joint_pack(const Joint& problem, const JointSlab& slab, int first_column) {
 }
 
 void joint_statistics(const Joint& problem, int first_class, JointStatistics& statistics) {
-  with_narrow_storage(problem.dtype, [&](auto storage) {
-    gather_statistics<decltype(storage)>(problem, first_class, statistics);
-  });
+  with_storage(problem.dtype,
+               [&](auto storage) { gather_statistics<decltype(storage)>(problem, first_class, statistics); });
 }
 
-bool joint_pack_bound(const Joint& problem, int b, const JointStatistics& statistics, const int32_t* classes,
-                      const JointLayer& bound, const JointScratch& scratch) {
-  bool packed = false;
+double joint_largest_hidden(const Joint& problem, int b) {
+  double largest = 0;
+  with_storage(problem.dtype, [&](auto storage) { largest = largest_hidden<decltype(storage)>(problem, b); });
+  return largest;
+}
+
+void joint_pack_bound(const Joint& problem, double largest_hidden, const JointStatistics& statistics,
+                      const int32_t* classes, const JointLayer& bound, const JointScratch& scratch) {
   with_narrow_storage(problem.dtype, [&](auto storage) {
-    packed = pack_bound<decltype(storage)>(problem, b, statistics, classes, bound, scratch);
+    pack_bound<decltype(storage)>(problem, largest_hidden, statistics, classes, bound, scratch);
   });
-  return packed;
 }
 
 }  // namespace rnnt::cpu::RNNT_ISA

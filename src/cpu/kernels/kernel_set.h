@@ -20,14 +20,16 @@ using SweepKernel = void(const Problem& problem, const SweepTask& task);
 using JointPack = void(const Joint& problem, const JointSlab& slab, int first_column);
 // Gathers the statistics of kJointColumns classes.
 using JointStatisticsKernel = void(const Joint& problem, int first_class, JointStatistics& statistics);
-// Fills the panels of utterance b's bound. False, with nothing filled, unless its logits are safe.
-using JointPackBound = bool(const Joint& problem, int b, const JointStatistics& statistics,
+// No hidden unit of utterance b is larger than this. NaN unless its inputs are finite.
+using JointLargestHidden = double(const Joint& problem, int b);
+// Fills the panels of a bound.
+using JointPackBound = void(const Joint& problem, double largest_hidden, const JointStatistics& statistics,
                             const int32_t* classes, const JointLayer& bound, const JointScratch& scratch);
 // Scores at most a tile of cells.
 using JointScores = void(const Joint& problem, const JointLayer& layer, const JointScratch& scratch,
                          const JointCell* cells, int count);
 using JointDifferentiate = void(const Joint& problem, const JointSlab& slab, const JointScratch& scratch,
-                                const JointTile& tile);
+                                JointTile& tile);
 using JointSumWeights = void(const Joint& problem, const JointSlab& slab, const JointChunk& chunk,
                              const JointBlock& block);
 // Sums the gradients of kJointColumns hidden units.
@@ -45,13 +47,14 @@ constexpr int kCtcBuffers = 6;
 RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 + problem.duration_count); }
 
 // The kernels of joint_*.cpp, which alone gain from bfloat16 instructions.
-#define RNNT_FOR_EACH_JOINT_KERNEL(KERNEL)        \
-  KERNEL(JointPack, joint_pack)                   \
-  KERNEL(JointStatisticsKernel, joint_statistics) \
-  KERNEL(JointPackBound, joint_pack_bound)        \
-  KERNEL(JointScores, joint_scores)               \
-  KERNEL(JointDifferentiate, joint_differentiate) \
-  KERNEL(JointSumWeights, joint_sum_weights)      \
+#define RNNT_FOR_EACH_JOINT_KERNEL(KERNEL)         \
+  KERNEL(JointPack, joint_pack)                    \
+  KERNEL(JointStatisticsKernel, joint_statistics)  \
+  KERNEL(JointLargestHidden, joint_largest_hidden) \
+  KERNEL(JointPackBound, joint_pack_bound)         \
+  KERNEL(JointScores, joint_scores)                \
+  KERNEL(JointDifferentiate, joint_differentiate)  \
+  KERNEL(JointSumWeights, joint_sum_weights)       \
   KERNEL(JointSumInputs, joint_sum_inputs)
 
 #define RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)                \
