@@ -8,6 +8,10 @@
 #include <memory>
 #include <string>
 #include <vector>
+#ifdef __linux__
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
 
 #include "rnnt_ops.h"
 #include "xla/ffi/api/ffi.h"
@@ -105,13 +109,29 @@ ffi::Error run(const Request& request, int device_type, void* stream, Allocate a
   return status == RNNT_SUCCESS ? ffi::Error::Success() : failure(status);
 }
 
+// XLA's large buffers are fresh, and faulting in small pages takes several times as long as the loss itself.
+void* with_huge_pages(void* memory, [[maybe_unused]] size_t bytes) {
+#ifdef __linux__
+  if (bytes >= size_t{4} << 20) {
+    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    const size_t skip = -reinterpret_cast<uintptr_t>(memory) % page;
+    madvise(static_cast<char*>(memory) + skip, bytes - skip - page, MADV_HUGEPAGE);
+  }
+#endif
+  return memory;
+}
+
 ffi::Error on_cpu(ffi::RemainingArgs operands, ffi::RemainingRets results, std::string_view op, int32_t pass,
                   int32_t inputs, int32_t outputs, uint32_t present) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    const ffi::AnyBuffer result = *results.get<ffi::AnyBuffer>(i).value();
+    with_huge_pages(result.untyped_data(), result.size_bytes());
+  }
   std::unique_ptr<char[]> workspace;
   return run({operands, results, op, pass, inputs, outputs, present}, RNNT_DEVICE_CPU, nullptr,
              [&](size_t bytes) {
                workspace.reset(new (std::nothrow) char[bytes]);
-               return workspace.get();
+               return workspace == nullptr ? nullptr : with_huge_pages(workspace.get(), bytes);
              });
 }
 

@@ -1,6 +1,7 @@
 """Turns what users pass into arrays that the library can read."""
 
 import ctypes
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,9 @@ from .._native.library import DTYPES, function, int32
 from .._native.tensors import has_usable_strides
 
 Array = NDArray[Any]
+
+# NumPy works the name out each time, in Python.
+dtype_name = functools.cache(lambda dtype: dtype.name)
 
 
 def as_array(name: str, values: ArrayLike) -> Array:
@@ -30,13 +34,13 @@ def plain_tensor(values: Any) -> Any:
 
 
 def element_strides(array: Array) -> tuple[int, ...]:
-    return tuple(stride // array.itemsize for stride in array.strides)
+    return tuple([stride // array.itemsize for stride in array.strides])
 
 
 def floats(name: str, values: ArrayLike, *, strided: bool = True) -> Array:
     """Copies only what the library could not read where it lies."""
     array = as_array(name, values)
-    if array.dtype.name not in DTYPES:
+    if dtype_name(array.dtype) not in DTYPES:
         raise TypeError(f"{name} has type {array.dtype}; it must be one of {', '.join(DTYPES)}")
     usable = array.flags.c_contiguous or (strided and has_usable_strides(array.shape, element_strides(array)))
     if usable and array.flags.aligned and array.dtype.isnative:

@@ -1,6 +1,5 @@
 """Completes a batch: pads ragged labels, works out missing lengths, and takes one utterance alone."""
 
-import contextlib
 import dataclasses
 import functools
 import inspect
@@ -84,16 +83,24 @@ def takes_one_or_many(
 
     def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
         signature = inspect.signature(function)
-        first = next(iter(signature.parameters))
+        names = list(signature.parameters)
+        first = names[0]
+
+        # Binding takes a tenth of a small loss's time.
+        @functools.cache
+        def is_well_formed(count: int, keywords: tuple[str, ...]) -> bool:
+            try:
+                signature.bind(*range(count), **dict.fromkeys(keywords))
+            except TypeError:
+                return False
+            return True
 
         @functools.wraps(function)
         def forgiving(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
-            given = None
-            with contextlib.suppress(TypeError):
-                given = signature.bind(*arguments, **keywords).arguments
-            if given is None:
+            if not is_well_formed(len(arguments), tuple(keywords)):
                 return function(*arguments, **keywords)  # Python's own TypeError is the clearest
-            given = {name: value for name, value in given.items() if value is not UNPADDED}
+            bound = (*zip(names, arguments, strict=False), *keywords.items())
+            given = {name: value for name, value in bound if value is not UNPADDED}
             given[first] = as_array(first, given[first])
             labels = given.get("labels", ())
             is_one = given[first].ndim == ndim - 1 and not _is_list_of_rows(labels) and np.ndim(labels) == 1

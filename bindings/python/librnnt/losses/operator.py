@@ -3,7 +3,6 @@
 A loss's options have the names of the table's attributes, so each function hands on its locals().
 """
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -11,21 +10,25 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._inputs.arrays import Array, element_strides, floats, integers
+from .._inputs.arrays import Array, dtype_name, element_strides, floats, integers
 from .._native import op as _op
 from .._native import tensors as _tensors
 from .._native.table import Operator
 
 Gradients = TypeVar("Gradients")
 
-# NumPy works the name out each time, in Python.
-_dtype_name = functools.cache(lambda dtype: dtype.name)
+
+def _form(array: Array) -> _tensors.Form:
+    strides = None if array.flags.c_contiguous else element_strides(array)
+    return dtype_name(array.dtype), array.shape, strides, -1
 
 
 def describe(arrays: Sequence[Array | None]) -> _tensors.Forms:
-    return tuple(
-        [None if x is None else (_dtype_name(x.dtype), x.shape, element_strides(x), -1) for x in arrays]
-    )
+    return tuple([None if x is None else _form(x) for x in arrays])
+
+
+def _addresses(arrays: Sequence[Array | None]) -> list[int]:
+    return [0 if x is None else x.ctypes.data for x in arrays]
 
 
 def convert_inputs(operator: Operator, given: Mapping[str, ArrayLike | None]) -> list[Array | None]:
@@ -60,27 +63,25 @@ class Run:
         self._threads = threads
         self._inputs = convert_inputs(self._op.operator, inputs)
         assert self._inputs[0] is not None
-        dtype = self._inputs[0].dtype
+        dtype, forms = self._inputs[0].dtype, describe(self._inputs)
         ports = self._op.operator.outputs
         self._outputs = [
             None
             if port.hidden and not for_backward
-            else np.empty(shape, dtype if port.type == "float" else port.dtype(dtype.name))
-            for port, shape in zip(ports, _op.output_shapes(self._op, describe(self._inputs)), strict=True)
+            else np.empty(shape, dtype if port.type == "float" else port.dtype(dtype_name(dtype)))
+            for port, shape in zip(ports, _op.output_shapes(self._op, forms), strict=True)
         ]
+        self._forms = forms + describe(self._outputs)
+        self._addresses = _addresses(self._inputs + self._outputs)
         self._run(_op.FORWARD if for_backward else _op.INFERENCE)
         self.outputs = {
             port.name: array for port, array in zip(ports, self._outputs, strict=True) if array is not None
         }
 
     def _run(self, which: int, *gradients: Array | None) -> None:
-        arrays = [*self._inputs, *self._outputs, *gradients]
-        prepared = _op.prepare(self._op, which, self._threads, describe(arrays))
+        prepared = _op.prepare(self._op, which, self._threads, self._forms + describe(gradients))
         workspace = None if prepared.is_self_contained else np.empty(prepared.workspace_bytes, np.uint8)
-        prepared.run(
-            [0 if x is None else x.ctypes.data for x in arrays],
-            workspace is not None and workspace.ctypes.data,
-        )
+        prepared.run(self._addresses + _addresses(gradients), *_addresses([workspace]))
 
     def backward(self, upstream: Array) -> dict[str, Array]:
         """The gradients of the inputs, given that of the first output."""
