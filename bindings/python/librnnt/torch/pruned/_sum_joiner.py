@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ...losses.smoothed import CERTAIN_MARGINS, LEAST_FLOAT32_PRODUCT, LEAST_FLOAT64_PRODUCT, cell_gradients
+from .._operator.buffers import with_huge_pages
 from .._operator.dispatcher import Derivative, Final, Kernel, define
 
 _PROBED = 8
@@ -71,7 +72,7 @@ def _take_arcs_(terms: Tensor, classes: Tensor, blank: int) -> tuple[Tensor, Ten
 
 def _without_blank(rows: Tensor, blank: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
     """The other classes' logits, and in float64 the blank's, less the peak of the other classes."""
-    others = rows.to(dtype, copy=True)
+    others = with_huge_pages(rows.new_empty(rows.shape, dtype=dtype)).copy_(rows)
     others[..., blank] = -math.inf
     peaks = _peaks(others)
     blanks = rows[..., blank, None].double() - peaks
