@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -152,7 +153,7 @@ def interfaces(name: str, _device: str, size: str) -> None:
         "C": _in_c,
         "NumPy": _in_numpy,
         "PyTorch": _in_torch,
-        "PyTorch, compiled": lambda *arguments: _in_torch(*arguments, compiled=True),
+        "PyTorch, compiled": partial(_in_torch, compiled=True),
     }
     if optional("jax") and optional("librnnt.jax"):
         ways["JAX"] = _in_jax

@@ -100,7 +100,7 @@ def takes_one_or_many(
             if not is_well_formed(len(arguments), tuple(keywords)):
                 return function(*arguments, **keywords)  # Python's own TypeError is the clearest
             bound = (*zip(names, arguments, strict=False), *keywords.items())
-            given = {name: value for name, value in bound if value is not UNPADDED}
+            given: dict[str, Any] = {name: value for name, value in bound if value is not UNPADDED}
             given[first] = as_array(first, given[first])
             labels = given.get("labels", ())
             is_one = given[first].ndim == ndim - 1 and not _is_list_of_rows(labels) and np.ndim(labels) == 1

@@ -199,7 +199,7 @@ def _backward_here(blank: int, _: Any, *operands: jax.Array) -> Sequence[jax.Arr
     *of_arcs, of_rest = cell_gradients(of_blanks, of_labels, terms[0], terms[1], terms[2], inverses)
     near: Arrays = left * _matmul(of_rest, right), right * _matmul(of_rest.mT, left), *of_arcs
 
-    def has_far_weight(b: jax.Array, found: Arrays) -> Arrays:
+    def has_far_weight(b: jax.Array, found: tuple[jax.Array]) -> tuple[jax.Array]:
         is_needed = (inverses[b] == 0) & ((of_blanks[b] != 0) | (of_labels[b] != 0))
         return (found[0].at[b].set(is_needed.any()),)
 
