@@ -11,16 +11,16 @@ namespace {
 int64_t most_visited_lanes(const Batch& batch, int64_t lanes) {
   const int64_t frames = batch.max_frames;
   const auto labels = min<int64_t>(batch.max_labels, (frames + 1) / 2);
-  // A frame's lanes are rounded to whole vectors at both ends.
-  return min(frames * lanes, labels * (frames - labels + 1) + frames * 2 * kLaneSlack);
+  // A frame has the lanes of its whole block, rounded to whole vectors at both ends.
+  return min(frames * lanes, labels * (frames - labels + 1) + frames * 3 * kLaneSlack);
 }
 
 Sweeps carve_sweeps(const Ctc& problem, Carver& scratch) {
-  const int64_t lanes = ceil_div(problem.batch.max_labels + 1, kLaneSlack) * kLaneSlack;
-  // For costs alone, each sweep keeps only its latest frame. A lane has a blank and a label.
-  const int64_t visited = most_visited_lanes(problem.batch, lanes);
-  const int64_t kept_lanes = problem.wants_posteriors ? visited : min(visited, 2 * lanes);
-  return {problem.batch, lanes, {0, 2 * kept_lanes}, kCtcBuffers, scratch};
+  const int64_t lanes = whole_vectors(problem.batch.max_labels + 1);
+  // A lane has a blank and a label.
+  const KeptSums kept{0, problem.wants_posteriors ? 2 * most_visited_lanes(problem.batch, lanes) : 0};
+  return {problem.batch, kept, kCtcLaneDoubles * lanes + kCtcSlotDoubles * (problem.slot_count() + 1),
+          scratch};
 }
 
 threads::Team team_for(const Ctc& problem, const Placement& placement) {
@@ -41,7 +41,7 @@ void CpuEngine::forward(const Ctc& problem, const Transcripts& given, Carver scr
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
   record_batch(problem.batch, given);
   run_stages(team_for(problem, placement), problem, kernels.ctc_scores, carve_sweeps(problem, scratch),
-             {kernels.ctc_first_half, kernels.ctc_second_half}, kernels.ctc_gradients);
+             kernels.ctc_sweep, kernels.ctc_gradients);
 }
 
 void CpuEngine::backward(const Ctc& problem, Carver /*scratch*/, const Placement& placement) const {

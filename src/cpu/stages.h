@@ -19,7 +19,7 @@ void for_each_row(const threads::Team& team, const Problem& problem, RowKernel<P
 // The three stages, or without gradients the first two.
 template <class Problem>
 void run_stages(const threads::Team& team, const Problem& problem, RowKernel<Problem>* scores,
-                const Sweeps& sweeps, SweepKernels<Problem> lattice, RowKernel<Problem>* gradients) {
+                const Sweeps& sweeps, SweepKernel<Problem>* lattice, RowKernel<Problem>* gradients) {
   constexpr int64_t kCachedBytes = 4 << 20;
   const Batch& batch = problem.batch;
   const int64_t bytes_each = batch.cells / batch.size * batch.classes * storage_bytes(problem.dtype);

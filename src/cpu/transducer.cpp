@@ -1,5 +1,4 @@
 // Drives the three stages of the transducer loss.
-#include "core/lattice.h"
 #include "cpu/dispatch.h"
 #include "cpu/engine.h"
 #include "cpu/stages.h"
@@ -8,15 +7,14 @@ namespace rnnt::cpu {
 namespace {
 
 Sweeps carve_sweeps(const Transducer& problem, Carver& scratch) {
-  if (problem.kind.has_durations())
-    return {problem.batch, problem.batch.width, {2, 0}, duration_buffers(problem), scratch};
-  return {
-      problem.batch, max_lanes(problem), {problem.wants_posteriors ? 1 : 0, 0}, kTransducerBuffers, scratch};
-}
-
-SweepKernels<Transducer> lattice_kernels(const Transducer& problem, const KernelSet& kernels) {
-  if (problem.kind.has_durations()) return {kernels.duration_first_half, kernels.duration_second_half};
-  return {kernels.transducer_first_half, kernels.transducer_second_half};
+  int longest_jump = 1;
+  for (int i = 0; i < problem.duration_count; ++i)
+    longest_jump = max(longest_jump, min(problem.durations[i], problem.batch.max_frames));
+  const int ring_rows = longest_jump + (problem.kind.label_keeps_frame ? 0 : 1);
+  // There is slack before, between and after the two sweeps' sums.
+  const KeptSums kept{problem.wants_posteriors ? 1 : 0, int64_t{4} * kLaneSlack};
+  return {problem.batch, kept, checked_product(ring_rows, transducer_ring_pitch(problem.batch.max_labels)),
+          scratch};
 }
 
 threads::Team team_for(const Transducer& problem, const Placement& placement) {
@@ -30,7 +28,7 @@ void measure_lattice(const Transducer& problem, Carver& scratch) { carve_sweeps(
 
 void run_lattice(const Transducer& problem, Carver scratch, const threads::Team& team,
                  const KernelSet& kernels, Utterances utterances) {
-  carve_sweeps(problem, scratch).run(team, problem, lattice_kernels(problem, kernels), utterances);
+  carve_sweeps(problem, scratch).run(team, problem, kernels.transducer_sweep, utterances);
 }
 
 void CpuEngine::measure(const Transducer& problem, Pass pass, Carver& scratch,
@@ -43,7 +41,7 @@ void CpuEngine::forward(const Transducer& problem, const Transcripts& given, Car
   const KernelSet& kernels = *choose_kernels(placement.max_kernels).kernels;
   record_batch(problem.batch, given);
   run_stages(team_for(problem, placement), problem, kernels.transducer_scores, carve_sweeps(problem, scratch),
-             lattice_kernels(problem, kernels), kernels.transducer_gradients);
+             kernels.transducer_sweep, kernels.transducer_gradients);
 }
 
 void CpuEngine::backward(const Transducer& problem, Carver /*scratch*/, const Placement& placement) const {

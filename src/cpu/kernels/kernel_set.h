@@ -41,10 +41,12 @@ using ViterbiKernel = void(const ViterbiFrame& frame, int begin, int end, uint8_
 // `to` has space for classes + kLaneSlack. False if the row holds NaN or +inf.
 using RowLogProbabilities = bool(const void* row, int dtype, int classes, bool from_logits, double* to);
 
-// How many buffers, each with an entry for every lane, a sweep uses.
-constexpr int kTransducerBuffers = 4;
-constexpr int kCtcBuffers = 6;
-RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 + problem.duration_count); }
+// The doubles of a row in a transducer sweep's ring. Vectors start at any of its lanes, or one past them.
+RNNT_INLINE int64_t transducer_ring_pitch(int labels) { return whole_vectors(labels + 1) + 2 * kLaneSlack; }
+
+// The doubles in a CTC sweep's buffer for each lane, and for each slot.
+constexpr int kCtcLaneDoubles = 4;
+constexpr int kCtcSlotDoubles = 24;
 
 // The kernels of joint_*.cpp, which alone gain from bfloat16 instructions.
 #define RNNT_FOR_EACH_JOINT_KERNEL(KERNEL)         \
@@ -57,22 +59,18 @@ RNNT_INLINE int duration_buffers(const Transducer& problem) { return 1 + 2 * (2 
   KERNEL(JointSumWeights, joint_sum_weights)       \
   KERNEL(JointSumInputs, joint_sum_inputs)
 
-#define RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)                \
-  KERNEL(RowKernel<Transducer>, transducer_scores)        \
-  KERNEL(SweepKernel<Transducer>, transducer_first_half)  \
-  KERNEL(SweepKernel<Transducer>, transducer_second_half) \
-  KERNEL(RowKernel<Transducer>, transducer_gradients)     \
-  KERNEL(SweepKernel<Transducer>, duration_first_half)    \
-  KERNEL(SweepKernel<Transducer>, duration_second_half)   \
-  KERNEL(RowKernel<Ctc>, ctc_scores)                      \
-  KERNEL(SweepKernel<Ctc>, ctc_first_half)                \
-  KERNEL(SweepKernel<Ctc>, ctc_second_half)               \
-  KERNEL(RowKernel<Ctc>, ctc_gradients)                   \
-  KERNEL(RowLogProbabilities, row_log_probabilities)      \
-  KERNEL(ViterbiKernel, viterbi_advance)                  \
-  KERNEL(DenseProduct, dense_product)                     \
-  KERNEL(LstmUnits, lstm_units)                           \
-  KERNEL(JoinRows, join_rows)                             \
+#define RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)            \
+  KERNEL(RowKernel<Transducer>, transducer_scores)    \
+  KERNEL(SweepKernel<Transducer>, transducer_sweep)   \
+  KERNEL(RowKernel<Transducer>, transducer_gradients) \
+  KERNEL(RowKernel<Ctc>, ctc_scores)                  \
+  KERNEL(SweepKernel<Ctc>, ctc_sweep)                 \
+  KERNEL(RowKernel<Ctc>, ctc_gradients)               \
+  KERNEL(RowLogProbabilities, row_log_probabilities)  \
+  KERNEL(ViterbiKernel, viterbi_advance)              \
+  KERNEL(DenseProduct, dense_product)                 \
+  KERNEL(LstmUnits, lstm_units)                       \
+  KERNEL(JoinRows, join_rows)                         \
   KERNEL(RowAsFloats, row_as_floats)
 
 #define RNNT_FOR_EACH_KERNEL(KERNEL) RNNT_FOR_EACH_JOINT_KERNEL(KERNEL) RNNT_FOR_EACH_OTHER_KERNEL(KERNEL)

@@ -1,8 +1,9 @@
 // The memory of one sweep: the forward (alpha) or the backward (beta) recursion of forward-backward.
 //
 // The two sweeps, possibly on two threads, start at opposite ends. In its first half, up to the midpoint,
-// each pushes its rows on a stack. In its second half it pops the other's rows, and has alpha and beta for
-// the posteriors. So the two together store one sum a cell, and a cost alone needs only the first halves.
+// each keeps its sums. There they meet, which gives the total. In its second half each reads what the other
+// kept, and so has alpha and beta for the posteriors. The two together store one sum a cell, and a cost alone
+// needs no second halves.
 #pragma once
 
 #include "core/platform.h"
@@ -12,38 +13,36 @@ namespace rnnt::cpu {
 // Vectors may be read and written this many entries before and after a row of lanes.
 constexpr int kLaneSlack = 16;
 
-// Rows of any length. The two stacks of a lattice grow toward each other.
-struct RowStack {
-  double* top;
-  bool upward;
+RNNT_INLINE int64_t whole_vectors(int64_t lanes) { return ceil_div(lanes, kLaneSlack) * kLaneSlack; }
 
-  RNNT_INLINE double* push(int64_t count) { return upward ? (top += count) - count : top -= count; }
-  RNNT_INLINE double* pop(int64_t count) { return upward ? top -= count : (top += count) - count; }
-};
+enum class SweepPhase { kFirstHalf, kMeeting, kSecondHalf };
 
-// What a sweep's first half leaves for both second halves.
+// What a sweep's first half leaves, besides its sums.
 struct alignas(64) Midpoint {
-  RowStack stack;
-  bool finite;
+  double largest_score;  // NaN if any is NaN or +inf
+  // The meeting writes these to the forward sweep's.
+  double log_total;
+  bool needs_float64;
 };
 
 struct SweepTask {
+  SweepPhase phase;
   int b;
   bool forward;
-  double* stacks_begin;
-  double* stacks_end;
+  double* kept;  // the sums of both first halves
+  int64_t kept_count;
   Midpoint* midpoints;  // backward's, then forward's
-  double* buffers;      // this sweep's rows of lanes
-  int64_t buffer_pitch;
+  double* buffers;      // the same
+  int64_t buffer_count;
 
-  template <class T>
-  RNNT_INLINE T* lanes(int buffer) const {
-    return reinterpret_cast<T*>(buffers + buffer * buffer_pitch + kLaneSlack);
+  RNNT_INLINE Midpoint& midpoint() const { return midpoints[forward ? 1 : 0]; }
+  RNNT_INLINE double* buffer() const { return buffers + (forward ? buffer_count : 0); }
+
+  RNNT_INLINE SweepTask in_direction(bool is_forward) const {
+    SweepTask other = *this;
+    other.forward = is_forward;
+    return other;
   }
-
-  RNNT_INLINE RowStack own_stack() const { return {forward ? stacks_begin : stacks_end, forward}; }
-  RNNT_INLINE Midpoint& own_midpoint() const { return midpoints[forward ? 1 : 0]; }
-  RNNT_INLINE Midpoint& other_midpoint() const { return midpoints[forward ? 0 : 1]; }
 };
 
 }  // namespace rnnt::cpu
