@@ -28,7 +28,7 @@ class Sweep {
         lane_slots_(reinterpret_cast<int32_t*>(task.buffer() + int64_t{3} * lanes_)),
         table_(reinterpret_cast<Slot*>(task.buffer() + int64_t{4} * lanes_)) {}
 
-  __attribute__((noinline)) void first_half() const {
+  RNNT_FLAT void first_half() const {
     for (int u = 0; u < lanes_; u += kWidth) store_state(task_, u, {Sums::zero(), Sums::zero()});
     const int start = task_.forward ? 0 : count_;
     const auto is_start = iota<Number>() == static_cast<Number>(start % kWidth);
@@ -60,7 +60,7 @@ class Sweep {
 
   void conclude(double log_total) const { problem_.conclude<Real>(task_.b, log_total, problem_.from_logits); }
 
-  __attribute__((noinline)) void second_half(double log_total) const {
+  RNNT_FLAT void second_half(double log_total) const {
     const Sums inverse = sums_of_score<Number>(-log_total);
     for (int u = 0; u < lanes_; u += kWidth) {
       const State state = load_state(task_, u);
@@ -157,7 +157,7 @@ class Sweep {
   template <class Check>
   RNNT_INLINE void fill_table(const Block& block, Check check) const {
     const int64_t pitch = problem_.slot_count();
-    for_each_slot_vector([&](int first, int count) __attribute__((always_inline)) {
+    for_each_slot_vector([&](int first, int count) {
       V square[kWidth];
 #pragma GCC unroll 16
       for (int k = 0; k < kWidth; ++k)
@@ -212,11 +212,10 @@ class Sweep {
       const Block block = block_at(Forward ? done : blocks_ - 1 - done);
       double* kept = keeps ? kept_sums(Forward, before, block) : nullptr;
       before += block.sums();
-      fill_table(
-          block, [&](V scores) __attribute__((always_inline)) { check.add(scores); });
+      fill_table(block, [&](V scores) { check.add(scores); });
       advance<Forward>(
           block,
-          [&](int u, int k, const State& entered, const State& /*state*/) __attribute__((always_inline)) {
+          [&](int u, int k, const State& entered, const State& /*state*/) {
             if (keeps) store_state(kept + block.place(u, k), entered);
           },
           [](int /*u*/) {});
@@ -251,12 +250,12 @@ class Sweep {
       V all_labels{};  // by frame
       advance<Forward>(
           block,
-          [&](int u, int k, const State& /*entered*/, const State& state) __attribute__((always_inline)) {
+          [&](int u, int k, const State& /*entered*/, const State& state) {
             const State other = load_state(kept + block.place(u, k));
             of_blanks[k] += (state.blank * other.blank).value();
             of_labels[k] = (state.label * other.label).value();
           },
-          [&](int u) __attribute__((always_inline)) {
+          [&](int u) {
             V by_frame[kWidth];
 #pragma GCC unroll 16
             for (int k = 0; k < kWidth; ++k) by_frame[k] = of_labels[k];
@@ -280,7 +279,7 @@ class Sweep {
   RNNT_INLINE void write_slots(const Block& block, V sums) const {
     const V shares = sums > 0 ? 1 / sums : V{};
     const int64_t pitch = problem_.slot_count();
-    for_each_slot_vector([&](int first, int count) __attribute__((always_inline)) {
+    for_each_slot_vector([&](int first, int count) {
       V square[kWidth];
 #pragma GCC unroll 16
       for (int i = 0; i < kWidth; ++i) square[i] = i < count ? table_[first + i].posterior * shares : V{};

@@ -37,10 +37,8 @@ class LabelChain {
 
   template <int Reach, int... I>
   RNNT_INLINE static void scan(Sums& sums, Sums& links, std::integer_sequence<int, I...> lanes) {
-    const auto spread = [](V v) __attribute__((always_inline)) {
-      return __builtin_shufflevector(v, v, end_of_earlier(I, Reach)...);
-    };
-    const auto if_later = [](V v, V otherwise) __attribute__((always_inline)) {
+    const auto spread = [](V v) { return __builtin_shufflevector(v, v, end_of_earlier(I, Reach)...); };
+    const auto if_later = [](V v, V otherwise) {
       return __builtin_shufflevector(v, otherwise, (is_later(I, Reach) ? I : kWidth + I)...);
     };
     sums = sums + links * Sums{spread(sums.mantissa), if_later(spread(sums.exponent), Sums::zero().exponent)};

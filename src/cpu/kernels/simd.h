@@ -145,13 +145,8 @@ RNNT_INLINE V sum_of_lanes(V v) {
   return reduce_lanes(v, [](V a, V b) { return a + b; });
 }
 
-template <int Parity, class V, int... I>
-RNNT_INLINE V alternate_lanes(V a, V b, std::integer_sequence<int, I...> /*lanes*/) {
-  return __builtin_shufflevector(a, b, (2 * I + Parity)...);
-}
-
-// As alternate_lanes, but in one instruction of any set: with Within, inside each 16-byte block, and
-// otherwise of whole blocks.
+// The even or the odd lanes of two vectors, in one instruction of any set: with Within, inside each 16-byte
+// block, and otherwise of whole blocks.
 template <int Parity, bool Within, class V, int... I>
 RNNT_INLINE V alternate_by_block(V a, V b, std::integer_sequence<int, I...> /*lanes*/) {
   constexpr int kBlock = 16 / sizeof(ElementOf<V>);
@@ -162,6 +157,18 @@ RNNT_INLINE V alternate_by_block(V a, V b, std::integer_sequence<int, I...> /*la
   } else {
     return __builtin_shufflevector(a, b, ((I / kBlock * 2 + Parity) * kBlock + I % kBlock)...);
   }
+}
+
+// The even or the odd lanes of two vectors.
+template <int Parity, class V, int... I>
+RNNT_INLINE V alternate_lanes(V a, V b, [[maybe_unused]] std::integer_sequence<int, I...> lanes) {
+#if RNNT_VECTOR_BYTES == 32
+  // GCC would take two slow permutations and a blend.
+  return bit_cast<V>(
+      _mm256_permute4x64_pd(bit_cast<Doubles>(alternate_by_block<Parity, true>(a, b, lanes)), 0xd8));
+#else
+  return __builtin_shufflevector(a, b, (2 * I + Parity)...);
+#endif
 }
 
 // Lane i of the result reduces all lanes of vectors[i], in the same order for each i. That takes

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/transducer.h"
+#include "cpu/kernels/rows.h"
 #include "cpu/kernels/sweep_phases.h"
 
 namespace rnnt::cpu::RNNT_ISA {
@@ -96,6 +97,15 @@ class CellArcs {
     label_ = Sums::of_score(label);
     if (factors.apply) blank_ = blank_ * factors.of_blank, label_ = label_ * factors.of_label;
     if constexpr (HasDurations) read_durations(check);
+  }
+
+  // For the backward sweep, whose order of reading the processor does not foresee.
+  RNNT_INLINE void prefetch_before() const {
+    constexpr int kCells = 64;
+    prefetch(arcs_, -kCells * int64_t{sizeof(Arcs<Real>)});
+    const int bytes = pitch_ * static_cast<int>(sizeof(Real));
+    for (int line = 0; HasDurations && line < kWidth * bytes; line += kLineBytes)
+      prefetch(duration_scores_, line - kCells * bytes);
   }
 
   RNNT_INLINE Sums link() const { return with_duration(label_, kinds_.link_duration_index); }

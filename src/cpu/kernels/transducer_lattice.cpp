@@ -40,7 +40,7 @@ class Sweep {
                   (frames_ + kinds_.longest_jump) / (2 * kinds_.longest_jump) * kinds_.longest_jump),
         sigma_factor_(HasDurations ? sums_of_score<Number>(-problem.sigma) : Sums::one()) {}
 
-  __attribute__((noinline)) void first_half() const {
+  RNNT_FLAT void first_half() const {
     const bool forward = task_.forward;
     for (int t = 0; t < ring_rows_; ++t) {
       for (int u = 0; u < ring_pitch_; u += kWidth) ring(task_, t).store(u, Sums::zero());
@@ -86,7 +86,7 @@ class Sweep {
 
   // Takes the frames in blocks as long as the longest jump. Every path leaves a block once, so dividing by
   // the posteriors of those jumps removes the rounding that alpha and beta have accumulated.
-  __attribute__((noinline)) void second_half(double log_total) const {
+  RNNT_FLAT void second_half(double log_total) const {
     const Sums inverse = sums_of_score<Number>(-log_total);
     for (int t = 0; t < ring_rows_; ++t) {
       const Array row = ring(task_, t);
@@ -183,151 +183,145 @@ class Sweep {
 
   template <class Half>
   RNNT_INLINE Cells arcs_at(const Frame& frame, int i, Half& half) const {
-    return {kinds_, problem_.duration_count, frame.cells, i, frame.factors,
-            [&](V scores) __attribute__((always_inline)){if constexpr (std::is_same_v<Half, Keeping>)
-                                                             half.check.add(scores);
+    const auto check = [&]([[maybe_unused]] V scores) {
+      if constexpr (std::is_same_v<Half, Keeping>) half.check.add(scores);
+    };
+    return {kinds_, problem_.duration_count, frame.cells, i, frame.factors, check};
   }
-};
-}  // namespace
 
-// Calls visit(jump, frame that it reaches, whether it may climb). With durations, a path ends with a blank.
-template <class Visit>
-RNNT_INLINE void for_each_jump(int t, Visit visit) const {
-  for (int jump = 0; jump < kinds_.jump_count(); ++jump) {
-    const int to = t + (HasDurations ? kinds_.jumps[jump].frames : 1);
-    if (!HasDurations || to <= frames_)
-      visit(jump, to, kinds_.jumps_climb && (!HasDurations || to < frames_));
+  // Calls visit(jump, frame that it reaches, whether it may climb). With durations, a path ends with a blank.
+  template <class Visit>
+  RNNT_INLINE void for_each_jump(int t, Visit visit) const {
+    for (int jump = 0; jump < kinds_.jump_count(); ++jump) {
+      const int to = t + (HasDurations ? kinds_.jumps[jump].frames : 1);
+      if (!HasDurations || to <= frames_)
+        visit(jump, to, kinds_.jumps_climb && (!HasDurations || to < frames_));
+    }
   }
-}
 
-// The row of each jump's frame, from the frame's first lane.
-RNNT_INLINE void find_targets(const Frame& frame, Array (&targets)[Kinds::kMostJumps]) const {
-  for_each_jump(
-      frame.t, [&](int jump, int to, bool /*climbs*/) __attribute__((always_inline)) {
-        targets[jump] = ring(task_, to).from(frame.first_lane);
+  // The row of each jump's frame, from the frame's first lane.
+  RNNT_INLINE void find_targets(const Frame& frame, Array (&targets)[Kinds::kMostJumps]) const {
+    for_each_jump(frame.t, [&](int jump, int to, bool /*climbs*/) {
+      targets[jump] = ring(task_, to).from(frame.first_lane);
+    });
+  }
+
+  template <class Half>
+  RNNT_INLINE void step_alpha(int t, Half& half) const {
+    const Frame frame = frame_at(t);
+    const Array row = ring(task_, t).from(frame.first_lane);
+    const Array own_kept = kept(t);
+    Array targets[Kinds::kMostJumps];
+    find_targets(frame, targets);
+    Sums climbs_below[Kinds::kMostJumps];
+    for (int jump = 0; jump < kinds_.jump_count(); ++jump) climbs_below[jump] = Sums::zero();
+
+    LabelChain<Number, true> chain;
+    Sums links_below = Sums::zero();
+    for (int i = 0; i < frame.lanes; i += kWidth) {
+      const Cells cells = arcs_at(frame, i, half);
+      Sums alpha = row.load(i);
+      if (kinds_.has_links) {
+        alpha = chain.next(alpha, shifted<true>(cells.link(), links_below));
+        links_below = cells.link();
+      } else {
+        alpha = alpha.normalised();
+      }
+      if (HasDurations) row.store(i, Sums::zero());
+      for_each_jump(t, [&](int jump, int /*to*/, bool climbs) {
+        Sums paths = alpha * cells.stay(jump);
+        if (climbs) {
+          const Sums climbing = alpha * cells.climb(jump);
+          paths = paths + shifted<true>(climbing, climbs_below[jump]);
+          climbs_below[jump] = climbing;
+        }
+        targets[jump].store(i, HasDurations ? targets[jump].load(i) + paths : paths);
       });
-}
-
-template <class Half>
-RNNT_INLINE void step_alpha(int t, Half& half) const {
-  const Frame frame = frame_at(t);
-  const Array row = ring(task_, t).from(frame.first_lane);
-  const Array own_kept = kept(t);
-  Array targets[Kinds::kMostJumps];
-  find_targets(frame, targets);
-  Sums climbs_below[Kinds::kMostJumps];
-  for (int jump = 0; jump < kinds_.jump_count(); ++jump) climbs_below[jump] = Sums::zero();
-  Sums links_below = Sums::zero();
-  LabelChain<Number, true> chain;
-
-  for (int i = 0; i < frame.lanes; i += kWidth) {
-    const Cells cells = arcs_at(frame, i, half);
-    Sums alpha = row.load(i);
-    if (kinds_.has_links) {
-      alpha = chain.next(alpha, shifted<true>(cells.link(), links_below));
-      links_below = cells.link();
-    } else {
-      alpha = alpha.normalised();
-    }
-    if (HasDurations) row.store(i, Sums::zero());
-    for_each_jump(
-        t, [&](int jump, int /*to*/, bool climbs) __attribute__((always_inline)) {
-          Sums paths = alpha * cells.stay(jump);
-          if (climbs) {
-            const Sums climbing = alpha * cells.climb(jump);
-            paths = paths + shifted<true>(climbing, climbs_below[jump]);
-            climbs_below[jump] = climbing;
-          }
-          targets[jump].store(i, HasDurations ? targets[jump].load(i) + paths : paths);
+      if constexpr (std::is_same_v<Half, Keeping>) {
+        if (problem_.wants_posteriors) own_kept.store(i, alpha);
+      } else {
+        write_posteriors(t, cells, alpha, half, [&](int /*jump*/, int to, int labels) {
+          const Lanes band = band_of(to);
+          return load_within(kept(to), frame.first_lane + i + labels - band.first, band.count);
         });
-    if constexpr (std::is_same_v<Half, Keeping>) {
-      if (problem_.wants_posteriors) own_kept.store(i, alpha);
-    } else {
-      write_posteriors(
-          t, cells, alpha, half, [&](int /*jump*/, int to, int labels) __attribute__((always_inline)) {
-            const Lanes band = band_of(to);
-            return load_within(kept(to), frame.first_lane + i + labels - band.first, band.count);
-          });
+      }
     }
   }
-}
 
-template <class Half>
-RNNT_INLINE void step_beta(int t, Half& half) const {
-  const Frame frame = frame_at(t);
-  const Array row = ring(task_, t).from(frame.first_lane);
-  const Array own_kept = kept(t);
-  Array targets[Kinds::kMostJumps];
-  find_targets(frame, targets);
-  Sums beta_above = Sums::zero();
-  LabelChain<Number, false> chain;
+  template <class Half>
+  RNNT_INLINE void step_beta(int t, Half& half) const {
+    const Frame frame = frame_at(t);
+    const Array row = ring(task_, t).from(frame.first_lane);
+    const Array own_kept = kept(t);
+    Array targets[Kinds::kMostJumps];
+    find_targets(frame, targets);
 
-  for (int i = (frame.lanes - 1) & -kWidth; i >= 0; i -= kWidth) {
-    const Cells cells = arcs_at(frame, i, half);
-    Sums beta = Sums::zero();
-    for_each_jump(
-        t, [&](int jump, int /*to*/, bool climbs) __attribute__((always_inline)) {
-          Sums paths = cells.stay(jump) * targets[jump].load(i);
-          if (climbs) paths = paths + cells.climb(jump) * targets[jump].load(i + 1);
-          beta = HasDurations ? beta + paths : paths;
-        });
-    beta = kinds_.has_links ? chain.next(beta, cells.link()) : beta.normalised();
-    if constexpr (std::is_same_v<Half, Keeping>) {
-      if (problem_.wants_posteriors) own_kept.store(i, beta);
-    } else {
-      write_posteriors(
-          t, cells, load_within(own_kept, i, frame.cells.count),
-          half, [&](int jump, int to, int labels) __attribute__((always_inline)) {
-            return to == t ? shifted<false>(beta, beta_above) : targets[jump].load(i + labels);
-          });
+    LabelChain<Number, false> chain;
+    Sums beta_above = Sums::zero();
+    for (int i = (frame.lanes - 1) & -kWidth; i >= 0; i -= kWidth) {
+      const Cells cells = arcs_at(frame, i, half);
+      cells.prefetch_before();
+      Sums beta = Sums::zero();
+      for_each_jump(t, [&](int jump, int /*to*/, bool climbs) {
+        Sums paths = cells.stay(jump) * targets[jump].load(i);
+        if (climbs) paths = paths + cells.climb(jump) * targets[jump].load(i + 1);
+        beta = HasDurations ? beta + paths : paths;
+      });
+      beta = kinds_.has_links ? chain.next(beta, cells.link()) : beta.normalised();
+      if constexpr (std::is_same_v<Half, Keeping>) {
+        if (problem_.wants_posteriors) own_kept.store(i, beta);
+      } else {
+        write_posteriors(t, cells, load_within(own_kept, i, frame.cells.count), half,
+                         [&](int jump, int to, int labels) {
+                           return to == t ? shifted<false>(beta, beta_above) : targets[jump].load(i + labels);
+                         });
+      }
+      row.store(i, beta);
       beta_above = beta;
     }
-    row.store(i, beta);
   }
-}
 
-// beta_at(jump, frame, labels) is beta where an arc lands. It or alpha has been divided by the total.
-template <class BetaAt>
-RNNT_INLINE void write_posteriors(int t, const Cells& cells, const Sums& alpha, Leaving& leaving,
-                                  BetaAt beta_at) const {
-  typename Cells::Posteriors posteriors(cells);
-  if (kinds_.has_links) posteriors.set_link((alpha * cells.link() * beta_at(0, t, 1)).value());
-  for_each_jump(
-      t, [&](int jump, int to, bool climbs) __attribute__((always_inline)) {
-        const V of_stay = (alpha * cells.stay(jump) * beta_at(jump, to, 0)).value();
-        const V of_climb = climbs ? (alpha * cells.climb(jump) * beta_at(jump, to, 1)).value() : V{};
-        posteriors.add_jump(jump, of_stay, of_climb);
-        if (!HasDurations || to >= leaving.end) leaving.posteriors += of_stay + of_climb;
-      });
-  posteriors.write(problem_.from_logits);
-}
-
-RNNT_INLINE void finish_block(int begin, const Leaving& leaving) const {
-  const Number sum = sum_of_lanes(leaving.posteriors)[0];
-  const auto share = static_cast<Real>(sum > 0 ? 1 / sum : 0);
-  for (int t = begin; t < leaving.end; ++t) {
-    const FrameCells<Real> cells = cells_of(t);
-    // A label also used the blank of the cell above.
-    for (int64_t i = 1; lattice_.constrained && i < cells.count; ++i)
-      cells.arcs[2 * i] += cells.arcs[2 * i - 1];
-    multiply(cells.arcs, int64_t{2} * cells.count, share);
-    if (HasDurations)
-      multiply(cells.duration_scores, Batch::even(problem_.duration_count) * cells.count, share);
+  // beta_at(jump, frame, labels) is beta where an arc lands. It or alpha has been divided by the total.
+  template <class BetaAt>
+  RNNT_INLINE void write_posteriors(int t, const Cells& cells, const Sums& alpha, Leaving& leaving,
+                                    BetaAt beta_at) const {
+    typename Cells::Posteriors posteriors(cells);
+    if (kinds_.has_links) posteriors.set_link((alpha * cells.link() * beta_at(0, t, 1)).value());
+    for_each_jump(t, [&](int jump, int to, bool climbs) {
+      const V of_stay = (alpha * cells.stay(jump) * beta_at(jump, to, 0)).value();
+      const V of_climb = climbs ? (alpha * cells.climb(jump) * beta_at(jump, to, 1)).value() : V{};
+      posteriors.add_jump(jump, of_stay, of_climb);
+      if (!HasDurations || to >= leaving.end) leaving.posteriors += of_stay + of_climb;
+    });
+    posteriors.write(problem_.from_logits);
   }
-}
 
-const Transducer& problem_;
-const SweepTask task_;
-const Lattice<Real> lattice_;
-const int frames_;
-const Kinds kinds_;
-Real* const duration_scores_;
-const int ring_rows_;
-const int64_t ring_pitch_;
-const int64_t kept_pitch_;
-const int midpoint_;
-const Sums sigma_factor_;
-};  // namespace rnnt::cpu::RNNT_ISA
+  RNNT_INLINE void finish_block(int begin, const Leaving& leaving) const {
+    const Number sum = sum_of_lanes(leaving.posteriors)[0];
+    const auto share = static_cast<Real>(sum > 0 ? 1 / sum : 0);
+    for (int t = begin; t < leaving.end; ++t) {
+      const FrameCells<Real> cells = cells_of(t);
+      // A label also used the blank of the cell above.
+      for (int64_t i = 1; lattice_.constrained && i < cells.count; ++i)
+        cells.arcs[2 * i] += cells.arcs[2 * i - 1];
+      multiply(cells.arcs, int64_t{2} * cells.count, share);
+      if (HasDurations)
+        multiply(cells.duration_scores, Batch::even(problem_.duration_count) * cells.count, share);
+    }
+  }
+
+  const Transducer& problem_;
+  const SweepTask task_;
+  const Lattice<Real> lattice_;
+  const int frames_;
+  const Kinds kinds_;
+  Real* const duration_scores_;
+  const int ring_rows_;
+  const int64_t ring_pitch_;
+  const int64_t kept_pitch_;
+  const int midpoint_;
+  const Sums sigma_factor_;
+};
 
 template <class Real, class Number>
 using TwoArcSweep = Sweep<Real, Number, false>;
