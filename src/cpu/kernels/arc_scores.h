@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/transducer.h"
+#include "cpu/kernels/columns.h"
 #include "cpu/kernels/rows.h"
 
 namespace rnnt::cpu::RNNT_ISA {
@@ -34,20 +35,30 @@ RNNT_INLINE void normalise_arcs(const Normaliser<Real>* normalisers, Arcs<Real>*
 template <class Storage, class Real, class To>
 void score_durations(const Transducer& problem, const Storage* logits, int64_t stride,
                      const Normaliser<Real>* of_tokens, int count, To to) {
+  using V = Vec<Real>;
+  constexpr int kWidth = kLanes<Real>;
+  static_assert(RNNT_MAX_DURATIONS % kWidth == 0);
   const int durations = problem.duration_count;
-  Normaliser<Real> own[kLanes<Real>];
-  const Normaliser<Real>* normalisers = of_tokens;
+  V columns[RNNT_MAX_DURATIONS];
+  for (int first = 0; first < durations; first += kWidth)
+    load_columns(logits + first, stride, count, min(kWidth, durations - first), V{}, columns + first);
+
+  V peaks{};
+  V sums = splat(Real{1});
   if (problem.from_logits && problem.kind.has_duration_softmax()) {
-    RowNormaliser<Storage>(durations, stride)(logits, count, own);
-    normalisers = own;
+    peaks = columns[0];
+    for (int i = 1; i < durations; ++i) peaks = max(peaks, columns[i]);
+    peaks = usable_peaks(peaks);
+    sums = V{};
+    for (int i = 0; i < durations; ++i) sums = add_exp(sums, columns[i] - peaks);
+  } else if (problem.from_logits) {
+    load_pairs(reinterpret_cast<const Real*>(of_tokens), count, peaks, sums);
   }
-  const Vec<Real> log_sums = problem.from_logits ? log_sums_of(normalisers, count) : Vec<Real>{};
-  for (int r = 0; r < count; ++r) {
-    const Real peak = problem.from_logits ? normalisers[r].peak : 0;
-    for (int i = 0; i < durations; i += kLanes<Real>) {
-      store_some(to(r) + i, (load_some(logits + r * stride + i, durations - i) - peak) - log_sums[r],
-                 durations - i);
-    }
+  const V log_sums = log(sums);
+  for (int first = 0; first < durations; first += kWidth) {
+    store_columns(
+        count, min(kWidth, durations - first), [&](int i) { return (columns[first + i] - peaks) - log_sums; },
+        [&](int r) { return to(r) + first; });
   }
 }
 

@@ -158,14 +158,11 @@ class Sweep {
   RNNT_INLINE void fill_table(const Block& block, Check check) const {
     const int64_t pitch = problem_.slot_count();
     for_each_slot_vector([&](int first, int count) {
-      V square[kWidth];
-#pragma GCC unroll 16
-      for (int k = 0; k < kWidth; ++k)
-        square[k] = k < block.frames ? load_numbers<Number>(block.slots + k * pitch + first, count) : V{};
-      transpose(square);
+      V scores[kWidth];
+      load_columns(block.slots + first, pitch, block.frames, count, V{}, scores);
       for (int i = 0; i < count; ++i) {
-        check(square[i]);
-        table_[first + i] = {Sums::of_score(square[i]), V{}};
+        check(scores[i]);
+        table_[first + i] = {Sums::of_score(scores[i]), V{}};
       }
     });
   }
@@ -280,14 +277,9 @@ class Sweep {
     const V shares = sums > 0 ? 1 / sums : V{};
     const int64_t pitch = problem_.slot_count();
     for_each_slot_vector([&](int first, int count) {
-      V square[kWidth];
-#pragma GCC unroll 16
-      for (int i = 0; i < kWidth; ++i) square[i] = i < count ? table_[first + i].posterior * shares : V{};
-      transpose(square);
-#pragma GCC unroll 16
-      for (int k = 0; k < kWidth; ++k) {
-        if (k < block.frames) store_numbers(block.slots + k * pitch + first, square[k], count);
-      }
+      store_columns(
+          block.frames, count, [&](int i) { return table_[first + i].posterior * shares; },
+          [&](int k) { return block.slots + k * pitch + first; });
     });
   }
 

@@ -25,26 +25,18 @@ RNNT_INLINE void for_each_utterance(const Batch& batch, int64_t cell, int64_t en
   }
 }
 
-// The lattice checks only the blank's slot for NaN and +inf, so one in any slot makes the blank's NaN.
 template <class Storage, class Real>
 RNNT_INLINE void fill_slots(const Ctc& problem, int b, const Storage* row, Real peak, Real log_sum,
                             Real* slots) {
-  constexpr Real kMasked = -kInfinity;
   const int count = problem.used_slots(problem.batch.utterances[b].labels);
-  const int32_t* labels = problem.batch.labels_of(b);
-  const bool by_class = problem.slots_by_class();
-  if (!by_class) {
-    slots[0] = load_one(row + problem.batch.blank);
-    for (int u = 0; u < count - 1; ++u) slots[u + 1] = load_one(row + labels[u]);
+  if (problem.slots_by_class()) {
+    for (int i = 0; i < count; i += kLanes<Real>)
+      store_some(slots + i, (load_some(row + i, count - i) - peak) - log_sum, count - i);
+  } else {
+    const int32_t* labels = problem.batch.labels_of(b);
+    slots[0] = (load_one(row + problem.batch.blank) - peak) - log_sum;
+    for (int u = 0; u < count - 1; ++u) slots[u + 1] = (load_one(row + labels[u]) - peak) - log_sum;
   }
-  Vec<Real> defects = splat(kMasked);
-  for (int i = 0; i < count; i += kLanes<Real>) {
-    const int lanes = min(kLanes<Real>, count - i);
-    const Vec<Real> scores = by_class ? load_some(row + i, lanes) : load_some(slots + i, lanes);
-    defects += scores + kMasked;
-    store_some(slots + i, (scores - peak) - log_sum, lanes);
-  }
-  if (!problem.from_logits && sum_of_lanes(defects)[0] != kMasked) slots[problem.blank_slot()] = kNaN;
   if (problem.checks_rows && problem.is_unnormalised(peak, log_sum)) slots[problem.blank_slot()] = kNaN;
 }
 
@@ -56,16 +48,20 @@ void score_frames(const Ctc& problem, const Frames frames) {
                         problem.offset(problem.logit_strides, frames.b, frames.t, 0, frames.cell);
   auto* normalisers = static_cast<Normaliser<Real>*>(problem.normalisers) + frames.cell;
   const RowNormaliser<Storage> normalise(problem.batch.classes, stride);
+  const int group = normalise.group();
   for (int first = 0; first < frames.valid; first += kLanes<Real>) {
     const int count = min(kLanes<Real>, frames.valid - first);
-    Real log_sums[kLanes<Real>] = {};
+    Vec<Real> peaks{};
+    Vec<Real> log_sums{};
     if (problem.from_logits) {
-      normalise(rows + first * stride, count, normalisers + first);
-      store(log_sums, log_sums_of(normalisers + first, count));
+      if (first % group == 0)
+        normalise(rows + first * stride, min(group, frames.valid - first), normalisers + first);
+      load_pairs(reinterpret_cast<const Real*>(normalisers + first), count, peaks, log_sums);
+      log_sums = log(log_sums);
     }
-    for (int r = first; r < first + count; ++r) {
-      fill_slots(problem, frames.b, rows + r * stride, problem.from_logits ? normalisers[r].peak : 0,
-                 log_sums[r - first], problem.slots_of<Real>(frames.cell + r));
+    for (int r = 0; r < count; ++r) {
+      fill_slots(problem, frames.b, rows + (first + r) * stride, peaks[r], log_sums[r],
+                 problem.slots_of<Real>(frames.cell + first + r));
     }
   }
 }
@@ -92,7 +88,9 @@ void write_frames(const Ctc& problem, GradientWriter<Storage>& writer, const Fra
         [&](int r, Real* piece, int first, int count) {
           const Real* slots = problem.slots_of<Real>(frames.cell + r);
           if (problem.slots_by_class()) {
-            for (int v = 0; v < count; ++v) piece[v] -= weight * slots[first + v];
+            for (int v = 0; v < count; v += kLanes<Real>)
+              store_some(piece + v, load(piece + v) - weight * load_some(slots + first + v, count - v),
+                         count - v);
             return;
           }
           if (is_within(blank, first, count)) piece[blank - first] -= weight * slots[0];

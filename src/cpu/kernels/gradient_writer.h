@@ -16,7 +16,7 @@ class GradientWriter {
 
   explicit GradientWriter(const Loss& loss)
       : loss_(loss),
-        rows_per_piece_(max(1, kPiece / loss.batch.classes)),
+        rows_per_piece_(clamped(kPiece / loss.batch.classes, 1, kMostRows)),
         streams_(!loss.accumulate &&
                  loss.batch.cells * loss.batch.classes > kCachedBytes / int{sizeof(Storage)}) {}
   GradientWriter(const GradientWriter&) = delete;
@@ -61,11 +61,10 @@ class GradientWriter {
         const int elements = (end - begin) * count;
         Real* const piece = claim(rows.to + begin * rows.to_stride + first, elements);
         if (loss_.from_logits) {
-          for (int r = begin; r < end; ++r) {
-            const Normaliser<Real> normaliser = rows.normalisers[r];
-            weighted_exp(rows.logits + r * rows.stride + first, count, normaliser.peak,
-                         total(r) / normaliser.sum, piece + (r - begin) * count, rows.bytes_ahead);
-          }
+          Real weights[kMostRows];
+          for (int r = begin; r < end; ++r) weights[r - begin] = total(r) / rows.normalisers[r].sum;
+          weighted_exps(rows.logits + begin * rows.stride + first, rows.stride, end - begin, count,
+                        rows.normalisers + begin, weights, piece, rows.bytes_ahead);
         } else {
           fill(piece, elements, Real{0});
         }
@@ -155,6 +154,7 @@ class GradientWriter {
   static constexpr int kWidth = kLanes<Real>;
   static constexpr int kLine = kLineBytes / sizeof(Storage);
   static constexpr int kPiece = 512;
+  static constexpr int kMostRows = 64;  // of a piece
   static constexpr int kLongRow = 2048;
   static constexpr int kCapacity = kPiece + kLine;
   // A smaller gradient is better left in the cache for whoever reads it next.

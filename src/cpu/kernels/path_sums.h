@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/path_sum.h"
+#include "cpu/kernels/columns.h"
 #include "cpu/kernels/simd_math.h"
-#include "cpu/kernels/simd_storage.h"
 #include "cpu/kernels/sweep_task.h"
 #include "cpu/kernels/widened.h"
 
@@ -37,25 +37,6 @@ struct VectorLanes {
 
 template <class Number>
 using PathSums = PathSum<VectorLanes<Number>>;
-
-// Scores and posteriors are Real, which may be narrower than the sums. These touch no more than `count`.
-template <class Number, class Real>
-RNNT_INLINE Vec<Number> load_numbers(const Real* from, int count) {
-  if constexpr (std::is_same_v<Number, Real>) {
-    return load_some(from, count);
-  } else {
-    return Widened<Real>::widen(load_first(from, min(count, kLanes<Number>))).part[0];
-  }
-}
-
-template <class Real, class V>
-RNNT_INLINE void store_numbers(Real* to, V values, int count) {
-  if constexpr (std::is_same_v<ElementOf<V>, Real>) {
-    store_some(to, values, count);
-  } else {
-    store_first(to, Widened<Real>{{values, values}}.narrow(), min(count, kLanesOf<V>));
-  }
-}
 
 // exp(score) in every lane, rounded once.
 template <class Number>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/loss.h"
+#include "cpu/kernels/columns.h"
 #include "cpu/kernels/simd_math.h"
-#include "cpu/kernels/simd_storage.h"
 
 namespace rnnt::cpu::RNNT_ISA {
 
@@ -29,12 +29,34 @@ RNNT_INLINE int64_t bytes_ahead(int classes, int64_t stride) {
                               static_cast<uint64_t>(stride * kBytes));
 }
 
+// A row of -inf gets the peak 0.
+template <class V>
+RNNT_INLINE V usable_peaks(V peaks) {
+  return peaks == static_cast<ElementOf<V>>(-kInfinity) ? V{} : peaks;
+}
+
+// Calls use(body), where `body` converts to the classes before a row's last vector. For a short row it is a
+// constant, so that the loops over the row unroll.
+template <class Real, int Vectors = 0, class Use>
+RNNT_INLINE void with_body(int classes, Use use) {
+  constexpr int kWidth = kLanes<Real>;
+  constexpr int kMostUnrolled = RNNT_VECTOR_BYTES == 32 && sizeof(Real) == 4 ? 8 : 4;
+  if constexpr (Vectors == kMostUnrolled) {
+    use((classes - 1) / kWidth * kWidth);
+  } else if (classes <= (Vectors + 1) * kWidth) {
+    use(std::integral_constant<int, Vectors * kWidth>{});
+  } else {
+    with_body<Real, Vectors + 1>(classes, use);
+  }
+}
+
 template <class Storage>
 class RowNormaliser {
  public:
   using Real = RealOf<Storage>;
   using V = Vec<Real>;
   static constexpr int kWidth = kLanes<Real>;
+  static constexpr int kMostRows = 64;
 
   RNNT_INLINE RowNormaliser(int classes, int64_t stride)
       : classes_(classes), body_((classes - 1) / kWidth * kWidth), stride_(stride) {
@@ -44,32 +66,22 @@ class RowNormaliser {
     ahead_ = bytes_ahead<Storage>(classes, stride);
   }
 
-  // Normalises up to kWidth rows.
-  RNNT_INLINE void operator()(const Storage* rows, int count, Normaliser<Real>* to) const {
-    switch (body_ / kWidth) {
-      case 0: return short_rows<0>(rows, count, to);
-      case 1: return short_rows<1>(rows, count, to);
-      case 2: return short_rows<2>(rows, count, to);
-      case 3: return short_rows<3>(rows, count, to);
-      default: break;
-    }
-    // Narrower vectors unroll rows of up to 64 classes too.
-    if constexpr (RNNT_VECTOR_BYTES == 32 && sizeof(Real) == 4) {
-      switch (body_ / kWidth) {
-        case 4: return short_rows<4>(rows, count, to);
-        case 5: return short_rows<5>(rows, count, to);
-        case 6: return short_rows<6>(rows, count, to);
-        case 7: return short_rows<7>(rows, count, to);
-        default: break;
-      }
-    }
-    // Rows are taken as a group only if the prefetches reach past the whole group.
-    if (classes_ * kBytes * kWidth <= kPrefetchBytes) return short_rows<-1>(rows, count, to);
+  // How many rows to normalise at once. The prefetches must reach past them all.
+  RNNT_INLINE int group() const {
+    return static_cast<int>(
+               clamped<int64_t>(kPrefetchBytes / (classes_ * kBytes * kWidth), 1, kMostRows / kWidth)) *
+           kWidth;
+  }
+
+  // Normalises up to group() rows.
+  __attribute__((noinline)) void operator()(const Storage* rows, int count, Normaliser<Real>* to) const {
+    if (classes_ * kBytes * kWidth <= kPrefetchBytes)
+      return with_body<Real>(classes_, [&](auto body) { short_rows(rows, count, body, to); });
     for (int r = 0; r < count; ++r) to[r] = one(rows + r * stride_);
   }
 
   RNNT_INLINE Normaliser<Real> one(const Storage* row) const {
-    const V peak = usable(max_of_lanes(peaks(row, body_)));
+    const V peak = usable_peaks(max_of_lanes(peaks(row, body_)));
     return {peak[0], sum_of_lanes(sums(row, body_, peak))[0]};
   }
 
@@ -78,21 +90,20 @@ class RowNormaliser {
   static constexpr Real kMasked = -kInfinity;
 
   // One short row is a single chain of dependent instructions, so all rows take each step together.
-  template <int BodyVectors>
-  RNNT_INLINE void short_rows(const Storage* rows, int count, Normaliser<Real>* to) const {
-    const int body = BodyVectors < 0 ? body_ : BodyVectors * kWidth;
-    V partial[kWidth];
-    for (int r = count; r < kWidth; ++r) partial[r] = V{};
-    for (int r = 0; r < count; ++r) partial[r] = peaks(rows + r * stride_, body);
-    Real peak[kWidth];
-    store(peak, usable(reduce_each(partial, [](V a, V b) { return max(a, b); })));
-    for (int r = 0; r < count; ++r) partial[r] = sums(rows + r * stride_, body, splat(peak[r]));
-    Real sum[kWidth];
-    store(sum, reduce_each(partial, [](V a, V b) { return a + b; }));
-    for (int r = 0; r < count; ++r) to[r] = {peak[r], sum[r]};
+  RNNT_INLINE void short_rows(const Storage* rows, int count, int body, Normaliser<Real>* to) const {
+    const RowNormaliser own = *this;  // which no store can change
+    V partial[kMostRows];
+    Real peak[kMostRows];
+    for (int r = 0; r < count; ++r) partial[r] = own.peaks(rows + r * own.stride_, body);
+    for (int r = count; r % kWidth != 0; ++r) partial[r] = V{};
+    for (int r = 0; r < count; r += kWidth)
+      store(peak + r, usable_peaks(reduce_each(partial + r, [](V a, V b) { return max(a, b); })));
+    for (int r = 0; r < count; ++r) partial[r] = own.sums(rows + r * own.stride_, body, splat(peak[r]));
+    for (int r = 0; r < count; r += kWidth) {
+      const V sums = reduce_each(partial + r, [](V a, V b) { return a + b; });
+      store_pairs(reinterpret_cast<Real*>(to + r), min(kWidth, count - r), load(peak + r), sums);
+    }
   }
-
-  RNNT_INLINE static V usable(V peak) { return peak == kMasked ? V{} : peak; }
 
   // The last vector overlaps the body rather than the next row.
   RNNT_INLINE V tail(const Storage* row, int body) const {
@@ -128,7 +139,7 @@ class RowNormaliser {
       total += partial + other;
     }
     for (; v < body; v += kWidth) {
-      prefetch(row + v, ahead_);
+      if (v * kBytes % kLineBytes == 0) prefetch(row + v, ahead_);
       total = add_exp(total, load(row + v) - peak);
     }
     return total;
@@ -140,14 +151,6 @@ class RowNormaliser {
   int64_t ahead_;
   V tail_bias_;
 };
-
-// The logarithms of up to a vector of normalisers' sums.
-template <class Real>
-RNNT_INLINE Vec<Real> log_sums_of(const Normaliser<Real>* normalisers, int count) {
-  Real sums[kLanes<Real>] = {};
-  for (int r = 0; r < count; ++r) sums[r] = normalisers[r].sum;
-  return log(load(sums));
-}
 
 // to[i] = weight * exp(row[i] - peak). May write up to a vector past `count`. Meanwhile it prefetches the
 // same part of the row `ahead` bytes on.
@@ -163,6 +166,29 @@ RNNT_INLINE void weighted_exp(const Storage* row, int count, Real peak, Real wei
   }
   prefetch(row + last, ahead);
   store(to + last, exp(load(row + last) - peak) * weight);
+}
+
+// The same for `rows` rows, into neighbouring rows of `to`.
+template <class Storage, class Real>
+__attribute__((noinline)) void weighted_exps(const Storage* logits, int64_t stride, int rows, int count,
+                                             const Normaliser<Real>* normalisers, const Real* weights,
+                                             Real* to, int64_t ahead) {
+  constexpr int kWidth = kLanes<Real>;
+  with_body<Real>(count, [=](auto body) {
+    const Storage* row = logits;
+    Real* out = to;
+    const int last = body == 0 ? 0 : count - kWidth;
+    for (int r = 0; r < rows; ++r, row += stride, out += count) {
+      const Vec<Real> peak = splat(normalisers[r].peak);
+      const Vec<Real> weight = splat(weights[r]);
+      for (int v = 0; v < body; v += kWidth) {
+        if (v * sizeof(Storage) % kLineBytes == 0) prefetch(row + v, ahead);
+        store(out + v, exp(load(row + v) - peak) * weight);
+      }
+      prefetch(row + last, ahead);
+      store(out + last, exp((body == 0 ? load_first(row, count) : load(row + last)) - peak) * weight);
+    }
+  });
 }
 
 // May write up to a vector past `count`.

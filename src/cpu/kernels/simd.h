@@ -171,6 +171,12 @@ RNNT_INLINE V alternate_lanes(V a, V b, [[maybe_unused]] std::integer_sequence<i
 #endif
 }
 
+// Pairs of a lane of each vector, from lane First on.
+template <int First, class V, int... I>
+RNNT_INLINE V interleave(V a, V b, std::integer_sequence<int, I...> /*lanes*/) {
+  return __builtin_shufflevector(a, b, (First + I / 2 + I % 2 * kLanesOf<V>)...);
+}
+
 // Lane i of the result reduces all lanes of vectors[i], in the same order for each i. That takes
 // three operations a vector, where reducing each alone takes eight.
 template <class V, class Combine, int Count = kLanesOf<V>>

@@ -110,13 +110,13 @@ RNNT_INLINE RealOf<Storage> load_one(const Storage* from) {
   }
 }
 
-#if RNNT_VECTOR_BYTES == 32
-// The mask of AVX2's partial loads and stores, which half types lack.
-template <class Storage>
-RNNT_INLINE __m256i mask_of_first(int count) {
-  return bit_cast<__m256i>(iota<int32_t>() < count * static_cast<int>(sizeof(Storage) / 4));
+// Copies fewer than twice `Piece` elements, in pieces of powers of two.
+template <int Piece, class Storage>
+RNNT_INLINE void copy_few(const Storage* from, int count, Storage* to) {
+  const int done = count & Piece;
+  if (done != 0) __builtin_memcpy(to, from, Piece * sizeof(Storage));
+  if constexpr (Piece > 1) copy_few<Piece / 2>(from + done, count, to + done);
 }
-#endif
 
 // Touches only `count` elements, at most a vector; the other lanes are 0.
 template <class Storage>
@@ -133,14 +133,13 @@ RNNT_INLINE VecOf<Storage> load_first(const Storage* from, int count) {
 #else
 #if RNNT_VECTOR_BYTES == 32
   if constexpr (sizeof(Storage) >= 4) {
-    const auto* words = reinterpret_cast<const float*>(from);
-    return bit_cast<VecOf<Storage>>(_mm256_maskload_ps(words, mask_of_first<Storage>(count)));
+    const auto mask = bit_cast<__m256i>(iota<int32_t>() < count * static_cast<int>(sizeof(Storage) / 4));
+    return bit_cast<VecOf<Storage>>(_mm256_maskload_ps(reinterpret_cast<const float*>(from), mask));
   }
 #endif
   Storage elements[kLanes<RealOf<Storage>>] = {};
-  for (int i = 0; i < kLanes<RealOf<Storage>>; ++i) {
-    if (i < count) elements[i] = from[i];
-  }
+  if (count == kLanes<RealOf<Storage>>) return load(from);
+  copy_few<kLanes<RealOf<Storage>> / 2>(from, count, elements);
   return load(elements);
 #endif
 }
@@ -157,17 +156,11 @@ RNNT_INLINE void store_first(Storage* to, VecOf<Storage> values, int count) {
     _mm512_mask_storeu_pd(to, mask, values);
   }
 #else
-#if RNNT_VECTOR_BYTES == 32
-  if constexpr (sizeof(Storage) >= 4) {
-    auto* words = reinterpret_cast<float*>(to);
-    return _mm256_maskstore_ps(words, mask_of_first<Storage>(count), bit_cast<Floats>(values));
-  }
-#endif
+  if (count == kLanes<RealOf<Storage>>) return store(to, values);
+  // AVX2 has a masked store too, but it is slower than this on AMD's processors.
   Storage elements[kLanes<RealOf<Storage>>];
   store(elements, values);
-  for (int i = 0; i < kLanes<RealOf<Storage>>; ++i) {
-    if (i < count) to[i] = elements[i];
-  }
+  copy_few<kLanes<RealOf<Storage>> / 2>(elements, count, to);
 #endif
 }
 

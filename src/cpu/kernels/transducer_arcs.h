@@ -86,10 +86,9 @@ class CellArcs {
         count_(min(kWidth, frame.count - first)),
         arcs_(frame.arcs + int64_t{2} * first),
         duration_scores_(frame.duration_scores + int64_t{pitch_} * first) {
-    V low = load_numbers<Number>(arcs_, 2 * count_);
-    V high = 2 * count_ > kWidth ? load_numbers<Number>(arcs_ + kWidth, 2 * count_ - kWidth) : V{};
-    V blank = alternate_lanes<0>(low, high, kEachLane);
-    V label = alternate_lanes<1>(low, high, kEachLane);
+    V blank;
+    V label;
+    load_pairs(arcs_, count_, blank, label);
     if (count_ < kWidth) blank = closed_past_end(blank), label = closed_past_end(label);
     check(blank);
     check(label);
@@ -120,7 +119,7 @@ class CellArcs {
   class Posteriors {
    public:
     RNNT_INLINE explicit Posteriors(const CellArcs& cells) : cells_(cells) {
-      for (int i = 0; HasDurations && i < cells.whole_groups(); ++i) durations_[i] = V{};
+      for (int i = 0; HasDurations && i < cells.pitch_; ++i) durations_[i] = V{};
     }
 
     RNNT_INLINE void set_link(V posterior) {
@@ -136,11 +135,7 @@ class CellArcs {
     }
 
     RNNT_INLINE void write(bool from_logits) {
-      const int count = 2 * cells_.count_;
-      store_numbers(cells_.arcs_, interleave<0>(blank_, label_, kEachLane), count);
-      if (count > kWidth)
-        store_numbers(cells_.arcs_ + kWidth, interleave<kWidth / 2>(blank_, label_, kEachLane),
-                      count - kWidth);
+      store_pairs(cells_.arcs_, cells_.count_, blank_, label_);
       if constexpr (HasDurations) {
         if (cells_.kinds_.is_tdt && from_logits) differentiate_durations();
         write_durations();
@@ -163,19 +158,11 @@ class CellArcs {
         durations_[i] = probabilities[i] > kConfident ? V{} - others : durations_[i];
     }
 
-    // Whole vectors are faster to store. In this order, what they write past a cell is overwritten later.
     RNNT_INLINE void write_durations() const {
-      for (int first = cells_.whole_groups() - kWidth; first >= 0; first -= kWidth) {
-        V square[kWidth];
-        for (int i = 0; i < kWidth; ++i) square[i] = durations_[first + i];
-        transpose(square);
-#pragma GCC unroll 16
-        for (int cell = 0; cell < kWidth; ++cell) {
-          const int place = cell * cells_.pitch_ + first;
-          if (cell < cells_.count_)
-            store_numbers(cells_.duration_scores_ + place, square[cell],
-                          cells_.count_ * cells_.pitch_ - place);
-        }
+      for (int first = 0; first < cells_.pitch_; first += kWidth) {
+        store_columns(
+            cells_.count_, min(kWidth, cells_.pitch_ - first), [&](int i) { return durations_[first + i]; },
+            [&](int cell) { return cells_.duration_scores_ + cell * cells_.pitch_ + first; });
       }
     }
 
@@ -188,15 +175,6 @@ class CellArcs {
  private:
   static constexpr int kWidth = kLanes<Number>;
   static constexpr int kMostDurations = HasDurations ? RNNT_MAX_DURATIONS : 1;
-  static constexpr std::make_integer_sequence<int, kWidth> kEachLane{};
-  static_assert(RNNT_MAX_DURATIONS % kWidth == 0);
-
-  template <int First, int... I>
-  RNNT_INLINE static V interleave(V even, V odd, std::integer_sequence<int, I...> /*lanes*/) {
-    return __builtin_shufflevector(even, odd, (First + I / 2 + I % 2 * kWidth)...);
-  }
-
-  RNNT_INLINE int whole_groups() const { return (duration_count_ + kWidth - 1) & -kWidth; }
 
   RNNT_INLINE bool is_big_blank(int duration_index) const {
     return HasDurations && !kinds_.is_tdt && duration_index != Kinds::kNoDuration;
@@ -215,16 +193,11 @@ class CellArcs {
   RNNT_INLINE void read_durations(Check check) {
     for (int first = 0; first < duration_count_; first += kWidth) {
       const int count = min(kWidth, duration_count_ - first);
-      V square[kWidth];
-#pragma GCC unroll 16
-      for (int cell = 0; cell < kWidth; ++cell) {
-        square[cell] = cell < count_ ? load_numbers<Number>(duration_scores_ + cell * pitch_ + first, count)
-                                     : Sums::zero().exponent;
-      }
-      transpose(square);
+      V scores[kWidth];
+      load_columns(duration_scores_ + first, pitch_, count_, count, Sums::zero().exponent, scores);
       for (int i = 0; i < count; ++i) {
-        check(square[i]);
-        durations_[first + i] = Sums::of_score(square[i]);
+        check(scores[i]);
+        durations_[first + i] = Sums::of_score(scores[i]);
       }
     }
   }

@@ -160,8 +160,8 @@ class Sweep {
 
   RNNT_INLINE FrameCells<Real> cells_of(int t) const {
     const int64_t first = int64_t{t} * lattice_.pitch;
-    return {&lattice_.arcs[first].blank, duration_scores_ + first * Batch::even(problem_.duration_count),
-            band_of(t).count};
+    return {reinterpret_cast<Real*>(lattice_.arcs + first),
+            duration_scores_ + first * Batch::even(problem_.duration_count), band_of(t).count};
   }
 
   RNNT_INLINE Frame frame_at(int t) const {

@@ -9,9 +9,9 @@ namespace rnnt::cpu::RNNT_ISA {
 namespace {
 
 template <class Storage>
-void score_run(const Transducer& problem, const RowNormaliser<Storage> normalise, const Run run) {
+void score_run(const Transducer& problem, const RowNormaliser<Storage>& normalise, const Run run) {
   using Real = RealOf<Storage>;
-  constexpr int kGroup = kLanes<Real>;
+  constexpr int kWidth = kLanes<Real>;
   const Batch& batch = problem.batch;
   const int64_t stride = problem.logit_strides.row;
   const Storage* rows = static_cast<const Storage*>(problem.logits) +
@@ -27,14 +27,17 @@ void score_run(const Transducer& problem, const RowNormaliser<Storage> normalise
                       r < labelled ? load_one(row + labels[r]) : static_cast<Real>(-kInfinity)};
   };
 
-  for (int first = 0; first < run.count; first += kGroup) {
-    const int end = min(first + kGroup, run.count);
+  const int group = normalise.group();
+  for (int first = 0; first < run.count; first += group) {
+    const int end = min(first + group, run.count);
     if (problem.from_logits) normalise(rows + first * stride, end - first, normalisers + first);
     for (int r = first; r < end; ++r) arcs[r] = read_arcs(r);
-    if (problem.duration_count == 0) continue;
-    score_durations(problem, rows + first * stride + problem.first_duration_class(), stride,
-                    normalisers + first, end - first,
-                    [&](int r) { return problem.duration_scores_of<Real>(run.cell + first + r); });
+    for (int r = first; problem.duration_count > 0 && r < end; r += kWidth) {
+      Real* scores = problem.duration_scores_of<Real>(run.cell + r);
+      const int64_t pitch = Batch::even(problem.duration_count);
+      score_durations(problem, rows + r * stride + problem.first_duration_class(), stride, normalisers + r,
+                      min(kWidth, end - r), [=](int i) { return scores + i * pitch; });
+    }
   }
   if (problem.from_logits) normalise_arcs(normalisers, arcs, run.count);
 }
