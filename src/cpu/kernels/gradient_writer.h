@@ -60,16 +60,20 @@ class GradientWriter {
         const int count = min(kPiece, classes - first);
         const int elements = (end - begin) * count;
         Real* const piece = claim(rows.to + begin * rows.to_stride + first, elements);
+        int confident_rows = 0;
         if (loss_.from_logits) {
           Real weights[kMostRows];
-          for (int r = begin; r < end; ++r) weights[r - begin] = total(r) / rows.normalisers[r].sum;
+          for (int r = begin; r < end; ++r) {
+            weights[r - begin] = total(r) / rows.normalisers[r].sum;
+            confident_rows += is_confident(rows.normalisers[r]) ? 1 : 0;
+          }
           weighted_exps(rows.logits + begin * rows.stride + first, rows.stride, end - begin, count,
                         rows.normalisers + begin, weights, piece, rows.bytes_ahead);
         } else {
           fill(piece, elements, Real{0});
         }
         for (int r = begin; r < end; ++r) subtract(r, piece + (r - begin) * count, first, count);
-        for (int r = begin; loss_.from_logits && r < end; ++r) {
+        for (int r = begin; confident_rows > 0 && r < end; ++r) {
           if (is_confident(rows.normalisers[r])) balance(rows, r, piece + (r - begin) * count, first, count);
         }
         if (loss_.clamp > 0) clamp_and_scale(piece, elements, static_cast<Real>(loss_.clamp), rows.scale);
@@ -220,10 +224,14 @@ class GradientWriter {
   RNNT_INLINE void put_lines(Storage* to, int64_t count, Values values) const {
     if (streams_) {
       for (int64_t v = 0; v < count; v += kWidth) stream_as(to + v, encode<Storage>(values(v)));
-    } else if (loss_.accumulate) {
-      for (int64_t v = 0; v < count; v += kWidth) store(to + v, load(to + v) + values(v));
-    } else {
-      for (int64_t v = 0; v < count; v += kWidth) store(to + v, values(v));
+      return;
+    }
+    const bool adds = loss_.accumulate;
+    for (int64_t line = 0; line < count; line += kLine) {
+      // These stores come in bursts, and would each wait for their line.
+      prefetch(to + line, kPrefetchBytes / 2);
+      for (int64_t v = line; v < line + kLine; v += kWidth)
+        store(to + v, adds ? load(to + v) + values(v) : values(v));
     }
   }
 

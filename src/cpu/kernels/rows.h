@@ -74,7 +74,7 @@ class RowNormaliser {
   }
 
   // Normalises up to group() rows.
-  __attribute__((noinline)) void operator()(const Storage* rows, int count, Normaliser<Real>* to) const {
+  RNNT_FLAT void operator()(const Storage* rows, int count, Normaliser<Real>* to) const {
     if (classes_ * kBytes * kWidth <= kPrefetchBytes)
       return with_body<Real>(classes_, [&](auto body) { short_rows(rows, count, body, to); });
     for (int r = 0; r < count; ++r) to[r] = one(rows + r * stride_);
@@ -122,27 +122,32 @@ class RowNormaliser {
   }
 
   RNNT_INLINE V sums(const Storage* row, int body, V peak) const {
+    const auto shifted = [&](int v) { return load(row + v) - peak; };
     prefetch(row + body, ahead_);
-    V total = exp(tail(row, body) - peak);
-    int v = 0;
-    while (v + 4 * kWidth <= body) {
-      // Short partial sums keep small terms from vanishing beside the peak's 1.
-      const int end = min(body, v + 64 * kWidth);
-      V partial{};
-      V other{};
-      for (; v + 4 * kWidth <= end; v += 4 * kWidth) {
-        for (int line = 0; line < 4 * kWidth * kBytes; line += kLineBytes) prefetch(row + v, ahead_ + line);
-        const auto shifted = [&](int i) { return load(row + v + i * kWidth) - peak; };
-        partial = add_exp(add_exp(partial, shifted(0)), shifted(1));
-        other = add_exp(add_exp(other, shifted(2)), shifted(3));
+    V totals[2] = {tail(row, body) - peak, V{}};
+    int v = body % (2 * kWidth);
+    if (v == 0) {
+      totals[0] = exp(totals[0]);
+    } else {
+      prefetch(row, ahead_);
+      totals[1] = shifted(0);
+      exp_of_both(totals[0], totals[1]);
+    }
+    // Short partial sums keep small terms from vanishing beside the peak's 1.
+    constexpr int kSpan = 64 * kWidth;
+    const auto add_until = [&](int end, V(&sums)[2]) {
+      for (; v < end; v += 2 * kWidth) {
+        for (int line = 0; line < 2 * kWidth * kBytes; line += kLineBytes) prefetch(row + v, ahead_ + line);
+        add_exp_of_both(sums, shifted(v), shifted(v + kWidth));
       }
-      total += partial + other;
+    };
+    if (body <= 8 * kWidth) add_until(body, totals);
+    while (v < body) {
+      V partial[2] = {};
+      add_until(min(body, v + kSpan), partial);
+      totals[0] += partial[0] + partial[1];
     }
-    for (; v < body; v += kWidth) {
-      if (v * kBytes % kLineBytes == 0) prefetch(row + v, ahead_);
-      total = add_exp(total, load(row + v) - peak);
-    }
-    return total;
+    return totals[0] + totals[1];
   }
 
   int classes_;
@@ -153,41 +158,43 @@ class RowNormaliser {
 };
 
 // to[i] = weight * exp(row[i] - peak). May write up to a vector past `count`. Meanwhile it prefetches the
-// same part of the row `ahead` bytes on.
+// same part of the row `ahead` bytes on. `to` may be `row`. See with_body for `body`.
+template <class Storage, class Real>
+RNNT_INLINE void weighted_exp(const Storage* row, int count, int body, Real peak, Real weight, Real* to,
+                              int64_t ahead) {
+  constexpr int kWidth = kLanes<Real>;
+  if (body == 0) return store(to, exp(load_first(row, count) - peak) * weight);
+  const auto two_vectors = [&](int v, int w, Vec<Real> second) {
+    prefetch(row + v, ahead);
+    if (sizeof(Storage) * kWidth == kLineBytes) prefetch(row + w, ahead);
+    Vec<Real> first = load(row + v) - peak;
+    exp_of_both(first, second);
+    store(to + v, first * weight);
+    store(to + w, second * weight);
+  };
+  const int last = count - kWidth;
+  const Vec<Real> tail = load(row + last) - peak;
+  int v = 0;
+  for (; v + kWidth < body; v += 2 * kWidth) two_vectors(v, v + kWidth, load(row + v + kWidth) - peak);
+  if (v < body) return two_vectors(v, last, tail);
+  prefetch(row + last, ahead);
+  store(to + last, exp(tail) * weight);
+}
+
 template <class Storage, class Real>
 RNNT_INLINE void weighted_exp(const Storage* row, int count, Real peak, Real weight, Real* to,
                               int64_t ahead) {
-  constexpr int kWidth = kLanes<Real>;
-  if (count < kWidth) return store(to, exp(load_first(row, count) - peak) * weight);
-  const int last = count - kWidth;
-  for (int v = 0; v < last; v += kWidth) {
-    prefetch(row + v, ahead);
-    store(to + v, exp(load(row + v) - peak) * weight);
-  }
-  prefetch(row + last, ahead);
-  store(to + last, exp(load(row + last) - peak) * weight);
+  weighted_exp(row, count, (count - 1) / kLanes<Real> * kLanes<Real>, peak, weight, to, ahead);
 }
 
 // The same for `rows` rows, into neighbouring rows of `to`.
 template <class Storage, class Real>
-__attribute__((noinline)) void weighted_exps(const Storage* logits, int64_t stride, int rows, int count,
-                                             const Normaliser<Real>* normalisers, const Real* weights,
-                                             Real* to, int64_t ahead) {
-  constexpr int kWidth = kLanes<Real>;
+RNNT_FLAT void weighted_exps(const Storage* logits, int64_t stride, int rows, int count,
+                             const Normaliser<Real>* normalisers, const Real* weights, Real* to,
+                             int64_t ahead) {
   with_body<Real>(count, [=](auto body) {
-    const Storage* row = logits;
-    Real* out = to;
-    const int last = body == 0 ? 0 : count - kWidth;
-    for (int r = 0; r < rows; ++r, row += stride, out += count) {
-      const Vec<Real> peak = splat(normalisers[r].peak);
-      const Vec<Real> weight = splat(weights[r]);
-      for (int v = 0; v < body; v += kWidth) {
-        if (v * sizeof(Storage) % kLineBytes == 0) prefetch(row + v, ahead);
-        store(out + v, exp(load(row + v) - peak) * weight);
-      }
-      prefetch(row + last, ahead);
-      store(out + last, exp((body == 0 ? load_first(row, count) : load(row + last)) - peak) * weight);
-    }
+    for (int64_t r = 0; r < rows; ++r)
+      weighted_exp(logits + r * stride, count, body, normalisers[r].peak, weights[r], to + r * count, ahead);
   });
 }
 

@@ -20,6 +20,13 @@
 #define RNNT_VECTOR_BYTES 16
 #endif
 
+// Makes a function one body, lambdas and all, so that its vectors stay in registers.
+#ifdef RNNT_SANITIZE
+#define RNNT_FLAT
+#else
+#define RNNT_FLAT __attribute__((noinline, flatten))
+#endif
+
 namespace rnnt::cpu::RNNT_ISA {
 
 constexpr int kLineBytes = 64;

@@ -1,4 +1,4 @@
-// exp and log over the ranges that softmax and log-addition need. NaN stays NaN.
+// exp and log over the ranges that a softmax needs. NaN stays NaN.
 #pragma once
 
 #include "cpu/kernels/simd.h"
@@ -31,32 +31,51 @@ RNNT_INLINE Floats exp(Floats x) {
 
 RNNT_INLINE Floats add_exp(Floats sum, Floats x) { return sum + exp(x); }
 #else
+template <int Count>
 struct ExpFactors {
-  Floats mantissa;
-  Floats power_of_two;
+  Floats mantissa[Count];
+  Floats power_of_two[Count];
 
-  RNNT_INLINE explicit ExpFactors(Floats x) {
+  RNNT_INLINE explicit ExpFactors(const Floats (&x)[Count]) {
     constexpr auto kScale = static_cast<float>(kLog2OfE);
     // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits as a biased exponent.
     constexpr float kRounder = 0x1.8p23F + 127;
-    const Floats bounded = max(splat(-127 / kScale), x);
-    const Floats rounded = fma(bounded, splat(kScale), splat(kRounder));
-    const Floats fraction = fma(bounded, splat(kScale), kRounder - rounded);
-    mantissa =
-        polynomial(fraction, 1.0F, 0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F, 0.00132694072F);
-    power_of_two = bit_cast<Floats>(bit_cast<Words>(rounded) << 23);
+    Floats fraction[Count];
+    Floats rounded[Count];
+    for (int i = 0; i < Count; ++i) fraction[i] = max(splat(-127 / kScale), x[i]);
+    for (int i = 0; i < Count; ++i) rounded[i] = fma(fraction[i], splat(kScale), splat(kRounder));
+    for (int i = 0; i < Count; ++i) fraction[i] = fma(fraction[i], splat(kScale), kRounder - rounded[i]);
+    for (int i = 0; i < Count; ++i) mantissa[i] = splat(0.00132694072F);
+    constexpr float kCoefficients[] = {0.00967129413F, 0.0555071123F, 0.240222469F, 0.693147004F, 1.0F};
+#pragma GCC unroll 5
+    for (const float coefficient : kCoefficients) {
+      for (int i = 0; i < Count; ++i) mantissa[i] = fma(mantissa[i], fraction[i], splat(coefficient));
+    }
+    for (int i = 0; i < Count; ++i) power_of_two[i] = bit_cast<Floats>(bit_cast<Words>(rounded[i]) << 23);
   }
 };
 
 RNNT_INLINE Floats exp(Floats x) {
-  const ExpFactors factors(x);
-  return factors.mantissa * factors.power_of_two;
+  const ExpFactors<1> factors({x});
+  return factors.mantissa[0] * factors.power_of_two[0];
 }
 
 // sum + exp(x), with the addition for free.
 RNNT_INLINE Floats add_exp(Floats sum, Floats x) {
-  const ExpFactors factors(x);
-  return fma(factors.mantissa, factors.power_of_two, sum);
+  const ExpFactors<1> factors({x});
+  return fma(factors.mantissa[0], factors.power_of_two[0], sum);
+}
+
+// Two at once take a third less time, since their chains of instructions alternate.
+RNNT_INLINE void exp_of_both(Floats& x, Floats& y) {
+  const ExpFactors<2> factors({x, y});
+  x = factors.mantissa[0] * factors.power_of_two[0];
+  y = factors.mantissa[1] * factors.power_of_two[1];
+}
+
+RNNT_INLINE void add_exp_of_both(Floats (&sums)[2], Floats x, Floats y) {
+  const ExpFactors<2> factors({x, y});
+  for (int i = 0; i < 2; ++i) sums[i] = fma(factors.mantissa[i], factors.power_of_two[i], sums[i]);
 }
 #endif
 
@@ -77,7 +96,19 @@ RNNT_INLINE Doubles exp(Doubles x) {
 
 RNNT_INLINE Doubles add_exp(Doubles sum, Doubles x) { return sum + exp(x); }
 
-// For x in [0, 1]. Even and odd terms are summed apart: the lattice waits on this chain.
+template <class V>
+RNNT_INLINE void exp_of_both(V& x, V& y) {
+  x = exp(x);
+  y = exp(y);
+}
+
+template <class V>
+RNNT_INLINE void add_exp_of_both(V (&sums)[2], V x, V y) {
+  sums[0] = add_exp(sums[0], x);
+  sums[1] = add_exp(sums[1], y);
+}
+
+// For x in [0, 1]. Even and odd terms are summed apart, which halves the chain.
 RNNT_INLINE Floats log1p(Floats x) {
   const Floats square = x * x;
   const Floats even =

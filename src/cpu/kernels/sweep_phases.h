@@ -6,13 +6,6 @@
 #include "core/loss.h"
 #include "cpu/kernels/path_sums.h"
 
-// A half of a sweep is one function, lambdas and all, so that its vectors stay in registers.
-#ifdef RNNT_SANITIZE
-#define RNNT_FLAT
-#else
-#define RNNT_FLAT __attribute__((noinline, flatten))
-#endif
-
 namespace rnnt::cpu::RNNT_ISA {
 
 // Finds Midpoint::largest_score.

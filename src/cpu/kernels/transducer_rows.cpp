@@ -61,11 +61,18 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
   const Real scale = problem.scale<Real>(run.b);
   const Real early_scale = writer.early_scale(scale);
   const auto label_weight = static_cast<Real>(problem.label_weight);
-  const auto floor = static_cast<Real>(problem.floor);
-  const auto is_kept = [&](int r) {
-    return is_above_floor(
-        HasDurations ? problem.occupancy<Real>(run.cell + r) : posteriors[r].blank + posteriors[r].label,
-        floor);
+  // As is_above_floor, in one comparison: kernels have no denormals.
+  constexpr Real kSmallest = sizeof(Real) == 4 ? __FLT_MIN__ : __DBL_MIN__;
+  const Real floor = max(static_cast<Real>(problem.floor), kSmallest);
+  const bool has_big_blanks = HasDurations && batch.big_blanks > 0;
+  // The first row from r on that is not as `kept` says.
+  const auto end_of = [=, &problem](int r, bool kept) {
+    const auto occupancy = [&] {
+      return has_big_blanks ? problem.occupancy<Real>(run.cell + r)
+                            : posteriors[r].blank + posteriors[r].label;
+    };
+    while (r < run.count && (occupancy() >= floor) == kept) ++r;
+    return r;
   };
   const int blank = batch.blank;
   const int labelled = utterance.labels - run.u;
@@ -79,13 +86,13 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
 
   for (int r = 0; r < run.count;) {
     const int first_dropped = r;
-    while (r < run.count && !is_kept(r)) ++r;
+    r = end_of(r, false);
     writer.constant_rows(to + first_dropped * to_stride, to_stride, r - first_dropped, 0);
     const int kept = r;
-    while (r < run.count && is_kept(r)) ++r;
+    r = end_of(r, true);
     const auto cell = [=, &problem](int i) {
-      return HasDurations ? CellGradient<Real>(problem, run.cell + kept + i, early_scale)
-                          : CellGradient<Real>(posteriors[kept + i], label_weight, early_scale);
+      return has_big_blanks ? CellGradient<Real>(problem, run.cell + kept + i, early_scale)
+                            : CellGradient<Real>(posteriors[kept + i], label_weight, early_scale);
     };
     const auto label_of = [=](int i) { return kept + i < labelled ? labels[kept + i] : -1; };
     if (!HasDurations && !problem.from_logits && rows_are_long && problem.clamp == 0) {
