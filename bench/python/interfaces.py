@@ -142,7 +142,7 @@ def _seconds_a_call(step: Run) -> float:
     """A first call lets the previous contender's threads go to sleep."""
     step()
     start, calls = time.perf_counter(), 0
-    while time.perf_counter() < start + 0.02:
+    while time.perf_counter() < start + 0.01:
         step()
         calls += 1
     return (time.perf_counter() - start) / calls
@@ -161,7 +161,7 @@ def interfaces(name: str, _device: str, size: str) -> None:
         arrays = _inputs(loss, *SIZES[size])
         steps = {way: make(loss, *arrays) for way, make in chosen(ways).items()}
         require_agreement({way: np.sum(step()) for way, step in steps.items()}, 1e-5)
-        race(f"{kind}-{size}", steps, seconds=0, stopwatch=_seconds_a_call)
+        race(f"{kind}-{size}", steps, seconds=0.01, stopwatch=_seconds_a_call)
 
 
 WORKLOADS = {f"interfaces-{size}": (interfaces, size) for size in SIZES}
