@@ -7,6 +7,24 @@
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
 
+// Replaces `count` logits, whole vectors, by weight * exp(logit - peak). The smallest exponentials count as 0,
+// but never more than `droppable` of them in all.
+template <class Real>
+RNNT_INLINE void sparse_exp(Real* row, int count, Real peak, Real weight, Real droppable) {
+  using V = Vec<Real>;
+  // An equal share for each class is always safe. But most lie far below theirs, which leaves more for others.
+  constexpr Real kMultiples[] = {1, 8, 64};
+  const Real share = droppable / static_cast<Real>(count);
+  V below[2] = {};
+  for (int v = 0; v < count; v += kLanes<Real>) {
+    const V term = exp(load(row + v) - peak);
+    store(row + v, term);
+    for (int i = 0; i < 2; ++i) below[i] += term < share * kMultiples[i + 1] ? term : V{};
+  }
+  const Real smallest = share * kMultiples[sum_of_lanes(below[1])[0] < droppable ? 2 : sum_of_lanes(below[0])[0] < droppable ? 1 : 0];
+  for (int v = 0; v < count; v += kLanes<Real>) store(row + v, (load(row + v) < smallest ? V{} : load(row + v)) * weight);
+}
+
 // Replaces the logits of a cell's classes [first, first + count) by their gradient.
 template <class Real>
 RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, Real droppable, int first,
@@ -37,13 +55,8 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
       peak_gradient += taken;
     }
   });
-  // Each token has an equal share of what may be dropped.
-  const Real smallest =
-      droppable * sum.sum() / (problem.occupancy<Real>(cell.cell) * static_cast<Real>(batch.tokens));
-  for (int v = 0; v < count; v += kLanes<Real>) {
-    const Vec<Real> term = exp(load(row + v) - normaliser.peak);
-    store(row + v, (term < smallest ? Vec<Real>{} : term) * weight);
-  }
+  const Real share_of_row = static_cast<Real>(max(0, min(count, batch.tokens - first))) / static_cast<Real>(batch.tokens);
+  sparse_exp(row, count, normaliser.peak, weight, droppable * share_of_row * sum.sum() / problem.occupancy<Real>(cell.cell));
   for_each_arc([&](int v, Real taken) {
     if (is_within(v, first, count)) row[v - first] = v == peak_class ? peak_gradient : row[v - first] - taken;
   });
@@ -216,7 +229,7 @@ class TileBackward {
       };
       if (is_gradient_sparse_ || is_hidden_sparse_) {
         MaskedProduct<Units>{product_from(0), panel_stride, masks_, words_}.run(tile_.count,
-                                                                                whole_panels(count), words_);
+                                                                                whole_panels(count), false);
       } else {
         for (int d = 0; d < count; d += kColumns)
           product_from(d).run(tile_.count, static_cast<int>(ceil_div(slab_.count, kDepth)));

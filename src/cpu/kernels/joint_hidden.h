@@ -74,7 +74,7 @@ class Hidden {
           to_pitch};
     };
     const int masked = masks != nullptr ? count - count % kJointColumns : 0;
-    if (masked > 0) MaskedProduct<Units>{product_from(0), panel_stride, masks, words}.run(rows, masked, 1);
+    if (masked > 0) MaskedProduct<Units>{product_from(0), panel_stride, masks, words}.run(rows, masked, true);
     for (int column = masked; column < count; column += kPanel<Real>) {
       product_from(column).run(rows, static_cast<int>(ceil_div(problem_.width, Units::kDepth)),
                                vectors_for<Real>(count - column));

@@ -59,7 +59,7 @@ void add_by_unit(const JointTile& tile, const JointBlock& block, int first_class
                                    kJointTile * kPanel<Real>,
                                    tile.unit_masks + d * words,
                                    words}
-          .run(kUnits, count, words);
+          .run(kUnits, count, false);
       for (int v = 0; v < count; v += kWidth) {
         for (int unit = 0; unit < kUnits; unit += kWidth) {
           Vec<Real> square[kWidth];
@@ -112,7 +112,7 @@ void sum_weights(const Joint& problem, const JointSlab& slab, const JointChunk& 
       case SparseFactor::kGradients:
         MaskedProduct<Units>{product_from(block.first_unit), kSteps * kPanel<Real>,
                              tile->class_masks + int64_t{first_class} * words, words}
-            .run(classes, whole_panels(units), words);
+            .run(classes, whole_panels(units), false);
         break;
       case SparseFactor::kHidden: add_by_unit(*tile, block, first_class, classes, sums, pitch); break;
     }

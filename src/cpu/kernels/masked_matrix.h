@@ -67,20 +67,21 @@ struct MaskedProduct {
   const JointMask* masks;
   int words;  // of each row's masks
 
-  // `columns` is a multiple of kJointColumns. All rows pass over `block_words` masks' worth of b together.
+  // `columns` is a multiple of kJointColumns. With `by_word`, all rows pass over one mask's worth of b while it is in L1.
   template <int Vectors = kStripVectors>
-  void run(int rows, int columns, int block_words, int first = 0) const {
+  void run(int rows, int columns, bool by_word, int first = 0) const {
     constexpr int kColumns = Vectors * kLanes<Real>;
     for (; first + kColumns <= columns; first += kColumns) {
-      for (int word = 0; word < words; word += block_words)
-        add_block<Vectors>(rows, first, word, min(words, word + block_words));
+      if (!by_word) add_block<Vectors, false>(rows, first, 0);
+      for (int word = 0; by_word && word < words; ++word) add_block<Vectors, true>(rows, first, word);
     }
-    if constexpr (kColumns > kJointColumns) run<Vectors / 2>(rows, columns, block_words, first);
+    if constexpr (kColumns > kJointColumns) run<Vectors / 2>(rows, columns, by_word, first);
   }
 
  private:
-  template <int Vectors>
-  __attribute__((noinline)) void add_block(int rows, int first, int first_word, int end_word) const {
+  template <int Vectors, bool OneWord>
+  __attribute__((noinline)) void add_block(int rows, int first, int first_word) const {
+ const int end_word = OneWord ? first_word + 1 : words;
     constexpr int kWidth = kLanes<Real>;
     constexpr int64_t kWordUnits = int64_t{kMaskBits} * kPanel<Real>;
     const MaskedProduct own = *this;  // which no store can change
@@ -91,6 +92,11 @@ struct MaskedProduct {
     const int64_t from_row = first_word == 0 ? dense.start_row : dense.c_row;
     for (int64_t r = 0; r < rows; ++r) {
       if (r < kMaskBits) prefetch_step(strip, Vectors, stride, next_block + r * kPanel<Real>);
+      if (!OneWord && from == own.dense.c + first) {
+        JointMask any = 0;
+        for (int word = 0; word < own.words; ++word) any |= own.masks[r * own.words + word];
+        if (any == 0) continue;
+      }
       const Real* start = opaque(from + r * from_row);
       Vec<Real> sums[Vectors];
 #pragma GCC unroll 8
