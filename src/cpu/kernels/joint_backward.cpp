@@ -7,12 +7,13 @@
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
 
-// Replaces `count` logits, whole vectors, by weight * exp(logit - peak). The smallest exponentials count as 0,
-// but never more than `droppable` of them in all.
+// Replaces `count` logits, whole vectors, by weight * exp(logit - peak). The smallest exponentials count as
+// 0, but never more than `droppable` of them in all.
 template <class Real>
 RNNT_INLINE void sparse_exp(Real* row, int count, Real peak, Real weight, Real droppable) {
   using V = Vec<Real>;
-  // An equal share for each class is always safe. But most lie far below theirs, which leaves more for others.
+  // An equal share for each class is always safe. But most lie far below theirs, which leaves more for
+  // others.
   constexpr Real kMultiples[] = {1, 8, 64};
   const Real share = droppable / static_cast<Real>(count);
   V below[2] = {};
@@ -21,8 +22,11 @@ RNNT_INLINE void sparse_exp(Real* row, int count, Real peak, Real weight, Real d
     store(row + v, term);
     for (int i = 0; i < 2; ++i) below[i] += term < share * kMultiples[i + 1] ? term : V{};
   }
-  const Real smallest = share * kMultiples[sum_of_lanes(below[1])[0] < droppable ? 2 : sum_of_lanes(below[0])[0] < droppable ? 1 : 0];
-  for (int v = 0; v < count; v += kLanes<Real>) store(row + v, (load(row + v) < smallest ? V{} : load(row + v)) * weight);
+  const Real smallest = share * kMultiples[sum_of_lanes(below[1])[0] < droppable   ? 2
+                                           : sum_of_lanes(below[0])[0] < droppable ? 1
+                                                                                   : 0];
+  for (int v = 0; v < count; v += kLanes<Real>)
+    store(row + v, (load(row + v) < smallest ? V{} : load(row + v)) * weight);
 }
 
 // Replaces the logits of a cell's classes [first, first + count) by their gradient.
@@ -55,8 +59,10 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
       peak_gradient += taken;
     }
   });
-  const Real share_of_row = static_cast<Real>(max(0, min(count, batch.tokens - first))) / static_cast<Real>(batch.tokens);
-  sparse_exp(row, count, normaliser.peak, weight, droppable * share_of_row * sum.sum() / problem.occupancy<Real>(cell.cell));
+  const Real share_of_row =
+      static_cast<Real>(max(0, min(count, batch.tokens - first))) / static_cast<Real>(batch.tokens);
+  sparse_exp(row, count, normaliser.peak, weight,
+             droppable * share_of_row * sum.sum() / problem.occupancy<Real>(cell.cell));
   for_each_arc([&](int v, Real taken) {
     if (is_within(v, first, count)) row[v - first] = v == peak_class ? peak_gradient : row[v - first] - taken;
   });

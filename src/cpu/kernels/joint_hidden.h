@@ -33,17 +33,25 @@ class Hidden {
 
   // A cell's hidden layer, in units along D, padded to a whole panel.
   RNNT_INLINE void compute_units(const JointCell& cell, Unit* to) const {
-    with_row(cell, [&](auto at) {
-      for (int d = 0; d < whole_panels(problem_.width); d += Units::kDepth * kWidth) {
-        store_as(to + d / Units::kDepth, Units::along([&](int part) { return at(d + part * kWidth).value; }));
+    with_row(cell, [to, width = whole_panels(problem_.width)](auto at) {
+      // Independent vectors side by side hide the latency of exp.
+      constexpr int kTogether = 4 / Units::kDepth;
+      for (int d = 0; d < width; d += 4 * kWidth) {
+        Vec<Unit> units[kTogether];
+#pragma GCC unroll 4
+        for (int i = 0; i < kTogether; ++i)
+          units[i] =
+              Units::along([&](int part) { return at(d + (i * Units::kDepth + part) * kWidth).value; });
+#pragma GCC unroll 4
+        for (int i = 0; i < kTogether; ++i) store_as(to + d / Units::kDepth + i * kWidth, units[i]);
       }
     });
   }
 
   // The hidden layer as plain numbers, with the activation's derivatives, padded to a whole panel.
   RNNT_INLINE void compute_with_derivatives(const JointCell& cell, Real* values, Real* derivatives) const {
-    with_row(cell, [&](auto at) {
-      for (int d = 0; d < whole_panels(problem_.width); d += kWidth) {
+    with_row(cell, [=, width = whole_panels(problem_.width)](auto at) {
+      for (int d = 0; d < width; d += kWidth) {
         const HiddenUnits unit = at(d);
         store(values + d, unit.value);
         store(derivatives + d, unit.derivative);
@@ -93,11 +101,23 @@ class Hidden {
     const Storage* predictor =
         static_cast<const Storage*>(problem_.inputs[kPredictor]) + problem_.predictor_row(cell.b, cell.u);
     const int width = problem_.width;
-    const int activation = problem_.activation;
     const bool drops = problem_.batch.seed != nullptr;
     const uint32_t drop_below = problem_.drop_below;
     const auto keep_scale = static_cast<Real>(problem_.keep_scale);
     const CellNoise noise(problem_.batch.seed, cell.b, cell.t, cell.u);
+    // The usual joiners get loops without branches.
+    const auto use_plain = [&](auto activation) __attribute__((always_inline)) {
+      use([=](int d) __attribute__((always_inline)) {
+        return activate(decltype(activation)::value, load(encoder + d) + load(predictor + d));
+      });
+    };
+    const int activation = problem_.activation;
+    if (!drops && width % kJointColumns == 0) {
+      if (activation == RNNT_ACTIVATION_TANH)
+        return use_plain(std::integral_constant<int, RNNT_ACTIVATION_TANH>{});
+      if (activation == RNNT_ACTIVATION_RELU)
+        return use_plain(std::integral_constant<int, RNNT_ACTIVATION_RELU>{});
+    }
     use([=](int d) __attribute__((always_inline)) {
       if (d >= width) return HiddenUnits{};
       HiddenUnits unit =

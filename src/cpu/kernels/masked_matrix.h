@@ -67,7 +67,8 @@ struct MaskedProduct {
   const JointMask* masks;
   int words;  // of each row's masks
 
-  // `columns` is a multiple of kJointColumns. With `by_word`, all rows pass over one mask's worth of b while it is in L1.
+  // `columns` is a multiple of kJointColumns. With `by_word`, all rows pass over one mask's worth of b while
+  // it is in L1.
   template <int Vectors = kStripVectors>
   void run(int rows, int columns, bool by_word, int first = 0) const {
     constexpr int kColumns = Vectors * kLanes<Real>;
@@ -81,7 +82,7 @@ struct MaskedProduct {
  private:
   template <int Vectors, bool OneWord>
   __attribute__((noinline)) void add_block(int rows, int first, int first_word) const {
- const int end_word = OneWord ? first_word + 1 : words;
+    const int end_word = OneWord ? first_word + 1 : words;
     constexpr int kWidth = kLanes<Real>;
     constexpr int64_t kWordUnits = int64_t{kMaskBits} * kPanel<Real>;
     const MaskedProduct own = *this;  // which no store can change

@@ -92,9 +92,10 @@ struct Product {
   Real* c;
   int64_t c_row;
 
-  // `rows` is rounded up to kJointMicroRows. Only the first `vectors` of the panel are computed.
+  // `rows` is rounded up to kJointMicroRows. Only the first `vectors` of the panel are computed. Inlined into
+  // a large kernel, its loop runs short of registers.
   template <int Vectors = kPanelVectors>
-  void run(int rows, int steps, int vectors = kPanelVectors) const {
+  __attribute__((noinline)) void run(int rows, int steps, int vectors = kPanelVectors) const {
     if constexpr (Vectors > 1) {
       if (vectors < Vectors) return run<Vectors - 1>(rows, steps, vectors);
     }
