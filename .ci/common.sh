@@ -5,8 +5,6 @@
 export PIP_NO_CACHE_DIR=1
 # pip compiles nothing, so Python must keep what it compiles at the first import.
 unset PYTHONDONTWRITEBYTECODE
-# Tests share the cores, so a waiting thread must not spin.
-export OMP_WAIT_POLICY=passive
 
 # Both gates use build/ with these options, so that each file is compiled once.
 flags="-DRNNT_CUDA=ON -DRNNT_CUDA_ARCHITECTURES=sample -DRNNT_WERROR=ON -DRNNT_BENCHMARKS=ON"

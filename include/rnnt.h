@@ -16,11 +16,12 @@
  * Errors. A call that fails returns a status, has written nothing, and leaves a message for
  * rnnt_last_error(). The library never prints, aborts or throws.
  *
- * Threads. Any number of threads may call at once. Each keeps the helper threads that it starts until
- * it ends, and does with fewer if the system refuses them. A child that is forked after the library
- * was loaded runs on one thread. A call changes no setting of the process. The same input gives the
- * same bits on every run with the same kernel set and any thread count; on the CPU, also at any
- * alignment, with any padding, and at any position in the batch.
+ * Threads. Any number of threads may call at once. A loss runs on its caller's OpenMP team, unless the
+ * cores are crowded. The library may also start helper threads, which end with their caller, and does
+ * with fewer threads if the system refuses them. A child that is forked after the library was loaded
+ * runs on one thread. A call changes no setting of the process. The same input gives the same bits on
+ * every run with the same kernel set and any thread count; on the CPU, also at any alignment, with any
+ * padding, and at any position in the batch.
  *
  * GPU. With loc = RNNT_GPU every array, lengths and costs too, is in the memory of the current
  * device, which needs compute capability 7.5 (Turing) or later. Work is enqueued on options.stream,

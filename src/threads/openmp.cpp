@@ -4,6 +4,8 @@
 #include <omp.h>
 #endif
 
+#include <chrono>
+
 #include "os/symbols.h"
 
 namespace rnnt::threads {
@@ -51,7 +53,10 @@ const OpenMp* openmp() {
 const OpenMp* openmp() {
   thread_local OpenMp runtime{};
   thread_local bool is_usable = false;
-  if (runtime.parallel == nullptr) {
+  // A search in vain takes microseconds, which is too long for each stage.
+  thread_local std::chrono::steady_clock::time_point next_search;
+  if (runtime.parallel == nullptr && std::chrono::steady_clock::now() >= next_search) {
+    next_search = std::chrono::steady_clock::now() + std::chrono::milliseconds(10);
     // The runtimes of LLVM and Intel have GCC's entry point too.
     const void* known = os::global_symbol("GOMP_parallel");
     if (known == nullptr) return nullptr;

@@ -1,7 +1,7 @@
 // The process's OpenMP runtime.
 //
 // A build with OpenMP is linked with one. A Linux wheel is not, since it would have to carry a second runtime
-// beside PyTorch's: it uses the one that the process has loaded, from the moment that there is one.
+// beside PyTorch's: it uses the one that the process has loaded, as soon as there is one.
 #pragma once
 
 namespace rnnt::threads {

@@ -21,12 +21,21 @@ RNNT_INLINE void prefetch(const void* near, int64_t bytes_ahead) {
                      static_cast<int>(Into));
 }
 
-// The distance to the row that is worth prefetching now.
+// How many rows on the one lies that is worth prefetching now.
+template <class Storage>
+RNNT_INLINE int rows_ahead(int classes) {
+  return static_cast<int>(ceil_div(kPrefetchBytes, classes * int64_t{sizeof(Storage)}));
+}
+
+// It may wrap, as an axis of one element can have any stride.
+template <class Storage>
+RNNT_INLINE int64_t bytes_of(int64_t count, int64_t stride) {
+  return static_cast<int64_t>(static_cast<uint64_t>(count) * static_cast<uint64_t>(stride) * sizeof(Storage));
+}
+
 template <class Storage>
 RNNT_INLINE int64_t bytes_ahead(int classes, int64_t stride) {
-  constexpr int64_t kBytes = sizeof(Storage);
-  return static_cast<int64_t>(ceil_div(kPrefetchBytes, classes * kBytes) *
-                              static_cast<uint64_t>(stride * kBytes));
+  return bytes_of<Storage>(rows_ahead<Storage>(classes), stride);
 }
 
 // A row of -inf gets the peak 0.
@@ -65,6 +74,8 @@ class RowNormaliser {
     tail_bias_ = counted ? V{} : splat(kMasked);
     ahead_ = bytes_ahead<Storage>(classes, stride);
   }
+
+  RNNT_INLINE void prefetch_at(int64_t bytes) { ahead_ = bytes; }
 
   // How many rows to normalise at once. The prefetches must reach past them all.
   RNNT_INLINE int group() const {

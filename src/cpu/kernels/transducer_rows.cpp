@@ -8,8 +8,14 @@
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
 
+RNNT_INLINE int64_t frame_stride(const Transducer& problem, int b) {
+  const Batch& batch = problem.batch;
+  return batch.packed ? batch.pitch(batch.utterances[b]) * problem.logit_strides.row
+                      : problem.logit_strides.frame;
+}
+
 template <class Storage>
-void score_run(const Transducer& problem, const RowNormaliser<Storage>& normalise, const Run run) {
+void score_run(const Transducer& problem, RowNormaliser<Storage>& normalise, const Run run) {
   using Real = RealOf<Storage>;
   constexpr int kWidth = kLanes<Real>;
   const Batch& batch = problem.batch;
@@ -28,8 +34,15 @@ void score_run(const Transducer& problem, const RowNormaliser<Storage>& normalis
   };
 
   const int group = normalise.group();
-  for (int first = 0; first < run.count; first += group) {
-    const int end = min(first + group, run.count);
+  // Padding may follow the run, so its last rows prefetch the first of a later frame.
+  const int lead = rows_ahead<Storage>(batch.tokens);
+  const int wrap = max(0, run.count - lead);
+  const int64_t later_frame =
+      bytes_of<Storage>(wrap > 0 ? 1 : ceil_div(lead, run.count), frame_stride(problem, run.b));
+  for (int first = 0, end = 0; first < run.count; first = end) {
+    end = min(first + group, first < wrap ? wrap : run.count);
+    normalise.prefetch_at(first < wrap ? bytes_of<Storage>(lead, stride)
+                                       : later_frame - bytes_of<Storage>(wrap, stride));
     if (problem.from_logits) normalise(rows + first * stride, end - first, normalisers + first);
     for (int r = first; r < end; ++r) arcs[r] = read_arcs(r);
     for (int r = first; problem.duration_count > 0 && r < end; r += kWidth) {
@@ -81,8 +94,7 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
   // Kept cells form a band that drifts slowly, so those of the next frame lie at about the same rows. A long
   // row takes long enough that prefetching the next row suffices.
   const bool rows_are_long = batch.classes * sizeof(Storage) >= 1024;
-  const int64_t next_frame = batch.packed ? batch.pitch(utterance) * stride : problem.logit_strides.frame;
-  const int64_t ahead = (rows_are_long ? stride : next_frame) * int64_t{sizeof(Storage)};
+  const int64_t ahead = bytes_of<Storage>(1, rows_are_long ? stride : frame_stride(problem, run.b));
 
   for (int r = 0; r < run.count;) {
     const int first_dropped = r;
@@ -134,7 +146,7 @@ void write_run(const Transducer& problem, GradientWriter<Storage>& writer, const
 
 void transducer_scores(const Transducer& problem, int64_t begin, int64_t end) {
   with_storage(problem.dtype, [&](auto storage) {
-    const RowNormaliser<decltype(storage)> normalise(problem.batch.tokens, problem.logit_strides.row);
+    RowNormaliser<decltype(storage)> normalise(problem.batch.tokens, problem.logit_strides.row);
     for_each_run(
         problem.batch, begin, end, [&](const Run& run) { score_run(problem, normalise, run); },
         [](const Run& /*padding*/) {});

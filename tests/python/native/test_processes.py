@@ -7,13 +7,22 @@ import sys
 import pytest
 
 PRELUDE = """
-import os, signal, sys, threading, time
+import ctypes, os, signal, sys, threading, time
 import numpy as np
 
 def loss(threads):
     import librnnt
-    logits = np.random.default_rng(0).standard_normal((4, 60, 11, 40))
-    return librnnt.rnnt_loss(logits, np.ones((4, 10), int), num_threads=threads).costs.tolist()
+    logits = np.random.default_rng(0).standard_normal((8, 30, 11, 40))
+    return librnnt.rnnt_loss(logits, np.ones((8, 10), int), num_threads=threads).costs.tolist()
+
+def tasks():
+    return set(os.listdir("/proc/self/task"))
+
+def openmp():
+    return ctypes.CDLL("libgomp.so.1", ctypes.RTLD_GLOBAL)
+
+def run_region():
+    openmp().GOMP_parallel(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None), None, 2, 0)
 
 class Model:
     def start(self):
@@ -30,9 +39,11 @@ def frames(batch, count):
 
 def output_of(program, **environment):
     # Without the fix that it tests, a program hangs or runs for hours.
+    # Threads wait as they do for users, whatever the other tests are told.
+    usual = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
     done = subprocess.run(
         [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PRELUDE + program],
-        env=os.environ | environment,
+        env=usual | environment,
         capture_output=True,
         text=True,
         timeout=240,
@@ -118,16 +129,81 @@ print("done")
 @pytest.mark.linux
 def test_a_child_works_after_its_parent_used_openmp(parent):
     program = f"""
-import ctypes
-region = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
-ctypes.CDLL("libgomp.so.1").GOMP_parallel(region, None, 2, 0)
+run_region()
 {parent}
 if os.fork() == 0:
     signal.alarm(200)
     os._exit(0 if loss(2) == loss(1) else 1)
 print(os.wait()[1])
 """
-    assert output_of(program) == ["0"]
+    assert output_of(program, OMP_NUM_THREADS="2") == ["0"]
+
+
+@pytest.mark.linux
+def test_a_child_can_use_openmp_after_its_parent_took_a_loss():
+    program = """
+openmp().omp_set_num_threads(2)
+expected = loss(0)
+if os.fork() == 0:
+    signal.alarm(200)
+    run_region()
+    os._exit(0)
+print(os.wait()[1], openmp().omp_get_max_threads(), loss(0) == expected)
+"""
+    assert output_of(program, OMP_NUM_THREADS="5") == ["0", "2", "True"]
+
+
+@pytest.mark.linux
+def test_a_loss_runs_on_the_team_that_the_process_has():
+    program = """
+openmp()
+before = tasks()
+loss(0)
+while len(tasks()) > len(before) + 1:
+    time.sleep(0.01)
+team = tasks()
+run_region()
+print(len(team - before), tasks() == team)
+"""
+    assert output_of(program, OMP_NUM_THREADS="2") == ["1", "True"]
+
+
+@pytest.mark.linux
+def test_a_team_without_enough_cores_is_left_to_our_own_helpers():
+    program = """
+run_region()
+expected, team = loss(1), tasks()
+for thread in team:
+    os.sched_setaffinity(int(thread), {min(os.sched_getaffinity(0))})
+earlier = set()
+# Only a helper outlives two calls.
+while loss(0) == expected and not earlier & (earlier := tasks() - team):
+    pass
+print(loss(0) == expected)
+"""
+    assert output_of(program, OMP_NUM_THREADS="2", OMP_WAIT_POLICY="active") == ["True"]
+
+
+@pytest.mark.linux
+def test_the_back_end_changes_no_bit():
+    program = """
+import hashlib, librnnt
+openmp()
+random = np.random.default_rng(0)
+labels = random.integers(1, 30, (3, 20))
+results = [
+    librnnt.rnnt_loss(random.standard_normal((3, 70, 21, 30), np.float32), labels, num_threads=THREADS),
+    librnnt.ctc_loss(random.standard_normal((3, 400, 30), np.float32), labels, num_threads=THREADS),
+]
+print(*(hashlib.sha256(x).hexdigest() for result in results for x in (result.costs, result.gradients)))
+"""
+    # More threads than OpenMP's team has are our own helpers.
+    alone, region, helpers = (
+        output_of(f"THREADS = {threads}{program}", OMP_NUM_THREADS=team)
+        for threads, team in ((1, "1"), (3, "3"), (3, "1"))
+    )
+    assert len(alone) == 4
+    assert alone == region == helpers
 
 
 @pytest.mark.parametrize(
@@ -158,33 +234,39 @@ print(loss(3) == expected)
     assert output_of(program) == ["True"]
 
 
+@pytest.mark.parametrize(
+    "environment",
+    [{}, {"OMP_NUM_THREADS": "1000"}, {"OMP_NUM_THREADS": "2", "OMP_STACKSIZE": "1G"}],
+    ids=["helpers", "team", "large-stacks"],
+)
 @pytest.mark.linux
-def test_threads_that_cannot_start_are_done_without():
+def test_threads_that_cannot_start_are_done_without(environment):
     program = """
 import resource
+openmp()
 expected = loss(1)
 with open("/proc/self/statm") as sizes:
     used = int(sizes.read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + (100 << 20),) * 2)
-print(loss(1000) == expected, loss(1000) == expected, len(os.listdir("/proc/self/task")) < 500)
+print(loss(0) == expected, loss(1000) == expected, len(tasks()) < 500)
 """
-    assert output_of(program) == ["True"] * 3
+    assert output_of(program, OPENBLAS_NUM_THREADS="1", **environment) == ["True"] * 3
 
 
 @pytest.mark.linux
 def test_helpers_end_with_their_caller_and_are_not_tied_to_its_core():
     program = """
 cores = os.sched_getaffinity(0)
-before = set(os.listdir("/proc/self/task"))
+before = tasks()
 loss(3)
-helpers = [int(thread) for thread in set(os.listdir("/proc/self/task")) - before]
+helpers = [int(thread) for thread in tasks() - before]
 print(len(helpers))
 while any(os.sched_getaffinity(thread) != cores for thread in helpers):
     time.sleep(0.01)
 caller = threading.Thread(target=loss, args=(3,))
 caller.start()
 caller.join()
-while len(os.listdir("/proc/self/task")) > len(before) + len(helpers):
+while len(tasks()) > len(before) + len(helpers):
     time.sleep(0.01)
 """
-    assert output_of(program, OMP_PROC_BIND="true") == ["2"]
+    assert output_of(program, OMP_PROC_BIND="true", OMP_NUM_THREADS="1") == ["2"]

@@ -16,6 +16,18 @@ arguments = numpy.zeros((1, 2, 2, 3), "float32"), numpy.array([[1]]), [2], [1]
 print(librnnt.__file__, librnnt.rnnt_loss(*arguments).costs[0], librnnt.jax.rnnt_loss(*arguments)[0])
 print(librnnt.torch.rnnt_loss(*map(torch.tensor, arguments), blank=0).item())
 """
+# Waits until the only new thread is the second of PyTorch's team. A second runtime would keep another.
+SHARING = """
+import os, time, numpy, {first}
+logits, labels = numpy.zeros((8, 30, 11, 40), "float32"), numpy.ones((8, 10), int)
+print("libgomp" in open("/proc/self/maps").read())
+import librnnt, torch
+count = len(os.listdir("/proc/self/task"))
+librnnt.rnnt_loss(logits, labels)
+torch.ones(10**6).exp()
+while len(os.listdir("/proc/self/task")) != count + 1:
+    time.sleep(0.01)
+"""
 
 
 @pytest.mark.release
@@ -42,3 +54,6 @@ def test_a_wheel_built_from_a_git_url_computes_a_loss(tmp_path):
     location, *costs = run(sys.executable, "-c", PROGRAM, cwd=tmp_path, env=environment).split()
     assert location.startswith(str(tmp_path))
     assert [float(cost) for cost in costs] == pytest.approx([2.602690] * 3)
+    for first, has_runtime in ("librnnt", "False"), ("torch", "True"):
+        program, two = SHARING.format(first=first), environment | {"OMP_NUM_THREADS": "2"}
+        assert run(sys.executable, "-c", program, cwd=tmp_path, env=two, timeout=240).split() == [has_runtime]
