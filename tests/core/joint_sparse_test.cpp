@@ -89,7 +89,7 @@ Model windowed_model(int lattice, int classes, int dtype) {
 TEST_CASE("Sparse joiner: each cell loses no more than the header allows, and some lose nearly that",
           "[cpu]") {
   // Unsure; confident after the label; and nearly converged.
-  for (const auto& [wait, competitor] : {std::pair{0.6, 0.5}, {0.6, 1e-4}, {2e-5, 1e-5}}) {
+  for (const auto& [wait, competitor] : {std::pair{0.6, 0.5}, {0.6, 1e-4}, {4e-9, 1e-5}}) {
     Model model = graded_model(wait, competitor);
     for (const double floor : {0x1p-30, 0x1p-32, 1e-3}) {
       for (const int level : kernel_levels()) {

@@ -55,6 +55,13 @@ RNNT_INLINE void prefetch_step(const Unit* strip, int vectors, int64_t panel_str
   }
 }
 
+// Prefetches one mask's worth of a row, `ahead` units on.
+template <class Unit>
+RNNT_INLINE void prefetch_word(const Unit* row, int64_t ahead) {
+#pragma GCC unroll 8
+  for (int i = 0; i < kMaskBits; i += kLineBytes / sizeof(Unit)) prefetch(row, (ahead + i) * sizeof(Unit));
+}
+
 // A Product over several panels that leaves out the zeros of `a`. It adds the other terms in the same order,
 // so if b is finite it has the same bits.
 template <class Units>
@@ -104,6 +111,7 @@ struct MaskedProduct {
       for (int j = 0; j < Vectors; ++j) sums[j] = load(start + j * kWidth);
       for (int64_t word = first_word; word < end_word; ++word) {
         const Unit* left = opaque(own.dense.a + r * own.dense.a_row + word * kMaskBits);
+        if (OneWord) prefetch_word(left, own.dense.a_row);
         const Unit* right = opaque(strip + word * kWordUnits);
         for (JointMask mask = own.masks[r * own.words + word]; mask != 0; mask &= mask - 1) {
           const uint64_t k = static_cast<unsigned>(__builtin_ctzll(mask));
@@ -148,6 +156,7 @@ void add_masked_dots(const Real* a, int64_t a_row, const Real* b, int64_t panel_
     const Real* strip = b + first / kPanel<Real> * panel_stride;
     for (int r = 0; r < rows; ++r) {
       const Real* left = opaque(a + r * a_row + first);
+      prefetch_word(left, a_row);
       if (r < kMaskBits)
         prefetch_step(strip, kVectors, panel_stride,
                       kVectors / kPanelVectors * panel_stride + r * kPanel<Real>);
