@@ -79,17 +79,18 @@ RNNT_INLINE void transform_frame(const FeatureStep step, const float* __restrict
   }
 }
 
-// The gradient of column d of frame t: the sum over every output that copied it. An edge frame was also
-// copied in place of the frames beyond it.
-RNNT_INLINE float splice_gradient(const FeatureStep& step, const float* gradients, int t, int length, int d) {
-  double sum = 0;
+// Adds the gradients of `count` columns of frame t to `sums`: every output that copied each. An edge frame
+// was also copied in place of the frames beyond it. `gradients` is at the first of those columns.
+RNNT_INLINE void add_splice_gradients(const FeatureStep& step, const float* gradients, int t, int length,
+                                      int count, double* sums) {
   for (int k = 0; k < step.count; ++k) {
     const int reader = t - step.indices[k];
     const int last = t == length - 1 ? t : min(reader, length - 1);
-    for (int s = t == 0 ? 0 : max(reader, 0); s <= last; ++s)
-      sum += gradients[int64_t{s - t} * step.output_dim + k * step.input_dim + d];
+    for (int s = t == 0 ? 0 : max(reader, 0); s <= last; ++s) {
+      const float* copies = gradients + int64_t{s - t} * step.output_dim + k * step.input_dim;
+      for (int d = 0; d < count; ++d) sums[d] += copies[d];
+    }
   }
-  return static_cast<float>(sum);
 }
 
 // One step's backward pass over a batch.
@@ -123,7 +124,15 @@ struct StepBackward {
     if (step.kind == RNNT_STEP_SPLICE) {
       const int t = static_cast<int>(frame % batch.max_frames);
       const int length = batch.length_at(frame);
-      put([&](int d) { return splice_gradient(step, gradients, t, length, d); });
+      // A lone lane takes several columns at once, which vectorises.
+      constexpr int kColumns = Lanes::kCount == 1 ? 64 : 1;
+      for (int first = lanes.index; first < dim; first += Lanes::kCount * kColumns) {
+        const int count = kColumns == 1 ? 1 : min(kColumns, dim - first);
+        double sums[kColumns] = {};
+        add_splice_gradients(step, gradients + first, t, length, count, sums);
+        for (int d = 0; d < count; ++d)
+          to[first + d] = (adds_to_input ? to[first + d] : 0) + static_cast<float>(sums[d]);
+      }
     } else if (step.kind == RNNT_STEP_COPY) {
       const int32_t* sorted = step.indices + step.count;
       const int32_t* starts = sorted + step.count;

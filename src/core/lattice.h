@@ -68,12 +68,16 @@ struct Lattice {
     return {step - end + 1, end - begin};
   }
 
+  RNNT_INLINE bool is_outside_window(int t, int u) const {
+    return windows && (t < windows[2 * u] || t > windows[2 * u + 1]);
+  }
+
   // What label_windows and the constrained lattice add to the label arc of a cell. Adding -inf, rather than
   // assigning it, lets a NaN score through to the outcome.
   RNNT_INLINE Real label_adjustment(int t, int u) const {
     constexpr Real kClosed = -kInfinity;
     if (u == labels) return 0;
-    if (windows && (t < windows[2 * u] || t > windows[2 * u + 1])) return kClosed;
+    if (is_outside_window(t, u)) return kClosed;
     if (!constrained) return 0;
     return u + 1 < band_end(t) ? arcs[cell(t, u + 1)].blank : kClosed;
   }

@@ -59,16 +59,25 @@ void Pass::forward(const float* parameters, const float* input, float* output) {
 
 void Pass::backward(const float* parameters, const float* input, const float* output_gradients,
                     float* input_gradients, float* value_gradients, bool accumulate) {
-  run_steps(parameters, input, results_.size() - 1);
+  // Only these steps read their input again.
+  size_t end = 0;
+  for (size_t i = 0; i < chain_.steps.size(); ++i) {
+    const int kind = chain_.steps[i].kind;
+    if (kind == RNNT_STEP_LENGTH_NORM || (kind == RNNT_STEP_RESCALE && value_gradients != nullptr)) end = i;
+  }
+  run_steps(parameters, input, end);
   for (size_t i = steps_.size(); i-- > 0;) {
-    float* gradients = i == 0 ? input_gradients : gradients_[i % 2];
+    float* gradients = output_gradients == gradients_[0] ? gradients_[1] : gradients_[0];
+    // A shift passes its gradients on as they are.
+    if (steps_[i].kind == RNNT_STEP_ADD_SHIFT) gradients = nullptr;
+    if (i == 0) gradients = input_gradients;
     float* of_values = steps_[i].is_learned() && value_gradients != nullptr
                            ? value_gradients + chain_.steps[i].first_value
                            : nullptr;
     engine_.backward(StepBackward{steps_[i], batch_, i == 0 ? input : results_[i - 1], output_gradients,
                                   gradients, of_values, block_sums_, accumulate && i == 0, accumulate},
                      placement_);
-    output_gradients = gradients;
+    if (gradients != nullptr) output_gradients = gradients;
   }
 }
 

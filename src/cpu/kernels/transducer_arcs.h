@@ -98,6 +98,11 @@ class CellArcs {
     if constexpr (HasDurations) read_durations(check);
   }
 
+  // In the constrained lattice. `score` is the blank's of the cell after the last lane's.
+  RNNT_INLINE void pay_blanks_above(Number score) {
+    label_ = label_ * shifted<false>(blank_, Sums::of_score(splat(score)));
+  }
+
   // For the backward sweep, whose order of reading the processor does not foresee.
   RNNT_INLINE void prefetch_before() const {
     constexpr int kCells = 64;

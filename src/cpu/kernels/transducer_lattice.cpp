@@ -48,8 +48,7 @@ class Sweep {
     const Sums start = choose(iota<Number>() == 0, Sums::one(), Sums::zero());
     ring(task_, forward ? 0 : frames_).store(forward ? 0 : lattice_.labels, start);
     if (!forward && problem_.wants_posteriors) kept(frames_).store(0, start);
-    // Sums wider than the scores are a second try, after the first has adjusted them.
-    if (std::is_same_v<Real, Number>) adjust_labels(forward ? 0 : midpoint_, forward ? midpoint_ : frames_);
+    close_windows(forward ? 0 : midpoint_, forward ? midpoint_ : frames_);
 
     Keeping keeping;
     if (forward) {
@@ -75,8 +74,8 @@ class Sweep {
 
   bool fits_float(double log_total, double largest_score) const {
     const double largest_delay = max(problem_.delay_penalty, -problem_.delay_penalty) * frames_;
-    const double largest_arc =
-        (kinds_.is_tdt ? 2 : 1) * largest_score + largest_delay + max(-problem_.sigma, 0.0);
+    const double largest_arc = (kinds_.is_tdt || lattice_.constrained ? 2 : 1) * largest_score +
+                               largest_delay + max(-problem_.sigma, 0.0);
     return rnnt::fits_float(log_total, 1.0 * frames_ + lattice_.labels, largest_arc, problem_.from_logits);
   }
 
@@ -116,6 +115,7 @@ class Sweep {
   using Cells = CellArcs<Real, Number, HasDurations>;
   using Kinds = ArcKinds<HasDurations>;
   static constexpr int kWidth = kLanes<Number>;
+  static constexpr Real kClosed = -kInfinity;
 
   // The state of a first half.
   struct Keeping {
@@ -174,19 +174,27 @@ class Sweep {
     return frame;
   }
 
-  void adjust_labels(int begin, int end) const {
-    for (int t = begin; (lattice_.windows != nullptr || lattice_.constrained) && t < end; ++t) {
-      for (int u = lattice_.band_begin(t); u < lattice_.band_end(t); ++u)
-        lattice_.arcs[lattice_.cell(t, u)].label += lattice_.label_adjustment(t, u);
+  // Adding -inf, rather than assigning it, lets a NaN score through to the outcome.
+  void close_windows(int begin, int end) const {
+    for (int t = begin; lattice_.windows != nullptr && t < end; ++t) {
+      for (int u = lattice_.band_begin(t); u < min(lattice_.band_end(t), lattice_.labels); ++u) {
+        if (lattice_.is_outside_window(t, u)) lattice_.arcs[lattice_.cell(t, u)].label += kClosed;
+      }
     }
   }
 
   template <class Half>
-  RNNT_INLINE Cells arcs_at(const Frame& frame, int i, Half& half) const {
+  RNNT_INLINE Cells arcs_at(const Frame& frame, int i, Half& half, Number blank_above) const {
     const auto check = [&]([[maybe_unused]] V scores) {
       if constexpr (std::is_same_v<Half, Keeping>) half.check.add(scores);
     };
-    return {kinds_, problem_.duration_count, frame.cells, i, frame.factors, check};
+    Cells cells(kinds_, problem_.duration_count, frame.cells, i, frame.factors, check);
+    if (!HasDurations && lattice_.constrained) cells.pay_blanks_above(blank_above);
+    return cells;
+  }
+
+  RNNT_INLINE Number blank_score(const Frame& frame, int64_t i) const {
+    return lattice_.constrained && i < frame.cells.count ? frame.cells.arcs[2 * i] : kClosed;
   }
 
   // Calls visit(jump, frame that it reaches, whether it may climb). With durations, a path ends with a blank.
@@ -219,7 +227,7 @@ class Sweep {
     LabelChain<Number, true> chain;
     Sums links_below = Sums::zero();
     for (int i = 0; i < frame.lanes; i += kWidth) {
-      const Cells cells = arcs_at(frame, i, half);
+      const Cells cells = arcs_at(frame, i, half, blank_score(frame, i + kWidth));
       Sums alpha = row.load(i);
       if (kinds_.has_links) {
         alpha = chain.next(alpha, shifted<true>(cells.link(), links_below));
@@ -258,8 +266,10 @@ class Sweep {
 
     LabelChain<Number, false> chain;
     Sums beta_above = Sums::zero();
+    Number blank_above = kClosed;  // read before its posterior replaces it
     for (int i = (frame.lanes - 1) & -kWidth; i >= 0; i -= kWidth) {
-      const Cells cells = arcs_at(frame, i, half);
+      const Cells cells = arcs_at(frame, i, half, blank_above);
+      blank_above = blank_score(frame, i);
       cells.prefetch_before();
       Sums beta = Sums::zero();
       for_each_jump(t, [&](int jump, int /*to*/, bool climbs) {
