@@ -1,10 +1,11 @@
 """The losses through PyTorch, forward and backward."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import card
 import torch
-from race import LIBRISPEECH, Skip, optional, peak_host_mib, race, require_agreement
+from race import LIBRISPEECH, Run, Skip, optional, peak_host_mib, race, require_agreement, seconds_on_host
 from steps import boundary_of, has_warp_transducer, race_steps, transcripts, warp_transducer
 
 import librnnt.torch
@@ -30,6 +31,25 @@ def rnnt(name: str, device: str, lengths: Lengths, classes: int) -> None:
             logits, labels.long(), 0, boundary_of(frames, counts), reduction="sum"
         )
     race_steps(name, losses, [logits])
+
+
+def after_torch(name: str, device: str, lengths: Lengths, classes: int) -> None:
+    """Right after a threaded operation of PyTorch's, whose team is then still spinning."""
+    given = labels, frames, _ = transcripts(lengths, classes, device)
+    logits = torch.randn(len(lengths), int(frames.max()), labels.shape[1] + 1, classes, requires_grad=True)
+    default = torch.get_num_threads()
+
+    def step(threads: int) -> None:
+        torch.set_num_threads(threads)
+        torch.autograd.grad(librnnt.torch.rnnt_loss(logits, *given, 0, reduction="sum"), logits)
+        torch.set_num_threads(default)
+
+    def stopwatch(run: Run) -> float:
+        logits.detach().sum()
+        return seconds_on_host(run)
+
+    contenders = {f"{default} threads": partial(step, default), "one thread": partial(step, 1)}
+    race(name, contenders, stopwatch=stopwatch)
 
 
 def nemo(name: str, device: str, lengths: Lengths, classes: int) -> None:
@@ -104,6 +124,7 @@ WORKLOADS = {
     "wide": (rnnt, [(150, 20)] * 16, 5000),
     "long": (rnnt, [(1500, 300)], 50),
     "chars": (rnnt, [(150, 40)] * 16, 28),
+    "chars-threads": (after_torch, [(150, 40)] * 16, 28),
     "nemo": (nemo, [(150, 40)] * 4, 1025),
     "ctc-libri": (ctc, LIBRISPEECH, 500),
     "ctc-chars": (ctc, [(150, 40)] * 64, 28),
