@@ -161,8 +161,8 @@ class GradientWriter {
   static constexpr int kMostRows = 64;  // of a piece
   static constexpr int kLongRow = 2048;
   static constexpr int kCapacity = kPiece + kLine;
-  // A smaller gradient is better left in the cache for whoever reads it next.
-  static constexpr int64_t kCachedBytes = 16 << 20;
+  // A smaller gradient fits the cache beside its logits, and is better left there for whoever reads it next.
+  static constexpr int64_t kCachedBytes = 8 << 20;
 
   RNNT_INLINE static int to_line_end(const Storage* at) {
     return static_cast<int>(-reinterpret_cast<uintptr_t>(at) % kLineBytes / sizeof(Storage));

@@ -136,8 +136,8 @@ class RowNormaliser {
     const auto shifted = [&](int v) { return load(row + v) - peak; };
     prefetch(row + body, ahead_);
     V totals[2] = {tail(row, body) - peak, V{}};
-    int v = body % (2 * kWidth);
-    if (v == 0) {
+    const int first_pair = body % (2 * kWidth);
+    if (first_pair == 0) {
       totals[0] = exp(totals[0]);
     } else {
       prefetch(row, ahead_);
@@ -146,17 +146,20 @@ class RowNormaliser {
     }
     // Short partial sums keep small terms from vanishing beside the peak's 1.
     constexpr int kSpan = 64 * kWidth;
-    const auto add_until = [&](int end, V(&sums)[2]) {
-      for (; v < end; v += 2 * kWidth) {
+    const auto add_span = [&](int begin, V(&sums)[2]) {
+      for (int v = begin; v < min(body, begin + kSpan); v += 2 * kWidth) {
         for (int line = 0; line < 2 * kWidth * kBytes; line += kLineBytes) prefetch(row + v, ahead_ + line);
         add_exp_of_both(sums, shifted(v), shifted(v + kWidth));
       }
     };
-    if (body <= 8 * kWidth) add_until(body, totals);
-    while (v < body) {
-      V partial[2] = {};
-      add_until(min(body, v + kSpan), partial);
-      totals[0] += partial[0] + partial[1];
+    if (body <= 8 * kWidth) {
+      add_span(first_pair, totals);
+    } else {
+      for (int begin = first_pair; begin < body; begin += kSpan) {
+        V partial[2] = {};
+        add_span(begin, partial);
+        totals[0] += partial[0] + partial[1];
+      }
     }
     return totals[0] + totals[1];
   }
