@@ -55,9 +55,9 @@ bool was_forked_before_loading() {
   // The flags are the seventh field after the program's name, which may hold anything.
   const char* name_end = std::strrchr(line, ')');
   unsigned flags = 0;
-  // A process that cannot tell must assume so.
+  // A process that cannot tell must assume so. gVisor, for one, has no flags to show.
   return name_end == nullptr || std::sscanf(name_end, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1 ||
-         (flags & kForkedWithoutExec) != 0;
+         flags == 0 || (flags & kForkedWithoutExec) != 0;
 #else
   return false;
 #endif

@@ -35,6 +35,7 @@ const OpenMp* openmp() {
                    omp_get_thread_num,
                    omp_get_max_threads,
                    omp_get_thread_limit,
+                   omp_get_level,
                    omp_get_active_level,
                    omp_get_max_active_levels,
                    omp_get_num_places,
@@ -64,6 +65,7 @@ const OpenMp* openmp() {
                 find_beside(known, "omp_get_thread_num", runtime.get_thread_num) &&
                 find_beside(known, "omp_get_max_threads", runtime.get_max_threads) &&
                 find_beside(known, "omp_get_thread_limit", runtime.get_thread_limit) &&
+                find_beside(known, "omp_get_level", runtime.get_level) &&
                 find_beside(known, "omp_get_active_level", runtime.get_active_level) &&
                 find_beside(known, "omp_get_max_active_levels", runtime.get_max_active_levels) &&
                 find_beside(known, "omp_get_num_places", runtime.get_num_places) &&

@@ -13,6 +13,7 @@ struct OpenMp {
   int (*get_thread_num)();
   int (*get_max_threads)();
   int (*get_thread_limit)();
+  int (*get_level)();
   int (*get_active_level)();
   int (*get_max_active_levels)();
   int (*get_num_places)();

@@ -41,7 +41,8 @@ class Crowding {
 thread_local Crowding crowding;
 thread_local int size_of_team = 1;  // in our last region
 
-// The runtime ends the process if it cannot start a thread, so we try first.
+// The runtime ends the process if it cannot start a thread, so we try first. We cannot see the program itself
+// shrink the team, which then grows back untried.
 bool can_start_threads(int count) {
   const os::Uncancellable uncancellable;
   std::vector<std::thread> threads;
@@ -97,7 +98,8 @@ bool run_in_region(const Job& job) {
   const OpenMp* runtime = openmp();
   if (runtime == nullptr || job.threads > runtime->get_max_threads() || !allows_regions(*runtime))
     return false;
-  if (crowding.forbids_regions(Clock::now())) return false;
+  // A nested region has no team waiting, and would start its threads anew.
+  if (runtime->get_level() > 0 || crowding.forbids_regions(Clock::now())) return false;
   if (job.threads > size_of_team && !can_start_threads(job.threads - size_of_team)) {
     crowding.forbid_until(Clock::now() + kRetryAfterRefusal);
     return false;

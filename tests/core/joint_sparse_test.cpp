@@ -17,14 +17,16 @@ constexpr int kFirstTailClass = 3;  // after the blank, the label, and one class
 
 // One label, and a hidden unit for each cell, so that the weight's gradient is the logits'. The occupancy of
 // (t, 0) falls by `wait` a frame. The tail of equal classes falls too, so some cell lies near any threshold.
-Model graded_model(double wait, double competitor) {
-  Model model(zero_transducer({{kFrames, {1}}}, kClasses));
+Model graded_model(double wait, double competitor, int lattice = RNNT_LATTICE_REGULAR) {
+  Model model(with_lattice(zero_transducer({{kFrames, {1}}}, kClasses), lattice));
   for (int t = 0; t < kFrames; ++t) {
     const double tail = 0x1p-18 * competitor * std::pow(0.9, t) / kClasses;
     for (int u = 0; u < 2; ++u) {
       // Off the likely path, the model is unsure.
       const double shares[] = {u == 0 ? wait : 1, u == 0 ? 1 : tail, u == 0 && t > 0 ? 0.01 : competitor};
-      model.add_patch(t, t + 1, {u}, [&](int v) { return std::log(v < kFirstTailClass ? shares[v] : tail); });
+      model.add_patch(t, t + 1, {u}, [&](int v) {
+        return v >= kClasses ? 0 : std::log(v < kFirstTailClass ? shares[v] : tail);
+      });
     }
   }
   return model;
@@ -150,6 +152,13 @@ TEST_CASE("Sparse joiner: equal bits at any thread count, and beside any utteran
                        expected.gradients[kEncoder].begin() + model.encoder(1, 0)));
     }
   }
+}
+
+TEST_CASE("Sparse joiner: an offset of TDT's durations changes no gradient", "[cpu]") {
+  Model model = graded_model(0.9, 0.5, RNNT_LATTICE_TDT);
+  const Values expected = JointCall(model).answer().gradients[kWeight];
+  std::fill(model.inputs[kBias].begin() + kClasses, model.inputs[kBias].end(), 200);
+  CHECK(largest_difference(JointCall(model).answer().gradients[kWeight], expected) == 0);
 }
 
 TEST_CASE("Sparse joiner: a weight that is not finite counts even if ReLU keeps its unit at 0") {

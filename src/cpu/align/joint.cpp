@@ -64,7 +64,7 @@ class Aligner {
     bool is_best_bound_only = wants_all;
     int64_t count = 0;
     for_each_cell(problem_, b, [&](const JointCell& cell) {
-      if (!is_bound_only(problem_, cell.cell)) return;
+      if (!scorer_.can_refine(cell)) return;
       const double behind = wants_all ? 0 : best - (from_start_[cell.cell] + to_end_[cell.cell]);
       is_best_bound_only |= behind <= rounding;
       if (wants_all || behind <= margin) wanted[count++] = cell.cell;

@@ -68,7 +68,7 @@ class Forward {
     }
     int64_t count = 0;
     for_each_cell(problem_, b, [&](const JointCell& cell) {
-      if (is_bound_only(problem_, cell.cell) && is_wanted(problem_.occupancy<float>(cell.cell), threshold))
+      if (scorer_.can_refine(cell) && is_wanted(problem_.occupancy<float>(cell.cell), threshold))
         wanted[count++] = cell.cell;
     });
     return count;

@@ -37,6 +37,10 @@ class JointScorer {
     }
   }
 
+  bool can_refine(const JointCell& cell) const {
+    return is_bound_only(problem_, cell.cell) && open_cells_.is_open(cell);
+  }
+
   int64_t count_full_rows(int b) const;
 
  private:

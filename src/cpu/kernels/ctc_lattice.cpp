@@ -209,7 +209,12 @@ class Sweep {
       const Block block = block_at(Forward ? done : blocks_ - 1 - done);
       double* kept = keeps ? kept_sums(Forward, before, block) : nullptr;
       before += block.sums();
-      fill_table(block, [&](V scores) { check.add(scores); });
+      fill_table(block, [&](V scores) { check.add_defects(scores); });
+      // Not the classes that the transcript lacks: padding decides whether they have slots.
+      V exponents = table_[problem_.blank_slot()].probability.exponent;
+      for (int u = block.first_lane; !problem_.from_logits && u < block.end_lane; ++u)
+        exponents = max(exponents, table_[lane_slots_[u]].probability.exponent);
+      check.add_size((exponents + Number{1}) * static_cast<Number>(kLogOf2));
       advance<Forward>(
           block,
           [&](int u, int k, const State& entered, const State& /*state*/) {

@@ -61,6 +61,9 @@ RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, 
   });
   const Real share_of_row =
       static_cast<Real>(max(0, min(count, batch.tokens - first))) / static_cast<Real>(batch.tokens);
+  // TDT's durations may lie any distance above the tokens' peak.
+  for (int v = max(first, batch.tokens); v < min(first + count, batch.classes); ++v)
+    row[v - first] = -kInfinity;
   sparse_exp(row, count, normaliser.peak, weight,
              droppable * share_of_row * sum.sum() / problem.occupancy<Real>(cell.cell));
   for_each_arc([&](int v, Real taken) {

@@ -13,10 +13,13 @@ template <class Number>
 class ScoreCheck {
  public:
   RNNT_INLINE void add(Vec<Number> scores) {
-    largest_ = max(largest_, scores);
-    // Adding -inf turns +inf into NaN, keeps NaN, and hides every other score.
-    defects_ += scores;
+    add_size(scores);
+    add_defects(scores);
   }
+
+  RNNT_INLINE void add_size(Vec<Number> scores) { largest_ = max(largest_, scores); }
+  // Adding to -inf turns +inf into NaN, keeps NaN, and hides every other score.
+  RNNT_INLINE void add_defects(Vec<Number> scores) { defects_ += scores; }
 
   RNNT_INLINE double largest() const {
     return sum_of_lanes(defects_)[0] == kClosed ? max_of_lanes(largest_)[0] : kNaN;

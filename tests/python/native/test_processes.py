@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -35,6 +36,12 @@ FLAT = np.full((1, 1, 30), -np.log(30))
 def frames(batch, count):
     return np.broadcast_to(FLAT, (batch, count, 30))
 """
+
+
+needs_regions = pytest.mark.skipif(
+    sys.platform == "linux" and Path("/proc/self/stat").read_text().rpartition(")")[2].split()[6] == "0",
+    reason="this kernel does not say whether a process was forked, so the library opens no OpenMP region",
+)
 
 
 def output_of(program, **environment):
@@ -154,6 +161,21 @@ print(os.wait()[1], openmp().omp_get_max_threads(), loss(0) == expected)
 
 
 @pytest.mark.linux
+def test_a_joiner_follows_a_rise_of_the_default_threads():
+    program = """
+import librnnt
+inputs = [np.ones(shape, np.float32) for shape in ((2, 40, 64), (2, 9, 64), (80, 64), (80,))]
+costs = []
+for threads in 1, 7:
+    openmp().omp_set_num_threads(threads)
+    costs.append(librnnt.joint_rnnt_loss(*inputs, np.ones((2, 8), int)).costs.tolist())
+print(costs[0] == costs[1])
+"""
+    assert output_of("openmp()" + program) == ["True"]
+
+
+@needs_regions
+@pytest.mark.linux
 def test_a_loss_runs_on_the_team_that_the_process_has():
     program = """
 openmp()
@@ -168,6 +190,7 @@ print(len(team - before), tasks() == team)
     assert output_of(program, OMP_NUM_THREADS="2") == ["1", "True"]
 
 
+@needs_regions
 @pytest.mark.linux
 def test_a_team_without_enough_cores_is_left_to_our_own_helpers():
     program = """

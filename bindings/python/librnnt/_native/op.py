@@ -13,7 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from .declarations import RNNT_MAX_RANK, RNNT_PASS_BACKWARD, RNNT_PASS_FORWARD, RNNT_PASS_INFERENCE
+from .declarations import (
+    RNNT_MAX_RANK,
+    RNNT_PASS_BACKWARD,
+    RNNT_PASS_FORWARD,
+    RNNT_PASS_INFERENCE,
+    Capabilities,
+)
 from .library import function, int32, unchecked
 from .table import OPERATORS
 from .tensors import Form, Forms, Tensors
@@ -24,6 +30,7 @@ FORWARD, BACKWARD = RNNT_PASS_FORWARD, RNNT_PASS_BACKWARD
 _create = function("rnnt_op_create")
 _infer = function("rnnt_op_infer")
 _check_labels = function("rnnt_op_check_labels")
+_get_capabilities = function("rnnt_get_capabilities")
 _workspace_size = function("rnnt_op_workspace_size")
 _forward = function("rnnt_op_forward")
 _backward = function("rnnt_op_backward")
@@ -95,12 +102,19 @@ _cached_op = functools.lru_cache(maxsize=256)(Op)
 
 
 @functools.lru_cache(maxsize=256, typed=True)
-def _cached_pass(_thread: int, op: Op, which: int, threads: int, forms: Forms) -> Pass:
+def _cached_pass(_thread: int, op: Op, which: int, threads: int, forms: Forms, _default: int) -> Pass:
     return Pass(op, which, threads, forms)
 
 
+def _default_threads() -> int:
+    found = Capabilities()
+    _get_capabilities(None, ctypes.byref(found))
+    return int(found.threads)
+
+
 def prepare(op: Op, which: int, threads: int, forms: Forms) -> Pass:
-    return _cached_pass(get_ident(), op, which, threads, forms)
+    # The default can change, and a joiner's workspace grows with the threads.
+    return _cached_pass(get_ident(), op, which, threads, forms, _default_threads())
 
 
 @functools.lru_cache(maxsize=256)
