@@ -32,9 +32,6 @@ RNNT_INLINE bool is_confident(Normaliser<Real> normaliser) {
   return normaliser.sum < static_cast<Real>(kConfidentSum);
 }
 
-// The same rule for log-probabilities: a class above this, -ln(kConfidentSum), is such a peak.
-constexpr double kConfidentScore = -0.405;
-
 // In a confident row, whether this is the peak class. The joiner computes logits again for backward, perhaps
 // with other last bits, and all other classes lie at least ln 2 lower.
 template <class Real>

@@ -78,6 +78,18 @@ struct PathSum {
             exponent + (biased - (kIntegers + kBias))};
   }
 
+  // A float64 sum in one double: the exponent plus the mantissa's distance from 1.5. That has the digits of a
+  // float64 logarithm.
+  RNNT_INLINE Value packed() const {
+    const PathSum normal = normalised();
+    return normal.exponent + (normal.mantissa - 1.5);
+  }
+
+  RNNT_INLINE static PathSum unpacked(Value packed) {
+    const Value whole = (packed + kRounder) - kRounder;
+    return {Lanes::min(Lanes::max(packed - whole, Lanes::splat(-0.5)), Lanes::splat(0.5)) + 1.5, whole};
+  }
+
   // As a plain number, for a probability.
   RNNT_INLINE Value value() const {
     // Scores that cancel past a double's reach can leave any exponent.

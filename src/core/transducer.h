@@ -33,6 +33,14 @@ struct Transducer : Loss {
     return batch.big_blanks > 0 ? batch.blank - batch.big_blanks : batch.tokens;
   }
 
+  // The most frames that an arc can advance in an utterance of so many, but at least 1.
+  RNNT_INLINE int longest_jump(int frames) const {
+    int longest = 1;
+    for (int i = 0; i < duration_count; ++i)
+      longest = durations[i] <= frames ? max(longest, durations[i]) : longest;
+    return longest;
+  }
+
   template <class Real>
   RNNT_INLINE Real* duration_scores_of(int64_t cell) const {
     return static_cast<Real*>(duration_scores) + cell * Batch::even(duration_count);

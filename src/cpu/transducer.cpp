@@ -7,10 +7,8 @@ namespace rnnt::cpu {
 namespace {
 
 Sweeps carve_sweeps(const Transducer& problem, Carver& scratch) {
-  int longest_jump = 1;
-  for (int i = 0; i < problem.duration_count; ++i)
-    longest_jump = max(longest_jump, min(problem.durations[i], problem.batch.max_frames));
-  const int ring_rows = longest_jump + (problem.kind.label_keeps_frame ? 0 : 1);
+  const int ring_rows =
+      problem.longest_jump(problem.batch.max_frames) + (problem.kind.label_keeps_frame ? 0 : 1);
   // There is slack before, between and after the two sweeps' sums.
   const KeptSums kept{problem.wants_posteriors ? 1 : 0, int64_t{4} * kLaneSlack};
   return {problem.batch, kept, checked_product(ring_rows, transducer_ring_pitch(problem.batch.max_labels)),

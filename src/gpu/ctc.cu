@@ -1,30 +1,36 @@
 // Launches the three stages of the CTC loss.
 #include "gpu/cuda_engine.cuh"
-#include "gpu/kernels/ctc_lattice.cuh"
+#include "gpu/kernels/ctc_posteriors.cuh"
 #include "gpu/kernels/ctc_rows.cuh"
 #include "gpu/launch.cuh"
 
 namespace rnnt::gpu {
 namespace {
 
+bool has_strips(const Batch& batch) { return CtcScratch::lanes(batch) > kMostSweepThreads; }
+
 CtcScratch carve_scratch(const Ctc& problem, Carver& scratch) {
   const Batch& batch = problem.batch;
-  const int64_t states = checked_product(batch.cells, CtcScratch::sums_per_frame(problem));
-  return {{scratch.take<double>(states), scratch.take<double>(problem.wants_posteriors ? states : 0)},
-          scratch.take<double>(batch.size),
-          scratch.take<Link>(int64_t{batch.size} * batch.max_labels)};
+  const int64_t lanes = problem.wants_posteriors ? CtcScratch::lanes(batch) : 0;
+  const int64_t states = checked_product(batch.cells, 2 * lanes);
+  return {{scratch.take<StoredSum>(states), scratch.take<StoredSum>(states)},
+          scratch.take<StoredSum>(has_strips(batch) ? 2 * batch.cells : 0),
+          scratch.take<SweepResult>(int64_t{2} * batch.size),
+          scratch.take<RankedLabel>(batch.size * lanes)};
 }
 
 template <class Real>
 void run_lattice(const Ctc& problem, const CtcScratch& scratch, const Placement& placement) {
   const Batch& batch = problem.batch;
-  const int directions = problem.wants_posteriors ? 2 : 1;
-  launch("sweeping the lattice", sweep_ctc<Real>, sweep_grid(batch, directions), placement, problem, scratch,
-         directions);
+  const int jobs_each = problem.wants_posteriors ? 3 : 1;
+  const int threads = sweep_threads(CtcScratch::lanes(batch));
+  // Only float32 is worth a kernel that is spared the strips' edges.
+  launch("sweeping the lattice",
+         has_strips(batch) ? sweep_ctc<Real, true> : sweep_ctc<Real, sizeof(Real) == 8>,
+         {int64_t{batch.size} * jobs_each, threads, Neighbours<double>::bytes(threads)}, placement, problem,
+         scratch, jobs_each);
   if (!problem.wants_posteriors) return;
-  launch("linking labels", link_labels, {batch.size, kBlock}, placement, problem, scratch);
-  launch("finding posteriors", ctc_posteriors<Real>, {ceil_div(batch.cells, kWarps), kBlock}, placement,
-         problem, scratch);
+  launch("finding posteriors", ctc_posteriors<Real>, warp_rows(batch.cells), placement, problem, scratch);
 }
 
 }  // namespace

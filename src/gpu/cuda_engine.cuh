@@ -36,7 +36,9 @@ class CudaEngine final : public Engine {
 // The middle stage, forward-backward, for any source of arc scores. It takes the scratch that measure_lattice
 // counts.
 void measure_lattice(const Transducer& problem, Carver& scratch);
-void run_lattice(const Transducer& problem, Carver scratch, const Placement& placement);
+// `is_settled`, on the device, says which utterances to leave alone.
+void run_lattice(const Transducer& problem, Carver scratch, const Placement& placement,
+                 const int32_t* is_settled = nullptr);
 
 // Checks the caller's lengths and labels on the device, and copies them into the batch.
 void record_batch(const Batch& batch, const Transcripts& given, const Placement& placement);

@@ -72,6 +72,7 @@ class Forward {
     bounds_.is_bounded = scratch.take<int32_t>(batch_.size);
     bounds_.row_starts = scratch.take<int64_t>(batch_.size + int64_t{1});
     thresholds_ = scratch.take<double>(batch_.size);
+    is_settled_ = scratch.take<int32_t>(batch_.size);
 
     const int64_t tiles = batch_.size * ceil_div(int64_t{batch_.max_frames} * batch_.width, kBoundTile);
     bound_capacity_ = chunk_capacity(tiles * kBoundTile, row_bytes(columns));
@@ -95,9 +96,9 @@ class Forward {
     }
     score_in_full(scores_, wanted_.cells, counts[kFullRows]);
     score_by_bounds(counts[kBoundRows]);
-    sweep_scores();
+    sweep_scores(nullptr);
     for (int round = 1; round <= kMostDeviceRounds && refine(round == kMostDeviceRounds); ++round)
-      sweep_scores();
+      sweep_scores(is_settled_);
     launch("dropping bound-only cells", drop_bound_only_cells, each_cell(), placement_, problem_);
   }
 
@@ -144,16 +145,16 @@ class Forward {
     });
   }
 
-  // The sweep replaces scores by posteriors, so it is given a copy. A settled utterance repeats its result.
-  void sweep_scores() const {
-    launch("copying arc scores", copy_scores, each_cell(), placement_, scores_, problem_);
-    run_lattice(problem_, lattice_scratch_, placement_);
+  // The sweep replaces scores by posteriors, so it is given a copy. A settled utterance keeps its posteriors.
+  void sweep_scores(const int32_t* is_settled) const {
+    launch("copying arc scores", copy_scores, each_cell(), placement_, scores_, problem_, is_settled);
+    run_lattice(problem_, lattice_scratch_, placement_, is_settled);
   }
 
   // False if every utterance is settled.
   bool refine(bool is_last_round) const {
     launch("weighing bound-only cells", choose_thresholds, whole_blocks(batch_.size), placement_, problem_,
-           is_last_round, thresholds_);
+           is_last_round, thresholds_, is_settled_);
     list_cells(problem_, IsWanted{thresholds_}, wanted_, counts_ + kFullRows, placement_);
     int64_t cells = 0;
     read_counts(counts_ + kFullRows, 1, &cells, placement_);
@@ -177,6 +178,7 @@ class Forward {
   BoundTiles tiles_{};
   int bound_capacity_ = 0;
   double* thresholds_ = nullptr;
+  int32_t* is_settled_ = nullptr;
 };
 
 }  // namespace

@@ -118,7 +118,6 @@ class SumArray<float> {
   int64_t count_;
 };
 
-// The exponent plus the mantissa's distance from 1.5. That has the digits of a float64 logarithm.
 template <>
 class SumArray<double> {
  public:
@@ -128,15 +127,11 @@ class SumArray<double> {
   RNNT_INLINE SumArray from(int64_t first) const { return {packed_ + first, 0}; }
 
   RNNT_INLINE PathSums<double> load(int64_t i) const {
-    constexpr double kRounder = 0x1.8p52;
-    const auto packed = load_as<Doubles>(packed_ + i);
-    const Doubles exponent = (packed + kRounder) - kRounder;
-    return {min(max(packed - exponent, splat(-0.5)), splat(0.5)) + 1.5, exponent};
+    return PathSums<double>::unpacked(load_as<Doubles>(packed_ + i));
   }
 
   RNNT_INLINE void store(int64_t i, const PathSums<double>& sums) const {
-    const PathSums<double> normal = sums.normalised();
-    store_as(packed_ + i, normal.exponent + (normal.mantissa - 1.5));
+    store_as(packed_ + i, sums.packed());
   }
 
  private:

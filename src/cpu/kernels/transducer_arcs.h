@@ -25,13 +25,14 @@ struct ArcKinds {
   bool jumps_climb;
   bool is_tdt;
   int link_duration_index = kNoDuration;
-  int longest_jump = 1;
+  int longest_jump;
   Jump jumps[kMostJumps];
 
   RNNT_INLINE ArcKinds(const Transducer& problem, int frames)
       : has_links(problem.kind.label_keeps_frame),
         jumps_climb(!problem.kind.label_keeps_frame),
-        is_tdt(HasDurations && problem.kind.has_duration_softmax()) {
+        is_tdt(HasDurations && problem.kind.has_duration_softmax()),
+        longest_jump(HasDurations ? problem.longest_jump(frames) : 1) {
     if (!is_tdt) jumps[jump_count_++] = {1, kNoDuration};
     if constexpr (HasDurations) {
       has_links = !is_tdt;
@@ -41,7 +42,6 @@ struct ArcKinds {
         if (duration == 0) has_links = true, link_duration_index = i;
         if (duration == 0 || duration > frames) continue;
         jumps[jump_count_++] = {duration, i};
-        longest_jump = max(longest_jump, duration);
       }
     }
   }

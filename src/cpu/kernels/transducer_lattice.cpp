@@ -11,6 +11,11 @@
 namespace rnnt::cpu::RNNT_ISA {
 namespace {
 
+struct Lanes {
+  int first;
+  int count;
+};
+
 template <class Real>
 RNNT_INLINE void multiply(Real* values, int64_t count, Real factor) {
   constexpr int kWidth = kLanes<Real>;

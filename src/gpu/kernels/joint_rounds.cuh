@@ -22,16 +22,18 @@ template <class Visit>
 RNNT_DEVICE void for_each_cell(const Batch& batch, Visit visit) {
   for_each_job(ceil_div(batch.cells, kBlock), [&](int64_t job) {
     const int64_t cell = job * kBlock + thread_index();
-    if (!locate(batch, cell).is_padding) visit(cell);
+    if (const Place place = locate(batch, cell); !place.is_padding) visit(cell, place.b);
   });
 }
 
-static RNNT_KERNEL(kBlock, 3) copy_scores(Joint from, Joint to) {
-  for_each_cell(from.batch, [&](int64_t cell) { copy_arc_scores(from, to, cell); });
+static RNNT_KERNEL(kBlock, 3) copy_scores(Joint from, Joint to, const int32_t* is_settled) {
+  for_each_cell(from.batch, [&](int64_t cell, int b) {
+    if (is_settled == nullptr || is_settled[b] == 0) copy_arc_scores(from, to, cell);
+  });
 }
 
 static RNNT_KERNEL(kBlock, 3) drop_bound_only_cells(Joint problem) {
-  for_each_cell(problem.batch, [&](int64_t cell) { drop_if_bound_only(problem, cell); });
+  for_each_cell(problem.batch, [&](int64_t cell, int /*b*/) { drop_if_bound_only(problem, cell); });
 }
 
 // Chooses the cells that get full rows before the first sweep.
@@ -53,15 +55,21 @@ struct IsWanted {
 };
 
 // A block to an utterance.
-static RNNT_KERNEL(kBlock, 3) choose_thresholds(Joint problem, bool is_last_round, double* thresholds) {
+static RNNT_KERNEL(kBlock, 3)
+    choose_thresholds(Joint problem, bool is_last_round, double* thresholds, int32_t* is_settled) {
   for_each_job(problem.batch.size, [&](int64_t b) {
     BoundOnlyMass own;
+    bool has_bound_only = false;
     for_each_own_cell(problem.batch, b, [&](int64_t cell, const Place& /*place*/) {
-      if (is_bound_only(problem, cell)) own.add(problem.occupancy<float>(cell));
+      if (!is_bound_only(problem, cell)) return;
+      own.add(problem.occupancy<float>(cell));
+      has_bound_only = true;
     });
     const BoundOnlyMass mass{sum_of_block(own.total), max_of_block(own.largest)};
-    if (thread_index() == 0)
-      thresholds[b] = mass.threshold(problem, problem.batch.utterances[b].outcome, is_last_round);
+    has_bound_only = __syncthreads_or(has_bound_only ? 1 : 0) != 0;
+    if (thread_index() != 0) return;
+    thresholds[b] = mass.threshold(problem, problem.batch.utterances[b].outcome, is_last_round);
+    is_settled[b] = !has_bound_only || thresholds[b] == BoundOnlyMass::kNoCell ? 1 : 0;
   });
 }
 

@@ -1,84 +1,101 @@
 // What the alpha and beta sweeps of all lattices share. A block sweeps one utterance in one direction, a
-// thread to a lane with its sum in a register. More lanes than threads are taken in strips, one after
-// another, each reading its edge from what the last one stored.
+// thread to a lane. More lanes than threads are taken in strips, one after another, each reading its edge
+// from what the last one stored.
 #pragma once
 
-#include "core/batch.h"
-#include "gpu/kernels/block.cuh"
+#include "gpu/kernels/sums.cuh"
 
 namespace rnnt::gpu {
 
 constexpr int kMostSweepThreads = 512;
 
-// Forward-backward's variables, as logarithms.
-struct PathSums {
-  double* alpha;
-  double* beta;
+inline int sweep_threads(int lanes, int most = kMostSweepThreads) {
+  return static_cast<int>(min<int64_t>(ceil_div(lanes, kWarp) * kWarp, most));
+}
+
+// What one sweep leaves, besides its sums.
+struct SweepResult {
+  double log_total;
+  int32_t is_float64;
 };
 
-RNNT_DEVICE float log_one_plus(float x) { return log1pf(x); }
-RNNT_DEVICE double log_one_plus(double x) { return log1p(x); }
-
-// Log-sum-exp. The sums are doubles; only the bounded correction is computed as Real.
-template <class Real>
-RNNT_DEVICE double log_add(double a, double b) {
-  const double high = fmax(a, b);
-  // The gap between two -inf is NaN, which fmax replaces by -1000, whose exp is 0.
-  const Real gap = fmax(static_cast<Real>(fmin(a, b) - high), Real{-1000});
-  return high + log_one_plus(fast_exp(gap));
-}
-
-// exp of a log-posterior, which rounding or huge scores can carry above 0.
-template <class Real>
-RNNT_DEVICE Real posterior(double log_posterior) {
-  return fast_exp(fmin(static_cast<Real>(log_posterior), Real{1}));
-}
-
-// Hands each thread's value to the next. Two buffers in turn need only one barrier a step.
+// Hands each thread's sum to the next. Two buffers in turn need only one barrier a step.
+template <class Number>
 class Neighbours {
  public:
-  static size_t bytes(int threads) { return 2 * sizeof(double) * threads; }
+  static size_t bytes(int threads) { return 2 * sizeof(Slot) * (threads + 1); }
 
-  // What the thread before passed; thread 0 gets `edge`.
-  RNNT_DEVICE double pass(double value, double edge) {
-    double* values = shared_memory<double>() + turn_ * thread_count();
-    turn_ ^= 1;
-    values[thread_index()] = value;
+  // Thread 0 gets zero, until it sets another edge.
+  RNNT_DEVICE Neighbours() : own_(shared_memory<Slot>() + 2 * thread_index()) {
+    for (int turn = 0; turn < 2; ++turn) set_edge(turn, Sum<Number>::zero());
+  }
+
+  RNNT_DEVICE void set_edge(int turn, const Sum<Number>& edge) const {
+    if (thread_index() == 0) own_[turn] = {edge.mantissa, edge.exponent};
+  }
+
+  RNNT_DEVICE Sum<Number> pass(int turn, const Sum<Number>& sum) const {
+    own_[2 + turn] = {sum.mantissa, sum.exponent};
     __syncthreads();
-    return thread_index() == 0 ? edge : values[thread_index() - 1];
+    const Slot received = own_[turn];
+    return {received.mantissa, received.exponent};
   }
 
  private:
-  int turn_ = 0;
+  struct alignas(8) Slot {
+    Number mantissa;
+    Number exponent;
+  };
+
+  Slot* own_;
 };
 
-inline Grid sweep_grid(const Batch& batch, int directions) {
-  const int threads = min((batch.max_labels / kWarp + 1) * kWarp, kMostSweepThreads);
-  return {int64_t{batch.size} * directions, threads, Neighbours::bytes(threads)};
+// Calls step(k, fetch()) `count` times, where k counts within a group of Group steps. A group is fetched
+// while the one before it runs, so that the chain of steps does not wait for memory. Refilling one slot at a
+// time would not do: the compiler moves each value between registers a step later, and waits for it there.
+// fetch must accept two groups past the end, and do no arithmetic on what it loads.
+template <int Group, class Fetch, class Step>
+RNNT_DEVICE void run_ahead(int count, Fetch fetch, Step step) {
+  static_assert(Group % 2 == 0, "Neighbours take turns");
+  struct Inputs {
+    decltype(fetch()) of_step[Group];
+  };
+  Inputs next;
+#pragma unroll
+  for (int k = 0; k < Group; ++k) next.of_step[k] = fetch();
+#pragma unroll 1
+  for (; count >= Group; count -= Group) {
+    const Inputs current = next;
+#pragma unroll
+    for (int k = 0; k < Group; ++k) next.of_step[k] = fetch();
+#pragma unroll
+    for (int k = 0; k < Group; ++k) step(k, current.of_step[k]);
+  }
+#pragma unroll
+  for (int k = 0; k < Group - 1; ++k) {
+    if (k < count) step(k, next.of_step[k]);
+  }
 }
 
-// Calls step(i, fetch(i)) for each i below `count`. A group of steps is fetched while the group before it
-// runs, so that the chain of steps does not wait for memory. Refilling one slot at a time would not do: the
-// compiler moves each value between registers a step later, and waits for it there. fetch must accept a few i
-// past the end, and do no arithmetic on what it loads, except in branches that are seldom taken.
-template <class Fetch, class Step>
-RNNT_DEVICE void run_ahead(int count, Fetch fetch, Step step) {
-  constexpr int kGroup = sizeof(fetch(0)) > 24 ? 2 : 4;
-  struct Group {
-    decltype(fetch(0)) inputs[kGroup];
-  };
-  Group next{};
-#pragma unroll 1
-  for (int first = -kGroup; first < count; first += kGroup) {
-    const Group current = next;
-#pragma unroll
-    for (int k = 0; k < kGroup; ++k) next.inputs[k] = fetch(first + kGroup + k);
-    if (first < 0) continue;
-#pragma unroll
-    for (int k = 0; k < kGroup; ++k) {
-      if (first + k < count) step(first + k, current.inputs[k]);
+// Sweeps in float32 if `tries_float`, and in float64 unless that was exact (see fits_float). sweep(Number{})
+// has one thread write result.log_total, and returns the largest exponent of the scores that its own thread
+// read: +inf for one that is NaN or +inf. An arc has `scores_per_arc` of them. Only thread 0 may then read
+// the result.
+template <class Real, class Sweep>
+RNNT_DEVICE void sweep_exactly(SweepResult& result, bool tries_float, double arcs, int scores_per_arc,
+                               bool from_logits, Sweep sweep) {
+  if constexpr (sizeof(Real) == 4) {
+    if (tries_float) {
+      const double largest = scores_per_arc * (sweep(float{}) + 0.5) * kLogOf2;
+      __syncthreads();
+      if (__syncthreads_or(fits_float(result.log_total, arcs, largest, from_logits) ? 0 : 1) == 0) {
+        if (thread_index() == 0) result.is_float64 = 0;
+        return;
+      }
     }
   }
+  const bool has_defect = __syncthreads_or(sweep(double{}) == kInfinity ? 1 : 0) != 0;
+  if (thread_index() == 0) result = {has_defect ? kNaN : result.log_total, 1};
 }
 
 }  // namespace rnnt::gpu
