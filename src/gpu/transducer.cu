@@ -14,19 +14,29 @@ struct SweepPlan {
   int threads;
   size_t shared_bytes;
   int ring_slots;
-  bool holds_arcs;  // with durations: whether float32 sweeps can run
+  LatticeScratch jumps{};  // only those
+  bool holds_arcs;         // with durations: whether float32 sweeps can run
 
   explicit SweepPlan(const Transducer& problem)
       : threads(sweep_threads(problem.batch.max_labels + 1)), ring_slots(0), holds_arcs(false) {
     if (problem.kind.has_durations()) {
+      if (!problem.kind.has_duration_softmax()) add_jump(1, -1);
+      for (int i = 0; i < problem.duration_count; ++i) {
+        if (is_within(problem.durations[i], 1, problem.batch.max_frames)) add_jump(problem.durations[i], i);
+      }
       constexpr size_t kMostRingBytes = 32 << 10;
       for (ring_slots = 1; ring_slots < problem.longest_jump(problem.batch.max_frames);) ring_slots *= 2;
       threads = min(threads,
                     ring_bytes(kMostDurationThreads) <= kMostRingBytes ? kMostDurationThreads : kLeastStrip);
-      holds_arcs = problem.dtype != RNNT_FLOAT64 && problem.duration_count <= kMostHeldDurations &&
+      holds_arcs = problem.dtype != RNNT_FLOAT64 && jumps.jump_count <= kMostHeldJumps &&
                    ring_bytes(kLeastStrip) <= kMostRingBytes;
     }
     shared_bytes = Neighbours<double>::bytes(threads) + (holds_arcs ? ring_bytes(threads) : 0);
+  }
+
+  void add_jump(int frames, int duration_index) {
+    jumps.jump_frames[jumps.jump_count] = frames;
+    jumps.jump_durations[jumps.jump_count++] = duration_index;
   }
 
   size_t ring_bytes(int count) const { return sizeof(RingSlot) * ring_slots * count; }
@@ -40,7 +50,7 @@ LatticeScratch carve_lattice(const Transducer& problem, Carver& scratch) {
   const int64_t places = batch.cells + checked_product(extra_rows, batch.width);
   const int64_t frames =
       batch.packed ? batch.cells / kLeastStrip + 1 : int64_t{batch.size} * batch.max_frames;
-  LatticeScratch carved{};
+  LatticeScratch carved = plan.jumps;
   carved.sums[0] = scratch.take<StoredSum>(places);
   carved.sums[1] = scratch.take<StoredSum>(places);
   carved.results = scratch.take<SweepResult>(int64_t{2} * batch.size);
@@ -48,7 +58,7 @@ LatticeScratch carve_lattice(const Transducer& problem, Carver& scratch) {
   carved.edges = scratch.take<StoredSum>(2 * carved.edge_count);
   carved.sigma_factor = Sum<double>::of_score(-problem.sigma);
   if (plan.holds_arcs)
-    carved.arcs = scratch.take<StoredSum>(checked_product(batch.cells, 2 + problem.duration_count));
+    carved.arcs = scratch.take<StoredSum>(checked_product(batch.cells, kFirstJump + carved.jump_count));
   carved.rings = static_cast<StoredSum*>(
       scratch.take(int64_t{2} * batch.size, static_cast<int64_t>(plan.ring_bytes(plan.threads))));
   carved.ring_slots = plan.ring_slots;
@@ -57,10 +67,12 @@ LatticeScratch carve_lattice(const Transducer& problem, Carver& scratch) {
 
 template <class Real>
 auto sweep_kernel(const Transducer& problem, bool has_strips) {
-  if (problem.kind.has_durations()) return sweep_durations<Real>;
+  // Only the usual cases are worth kernels that are spared the strips' edges.
+  constexpr bool kAlways = sizeof(Real) == 8;
+  if (problem.kind.has_durations())
+    return has_strips ? sweep_durations<Real, true> : sweep_durations<Real, kAlways>;
   if (problem.kind.label_pays_blank) return sweep_transducer<Real, true, true>;
-  // Only the usual case is worth a kernel that is spared the strips' edges.
-  return has_strips ? sweep_transducer<Real, false, true> : sweep_transducer<Real, false, sizeof(Real) == 8>;
+  return has_strips ? sweep_transducer<Real, false, true> : sweep_transducer<Real, false, kAlways>;
 }
 
 template <class Real>

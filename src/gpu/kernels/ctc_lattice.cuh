@@ -56,7 +56,7 @@ RNNT_DEVICE void rank_labels(const Ctc& problem, const CtcScratch& scratch, int 
 template <class Real, class Number, bool Forward, bool HasStrips>
 RNNT_DEVICE Number sweep_frames(const Ctc& problem, const CtcScratch& scratch, int b) {
   using Sums = Sum<Number>;
-  constexpr int kGroup = sizeof(Number) == 4 ? 8 : 2;
+  constexpr int kGroup = kStepGroup<Number, HasStrips>;
   constexpr int kSign = Forward ? 1 : -1;
   const Batch& batch = problem.batch;
   const Utterance utterance = batch.utterances[b];
@@ -67,6 +67,8 @@ RNNT_DEVICE Number sweep_frames(const Ctc& problem, const CtcScratch& scratch, i
   const int lanes = CtcScratch::lanes(batch);
   StoredSum* const edges =
       scratch.edges + (HasStrips ? 2 * utterance.first_cell + (Forward ? 0 : frames) : 0);
+  const int64_t score_stride = kSign * problem.slot_count();
+  const int64_t sum_stride = kSign * int64_t{2} * lanes;
   const Neighbours<Number> neighbours;
   Number largest = 0;
   bool is_finite = true;
@@ -83,48 +85,44 @@ RNNT_DEVICE Number sweep_frames(const Ctc& problem, const CtcScratch& scratch, i
     const bool reads_edge = HasStrips && thread_index() == 0 && done > 0;
     const bool writes_edge = HasStrips && thread_index() == thread_count() - 1 && has_label;
 
-    struct Input {
-      Real blank;
-      Real label;
-      StoredSum edge;
-    };
+    const Real* blank_score = problem.slots_of<Real>(first_cell) + problem.blank_slot();
     // The spare lanes lead nowhere, so any slot serves them.
-    const Real* blank_scores = problem.slots_of<Real>(0) + problem.blank_slot();
-    const Real* label_scores =
-        problem.slots_of<Real>(0) + (has_label ? problem.label_slot(labels, own) : problem.blank_slot());
-    int64_t row = first_cell * problem.slot_count();
+    const Real* label_score =
+        has_label ? problem.slots_of<Real>(first_cell) + problem.label_slot(labels, own) : blank_score;
     int fetched = 0;
     const auto fetch = [&] {
-      Input input{0, 0, StoredSum::of(Sums::zero())};
-      if (fetched < frames) input.blank = blank_scores[row], input.label = label_scores[row];
+      StepInput<Arcs<Real>> input{{0, 0}, StoredSum::of(Sums::zero())};
+      if (fetched < frames) input.scores = {*blank_score, *label_score};
       if (reads_edge && is_within(fetched - 1, 0, frames)) input.edge = edges[fetched - 1];
-      row += kSign * problem.slot_count();
+      blank_score += score_stride;
+      label_score += score_stride;
       ++fetched;
       return input;
+    };
+    const auto convert = [&](const StepInput<Arcs<Real>>& input) {
+      is_finite &= input.scores.blank < static_cast<Real>(kInfinity);
+      return StepInput<ArcSums<Number>>{ArcSums<Number>::of(input.scores, largest), input.edge};
     };
 
     Sums blank = lane == 0 ? Sums::one() : Sums::zero();
     Sums label = Sums::zero();
-    StoredSum* const sums = scratch.sums[Forward ? 0 : 1];
-    int64_t place = first_cell * 2 * lanes + i;
+    StoredSum* kept_blank = scratch.sums[Forward ? 0 : 1] + first_cell * 2 * lanes + i;
+    StoredSum* kept_label = kept_blank + lanes + (own - i);
     int step = 0;
     // Read now, as the last step overwrites it.
     const StoredSum last_edge = reads_edge && frames > 0 ? edges[frames - 1] : StoredSum::of(Sums::zero());
-    run_ahead<kGroup>(frames, fetch, [&](int k, const Input& input) {
-      const Sums of_blank = Sums::of_score(input.blank);
-      const Sums of_label = Sums::of_score(input.label);
-      is_finite &= input.blank < static_cast<Real>(kInfinity);
-      largest = fmax(largest, fmax(of_blank.exponent, of_label.exponent));
+    run_ahead<kGroup>(frames, fetch, convert, [&](int k, const StepInput<ArcSums<Number>>& input) {
       if (HasStrips) neighbours.set_edge(k % 2, input.edge.template get<Number>());
       const Sums into_blank = blank + neighbours.pass(k % 2, label);
       const Sums into_label = label + (may_skip ? into_blank : blank);
-      blank = into_blank * of_blank;
-      label = into_label * of_label;
+      blank = into_blank * input.scores.blank;
+      label = into_label * input.scores.label;
       if (k == kGroup - 1) blank = blank.normalised(), label = label.normalised();
-      if (keeps_blank) sums[place] = StoredSum::of(Forward ? blank : into_blank);
-      if (keeps_label) sums[place + lanes + (own - i)] = StoredSum::of(Forward ? label : into_label);
+      if (keeps_blank) *kept_blank = StoredSum::of(Forward ? blank : into_blank);
+      if (keeps_label) *kept_label = StoredSum::of(Forward ? label : into_label);
       if (writes_edge) edges[step] = StoredSum::of(label);
-      place += kSign * int64_t{2} * lanes;
+      kept_blank += sum_stride;
+      kept_label += sum_stride;
       ++step;
     });
     neighbours.set_edge(frames % 2, last_edge.get<Number>());

@@ -12,8 +12,35 @@ namespace rnnt::gpu {
 
 constexpr int kMostDurationThreads = 256;
 
-// A float32 sweep holds this many durations' arcs in registers. A lattice with more is swept in float64.
-constexpr int kMostHeldDurations = 9;
+// A float32 sweep holds this many jumps' factors in registers. A lattice with more is swept in float64.
+constexpr int kMostHeldJumps = 8;
+
+// A cell's arcs, as the same factors for both kinds. A jump that stays on its lane is kStay times its own
+// factor, and one that climbs is kClimb times that. A label that keeps its frame is kLink.
+enum ArcFactor { kStay, kClimb, kLink, kFirstJump };
+
+template <class Number, class Real>
+RNNT_DEVICE Sum<Number> arc_factor(const StepLattice<Real>& lattice, int which, int t, int u) {
+  const Transducer& problem = lattice.problem;
+  const bool is_tdt = problem.kind.has_duration_softmax();
+  // A big blank is a token itself, and never climbs.
+  if (which == kStay && !is_tdt) return Sum<Number>::one();
+  if (which == kClimb && !is_tdt) return Sum<Number>::zero();
+  const int duration = which >= kFirstJump ? lattice.scratch.jump_durations[which - kFirstJump] : -1;
+  Sum<Number> factor = lattice.template factor<Number>(duration >= 0                       ? 2 + duration
+                                                       : which == kClimb || which == kLink ? 1
+                                                                                           : 0,
+                                                       t, u);
+  if (which != kLink) return factor;
+  Sum<Number> of_no_frames = is_tdt ? Sum<Number>::zero() : Sum<Number>::one();
+  bool is_finite = true;
+  for (int i = 0; i < problem.duration_count; ++i) {
+    if (problem.durations[i] == 0) of_no_frames = lattice.template factor<Number>(2 + i, t, u);
+    // Also of the durations that are too long to be jumps.
+    is_finite &= lattice.duration_scores(t, u)[i] < static_cast<Real>(kInfinity);
+  }
+  return is_finite ? factor * of_no_frames : Sum<Number>{1, static_cast<Number>(kInfinity)};
+}
 
 struct alignas(8) RingSlot {
   StoredSum own;
@@ -29,85 +56,69 @@ class DurationLane {
   static constexpr bool kHoldsArcs = sizeof(Number) == 4;
   static constexpr int kGroup = 2;
 
-  struct Scores {
-    StoredSum planes[kHoldsArcs ? 2 + kMostHeldDurations : 1];
-    int t;  // negative without a cell
+  struct Held {
+    StoredSum factors[kFirstJump + kMostHeldJumps];
   };
+  // Or else the cell's frame, which is negative if there is no cell.
+  using Scores = std::conditional_t<kHoldsArcs, Held, int>;
 
   Number largest = 0;
 
   RNNT_DEVICE DurationLane(const StepLattice<Real>& lattice, int u)
       : lattice_(lattice),
-        problem_(lattice.problem),
+        scratch_(lattice.scratch),
         u_(u),
         mask_(lattice.scratch.ring_slots - 1),
-        is_tdt_(problem_.kind.has_duration_softmax()),
         ring_(own_ring(lattice)) {
     for (int slot = 0; slot <= mask_; ++slot) set(slot, Sums::zero(), Sums::zero());
     if (u == (Forward ? 0 : lattice.labels)) set(Forward ? 0 : end_step(), Sums::one(), Sums::zero());
   }
 
-  RNNT_DEVICE static Scores no_cell() {
-    Scores none{{}, -1};
+  RNNT_DEVICE Scores fetch(const Cursor<Forward>& cursor) const {
+    if constexpr (kHoldsArcs) {
+      // Without a cell, these three leave no arc.
+      Held held{{StoredSum::of(Sums::zero()), StoredSum::of(Sums::zero()), StoredSum::of(Sums::zero())}};
+      const StoredSum* factor = cursor.in(scratch_.arcs);
+      const int count = cursor.has_cell() ? kFirstJump + scratch_.jump_count : 0;
 #pragma unroll
-    for (int plane = 0; plane < (kHoldsArcs ? 2 : 0); ++plane)
-      none.planes[plane] = StoredSum::of(Sums::zero());
-    return none;
+      for (int i = 0; i < kFirstJump + kMostHeldJumps; ++i, factor += lattice_.problem.batch.cells) {
+        if (i < count) held.factors[i] = *factor;
+      }
+      return held;
+    } else {
+      return cursor.has_cell() ? cursor.step - u_ : -1;
+    }
   }
 
-  RNNT_DEVICE Scores fetch(const StoredSum* /*sum*/, int64_t place, int t) const {
-    Scores scores{{}, t};
-    if constexpr (kHoldsArcs) {
-      const StoredSum* arcs = lattice_.scratch.arcs + place;
-#pragma unroll
-      for (int plane = 0; plane < 2 + kMostHeldDurations; ++plane) {
-        if (plane < 2 || plane < 2 + problem_.duration_count)
-          scores.planes[plane] = arcs[plane * problem_.batch.cells];
-      }
-    }
-    return scores;
-  }
+  RNNT_DEVICE static Scores convert(const Scores& scores) { return scores; }
 
   template <class Pass>
   RNNT_DEVICE Sum<Number> step(int /*k*/, int step, const Scores& scores, Pass pass) {
-    const Sums blank = factor(scores, 0);
-    const Sums label = factor(scores, 1);
-    // What a duration's own factor is multiplied by. A big blank is a token itself, and never climbs.
-    const Sums of_stay = is_tdt_ || scores.t < 0 ? blank : Sums::one();
     if constexpr (Forward) {
       const RingSlot arrived = slot(step);
       const Sums alpha = (arrived.own.get<Number>() + last_).normalised();
-      const Sums staying = alpha * of_stay;
-      const Sums climbing = is_tdt_ ? alpha * label : Sums::zero();
-      Sums leaving = is_tdt_ ? arrived.above.get<Number>() : alpha * label;
+      const Sums staying = alpha * factor(scores, kStay);
+      const Sums climbing = alpha * factor(scores, kClimb);
+      last_ = pass(arrived.above.get<Number>() + alpha * factor(scores, kLink));
       set(step, Sums::zero(), Sums::zero());
-      if (!is_tdt_) add(step + 1, alpha * blank, Sums::zero());
-      for_each_duration(scores, [&](int frames, const Sums& duration) {
-        if (frames == 0) {
-          leaving = leaving + climbing * duration;
-        } else {
-          add(step + frames, staying * duration, climbing * duration);
-        }
+      for_each_jump(scores, [&](int frames, const Sums& jump) {
+        const RingSlot before = slot(step + frames);
+        set(step + frames, before.own.get<Number>() + staying * jump,
+            before.above.get<Number>() + climbing * jump);
       });
-      last_ = pass(leaving);
       return alpha;
     } else {
-      const Sums above = pass(last_);
       Sums by_stays = Sums::zero();
-      Sums by_climbs = is_tdt_ ? Sums::zero() : above;
-      for_each_duration(scores, [&](int frames, const Sums& duration) {
-        if (frames == 0) {
-          by_climbs = by_climbs + duration * above;
-        } else {
-          const RingSlot landing = slot(step + frames);
-          by_stays = by_stays + duration * landing.own.get<Number>();
-          by_climbs = by_climbs + duration * landing.above.get<Number>();
-        }
+      Sums by_climbs = Sums::zero();
+      for_each_jump(scores, [&](int frames, const Sums& jump) {
+        const RingSlot landing = slot(step + frames);
+        by_stays = by_stays + jump * landing.own.get<Number>();
+        by_climbs = by_climbs + jump * landing.above.get<Number>();
       });
-      last_ = of_stay * by_stays + label * by_climbs;
-      if (!is_tdt_) last_ = last_ + blank * slot(step + 1).own.template get<Number>();
-      last_ = last_.normalised();
-      set(step, last_, is_tdt_ ? above : Sums::zero());
+      const Sums by_jumps = factor(scores, kStay) * by_stays + factor(scores, kClimb) * by_climbs;
+      const Sums above = pass(last_);
+      last_ = (by_jumps + factor(scores, kLink) * above).normalised();
+      set(step, last_, above);
       return last_;
     }
   }
@@ -139,75 +150,66 @@ class DurationLane {
     slot(step) = {StoredSum::of(own), StoredSum::of(above)};
   }
 
-  RNNT_DEVICE void add(int step, const Sums& own, const Sums& above) const {
-    const RingSlot before = slot(step);
-    set(step, before.own.get<Number>() + own, before.above.get<Number>() + above);
-  }
-
-  RNNT_DEVICE Sums factor(const Scores& scores, int plane) {
+  RNNT_DEVICE Sums factor(const Scores& scores, int which) {
     Sums value = Sums::zero();
     if constexpr (kHoldsArcs) {
-      value = scores.planes[plane].template get<Number>();
-    } else if (scores.t >= 0) {
-      value = lattice_.template factor<Number>(plane, scores.t, u_);
+      value = scores.factors[which].template get<Number>();
+    } else if (scores >= 0) {
+      value = arc_factor<Number>(lattice_, which, scores, u_);
     }
     largest = fmax(largest, value.exponent);
     return value;
   }
 
-  // Calls visit(frames, factor) for the durations that fit the utterance.
+  // Calls visit(frames, factor).
   template <class Visit>
-  RNNT_DEVICE void for_each_duration(const Scores& scores, Visit visit) {
-    const auto take = [&](int i) {
-      const Sums duration = factor(scores, 2 + i);
-      if (problem_.durations[i] <= lattice_.frames) visit(problem_.durations[i], duration);
-    };
+  RNNT_DEVICE void for_each_jump(const Scores& scores, Visit visit) {
     if constexpr (kHoldsArcs) {
 #pragma unroll
-      for (int i = 0; i < kMostHeldDurations; ++i) {
-        if (i == problem_.duration_count) break;
-        take(i);
+      for (int j = 0; j < kMostHeldJumps; ++j) {
+        if (j == scratch_.jump_count) break;
+        visit(scratch_.jump_frames[j], factor(scores, kFirstJump + j));
       }
     } else {
 #pragma unroll 1
-      for (int i = 0; i < problem_.duration_count; ++i) take(i);
+      for (int j = 0; j < scratch_.jump_count; ++j)
+        visit(scratch_.jump_frames[j], factor(scores, kFirstJump + j));
     }
   }
 
   const StepLattice<Real>& lattice_;
-  const Transducer& problem_;
+  const LatticeScratch& scratch_;
   int u_;
   int mask_;
-  bool is_tdt_;
   RingSlot* ring_;
   // From the step before: forward, the paths that have climbed to this step's cell; backward, beta.
   Sums last_ = Sums::zero();
 };
 
-// A thread to a cell, for float32.
-static RNNT_KERNEL(kBlock, 3) order_duration_arcs(Transducer problem, LatticeScratch scratch) {
+// A thread to a cell, for float32: a plane for each factor. Arrays in the parameters are indexed at run time,
+// so
+// __grid_constant__ keeps them from being copied to local memory.
+static RNNT_KERNEL(kBlock, 3) order_duration_arcs(const __grid_constant__ Transducer problem,
+                                                  const __grid_constant__ LatticeScratch scratch) {
   for_each_job(ceil_div(problem.batch.cells, kBlock), [&](int64_t job) {
     const Place cell = locate(problem.batch, job * kBlock + thread_index());
     if (cell.is_padding || scratch.skips(cell.b)) return;
     const StepLattice<float> lattice(problem, scratch, cell.b);
     StoredSum* arcs = scratch.arcs + lattice.place(cell.t, cell.u);
-    fetch_and_use(
-        0, 2 + problem.duration_count, 1,
-        [&](int plane) { return StoredSum::of(lattice.factor<float>(plane, cell.t, cell.u)); },
-        [&](int plane, StoredSum factor) { arcs[plane * problem.batch.cells] = factor; });
+    for (int which = 0; which < kFirstJump + scratch.jump_count; ++which)
+      arcs[which * problem.batch.cells] = StoredSum::of(arc_factor<float>(lattice, which, cell.t, cell.u));
   });
 }
 
-// `problem.durations` is indexed at run time, so __grid_constant__ keeps it from being copied to local
-// memory.
-template <class Real>
+template <class Real, bool HasStrips>
 RNNT_KERNEL(kMostDurationThreads, 1)
-sweep_durations(const __grid_constant__ Transducer problem, LatticeScratch scratch, int directions) {
+sweep_durations(const __grid_constant__ Transducer problem, const __grid_constant__ LatticeScratch scratch,
+                int directions) {
   sweep_utterances<Real>(problem, scratch, directions, /*tries_float=*/scratch.arcs != nullptr,
                          [](const StepLattice<Real>& lattice, auto number, auto forward) {
                            constexpr bool kForward = decltype(forward)::value;
                            using Lane = DurationLane<Real, decltype(number), kForward>;
-                           return sweep_lanes<Lane, kForward, /*HasStrips=*/true>(lattice);
+                           return sweep_lanes<Lane, kForward, HasStrips>(lattice);
                          });
 }
 

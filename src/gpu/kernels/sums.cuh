@@ -44,12 +44,17 @@ struct alignas(8) StoredSum {
   float exponent;
 
   RNNT_DEVICE static StoredSum of(const Sum<float>& sum) { return {sum.mantissa, sum.exponent}; }
-  RNNT_DEVICE static StoredSum of(const Sum<double>& sum) { return bit_cast<StoredSum>(sum.packed()); }
+  RNNT_DEVICE static StoredSum of(const Sum<double>& sum) {
+    const auto bits = bit_cast<uint64_t>(sum.packed());
+    return {bit_cast<float>(static_cast<uint32_t>(bits)), bit_cast<float>(static_cast<uint32_t>(bits >> 32))};
+  }
 
   template <class Number>
   RNNT_DEVICE Sum<Number> get(bool is_float64 = sizeof(Number) == 8) const {
     if constexpr (sizeof(Number) == 8) {
-      if (is_float64) return Sum<double>::unpacked(bit_cast<double>(*this));
+      // Word by word: nvcc would copy the struct from memory a byte at a time.
+      const uint64_t bits = bit_cast<uint32_t>(+mantissa) | uint64_t{bit_cast<uint32_t>(+exponent)} << 32;
+      if (is_float64) return Sum<double>::unpacked(bit_cast<double>(bits));
     }
     return {mantissa, exponent};
   }

@@ -3,6 +3,7 @@
 // from what the last one stored.
 #pragma once
 
+#include "core/transducer.h"
 #include "gpu/kernels/sums.cuh"
 
 namespace rnnt::gpu {
@@ -50,32 +51,63 @@ class Neighbours {
   Slot* own_;
 };
 
-// Calls step(k, fetch()) `count` times, where k counts within a group of Group steps. A group is fetched
-// while the one before it runs, so that the chain of steps does not wait for memory. Refilling one slot at a
-// time would not do: the compiler moves each value between registers a step later, and waits for it there.
-// fetch must accept two groups past the end, and do no arithmetic on what it loads.
-template <int Group, class Fetch, class Step>
-RNNT_DEVICE void run_ahead(int count, Fetch fetch, Step step) {
+// The steps that are fetched together, as far as the registers allow. Sums are normalised once in each group.
+template <class Number, bool HasStrips>
+constexpr int kStepGroup = sizeof(Number) == 8 ? 2
+                           : HasStrips         ? 4
+                                               : 8;
+
+// Calls step(k, convert(fetch())) `count` times, where k counts within a group of Group steps. A group is
+// converted, and the next one fetched into the same registers, before it runs. So the chain of steps does not
+// wait for memory. fetch must accept two groups past the end, and do no arithmetic on what it loads.
+template <int Group, class Fetch, class Convert, class Step>
+RNNT_DEVICE void run_ahead(int count, Fetch fetch, Convert convert, Step step) {
   static_assert(Group % 2 == 0, "Neighbours take turns");
-  struct Inputs {
-    decltype(fetch()) of_step[Group];
-  };
-  Inputs next;
+  decltype(fetch()) next[Group];
 #pragma unroll
-  for (int k = 0; k < Group; ++k) next.of_step[k] = fetch();
+  for (int k = 0; k < Group; ++k) next[k] = fetch();
 #pragma unroll 1
   for (; count >= Group; count -= Group) {
-    const Inputs current = next;
+    decltype(convert(next[0])) current[Group];
 #pragma unroll
-    for (int k = 0; k < Group; ++k) next.of_step[k] = fetch();
+    for (int k = 0; k < Group; ++k) current[k] = convert(next[k]);
 #pragma unroll
-    for (int k = 0; k < Group; ++k) step(k, current.of_step[k]);
+    for (int k = 0; k < Group; ++k) next[k] = fetch();
+#pragma unroll
+    for (int k = 0; k < Group; ++k) step(k, current[k]);
   }
 #pragma unroll
   for (int k = 0; k < Group - 1; ++k) {
-    if (k < count) step(k, next.of_step[k]);
+    if (k < count) step(k, convert(next[k]));
   }
 }
+
+// `pointer`, moved by count * bytes. Both have 32 bits, so that it takes one instruction.
+template <class T>
+RNNT_DEVICE T* moved(T* pointer, uint32_t count, uint32_t bytes) {
+  using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+  return reinterpret_cast<T*>(reinterpret_cast<Byte*>(pointer) + uint64_t{count} * bytes);
+}
+
+// What a step reads, and in strips what thread 0 gets from the strip before.
+template <class Scores>
+struct StepInput {
+  Scores scores;
+  StoredSum edge;
+};
+
+template <class Number>
+struct ArcSums {
+  Sum<Number> blank;
+  Sum<Number> label;
+
+  template <class Real>
+  RNNT_DEVICE static ArcSums of(const Arcs<Real>& scores, Number& largest) {
+    const ArcSums arcs{Sum<Number>::of_score(scores.blank), Sum<Number>::of_score(scores.label)};
+    largest = fmax(largest, fmax(arcs.blank.exponent, arcs.label.exponent));
+    return arcs;
+  }
+};
 
 // Sweeps in float32 if `tries_float`, and in float64 unless that was exact (see fits_float). sweep(Number{})
 // has one thread write result.log_total, and returns the largest exponent of the scores that its own thread

@@ -7,12 +7,11 @@
 namespace rnnt::gpu {
 
 // Float32 sums read the scores that order_arcs has laid out. Float64 ones read them where they were saved.
-template <class Real, class Element, bool Forward, bool Constrained>
+template <class Real, class Element, bool Forward, bool Constrained, bool HasStrips>
 class TwoArcLane {
  public:
   using Number = Element;
-  using Scores = Arcs<Real>;
-  static constexpr int kGroup = sizeof(Number) == 4 ? 8 : 2;
+  static constexpr int kGroup = kStepGroup<Number, HasStrips>;
 
   Number largest = 0;
 
@@ -21,22 +20,26 @@ class TwoArcLane {
         u_(u),
         sum_(u == (Forward ? 0 : lattice.labels) ? Sum<Number>::one() : Sum<Number>::zero()) {}
 
-  // The sum waits, and no label reaches it.
-  RNNT_DEVICE static Scores no_cell() { return {0, static_cast<Real>(-kInfinity)}; }
-
-  RNNT_DEVICE Scores fetch(const StoredSum* sum, int64_t /*place*/, int t) const {
+  RNNT_DEVICE Arcs<Real> fetch(const Cursor<Forward>& cursor) const {
+    // Without a cell the sum waits, and no label reaches it.
+    Arcs<Real> scores{0, static_cast<Real>(-kInfinity)};
     if constexpr (sizeof(Number) == 4) {
-      return bit_cast<Scores>(*sum);
-    } else {
-      return lattice_.scores(t, u_);
+      const auto* ordered =
+          reinterpret_cast<const Arcs<Real>*>(cursor.in(lattice_.scratch.sums[Forward ? 1 : 0]));
+      if (cursor.has_cell()) scores = *ordered;
+    } else if (cursor.has_cell()) {
+      scores = lattice_.scores(cursor.step - lattice_.slope * u_, u_);
     }
+    return scores;
+  }
+
+  RNNT_DEVICE ArcSums<Number> convert(const Arcs<Real>& scores) {
+    return ArcSums<Number>::of(scores, largest);
   }
 
   template <class Pass>
-  RNNT_DEVICE Sum<Number> step(int k, int /*step*/, const Scores& scores, Pass pass) {
-    const Sum<Number> blank = Sum<Number>::of_score(scores.blank);
-    const Sum<Number> label = Sum<Number>::of_score(scores.label);
-    largest = fmax(largest, fmax(blank.exponent, label.exponent));
+  RNNT_DEVICE Sum<Number> step(int k, int /*step*/, const ArcSums<Number>& arcs, Pass pass) {
+    const auto& [blank, label] = arcs;
     const Sum<Number> before = sum_;
     if constexpr (Forward) {
       const Sum<Number> climbed = pass(before * label);
@@ -62,10 +65,10 @@ static RNNT_KERNEL(kBlock, 3) order_arcs(Transducer problem, LatticeScratch scra
     const Place cell = locate(problem.batch, job * kBlock + thread_index());
     if (cell.is_padding || scratch.skips(cell.b)) return;
     const StepLattice<float> lattice(problem, scratch, cell.b);
-    const auto scores = bit_cast<StoredSum>(lattice.scores(cell.t, cell.u));
+    const Arcs<float> scores = lattice.scores(cell.t, cell.u);
     const int64_t place = lattice.place(cell.t, cell.u);
-    scratch.sums[0][place] = scores;
-    if (directions == 2) scratch.sums[1][place] = scores;
+    scratch.sums[0][place] = {scores.blank, scores.label};
+    if (directions == 2) scratch.sums[1][place] = {scores.blank, scores.label};
   });
 }
 
@@ -75,7 +78,7 @@ sweep_transducer(Transducer problem, LatticeScratch scratch, int directions) {
   sweep_utterances<Real>(problem, scratch, directions, /*tries_float=*/true,
                          [](const StepLattice<Real>& lattice, auto number, auto forward) {
                            constexpr bool kForward = decltype(forward)::value;
-                           using Lane = TwoArcLane<Real, decltype(number), kForward, Constrained>;
+                           using Lane = TwoArcLane<Real, decltype(number), kForward, Constrained, HasStrips>;
                            return sweep_lanes<Lane, kForward, HasStrips>(lattice);
                          });
 }

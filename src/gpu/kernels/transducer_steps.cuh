@@ -21,9 +21,13 @@ struct LatticeScratch {
   int64_t edge_count;
   const int32_t* is_settled;  // optional: the utterances to leave alone
 
-  // With durations:
+  // The rest is for durations. A jump is an arc that advances some frames, with its duration's index or else
+  // -1 for the plain blank.
   Sum<double> sigma_factor;
-  StoredSum* arcs;   // of float32 sweeps: planes of blanks, of labels, and of each duration
+  int jump_count;
+  int jump_frames[RNNT_MAX_DURATIONS + 1];
+  int jump_durations[RNNT_MAX_DURATIONS + 1];
+  StoredSum* arcs;   // of float32 sweeps: see duration_lattice.cuh
   StoredSum* rings;  // of float64 sweeps
   int ring_slots;    // a power of two
 
@@ -127,18 +131,50 @@ struct StepLattice : Lattice<Real> {
   }
 };
 
+// Walks one lane's places, step by step.
+template <bool Forward>
+class Cursor {
+ public:
+  int step;
+
+  template <class Real>
+  RNNT_DEVICE Cursor(const StepLattice<Real>& lattice, int u, int first_step)
+      : step(first_step),
+        own_(lattice.steps_of(u)),
+        column_(lattice.place_in_row(0, max(u, 0))),
+        half_rows_(2U * lattice.rows),
+        half_row_(2U * (max(first_step, 0) % lattice.rows)),
+        half_row_bytes_(lattice.pitch * uint32_t{sizeof(StoredSum) / 2}) {}
+
+  RNNT_DEVICE bool has_cell() const { return own_.has(step); }
+  RNNT_DEVICE StoredSum* in(StoredSum* array) const {
+    return moved(array + column_, half_row_, half_row_bytes_);
+  }
+
+  RNNT_DEVICE void advance() {
+    step += Forward ? 1 : -1;
+    half_row_ = Forward ? half_row_ + 2 : half_row_ - 2;
+    half_row_ = min(half_row_, Forward ? half_row_ - half_rows_ : half_row_ + half_rows_);
+  }
+
+ private:
+  Steps own_;
+  int64_t column_;
+  // A whole row's bytes might not fit 32 bits.
+  uint32_t half_rows_;
+  uint32_t half_row_;
+  uint32_t half_row_bytes_;
+};
+
 // Takes a Lane of each strip through its steps, and returns the largest exponent as sweep_exactly asks.
 // A Lane has:
-//   fetch(place, t)         the Scores of its cell on frame t, which is stored at `place`
-//   no_cell()               those of a step on which it has none
-//   step(k, step, scores, pass)   returns the cell's sum. pass(sum) hands one to the next lane, and returns
-//   the
-//                           one before's
-//   total(), largest
+//   fetch(cursor)              the scores of its cell, or of none
+//   convert(scores)            its arcs
+//   step(k, step, arcs, pass)  the cell's sum. pass(sum) hands one to the next lane, and returns the one
+//   before's total(), largest
 template <class Lane, bool Forward, bool HasStrips, class Real>
 RNNT_DEVICE auto sweep_lanes(const StepLattice<Real>& lattice) {
   using Number = typename Lane::Number;
-  constexpr int kSign = Forward ? 1 : -1;
   const Neighbours<Number> neighbours;
   StoredSum* const sums = lattice.scratch.sums[Forward ? 1 : 0];
   Number largest = 0;
@@ -149,7 +185,6 @@ RNNT_DEVICE auto sweep_lanes(const StepLattice<Real>& lattice) {
     const Steps lowest = lattice.steps_of(max(lane_of(Forward ? -1 : thread_count()), 0));
     const Steps highest = lattice.steps_of(min(lane_of(Forward ? thread_count() : -1), lattice.labels));
     const int count = max(0, highest.first + highest.count - lowest.first);
-    const Steps own = lattice.steps_of(u);
 
     // An edge is stored by the frame of the cell whose label crosses it.
     const bool reads_edge = HasStrips && thread_index() == 0 && done > 0;
@@ -159,29 +194,20 @@ RNNT_DEVICE auto sweep_lanes(const StepLattice<Real>& lattice) {
     const Steps crossing = reads_edge || writes_edge ? lattice.steps_of(edge_lane) : Steps{};
     StoredSum* const edges = HasStrips ? lattice.edges(Forward) : nullptr;
 
-    struct Input {
-      typename Lane::Scores scores;
-      StoredSum* sum;  // null without a cell
-      StoredSum edge;
-    };
-    int step = Forward ? lowest.first : lowest.first + count - 1;
-    int fetched_step = step;
-    int row = max(step, 0) % lattice.rows;
-    StoredSum* const column = sums + lattice.place_in_row(0, max(u, 0));
+    Cursor<Forward> cursor(lattice, u, Forward ? lowest.first : lowest.first + count - 1);
+    Cursor<Forward> ahead = cursor;
     Lane lane(lattice, u);
     const auto fetch = [&] {
-      Input input{lane.no_cell(), nullptr, StoredSum::of(Sum<Number>::zero())};
-      if (own.has(fetched_step)) {
-        input.sum = column + int64_t{row} * lattice.pitch;
-        input.scores = lane.fetch(input.sum, input.sum - sums, fetched_step - lattice.slope * u);
-      }
-      if (reads_edge && crossing.has(fetched_step))
-        input.edge = edges[fetched_step - lattice.slope * edge_lane];
-      fetched_step += kSign;
-      row = Forward ? (row + 1 == lattice.rows ? 0 : row + 1) : (row == 0 ? lattice.rows : row) - 1;
+      StepInput<decltype(lane.fetch(ahead))> input{lane.fetch(ahead), StoredSum::of(Sum<Number>::zero())};
+      if (reads_edge && crossing.has(ahead.step)) input.edge = edges[ahead.step - lattice.slope * edge_lane];
+      ahead.advance();
       return input;
     };
-    run_ahead<Lane::kGroup>(count, fetch, [&](int k, const Input& input) {
+    const auto convert = [&](const auto& input) {
+      return StepInput<decltype(lane.convert(input.scores))>{lane.convert(input.scores), input.edge};
+    };
+    run_ahead<Lane::kGroup>(count, fetch, convert, [&](int k, const auto& input) {
+      const int step = cursor.step;
       const Sum<Number> sum = lane.step(k, step, input.scores, [&](const Sum<Number>& passed) {
         if (HasStrips) neighbours.set_edge(k % 2, input.edge.template get<Number>());
         const Sum<Number> received = neighbours.pass(k % 2, passed);
@@ -190,8 +216,9 @@ RNNT_DEVICE auto sweep_lanes(const StepLattice<Real>& lattice) {
           edges[step - lattice.slope * edge_lane] = StoredSum::of(passed);
         return received;
       });
-      if (own.has(step)) *input.sum = StoredSum::of(sum);
-      step += kSign;
+      StoredSum* const place = cursor.in(sums);
+      if (cursor.has_cell()) *place = StoredSum::of(sum);
+      cursor.advance();
     });
     if (u == (Forward ? lattice.labels : 0))
       lattice.scratch.results[2 * lattice.b + (Forward ? 1 : 0)].log_total = log_of(lane.total());
