@@ -29,7 +29,7 @@ ctc_scores(Ctc problem, RowTeams team) {
       defects += score + kMasked;
       if (slot != problem.blank_slot()) problem.slots_of<Real>(cell)[slot] = score;
     }
-    defects = team.reduce(defects, [](Real a, Real b) { return a + b; });
+    defects = team.sum(defects);
     if (place.is_padding || team.member() != 0) return;
     if (problem.checks_rows && problem.is_unnormalised(normaliser.peak, log_sum)) defects = kNaN;
     static_cast<Normaliser<Real>*>(problem.normalisers)[cell] = normaliser;
@@ -38,28 +38,43 @@ ctc_scores(Ctc problem, RowTeams team) {
   });
 }
 
+// A row may have more classes with posteriors than its team has threads, and in place their logits are gone
+// once it is written. So each class looks up its own, and only a confident peak is corrected afterwards.
 template <class Storage>
 RNNT_KERNEL(kBlock, 2)
 ctc_gradients(Ctc problem, RowTeams team) {
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
-  write_gradient_rows<Storage>(problem, team, [&](int64_t cell, RowBalance<Storage>& balance) {
+  team.for_each_row(batch.cells, [&](int64_t cell) {
     const Place place = locate(batch, cell);
     Storage* to = static_cast<Storage*>(problem.gradients) +
                   problem.offset(problem.gradient_strides, place.b, place.t, 0, cell);
-    if (place.is_padding || place.outcome != RNNT_OUTCOME_OK) {
-      return write_constant_row(problem, to, place.fill_value<Real>(), team);
+    RowGradient<Real> row;
+    Real others = 0;
+    int peak_class = -1;  // in the thread that wrote it
+    if (!place.is_padding && place.outcome == RNNT_OUTCOME_OK) {
+      const Storage* logits = static_cast<const Storage*>(problem.logits) +
+                              problem.offset(problem.logit_strides, place.b, place.t, 0, cell);
+      const int32_t* class_slots = problem.class_slots + place.b * Batch::even(batch.classes);
+      const Real* slots = problem.slots_of<Real>(cell);
+      row = {problem, cell, place.b, 1};
+      const Real held_back = row.balances ? row.peak : static_cast<Real>(kNaN);
+      map_row(to, problem.from_logits ? logits : nullptr, batch.classes, problem.accumulate,
+              row.scaled_limit(), team, [&](Real logit, int v) {
+                const int slot = class_slots[v];
+                Real gradient = row.softmax_term(logit) - (slot < 0 ? 0 : slots[slot]);
+                if (logit == held_back) {
+                  peak_class = v;
+                  gradient = 0;
+                }
+                others += gradient;
+                return gradient * row.scale;
+              });
+    } else if (cell < batch.cells) {
+      write_constant_row(problem, to, place.fill_value<Real>(), team);
     }
-    const Storage* row = static_cast<const Storage*>(problem.logits) +
-                         problem.offset(problem.logit_strides, place.b, place.t, 0, cell);
-    const int32_t* class_slots = problem.class_slots + place.b * Batch::even(batch.classes);
-    const Real* slots = problem.slots_of<Real>(cell);
-    const auto taken = [=](int v) {
-      const int slot = class_slots[v];
-      return slot < 0 ? Real{0} : slots[slot];
-    };
-    balance.template write</*HasMoreClasses=*/false>(
-        problem, to, row, cell, team, {problem, cell, place.b, 1}, taken, [](int /*v*/) { return Real{0}; });
+    const Real balance = 0 - team.sum(others);
+    if (peak_class >= 0) to[peak_class] = encode<Storage>(decode(to[peak_class]) + row.finished(balance));
   });
 }
 

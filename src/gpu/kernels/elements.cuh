@@ -51,11 +51,11 @@ struct alignas(kVectorBytes) Vector {
   }
   RNNT_DEVICE static Vector load(const Storage* aligned) { return bit_cast<Vector>(load_bits(aligned)); }
 
-  RNNT_DEVICE static Vector load_unaligned(const Storage* from) {
+  RNNT_DEVICE static uint4 load_unaligned_bits(const Storage* from) {
     Vector vector;
 #pragma unroll
     for (int i = 0; i < kSize; ++i) vector.element[i] = from[i];
-    return vector;
+    return bit_cast<uint4>(vector);
   }
 
   // Spelled out, because the compiler splits some plain assignments into four stores.
@@ -80,6 +80,20 @@ RNNT_DEVICE RealOf<Storage> element_of(const uint4& bits, int i) {
     return bit_cast<float>(i % 2 == 0 ? word << 16 : word & 0xffff0000U);
   } else {
     return decode(bit_cast<Vector<Storage>>(bits).element[i]);
+  }
+}
+
+// The raw bits of a vector. Half types are rounded two to an instruction.
+template <class Storage>
+RNNT_DEVICE uint4 encode_vector(const RealOf<Storage> (&values)[Vector<Storage>::kSize]) {
+  if constexpr (sizeof(Storage) == 2) {
+    const auto pair = [&](int i) { return encode_pair<Storage>(values[i], values[i + 1]); };
+    return {pair(0), pair(2), pair(4), pair(6)};
+  } else {
+    Vector<Storage> vector;
+#pragma unroll
+    for (int i = 0; i < vector.kSize; ++i) vector.element[i] = values[i];
+    return bit_cast<uint4>(vector);
   }
 }
 

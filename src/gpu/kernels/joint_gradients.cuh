@@ -33,16 +33,13 @@ static RNNT_KERNEL(kWarp, 1) choose_loss_scale(Joint problem, float* loss_scale)
     *loss_scale = gradient > 0 ? ldexpf(1, clamped(14 - ilogb(gradient), -100, 100)) : 1;
 }
 
-// A warp to a row. Nearly every gradient is a multiple of the softmax, so all are first written as if they
-// were. Then a few lanes correct those of the label, the blank and the durations. `limit` is the clamp, or
-// infinity.
+// A warp to a row; see Correction. `limit` is the clamp, or infinity.
 template <class Storage>
 RNNT_KERNEL(kBlock, 2)
 joint_logit_gradients(Joint problem, JointLayer layer, JointChunk chunk, RealOf<Storage> limit,
                       LogitGradients out) {
   using Real = RealOf<Storage>;
   constexpr int kSize = Vector<Storage>::kSize;
-  static_assert(RNNT_MAX_DURATIONS + 2 <= kWarp);
   struct Fetched {
     Reals<Storage> logits;
     Reals<Storage> bias;
@@ -61,8 +58,8 @@ joint_logit_gradients(Joint problem, JointLayer layer, JointChunk chunk, RealOf<
       return;
     }
 
-    const CellArcs<Real, true> arcs(problem, cell, place);
-    RowGradient<Real> row_gradient(problem, cell, place.b, arcs.gradient.total);
+    const CellGradient<Real> arcs(problem, cell, 1);
+    RowGradient<Real> row_gradient(problem, cell, place.b, arcs.total);
     row_gradient.scale *= loss_scale;
     Real below_peak = 0;
     fetch_and_use<2>(
@@ -83,21 +80,12 @@ joint_logit_gradients(Joint problem, JointLayer layer, JointChunk chunk, RealOf<
         });
 
     __syncwarp();
-    const int v = lane == 0   ? label_at(problem.batch, place)
-                  : lane == 1 ? problem.batch.blank
-                              : problem.first_duration_class() + lane - 2;
-    const bool corrects = v >= 0 && lane < 2 + problem.duration_count;
-    const bool is_token = corrects && v < problem.batch.tokens;
-    const Real logit = is_token ? logits[v] + static_cast<const Real*>(layer.bias)[v] : 0;
-    const Real taken = is_token ? arcs(v) : 0;
-    // A confident peak gets minus the sum of the other gradients; see kConfidentSum.
-    const bool balances = is_token && is_peak(logit, row_gradient.peak) &&
-                          is_confident(static_cast<const Normaliser<Real>*>(problem.normalisers)[cell]);
-    const Real balance = sum_of_warp((balances ? 0 : taken) - below_peak);
-    if (!corrects) return;
-    gradients[v] = encode<Storage>(
-        is_token ? row_gradient.finished(balances ? balance : row_gradient.softmax_term(logit) - taken)
-                 : row_gradient.scale * arcs.duration_scores[v - problem.batch.tokens]);
+    const Correction<Real> correction(problem, cell, place, lane, arcs, row_gradient, [&](int v) {
+      return logits[v] + static_cast<const Real*>(layer.bias)[v];
+    });
+    const Real balance = sum_of_warp(correction.part_of_balance(below_peak));
+    if (correction.v >= 0)
+      gradients[correction.v] = encode<Storage>(correction.gradient(row_gradient, balance));
   });
 }
 

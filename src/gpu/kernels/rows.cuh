@@ -14,8 +14,8 @@ struct RowTeams {
   int shift;    // its logarithm
 
   template <class Storage>
-  static RowTeams for_rows(int classes) {
-    const int64_t wanted = ceil_div(classes, kInFlight * Vector<Storage>::kSize);
+  static RowTeams for_rows(int classes, int fewest_threads = 1) {
+    const auto wanted = max<int64_t>(ceil_div(classes, kInFlight * Vector<Storage>::kSize), fewest_threads);
     RowTeams teams{1, 0};
     while (teams.threads < (wanted >= kBlock ? kBlock : min<int64_t>(wanted, kWarp)))
       teams = {2 * teams.threads, teams.shift + 1};
@@ -35,6 +35,20 @@ struct RowTeams {
   template <class Real, class Combine>
   RNNT_DEVICE Real reduce(Real value, Combine combine) const {
     return threads <= kWarp ? reduce_lanes(value, threads, combine) : reduce_block(value, combine);
+  }
+
+  template <class Real>
+  RNNT_DEVICE Real sum(Real value) const {
+    return reduce(value, [](Real a, Real b) { return a + b; });
+  }
+
+  // Orders the team's loads and stores. The whole block must call.
+  RNNT_DEVICE void sync() const {
+    if (threads <= kWarp) {
+      __syncwarp();
+    } else {
+      __syncthreads();
+    }
   }
 };
 
@@ -109,64 +123,81 @@ RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowT
     running.add(decode(row[parts.edge_element(i)]));
   }
   running.raise(team.reduce(running.peak, [](Real a, Real b) { return fmax(a, b); }));
-  return {running.shift(), team.reduce(running.sum, [](Real a, Real b) { return a + b; })};
+  return {running.shift(), team.sum(running.sum)};
 }
 
-// to[v] = value(from[v], v), or is increased by it. `from` may be `to`, or null to read nothing.
+template <class Real>
+RNNT_DEVICE Real clipped(Real value, Real limit) {
+  return fmin(fmax(value, -limit), limit);
+}
+
+// to[v] = value(from[v], v), or is increased by it. A finite `limit` clamps the value. `from` may be `to`, or
+// null to read nothing. Options are tested once a vector, so that an element pays only for those in use.
 template <class Storage, class Value>
-RNNT_DEVICE void map_row(Storage* to, const Storage* from, int classes, bool accumulate, RowTeams team,
-                         Value value) {
+RNNT_DEVICE void map_row(Storage* to, const Storage* from, int classes, bool accumulate,
+                         RealOf<Storage> limit, RowTeams team, Value value) {
   using Real = RealOf<Storage>;
+  constexpr int kSize = Vector<Storage>::kSize;
   const RowParts<Storage> parts(to, classes);
   const bool aligned_alike = from != nullptr && is_vector_aligned(from + parts.head);
-  for (int first = team.member(); first < parts.vectors; first += kInFlight * team.threads) {
+  const bool is_clamped = limit < static_cast<Real>(kInfinity);
+  const int step = team.threads * kSize;
+  const int end = parts.vector_start(parts.vectors);
+  for (int first = parts.vector_start(team.member()); first < end; first += kInFlight * step) {
     // Kept as raw bits: unpacking a half type here would wait for each load in turn.
     uint4 loaded[kInFlight] = {};
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
-      const int vector = first + k * team.threads;
-      if (aligned_alike && vector < parts.vectors)
-        loaded[k] = Vector<Storage>::load_bits(from + parts.vector_start(vector));
+      const int start = first + k * step;
+      if (aligned_alike && start < end) loaded[k] = Vector<Storage>::load_bits(from + start);
     }
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
-      const int vector = first + k * team.threads;
-      if (vector >= parts.vectors) continue;
-      const int start = parts.vector_start(vector);
-      const auto logits = aligned_alike || from == nullptr ? bit_cast<Vector<Storage>>(loaded[k])
-                                                           : Vector<Storage>::load_unaligned(from + start);
-      Vector<Storage> result = accumulate ? Vector<Storage>::load(to + start) : Vector<Storage>{};
+      const int start = first + k * step;
+      if (start >= end) break;
+      if (!aligned_alike && from != nullptr) loaded[k] = Vector<Storage>::load_unaligned_bits(from + start);
+      Real values[kSize];
 #pragma unroll
-      for (int i = 0; i < parts.kSize; ++i) {
-        const Real element = value(decode(logits.element[i]), start + i);
-        result.element[i] = encode<Storage>(accumulate ? decode(result.element[i]) + element : element);
+      for (int i = 0; i < kSize; ++i) values[i] = value(element_of<Storage>(loaded[k], i), start + i);
+      if (is_clamped || accumulate) {
+        const uint4 earlier = accumulate ? Vector<Storage>::load_bits(to + start) : uint4{};
+#pragma unroll
+        for (int i = 0; i < kSize; ++i) {
+          if (is_clamped) values[i] = clipped(values[i], limit);
+          if (accumulate) values[i] += element_of<Storage>(earlier, i);
+        }
       }
-      result.store(to + start);
+      Vector<Storage>::store_bits(to + start, encode_vector<Storage>(values));
     }
   }
+#pragma unroll 1
   for (int i = team.member(); i < parts.edge; i += team.threads) {
     const int v = parts.edge_element(i);
-    const Real element = value(from != nullptr ? decode(from[v]) : 0, v);
+    Real element = value(from != nullptr ? decode(from[v]) : 0, v);
+    if (is_clamped) element = clipped(element, limit);
     to[v] = encode<Storage>(accumulate ? decode(to[v]) + element : element);
   }
 }
 
 // A row of 0 or NaN.
-template <class Storage>
-RNNT_DEVICE void write_constant_row(const Loss& loss, Storage* to, RealOf<Storage> value, RowTeams team) {
+template <class Storage, class Real = RealOf<Storage>>
+RNNT_DEVICE void write_constant_row(const Loss& loss, Storage* to, Real value, RowTeams team) {
   if (loss.accumulate && value == 0) return;
-  map_row<Storage>(to, nullptr, loss.batch.classes, false, team,
-                   [=](auto /*logit*/, int /*v*/) { return value; });
+  map_row<Storage>(to, nullptr, loss.batch.classes, false, static_cast<Real>(kInfinity), team,
+                   [=](Real /*logit*/, int /*v*/) { return value; });
 }
 
 // The gradient of a row's classes: `total` times the softmax, or 0 for log-probabilities, less the posterior
 // of each class's arcs; clamped, then scaled.
 template <class Real>
 struct RowGradient {
-  Real peak;
-  Real weight;
-  Real scale;
-  Real limit;
+  Real peak = 0;
+  Real weight = 0;
+  Real scale = 0;
+  Real limit = 0;
+  bool balances = false;  // the peak class gets minus the sum of the other gradients; see kConfidentSum
+
+  RowGradient() = default;
 
   RNNT_DEVICE RowGradient(const Loss& loss, int64_t cell, int b, Real total) {
     const Normaliser<Real> normaliser = static_cast<const Normaliser<Real>*>(loss.normalisers)[cell];
@@ -174,65 +205,13 @@ struct RowGradient {
     weight = loss.from_logits ? total / normaliser.sum : 0;
     scale = loss.scale<Real>(b);
     limit = static_cast<Real>(loss.clamp > 0 ? loss.clamp : kInfinity);
+    balances = loss.from_logits && is_confident(normaliser);
   }
 
   RNNT_DEVICE Real softmax_term(Real logit) const { return weight * fast_exp(logit - peak); }
-  RNNT_DEVICE Real finished(Real gradient) const { return fmin(fmax(gradient, -limit), limit) * scale; }
+  RNNT_DEVICE Real finished(Real gradient) const { return clipped(gradient, limit) * scale; }
+  // Not finite without a clamp.
+  RNNT_DEVICE Real scaled_limit() const { return limit * fabs(scale); }
 };
-
-// Gives the peak class of a confident row minus the sum of the other gradients; see kConfidentSum.
-template <class Storage>
-class RowBalance {
- public:
-  using Real = RealOf<Storage>;
-
-  // Writes the row, with 0 for such a peak. taken(v) is the posterior to subtract from token v, and beyond(v)
-  // the gradient of a class after the tokens.
-  template <bool HasMoreClasses, class Taken, class Beyond>
-  RNNT_DEVICE void write(const Loss& loss, Storage* to, const Storage* logits, int64_t cell, RowTeams team,
-                         const RowGradient<Real>& row_gradient, Taken taken, Beyond beyond) {
-    is_needed_ =
-        loss.from_logits && is_confident(static_cast<const Normaliser<Real>*>(loss.normalisers)[cell]);
-    int peak_class = -1;
-    map_row(to, loss.from_logits ? logits : nullptr, loss.batch.classes, loss.accumulate, team,
-            [&](Real logit, int v) {
-              if (HasMoreClasses && v >= loss.batch.tokens) return beyond(v);
-              const bool is_held_back = is_needed_ && logit == row_gradient.peak;
-              const Real gradient = is_held_back ? 0 : row_gradient.softmax_term(logit) - taken(v);
-              if (is_held_back) peak_class = v;
-              others_ += gradient;
-              return row_gradient.finished(gradient);
-            });
-    if (peak_class >= 0) peak_ = to + peak_class;
-    scale_ = row_gradient.scale;
-  }
-
-  // Every thread of the block must call, whether or not it wrote a row.
-  RNNT_DEVICE void finish(const Loss& loss, RowTeams team) const {
-    // Teams that share a warp must shuffle together. A larger team has one row, so all its threads take the
-    // same branch.
-    if (team.threads >= kWarp && !is_needed_) return;
-    const Real gradient = 0 - team.reduce(others_, [](Real a, Real b) { return a + b; });
-    if (peak_ == nullptr) return;
-    const auto limit = static_cast<Real>(loss.clamp > 0 ? loss.clamp : kInfinity);
-    *peak_ = encode<Storage>(decode(*peak_) + fmin(fmax(gradient, -limit), limit) * scale_);
-  }
-
- private:
-  bool is_needed_ = false;
-  Real others_ = 0;
-  Real scale_ = 0;
-  Storage* peak_ = nullptr;  // in the thread that wrote it
-};
-
-// Calls write_row(cell, balance) for each cell of the batch.
-template <class Storage, class WriteRow>
-RNNT_DEVICE void write_gradient_rows(const Loss& loss, RowTeams team, WriteRow write_row) {
-  team.for_each_row(loss.batch.cells, [&](int64_t cell) {
-    RowBalance<Storage> balance;
-    if (cell < loss.batch.cells) write_row(cell, balance);
-    balance.finish(loss, team);
-  });
-}
 
 }  // namespace rnnt::gpu

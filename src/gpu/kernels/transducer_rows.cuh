@@ -44,27 +44,52 @@ RNNT_DEVICE void score_durations(const Transducer& problem, int64_t cell, Normal
     problem.duration_scores_of<Real>(cell)[i] = logit_of(first + i) - normaliser.peak - log_sum;
 }
 
-// The posterior that a cell's arcs subtract from the gradient of each token, before the scale.
-template <class Real, bool HasDurations>
-struct CellArcs {
-  CellGradient<Real> gradient;
-  const Real* duration_scores;
-  int blank;
-  int label;
-  int big_blanks;
+// The threads that correct a row: for the label, the blank and each duration.
+RNNT_INLINE int correcting_threads(const Transducer& problem) { return 2 + problem.duration_count; }
+static_assert(2 + RNNT_MAX_DURATIONS <= kWarp);
 
-  RNNT_DEVICE CellArcs(const Transducer& problem, int64_t cell, const Place& place)
-      : gradient(problem, cell, 1),
-        duration_scores(problem.duration_scores_of<Real>(cell)),
-        blank(problem.batch.blank),
-        label(label_at(problem.batch, place)),
-        big_blanks(HasDurations ? problem.batch.big_blanks : 0) {}
+// Nearly every gradient of a row is a multiple of the softmax, so all are first written as if they were.
+// Then a few threads each correct one class. A confident peak that has no arc subtracts nothing, so it needs
+// no correction.
+template <class Real>
+class Correction {
+ public:
+  int v = -1;  // the class, if this thread has one
 
-  RNNT_DEVICE Real operator()(int v) const {
-    if (HasDurations && is_within(v, blank - big_blanks, big_blanks))
-      return -duration_scores[v - (blank - big_blanks)];
-    return v == blank ? gradient.blank : v == label ? gradient.label : 0;
+  Correction() = default;
+
+  template <class LogitOf>
+  RNNT_DEVICE Correction(const Transducer& problem, int64_t cell, const Place& place, int member,
+                         const CellGradient<Real>& arcs, const RowGradient<Real>& row, LogitOf logit_of) {
+    if (member >= correcting_threads(problem)) return;
+    v = member == 0   ? label_at(problem.batch, place)
+        : member == 1 ? problem.batch.blank
+                      : problem.first_duration_class() + member - 2;
+    if (v < 0) return;
+    const Real taken = member == 0   ? arcs.label
+                       : member == 1 ? arcs.blank
+                                     : -problem.duration_scores_of<Real>(cell)[member - 2];
+    if (v >= problem.batch.tokens) {
+      gradient_ = -taken * row.scale;
+      return;
+    }
+    const Real logit = logit_of(v);
+    balances_ = row.balances && is_peak(logit, row.peak);
+    taken_ = balances_ ? 0 : taken;
+    gradient_ = row.finished(row.softmax_term(logit) - taken);
   }
+
+  // This thread's part of a confident peak's gradient, given its softmax terms below the peak.
+  RNNT_DEVICE Real part_of_balance(Real below_peak) const { return taken_ - below_peak; }
+
+  RNNT_DEVICE Real gradient(const RowGradient<Real>& row, Real balance) const {
+    return balances_ ? row.finished(balance) : gradient_;
+  }
+
+ private:
+  bool balances_ = false;
+  Real taken_ = 0;
+  Real gradient_ = 0;
 };
 
 template <class Storage>
@@ -100,26 +125,53 @@ transducer_duration_scores(Transducer problem) {
   });
 }
 
-template <class Storage, bool HasDurations>
-RNNT_KERNEL(kBlock, HasDurations ? 2 : kResidentBlocks<Storage>)
+// A team has at least correcting_threads().
+template <class Storage>
+RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
 transducer_gradients(Transducer problem, RowTeams team) {
   using Real = RealOf<Storage>;
   const Batch& batch = problem.batch;
-  write_gradient_rows<Storage>(problem, team, [&](int64_t cell, RowBalance<Storage>& balance) {
+  team.for_each_row(batch.cells, [&](int64_t cell) {
     const Place place = locate(batch, cell);
     Storage* to = static_cast<Storage*>(problem.gradients) +
                   problem.offset(problem.gradient_strides, place.b, place.t, place.row, cell);
-    const bool has_posterior = !place.is_padding && place.outcome == RNNT_OUTCOME_OK;
-    if (!has_posterior || !is_above_floor(problem.occupancy<Real>(cell), static_cast<Real>(problem.floor))) {
-      return write_constant_row(problem, to, place.fill_value<Real>(), team);
+    const bool has_posterior =
+        !place.is_padding && place.outcome == RNNT_OUTCOME_OK &&
+        is_above_floor(problem.occupancy<Real>(cell), static_cast<Real>(problem.floor));
+    const Storage* logits = nullptr;
+    RowGradient<Real> row;
+    Correction<Real> correction;
+    Real earlier = 0;
+    if (has_posterior) {
+      if (problem.from_logits) {
+        logits = static_cast<const Storage*>(problem.logits) +
+                 problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
+      }
+      const CellGradient<Real> arcs(problem, cell, 1);
+      row = {problem, cell, place.b, arcs.total};
+      correction = Correction<Real>(problem, cell, place, team.member(), arcs, row,
+                                    [&](int v) { return problem.from_logits ? decode(logits[v]) : 0; });
+      if (problem.accumulate && correction.v >= 0) earlier = decode(to[correction.v]);
     }
-    const Storage* row = static_cast<const Storage*>(problem.logits) +
-                         problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
-    const CellArcs<Real, HasDurations> arcs(problem, cell, place);
-    const RowGradient<Real> row_gradient(problem, cell, place.b, arcs.gradient.total);
-    balance.template write<HasDurations>(problem, to, row, cell, team, row_gradient, arcs, [&](int v) {
-      return row_gradient.scale * arcs.duration_scores[v - batch.tokens];
-    });
+    // Other threads are about to overwrite what the corrections have read.
+    team.sync();
+
+    Real below_peak = 0;
+    if (has_posterior) {
+      const Real factor = row.weight * row.scale;
+      map_row(to, logits, batch.tokens, problem.accumulate, row.scaled_limit(), team,
+              [&](Real logit, int /*v*/) {
+                const Real term = fast_exp(logit - row.peak);
+                if (!is_peak(logit, row.peak)) below_peak += term;
+                return factor * term;
+              });
+    } else if (cell < batch.cells) {
+      write_constant_row(problem, to, place.fill_value<Real>(), team);
+    }
+
+    const Real balance = team.sum(correction.part_of_balance(row.weight * below_peak));
+    team.sync();
+    if (correction.v >= 0) to[correction.v] = encode<Storage>(earlier + correction.gradient(row, balance));
   });
 }
 
