@@ -4,6 +4,7 @@ Usage: scripts/sass_counts.py build/librnnt.so. It needs cuobjdump and nvdisasm,
 Python packages nvidia-cuda-cuobjdump and nvidia-cuda-nvdisasm, on the PATH. A count is not a time.
 """
 
+import math
 import re
 import subprocess
 import sys
@@ -11,12 +12,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _INSTRUCTION = re.compile(
-    r"/\*([0-9a-f]{4,})\*/\s+(?:@!?U?P\w+\s+)?([A-Z][\w.]*)([^;]*);\s+/\* 0x\w+ \*/\s+/\* (0x\w+) \*/"
+    r"/\*([0-9a-f]{4,})\*/\s+(@!?U?P\w+\s+)?([A-Z][\w.]*)([^;]*);\s+/\* 0x\w+ \*/\s+/\* (0x\w+) \*/"
 )
 
 
 class Instruction(NamedTuple):
     address: int
+    guard: str
     opcode: str
     operands: str
     high_word: int
@@ -25,6 +27,10 @@ class Instruction(NamedTuple):
     def scoreboard(self) -> int:
         """The one that is busy until the result has arrived."""
         return self.high_word >> 46 & 7
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.guard != "" or "P" in self.operands
 
     def waits_for(self, scoreboard: int) -> bool:
         return bool(self.high_word >> 52 + scoreboard & 1)
@@ -40,8 +46,8 @@ def read_kernels(path: str) -> dict[str, Code]:
     names = subprocess.check_output(["c++filt", "--no-params", *parts[::2]], text=True).splitlines()
     return {
         re.sub(r"\w+::", "", name): [
-            Instruction(int(address, 16), opcode, operands, int(high, 16))
-            for address, opcode, operands, high in _INSTRUCTION.findall(text)
+            Instruction(int(address, 16), guard, opcode, operands, int(high, 16))
+            for address, guard, opcode, operands, high in _INSTRUCTION.findall(text)
         ]
         for name, text in zip(names, parts[1::2], strict=True)
     }
@@ -95,5 +101,50 @@ def print_sweeps(kernels: dict[str, Code]) -> None:
         print(f"| {title} | {each_step:.0f} | {max(map(count_fp64, loops))} | {min(map(steps_until_wait, loops))} |")
 
 
+def working_path(code: Code) -> Code:
+    """Of the paths from first to last that do the most work, the shortest. None makes a call or repeats a loop.
+
+    Work is a store, a shuffle, or the MUFU of an exponential or a division. So the path leaves out options such as
+    the clamp, but takes no early exit.
+    """
+    paths: dict[int, tuple[int, list[Instruction]]] = {code[0].address: (0, [])}
+    for each in code:
+        if each.address not in paths or each.opcode.startswith("CALL"):
+            continue
+        work, path = paths[each.address]
+        work, path = work + count([each], "STG", "SHFL", "MUFU"), [*path, each]
+        following = [each.address + 16] if each.opcode != "BRA" or each.is_conditional else []
+        if each.opcode == "BRA":
+            following.append(int(each.operands.split()[-1], 16))
+        for address in following:
+            if address not in paths or (work, -len(path)) > (paths[address][0], -len(paths[address][1])):
+                paths[address] = work, path
+    return paths[code[-1].address][1] + [code[-1]]
+
+
+# With the threads that share a row of V classes; see RowTeams.
+GRADIENTS = {
+    "RNN-T and TDT": ("transducer_gradients<BFloat16>", {500: 8, 4096: 32}),
+    "CTC": ("ctc_gradients<BFloat16>", {500: 16, 4096: 32}),
+}
+TRIP = 32  # the elements that a thread takes in one trip of the inner loop
+
+
+def print_gradients(kernels: dict[str, Code]) -> None:
+    """A row costs each thread of its team one working path, and the part in the inner loop for each further trip."""
+    print("| Gradient in bfloat16 | Instructions an element, V = 500 | V = 4096 | In the inner loop alone |")
+    print("|---|---|---|---|")
+    for title, (name, teams) in GRADIENTS.items():
+        end = max(i for i, each in enumerate(kernels[name]) if each.opcode == "EXIT")
+        path = working_path(kernels[name][: end + 1])
+        loop = max(inner_loops(kernels[name], "STG.E.128"), key=lambda loop: count(loop, "MUFU.EX2"))
+        trip = len(set(loop) & set(path))
+        rows = [(len(path) + trip * (math.ceil(v / (TRIP * team)) - 1)) * team / v for v, team in teams.items()]
+        print(f"| {title} | {rows[0]:.1f} | {rows[1]:.1f} | {trip / TRIP:.1f} |")
+
+
 if __name__ == "__main__":
-    print_sweeps(read_kernels(sys.argv[1]))
+    compiled = read_kernels(sys.argv[1])
+    print_sweeps(compiled)
+    print()
+    print_gradients(compiled)

@@ -133,7 +133,7 @@ void CudaEngine::forward(const Transducer& problem, const Transcripts& given, Ca
 void CudaEngine::backward(const Transducer& problem, Carver /*scratch*/, const Placement& placement) const {
   with_storage(problem.dtype, [&](auto storage) {
     using Storage = decltype(storage);
-    const RowTeams teams = RowTeams::for_rows<Storage>(problem.batch.classes, correcting_threads(problem));
+    const RowTeams teams = gradient_teams<Storage>(problem);
     launch("writing gradients", transducer_gradients<Storage>, teams.grid(problem.batch.cells), placement,
            problem, teams);
   });

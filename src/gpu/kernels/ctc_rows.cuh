@@ -56,15 +56,16 @@ ctc_gradients(Ctc problem, RowTeams team) {
       const Storage* logits = static_cast<const Storage*>(problem.logits) +
                               problem.offset(problem.logit_strides, place.b, place.t, 0, cell);
       const int32_t* class_slots = problem.class_slots + place.b * Batch::even(batch.classes);
-      const Real* slots = problem.slots_of<Real>(cell);
+      const Real* slots = held_in_registers(problem.slots_of<Real>(cell));
       row = {problem, cell, place.b, 1};
       const Real held_back = row.balances ? row.peak : static_cast<Real>(kNaN);
       map_row(to, problem.from_logits ? logits : nullptr, batch.classes, problem.accumulate,
-              row.scaled_limit(), team, [&](Real logit, int v) {
+              row.scaled_limit(), team, [&](Real logit, int64_t v) {
                 const int slot = class_slots[v];
-                Real gradient = row.softmax_term(logit) - (slot < 0 ? 0 : slots[slot]);
+                Real gradient = row.softmax_term(logit);
+                if (slot >= 0) gradient -= slots[slot];
                 if (logit == held_back) {
-                  peak_class = v;
+                  peak_class = static_cast<int>(v);
                   gradient = 0;
                 }
                 others += gradient;

@@ -37,6 +37,18 @@ RNNT_DEVICE uint32_t encode_pair(float first, float second) {
   }
 }
 
+// Otherwise the compiler works out a row's address from the kernel's argument again at every use.
+template <class T>
+RNNT_DEVICE T* held_in_registers(T* global) {
+#ifdef __CUDA_ARCH__
+  size_t address = __cvta_generic_to_global(global);
+  asm("" : "+l"(address));
+  return static_cast<T*>(__cvta_global_to_generic(address));
+#else
+  return global;
+#endif
+}
+
 RNNT_INLINE bool is_vector_aligned(const void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer) % kVectorBytes == 0;
 }

@@ -87,20 +87,21 @@ RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowT
   const RowParts<Storage> parts(row, classes);
   RunningSum<Real> running;
   for (int first = team.member(); first < parts.vectors; first += kInFlight * team.threads) {
-    Vector<Storage> loaded[kInFlight];
+    uint4 loaded[kInFlight];
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
       const int vector = first + k * team.threads;
-      if (vector < parts.vectors) loaded[k] = Vector<Storage>::load(row + parts.vector_start(vector));
+      if (vector < parts.vectors) loaded[k] = Vector<Storage>::load_bits(row + parts.vector_start(vector));
     }
     if constexpr (HasBias) {
 #pragma unroll
       for (int k = 0; k < kInFlight; ++k) {
         const int vector = first + k * team.threads;
         if (vector >= parts.vectors) continue;
-        const auto own = Vector<Storage>::load(bias + parts.vector_start(vector));
+        auto biased = Vector<Storage>::load(bias + parts.vector_start(vector));
 #pragma unroll
-        for (int i = 0; i < parts.kSize; ++i) loaded[k].element[i] += own.element[i];
+        for (int i = 0; i < parts.kSize; ++i) biased.element[i] += element_of<Storage>(loaded[k], i);
+        loaded[k] = bit_cast<uint4>(biased);
       }
     }
     const auto for_each_value = [&](auto use) {
@@ -108,7 +109,7 @@ RNNT_DEVICE Normaliser<Real> normalise_row(const Storage* row, int classes, RowT
       for (int k = 0; k < kInFlight; ++k) {
         if (first + k * team.threads >= parts.vectors) continue;
 #pragma unroll
-        for (int i = 0; i < parts.kSize; ++i) use(decode(loaded[k].element[i]));
+        for (int i = 0; i < parts.kSize; ++i) use(element_of<Storage>(loaded[k], i));
       }
     };
     Real peak = running.peak;
@@ -146,19 +147,25 @@ RNNT_DEVICE void map_row(Storage* to, const Storage* from, int classes, bool acc
   for (int first = parts.vector_start(team.member()); first < end; first += kInFlight * step) {
     // Kept as raw bits: unpacking a half type here would wait for each load in turn.
     uint4 loaded[kInFlight] = {};
+    const auto load_all = [&](auto load) {
 #pragma unroll
-    for (int k = 0; k < kInFlight; ++k) {
-      const int start = first + k * step;
-      if (aligned_alike && start < end) loaded[k] = Vector<Storage>::load_bits(from + start);
+      for (int k = 0; k < kInFlight; ++k) {
+        if (k == 0 || first + k * step < end) loaded[k] = load(from + (first + k * step));
+      }
+    };
+    if (aligned_alike) {
+      load_all([](const Storage* at) { return Vector<Storage>::load_bits(at); });
+    } else if (from != nullptr) {
+      load_all([](const Storage* at) { return Vector<Storage>::load_unaligned_bits(at); });
     }
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
       const int start = first + k * step;
-      if (start >= end) break;
-      if (!aligned_alike && from != nullptr) loaded[k] = Vector<Storage>::load_unaligned_bits(from + start);
+      if (k > 0 && start >= end) break;
       Real values[kSize];
 #pragma unroll
-      for (int i = 0; i < kSize; ++i) values[i] = value(element_of<Storage>(loaded[k], i), start + i);
+      for (int i = 0; i < kSize; ++i)
+        values[i] = value(element_of<Storage>(loaded[k], i), int64_t{start} + i);
       if (is_clamped || accumulate) {
         const uint4 earlier = accumulate ? Vector<Storage>::load_bits(to + start) : uint4{};
 #pragma unroll
@@ -184,7 +191,7 @@ template <class Storage, class Real = RealOf<Storage>>
 RNNT_DEVICE void write_constant_row(const Loss& loss, Storage* to, Real value, RowTeams team) {
   if (loss.accumulate && value == 0) return;
   map_row<Storage>(to, nullptr, loss.batch.classes, false, static_cast<Real>(kInfinity), team,
-                   [=](Real /*logit*/, int /*v*/) { return value; });
+                   [=](Real /*logit*/, int64_t /*v*/) { return value; });
 }
 
 // The gradient of a row's classes: `total` times the softmax, or 0 for log-probabilities, less the posterior

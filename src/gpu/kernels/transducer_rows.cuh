@@ -125,7 +125,12 @@ transducer_duration_scores(Transducer problem) {
   });
 }
 
-// A team has at least correcting_threads().
+// Setting up a row takes more instructions than one round of kInFlight vectors, so a thread gets two.
+template <class Storage>
+RowTeams gradient_teams(const Transducer& problem) {
+  return RowTeams::for_rows<Storage>(problem.batch.classes / 2, correcting_threads(problem));
+}
+
 template <class Storage>
 RNNT_KERNEL(kBlock, kResidentBlocks<Storage>)
 transducer_gradients(Transducer problem, RowTeams team) {
@@ -160,7 +165,7 @@ transducer_gradients(Transducer problem, RowTeams team) {
     if (has_posterior) {
       const Real factor = row.weight * row.scale;
       map_row(to, logits, batch.tokens, problem.accumulate, row.scaled_limit(), team,
-              [&](Real logit, int /*v*/) {
+              [&](Real logit, int64_t /*v*/) {
                 const Real term = fast_exp(logit - row.peak);
                 if (!is_peak(logit, row.peak)) below_peak += term;
                 return factor * term;
