@@ -79,7 +79,9 @@ def steps_until_wait(loop: Code) -> int:
         waits = (n for n, each in enumerate(later) if each.waits_for(loop[i].scoreboard))
         return count(later[: next(waits, len(later))], "BAR")
 
-    return min(after(i) for i, each in enumerate(loop) if each.opcode.startswith("LDG") and each.scoreboard != 7)
+    return min(
+        after(i) for i, each in enumerate(loop) if each.opcode.startswith("LDG") and each.scoreboard != 7
+    )
 
 
 SWEEPS = {
@@ -96,9 +98,13 @@ def print_sweeps(kernels: dict[str, Code]) -> None:
     print("|---|---|---|---|")
     for title, name in SWEEPS.items():
         # The kernel's other loops are its second try, in float64.
-        loops = [loop for loop in inner_loops(kernels[name], "BAR") if count(loop, "FFMA") > count(loop, "DFMA")]
+        loops = [
+            loop for loop in inner_loops(kernels[name], "BAR") if count(loop, "FFMA") > count(loop, "DFMA")
+        ]
         each_step = max(len(loop) / count(loop, "BAR") for loop in loops)
-        print(f"| {title} | {each_step:.0f} | {max(map(count_fp64, loops))} | {min(map(steps_until_wait, loops))} |")
+        print(
+            f"| {title} | {each_step:.0f} | {max(map(count_fp64, loops))} | {min(map(steps_until_wait, loops))} |"
+        )
 
 
 def working_path(code: Code) -> Code:
@@ -139,7 +145,9 @@ def print_gradients(kernels: dict[str, Code]) -> None:
         path = working_path(kernels[name][: end + 1])
         loop = max(inner_loops(kernels[name], "STG.E.128"), key=lambda loop: count(loop, "MUFU.EX2"))
         trip = len(set(loop) & set(path))
-        rows = [(len(path) + trip * (math.ceil(v / (TRIP * team)) - 1)) * team / v for v, team in teams.items()]
+        rows = [
+            (len(path) + trip * (math.ceil(v / (TRIP * team)) - 1)) * team / v for v, team in teams.items()
+        ]
         print(f"| {title} | {rows[0]:.1f} | {rows[1]:.1f} | {trip / TRIP:.1f} |")
 
 

@@ -105,6 +105,20 @@ TEST_CASE("Confident: every transducer lattice") {
   }
 }
 
+// On a GPU, a class with an arc is corrected by another thread than the one that wrote it.
+TEST_CASE("Confident: in place and added to, from a row for two GPU threads to one for a block") {
+  for (const int lattice : {RNNT_LATTICE_REGULAR, RNNT_LATTICE_TDT, RNNT_LATTICE_MULTI_BLANK}) {
+    for (const int classes : {5, 500, 8301}) {
+      CAPTURE(lattice, classes);
+      Problem problem = sure_transducer(lattice, classes, RNNT_FLOAT32, 14 + std::log(classes));
+      problem.scales = {-3};
+      check_each_row(problem, {Style::kStrided, Style::kInPlace});
+      problem.options.clamp = 0.25;
+      check_against_reference(problem, {Style::kStrided, Style::kAccumulate});
+    }
+  }
+}
+
 TEST_CASE("Confident: a gradient so large that it is streamed", "[large]") {
   check_each_row(sure_transducer(RNNT_LATTICE_REGULAR, 180000, RNNT_FLOAT32, 27));
 }
