@@ -102,16 +102,14 @@ def print_sweeps(kernels: dict[str, Code]) -> None:
             loop for loop in inner_loops(kernels[name], "BAR") if count(loop, "FFMA") > count(loop, "DFMA")
         ]
         each_step = max(len(loop) / count(loop, "BAR") for loop in loops)
-        print(
-            f"| {title} | {each_step:.0f} | {max(map(count_fp64, loops))} | {min(map(steps_until_wait, loops))} |"
-        )
+        print(f"| {title} | {each_step:.0f} | {max(map(count_fp64, loops))} | {min(map(steps_until_wait, loops))} |")
 
 
 def working_path(code: Code) -> Code:
-    """Of the paths from first to last that do the most work, the shortest. None makes a call or repeats a loop.
+    """The shortest of the paths through the code that do the most work, with no call and no loop repeated.
 
-    Work is a store, a shuffle, or the MUFU of an exponential or a division. So the path leaves out options such as
-    the clamp, but takes no early exit.
+    Work is a store, a shuffle, or the MUFU of an exponential or a division. So the path takes no early exit,
+    but skips options such as the clamp, and any setup that has none of these.
     """
     paths: dict[int, tuple[int, list[Instruction]]] = {code[0].address: (0, [])}
     for each in code:
@@ -137,7 +135,7 @@ TRIP = 32  # the elements that a thread takes in one trip of the inner loop
 
 
 def print_gradients(kernels: dict[str, Code]) -> None:
-    """A row costs each thread of its team one working path, and the part in the inner loop for each further trip."""
+    """Each thread of a row takes the working path, and repeats its part in the inner loop as V needs."""
     print("| Gradient in bfloat16 | Instructions an element, V = 500 | V = 4096 | In the inner loop alone |")
     print("|---|---|---|---|")
     for title, (name, teams) in GRADIENTS.items():
