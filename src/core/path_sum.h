@@ -11,6 +11,9 @@
 
 namespace rnnt {
 
+// Float32 sums may take a lower score as this one. If that mattered, their total would not pass fits_float.
+constexpr float kLeastFloatScore = -2.905e6F;
+
 // `Lanes` has the types and the basic operations of one number, or of a vector:
 //   Number, Value, Bits   float or double; one or several of those; the same as unsigned integers
 //   splat, max, min, fma  max and min return their second operand if the first is NaN
@@ -38,6 +41,8 @@ struct PathSum {
   RNNT_INLINE static PathSum one() { return {Lanes::splat(1), Lanes::splat(0)}; }
 
   // exp(score). Past the reach of `Number` (see fits_float), only the exponent's leading digits are right.
+  // A score that is known to be at least kLeastFloatScore takes two instructions less.
+  template <bool IsInReach = false>
   RNNT_INLINE static PathSum of_score(Value score) {
     constexpr Number kLog2OfE = 1.4426950408889634;
     constexpr Number kLogOf2High = kIsFloat ? 0x1.62e43p-1 : 0x1.62e42fee00000p-1;
@@ -45,7 +50,7 @@ struct PathSum {
     const Value whole = Lanes::fma(score, Lanes::splat(kLog2OfE), Lanes::splat(kRounder)) - kRounder;
     const Value rest = Lanes::fma(whole, Lanes::splat(-kLogOf2Low),
                                   Lanes::exact_fma(whole, Lanes::splat(-kLogOf2High), score));
-    const Value x = Lanes::min(Lanes::max(rest, Lanes::splat(-1)), Lanes::splat(1));
+    const Value x = IsInReach ? rest : Lanes::min(Lanes::max(rest, Lanes::splat(-1)), Lanes::splat(1));
     if constexpr (kIsFloat) {
       // A minimax fit, within 5e-9: a biased error would add up along a path.
       return {polynomial(x, 1, 1, 0.49999994, 0.166665196, 0.0416683964, 0.00836879667, 0.00138144335),

@@ -7,14 +7,17 @@
 namespace rnnt::gpu {
 namespace {
 
-bool has_strips(const Batch& batch) { return CtcScratch::lanes(batch) > kMostSweepThreads; }
+int threads_for(const Ctc& problem) {
+  return sweep_threads(CtcScratch::lanes(problem.batch), problem.dtype != RNNT_FLOAT64);
+}
+bool has_strips(const Ctc& problem) { return CtcScratch::lanes(problem.batch) > threads_for(problem); }
 
 CtcScratch carve_scratch(const Ctc& problem, Carver& scratch) {
   const Batch& batch = problem.batch;
   const int64_t lanes = problem.wants_posteriors ? CtcScratch::lanes(batch) : 0;
   const int64_t states = checked_product(batch.cells, 2 * lanes);
   return {{scratch.take<StoredSum>(states), scratch.take<StoredSum>(states)},
-          scratch.take<StoredSum>(has_strips(batch) ? 2 * batch.cells : 0),
+          scratch.take<StoredSum>(has_strips(problem) ? 2 * batch.cells : 0),
           scratch.take<SweepResult>(int64_t{2} * batch.size),
           scratch.take<RankedLabel>(batch.size * lanes)};
 }
@@ -23,10 +26,10 @@ template <class Real>
 void run_lattice(const Ctc& problem, const CtcScratch& scratch, const Placement& placement) {
   const Batch& batch = problem.batch;
   const int jobs_each = problem.wants_posteriors ? 3 : 1;
-  const int threads = sweep_threads(CtcScratch::lanes(batch));
+  const int threads = threads_for(problem);
   // Only float32 is worth a kernel that is spared the strips' edges.
   launch("sweeping the lattice",
-         has_strips(batch) ? sweep_ctc<Real, true> : sweep_ctc<Real, sizeof(Real) == 8>,
+         has_strips(problem) ? sweep_ctc<Real, true> : sweep_ctc<Real, sizeof(Real) == 8>,
          {int64_t{batch.size} * jobs_each, threads, Neighbours<double>::bytes(threads)}, placement, problem,
          scratch, jobs_each);
   if (!problem.wants_posteriors) return;

@@ -18,7 +18,10 @@ struct SweepPlan {
   bool holds_arcs;         // with durations: whether float32 sweeps can run
 
   explicit SweepPlan(const Transducer& problem)
-      : threads(sweep_threads(problem.batch.max_labels + 1)), ring_slots(0), holds_arcs(false) {
+      : threads(sweep_threads(problem.batch.max_labels + 1,
+                              problem.dtype != RNNT_FLOAT64 && !problem.kind.label_pays_blank)),
+        ring_slots(0),
+        holds_arcs(false) {
     if (problem.kind.has_durations()) {
       if (!problem.kind.has_duration_softmax()) add_jump(1, -1);
       for (int i = 0; i < problem.duration_count; ++i) {

@@ -63,6 +63,31 @@ TEST_CASE("Path sums: a mask on every path, which differs from frame to frame") 
   }
 }
 
+TEST_CASE("Path sums: more labels than a GPU block has threads, with and without a mask on every path") {
+  for (const int lattice : {kCtc, int{RNNT_LATTICE_TDT}, int{RNNT_LATTICE_MULTI_BLANK}}) {
+    for (const double mask : {-1.0, -1e8}) {
+      CAPTURE(lattice, mask);
+      Problem problem = scored(lattice, lattice == kCtc ? 560 : 9, 530);
+      // A frame of CTC's, or a row of a transducer's labels.
+      for (int t = 0; t < problem.max_frames; ++t) {
+        for (int v = 0; v < problem.tokens() && (lattice != kCtc || t == 300); ++v)
+          problem.at(0, t, lattice == kCtc ? 0 : 400, v) = mask;
+      }
+      check_close(problem, run(problem, {lattice == kCtc ? Style::kDense : Style::kPacked}),
+                  reference(problem));
+    }
+  }
+}
+
+TEST_CASE("Path sums: jumps longer than a ring in a GPU's shared memory, and than the utterance") {
+  for (const int longest : {8, 16, 17, 70, 1000}) {
+    CAPTURE(longest);
+    Problem problem = scored(RNNT_LATTICE_TDT, 75, 140);
+    problem.options.durations[2] = longest;
+    check_against_reference(problem);
+  }
+}
+
 TEST_CASE("Path sums: a mask that paths can avoid is as good as -inf") {
   for (const int lattice : kLattices) {
     for (const double mask : {-1e4, -4e6, -1e9, -1e30, -3.4e38}) {

@@ -94,14 +94,15 @@ RNNT_DEVICE Number sweep_frames(const Ctc& problem, const CtcScratch& scratch, i
       StepInput<Arcs<Real>> input{{0, 0}, StoredSum::of(Sums::zero())};
       if (fetched < frames) input.scores = {*blank_score, *label_score};
       if (reads_edge && is_within(fetched - 1, 0, frames)) input.edge = edges[fetched - 1];
-      blank_score += score_stride;
-      label_score += score_stride;
+      blank_score = held(blank_score + score_stride);
+      label_score = held(label_score + score_stride);
       ++fetched;
       return input;
     };
     const auto convert = [&](const StepInput<Arcs<Real>>& input) {
       is_finite &= input.scores.blank < static_cast<Real>(kInfinity);
-      return StepInput<ArcSums<Number>>{ArcSums<Number>::of(input.scores, largest), input.edge};
+      return StepInput<ArcSums<Number>>{ArcSums<Number>::of(in_reach<Number>(input.scores), largest),
+                                        input.edge};
     };
 
     Sums blank = lane == 0 ? Sums::one() : Sums::zero();
@@ -121,8 +122,8 @@ RNNT_DEVICE Number sweep_frames(const Ctc& problem, const CtcScratch& scratch, i
       if (keeps_blank) *kept_blank = StoredSum::of(Forward ? blank : into_blank);
       if (keeps_label) *kept_label = StoredSum::of(Forward ? label : into_label);
       if (writes_edge) edges[step] = StoredSum::of(label);
-      kept_blank += sum_stride;
-      kept_label += sum_stride;
+      kept_blank = held(kept_blank + sum_stride);
+      kept_label = held(kept_label + sum_stride);
       ++step;
     });
     neighbours.set_edge(frames % 2, last_edge.get<Number>());
@@ -137,7 +138,7 @@ RNNT_DEVICE Number sweep_frames(const Ctc& problem, const CtcScratch& scratch, i
 
 // An utterance has three jobs: the two sweeps, and ranking its labels. Costs alone need only the first.
 template <class Real, bool HasStrips>
-RNNT_KERNEL(kMostSweepThreads, 1)
+RNNT_KERNEL(kMostSweepThreads<HasStrips>, 1)
 sweep_ctc(Ctc problem, CtcScratch scratch, int jobs_each) {
   for_each_job(int64_t{problem.batch.size} * jobs_each, [&](int64_t job) {
     const int b = static_cast<int>(job / jobs_each);

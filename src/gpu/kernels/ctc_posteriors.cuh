@@ -29,10 +29,10 @@ RNNT_DEVICE void write_frame_posteriors(const Ctc& problem, const CtcScratch& sc
     if (i < count) of_labels += posterior(lanes + i);
   }
   of_blanks = sum_of_warp(of_blanks);
-  const Real sum = of_blanks + sum_of_warp(of_labels);
-  const Real share = sum > 0 ? 1 / sum : 0;
+  const Real of_all = of_blanks + sum_of_warp(of_labels);
+  const Real sum = of_all > 0 ? of_all : 1;
   Real* slots = problem.slots_of<Real>(cell);
-  if (lane == 0) slots[problem.blank_slot()] = of_blanks * share;
+  if (lane == 0) slots[problem.blank_slot()] = of_blanks / sum;
 
   // A prefix sum within each class, whose last label then has the class's posterior.
   const RankedLabel* ranked = scratch.ranked + int64_t{b} * lanes;
@@ -48,7 +48,7 @@ RNNT_DEVICE void write_frame_posteriors(const Ctc& problem, const CtcScratch& sc
     if (own.earlier > lane) of_class += carried;
     carried = __shfl_sync(kAllLanes, of_class, kWarp - 1);
     if (rank < count && (rank + 1 == count || ranked[rank + 1].earlier == 0))
-      slots[problem.label_slot(batch.labels_of(b), ranked[rank - own.earlier].u)] = of_class * share;
+      slots[problem.label_slot(batch.labels_of(b), ranked[rank - own.earlier].u)] = of_class / sum;
   }
 }
 

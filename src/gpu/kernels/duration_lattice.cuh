@@ -64,8 +64,9 @@ class DurationLane {
 
   Number largest = 0;
 
-  RNNT_DEVICE DurationLane(const StepLattice<Real>& lattice, int u)
+  RNNT_DEVICE DurationLane(const StepLattice<Real>& lattice, int u, int64_t column, const StoredSum* /*sums*/)
       : lattice_(lattice),
+        arcs_(kHoldsArcs ? held(lattice.scratch.arcs + column) : nullptr),
         scratch_(lattice.scratch),
         u_(u),
         mask_(lattice.scratch.ring_slots - 1),
@@ -74,17 +75,18 @@ class DurationLane {
     if (u == (Forward ? 0 : lattice.labels)) set(Forward ? 0 : end_step(), Sums::one(), Sums::zero());
   }
 
-  RNNT_DEVICE Scores fetch(const Cursor<Forward>& cursor) const {
+  RNNT_DEVICE Scores fetch(const Cursor<Number, Forward>& cursor) const {
     if constexpr (kHoldsArcs) {
       // Without a cell, these three leave no arc.
-      Held held{{StoredSum::of(Sums::zero()), StoredSum::of(Sums::zero()), StoredSum::of(Sums::zero())}};
-      const StoredSum* factor = cursor.in(scratch_.arcs);
+      Held scores{{StoredSum::of(Sums::zero()), StoredSum::of(Sums::zero()), StoredSum::of(Sums::zero())}};
+      const StoredSum* factor = arcs_ + cursor.offset();
       const int count = cursor.has_cell() ? kFirstJump + scratch_.jump_count : 0;
 #pragma unroll
-      for (int i = 0; i < kFirstJump + kMostHeldJumps; ++i, factor += lattice_.problem.batch.cells) {
-        if (i < count) held.factors[i] = *factor;
+      for (int i = 0; i < kFirstJump + kMostHeldJumps;
+           ++i, factor = held(factor + lattice_.problem.batch.cells)) {
+        if (i < count) scores.factors[i] = *factor;
       }
-      return held;
+      return scores;
     } else {
       return cursor.has_cell() ? cursor.step - u_ : -1;
     }
@@ -178,6 +180,7 @@ class DurationLane {
   }
 
   const StepLattice<Real>& lattice_;
+  const StoredSum* arcs_;
   const LatticeScratch& scratch_;
   int u_;
   int mask_;

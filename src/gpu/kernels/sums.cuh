@@ -49,12 +49,18 @@ struct alignas(8) StoredSum {
     return {bit_cast<float>(static_cast<uint32_t>(bits)), bit_cast<float>(static_cast<uint32_t>(bits >> 32))};
   }
 
+  // nvcc would store the words one by one.
+  RNNT_DEVICE void store(StoredSum* to) const { *reinterpret_cast<uint64_t*>(to) = bits(); }
+
+  // Word by word: nvcc would copy the struct from memory a byte at a time.
+  RNNT_DEVICE uint64_t bits() const {
+    return bit_cast<uint32_t>(+mantissa) | uint64_t{bit_cast<uint32_t>(+exponent)} << 32;
+  }
+
   template <class Number>
   RNNT_DEVICE Sum<Number> get(bool is_float64 = sizeof(Number) == 8) const {
     if constexpr (sizeof(Number) == 8) {
-      // Word by word: nvcc would copy the struct from memory a byte at a time.
-      const uint64_t bits = bit_cast<uint32_t>(+mantissa) | uint64_t{bit_cast<uint32_t>(+exponent)} << 32;
-      if (is_float64) return Sum<double>::unpacked(bit_cast<double>(bits));
+      if (is_float64) return Sum<double>::unpacked(bit_cast<double>(bits()));
     }
     return {mantissa, exponent};
   }

@@ -8,9 +8,14 @@
 
 namespace rnnt::gpu {
 
-constexpr int kMostSweepThreads = 512;
+// The edges of strips take registers, and so leave room for fewer threads.
+template <bool HasStrips>
+constexpr int kMostSweepThreads = HasStrips ? 384 : 512;
 
-inline int sweep_threads(int lanes, int most = kMostSweepThreads) {
+// `may_spare_strips` says whether there is a kernel without them.
+inline int sweep_threads(int lanes, bool may_spare_strips) {
+  const int most = may_spare_strips && lanes <= kMostSweepThreads<false> ? kMostSweepThreads<false>
+                                                                         : kMostSweepThreads<true>;
   return static_cast<int>(min<int64_t>(ceil_div(lanes, kWarp) * kWarp, most));
 }
 
@@ -82,11 +87,14 @@ RNNT_DEVICE void run_ahead(int count, Fetch fetch, Convert convert, Step step) {
   }
 }
 
-// `pointer`, moved by count * bytes. Both have 32 bits, so that it takes one instruction.
+// Hides how a pointer to global memory was found, or nvcc would find it again on each step.
 template <class T>
-RNNT_DEVICE T* moved(T* pointer, uint32_t count, uint32_t bytes) {
-  using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
-  return reinterpret_cast<T*>(reinterpret_cast<Byte*>(pointer) + uint64_t{count} * bytes);
+RNNT_DEVICE T* held(T* pointer) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(pointer));
+  __builtin_assume(__isGlobal(pointer));
+#endif
+  return pointer;
 }
 
 // What a step reads, and in strips what thread 0 gets from the strip before.
@@ -96,14 +104,26 @@ struct StepInput {
   StoredSum edge;
 };
 
+template <class Number, class Real>
+RNNT_DEVICE Arcs<Real> in_reach(const Arcs<Real>& scores) {
+  if constexpr (sizeof(Number) == 4) {
+    return {fmax(scores.blank, kLeastFloatScore), fmax(scores.label, kLeastFloatScore)};
+  } else {
+    return scores;
+  }
+}
+
 template <class Number>
 struct ArcSums {
   Sum<Number> blank;
   Sum<Number> label;
 
+  // For float32 sums, the scores have been through in_reach.
   template <class Real>
   RNNT_DEVICE static ArcSums of(const Arcs<Real>& scores, Number& largest) {
-    const ArcSums arcs{Sum<Number>::of_score(scores.blank), Sum<Number>::of_score(scores.label)};
+    constexpr bool kInReach = sizeof(Number) == 4;
+    const ArcSums arcs{Sum<Number>::template of_score<kInReach>(scores.blank),
+                       Sum<Number>::template of_score<kInReach>(scores.label)};
     largest = fmax(largest, fmax(arcs.blank.exponent, arcs.label.exponent));
     return arcs;
   }

@@ -15,17 +15,17 @@ class TwoArcLane {
 
   Number largest = 0;
 
-  RNNT_DEVICE TwoArcLane(const StepLattice<Real>& lattice, int u)
+  RNNT_DEVICE TwoArcLane(const StepLattice<Real>& lattice, int u, int64_t /*column*/, const StoredSum* sums)
       : lattice_(lattice),
+        ordered_(sums),
         u_(u),
         sum_(u == (Forward ? 0 : lattice.labels) ? Sum<Number>::one() : Sum<Number>::zero()) {}
 
-  RNNT_DEVICE Arcs<Real> fetch(const Cursor<Forward>& cursor) const {
+  RNNT_DEVICE Arcs<Real> fetch(const Cursor<Number, Forward>& cursor) const {
     // Without a cell the sum waits, and no label reaches it.
-    Arcs<Real> scores{0, static_cast<Real>(-kInfinity)};
+    Arcs<Real> scores = in_reach<Number>(Arcs<Real>{0, static_cast<Real>(-kInfinity)});
     if constexpr (sizeof(Number) == 4) {
-      const auto* ordered =
-          reinterpret_cast<const Arcs<Real>*>(cursor.in(lattice_.scratch.sums[Forward ? 1 : 0]));
+      const auto* ordered = reinterpret_cast<const Arcs<Real>*>(ordered_ + cursor.offset());
       if (cursor.has_cell()) scores = *ordered;
     } else if (cursor.has_cell()) {
       scores = lattice_.scores(cursor.step - lattice_.slope * u_, u_);
@@ -55,6 +55,7 @@ class TwoArcLane {
 
  private:
   const StepLattice<Real>& lattice_;
+  const StoredSum* ordered_;
   int u_;
   Sum<Number> sum_;
 };
@@ -65,7 +66,7 @@ static RNNT_KERNEL(kBlock, 3) order_arcs(Transducer problem, LatticeScratch scra
     const Place cell = locate(problem.batch, job * kBlock + thread_index());
     if (cell.is_padding || scratch.skips(cell.b)) return;
     const StepLattice<float> lattice(problem, scratch, cell.b);
-    const Arcs<float> scores = lattice.scores(cell.t, cell.u);
+    const Arcs<float> scores = in_reach<float>(lattice.scores(cell.t, cell.u));
     const int64_t place = lattice.place(cell.t, cell.u);
     scratch.sums[0][place] = {scores.blank, scores.label};
     if (directions == 2) scratch.sums[1][place] = {scores.blank, scores.label};
@@ -73,7 +74,7 @@ static RNNT_KERNEL(kBlock, 3) order_arcs(Transducer problem, LatticeScratch scra
 }
 
 template <class Real, bool Constrained, bool HasStrips>
-RNNT_KERNEL(kMostSweepThreads, 1)
+RNNT_KERNEL(kMostSweepThreads<HasStrips>, 1)
 sweep_transducer(Transducer problem, LatticeScratch scratch, int directions) {
   sweep_utterances<Real>(problem, scratch, directions, /*tries_float=*/true,
                          [](const StepLattice<Real>& lattice, auto number, auto forward) {

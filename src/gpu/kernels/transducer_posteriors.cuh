@@ -28,8 +28,9 @@ class BlockPosteriors {
       __syncwarp();
       if (exists) lattice_.arcs[lattice_.cell(t, u)] = posteriors;
     });
-    const Real sum = sum_of_warp(leaving_);
-    const Real share = sum > 0 ? 1 / sum : 0;
+    // A true division makes a certain arc's posterior exactly 1.
+    const Real leaving = sum_of_warp(leaving_);
+    const Real sum = leaving > 0 ? leaving : 1;
     __syncwarp();
     if (lattice_.constrained) {
       for_each_cell([&](bool exists, int t, int u) {
@@ -41,8 +42,8 @@ class BlockPosteriors {
     for_each_cell([&](bool exists, int t, int u) {
       if (!exists) return;
       Arcs<Real>& arcs = lattice_.arcs[lattice_.cell(t, u)];
-      arcs = {arcs.blank * share, arcs.label * share};
-      for (int i = 0; i < problem_.duration_count; ++i) lattice_.duration_scores(t, u)[i] *= share;
+      arcs = {arcs.blank / sum, arcs.label / sum};
+      for (int i = 0; i < problem_.duration_count; ++i) lattice_.duration_scores(t, u)[i] /= sum;
     });
   }
 
