@@ -1,7 +1,7 @@
 """Counts the instructions in the CUDA engine's inner loops, from its machine code for the H100.
 
-Usage: scripts/sass_counts.py build/librnnt.so. It needs cuobjdump and nvdisasm, from the CUDA Toolkit or from the
-Python packages nvidia-cuda-cuobjdump and nvidia-cuda-nvdisasm, on the PATH. A count is not a time.
+Usage: python scripts/sass_counts.py build/librnnt.so. It needs cuobjdump and nvdisasm on the PATH, from the
+CUDA Toolkit or the Python packages nvidia-cuda-cuobjdump and nvidia-cuda-nvdisasm. A count is not a time.
 """
 
 import math
@@ -102,7 +102,8 @@ def print_sweeps(kernels: dict[str, Code]) -> None:
             loop for loop in inner_loops(kernels[name], "BAR") if count(loop, "FFMA") > count(loop, "DFMA")
         ]
         each_step = max(len(loop) / count(loop, "BAR") for loop in loops)
-        print(f"| {title} | {each_step:.0f} | {max(map(count_fp64, loops))} | {min(map(steps_until_wait, loops))} |")
+        fp64, steps = max(map(count_fp64, loops)), min(map(steps_until_wait, loops))
+        print(f"| {title} | {each_step:.0f} | {fp64} | {steps} |")
 
 
 def working_path(code: Code) -> Code:

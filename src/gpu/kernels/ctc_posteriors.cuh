@@ -60,12 +60,9 @@ ctc_posteriors(Ctc problem, CtcScratch scratch) {
     const int b = batch.owner(cell);
     const Utterance utterance = batch.utterances[b];
     if (utterance.outcome != RNNT_OUTCOME_OK || cell - utterance.first_cell >= utterance.frames) return;
-    if (sizeof(Real) == 8 ||
-        (scratch.results[2 * b].is_float64 | scratch.results[2 * b + 1].is_float64) != 0) {
-      write_frame_posteriors<Real, double>(problem, scratch, b, cell);
-    } else {
-      write_frame_posteriors<Real, Real>(problem, scratch, b, cell);
-    }
+    with_number_of<Real>(scratch.results + int64_t{2} * b, [&](auto number) {
+      write_frame_posteriors<Real, decltype(number)>(problem, scratch, b, cell);
+    });
   });
 }
 

@@ -25,6 +25,15 @@ struct SweepResult {
   int32_t is_float64;
 };
 
+// Calls use(number) with the type that holds the sums of both sweeps of an utterance.
+template <class Real, class Use>
+RNNT_DEVICE void with_number_of(const SweepResult* both, Use use) {
+  if constexpr (sizeof(Real) == 4) {
+    if (both[0].is_float64 == 0 && both[1].is_float64 == 0) return use(float{});
+  }
+  use(double{});
+}
+
 // Hands each thread's sum to the next. Two buffers in turn need only one barrier a step.
 template <class Number>
 class Neighbours {
@@ -122,8 +131,8 @@ struct ArcSums {
   template <class Real>
   RNNT_DEVICE static ArcSums of(const Arcs<Real>& scores, Number& largest) {
     constexpr bool kInReach = sizeof(Number) == 4;
-    const ArcSums arcs{Sum<Number>::template of_score<kInReach>(scores.blank),
-                       Sum<Number>::template of_score<kInReach>(scores.label)};
+    ArcSums arcs{Sum<Number>::template of_score<kInReach>(scores.blank),
+                 Sum<Number>::template of_score<kInReach>(scores.label)};
     largest = fmax(largest, fmax(arcs.blank.exponent, arcs.label.exponent));
     return arcs;
   }

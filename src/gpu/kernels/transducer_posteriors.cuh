@@ -150,16 +150,13 @@ transducer_posteriors(const __grid_constant__ Transducer problem, LatticeScratch
     if (batch.utterances[b].outcome != RNNT_OUTCOME_OK || scratch.skips(b)) return;
     const StepLattice<Real> lattice(problem, scratch, b);
     const int64_t block = problem.longest_jump(lattice.frames);
-    const bool is_float64 = (scratch.results[2 * b].is_float64 | scratch.results[2 * b + 1].is_float64) != 0;
-    // From the last frame, so that only the block that begins the utterance is short.
-    for (int64_t end = lattice.frames - warp % warps_each * block; end > 0; end -= warps_each * block) {
-      const auto begin = static_cast<int>(max<int64_t>(0, end - block));
-      if (sizeof(Real) == 8 || is_float64) {
-        BlockPosteriors<Real, double>(lattice, begin, static_cast<int>(end)).write();
-      } else {
-        BlockPosteriors<Real, Real>(lattice, begin, static_cast<int>(end)).write();
+    with_number_of<Real>(scratch.results + int64_t{2} * b, [&](auto number) {
+      // From the last frame, so that only the block that begins the utterance is short.
+      for (int64_t end = lattice.frames - warp % warps_each * block; end > 0; end -= warps_each * block) {
+        const auto begin = static_cast<int>(max<int64_t>(0, end - block));
+        BlockPosteriors<Real, decltype(number)>(lattice, begin, static_cast<int>(end)).write();
       }
-    }
+    });
   });
 }
 
