@@ -1,5 +1,24 @@
 # Enables CUDA if a usable toolkit is there, and sets RNNT_HAS_CUDA.
 
+# Without a card, a build may go on without the engine. With one, it would fail only at the first step of training.
+function(rnnt_lacks_cuda cause remedy)
+  if(RNNT_CUDA STREQUAL AUTO)
+    rnnt_find_local_gpus()
+    if(NOT local_gpus OR CMAKE_CROSSCOMPILING)
+      message(STATUS "No CUDA engine: ${cause}")
+      return()
+    endif()
+    set(need "This machine has an NVIDIA GPU")
+  else()
+    set(need "RNNT_CUDA is ${RNNT_CUDA}")
+  endif()
+  message(FATAL_ERROR "${need}, but librnnt cannot build its CUDA engine: ${cause}\n${remedy}\n"
+    "To build for the CPU alone, give\n"
+    "  pip    --config-settings=cmake.define.RNNT_CUDA=OFF\n"
+    "  cmake  -DRNNT_CUDA=OFF\n"
+    "  make   CMAKE_FLAGS=-DRNNT_CUDA=OFF\n")
+endfunction()
+
 set(RNNT_HAS_CUDA OFF)
 if(NOT RNNT_CUDA)
   return()
@@ -9,7 +28,6 @@ if((WIN32 OR APPLE) AND RNNT_CUDA STREQUAL AUTO)
   return()
 endif()
 if(local_gpus_only AND NOT local_gpus)
-  message(NOTICE "This machine has no NVIDIA GPU: this build has only the CPU engine.")
   return()
 endif()
 
@@ -23,20 +41,31 @@ if(NOT CMAKE_CUDA_COMPILER)
   check_language(CUDA)
 endif()
 
-if(CMAKE_CUDA_COMPILER)
-  set(architectures_given "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
-  enable_language(CUDA)
-endif()
-if(NOT CMAKE_CUDA_COMPILER OR CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
-  if(NOT RNNT_CUDA STREQUAL AUTO)
-    message(FATAL_ERROR "RNNT_CUDA is ${RNNT_CUDA}, but no working CUDA Toolkit 12 or later was found.")
-  endif()
-  message(NOTICE "No working CUDA Toolkit 12 or later: librnnt will have only its CPU engine.")
+set(get_toolkit "Install CUDA Toolkit 12 or 13, and set CUDA_HOME to its folder. PyTorch's wheels do not hold one.")
+set(start_anew "Then delete the build folder, if you have one.")
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  rnnt_lacks_cuda("there is no nvcc in CUDA_HOME, on the PATH or in /usr/local/cuda." "${get_toolkit}")
+  return()
+elseif(NOT CMAKE_CUDA_COMPILER)
+  # CMake keeps the reason to itself.
+  file(WRITE ${PROJECT_BINARY_DIR}/nvcc-trial/trial.cu "int main() {}\n")
+  execute_process(COMMAND $ENV{CUDACXX} trial.cu WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/nvcc-trial
+    OUTPUT_VARIABLE complaint ERROR_VARIABLE complaint)
+  string(REPLACE "\n" "\n  " complaint "\n${complaint}")
+  rnnt_lacks_cuda("$ENV{CUDACXX} does not work.${complaint}"
+    "If it rejects the C++ compiler, set CUDAHOSTCXX to one that it supports. Or: ${get_toolkit} ${start_anew}")
   return()
 endif()
 
-# Machine code also runs on later cards of its major version, and PTX on all later cards.
-set(architectures 75-real 80-real 90)
+set(architectures_given "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
+enable_language(CUDA)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
+  rnnt_lacks_cuda("${CMAKE_CUDA_COMPILER} is version ${CMAKE_CUDA_COMPILER_VERSION}." "${get_toolkit} ${start_anew}")
+  return()
+endif()
+
+# Machine code also runs on later cards of its major version, though not on Jetsons, and PTX on all later cards.
+set(architectures 75 80-real 90)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
   list(APPEND architectures 100-real 120-real)
 endif()
@@ -54,7 +83,8 @@ endif()
 if(local_gpus_only)
   rnnt_keep_local_gpus_that_nvcc_knows()
   if(NOT local_gpus)
-    message(NOTICE "This CUDA Toolkit does not know this machine's GPUs: this build has only the CPU engine.")
+    rnnt_lacks_cuda("CUDA Toolkit ${CMAKE_CUDA_COMPILER_VERSION} does not know this machine's GPUs."
+      "Install a version that does, and set CUDA_HOME to its folder. ${start_anew}")
     return()
   endif()
   list(TRANSFORM local_gpus APPEND -real OUTPUT_VARIABLE CMAKE_CUDA_ARCHITECTURES)
@@ -70,4 +100,6 @@ elseif(CMAKE_CUDA_ARCHITECTURES STREQUAL native)
 endif()
 set(CMAKE_CUDA_STANDARD 17)
 find_package(CUDAToolkit REQUIRED)
+set_source_files_properties(src/gpu/blas.cu PROPERTIES
+  COMPILE_DEFINITIONS "RNNT_TOOLKIT_LIBRARIES=\"${CUDAToolkit_LIBRARY_DIR}/\"")
 set(RNNT_HAS_CUDA ON)

@@ -36,7 +36,9 @@ typedef struct rnnt_attribute_info {
 enum {
   RNNT_PORT_FLOAT = 0, /* any of the four, but the same in all such ports */
   RNNT_PORT_REAL = 1,  /* float64 if those are, otherwise float32 */
-  RNNT_PORT_INT32 = 2, /* an input on the CPU may be int64, if all but the labels' padding fit */
+  /* An input may be int64. On the CPU all but the labels' padding must fit; on a GPU a value
+   * saturates, and the copy adds to the workspace. */
+  RNNT_PORT_INT32 = 2,
   RNNT_PORT_INT64 = 3,
   RNNT_PORT_UINT8 = 4
 };

@@ -91,10 +91,9 @@ def _search_path(*folders: str | Path | None) -> str:
     return ":".join(str(folder) for folder in folders if folder)
 
 
-def _finding_cublas(setup: Setup) -> dict[str, str]:
-    """The joiner loads cuBLAS by name, and the loader may know neither the Toolkit's copy nor PyTorch's."""
-    folders = [_toolkit(setup) / "lib64"]
-    folders += [
+def _finding_cublas() -> dict[str, str]:
+    """A Toolkit need not have cuBLAS, and the loader does not know PyTorch's copy."""
+    folders = [
         file.parent for folder in sys.path for file in Path(folder).glob("nvidia/*/lib/libcublas.so.*")
     ]
     return {"LD_LIBRARY_PATH": _search_path(os.environ.get("LD_LIBRARY_PATH"), *folders)}
@@ -103,7 +102,7 @@ def _finding_cublas(setup: Setup) -> dict[str, str]:
 def _tests(setup: Setup, tags: str, prefix: Sequence[str] = ()) -> Command:
     program = setup.program("tests/test_gpu", "test_runner")
     # The host runner has a cuBLAS of its own, which a real one must not replace.
-    environment = {} if setup.rehearsal else _finding_cublas(setup)
+    environment = {} if setup.rehearsal else _finding_cublas()
     return Command([*prefix, program, f"~[cpu]~[reference]{tags}", "-d", "yes"], _judge_catch, environment)
 
 

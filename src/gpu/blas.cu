@@ -1,9 +1,15 @@
 #include <dlfcn.h>
 
 #include <map>
+#include <string>
 
 #include "gpu/blas.cuh"
 #include "gpu/launch.cuh"
+
+// The folder of the toolkit that built this, with its last slash. The loader often does not know it.
+#ifndef RNNT_TOOLKIT_LIBRARIES
+#define RNNT_TOOLKIT_LIBRARIES ""
+#endif
 
 namespace rnnt::gpu {
 namespace {
@@ -33,13 +39,18 @@ struct Cublas {
 // gigabyte.
 void* open_cublas() {
   constexpr bool kIs12 = CUDART_VERSION < 13000;
-  for (const int mode : {RTLD_NOLOAD, 0}) {
-    for (const bool is_12 : {kIs12, !kIs12}) {
-      if (void* library = dlopen(is_12 ? "libcublas.so.12" : "libcublas.so.13", RTLD_NOW | mode))
-        return library;
-    }
+  const std::string own = kIs12 ? "libcublas.so.12" : "libcublas.so.13";
+  const std::string other = kIs12 ? "libcublas.so.13" : "libcublas.so.12";
+  for (const std::string& name : {own, other}) {
+    if (void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD)) return library;
   }
-  fail(RNNT_GPU_UNAVAILABLE, "the fused joiner needs libcublas.so.12 or 13: %s", dlerror());
+  for (const std::string& name : {own, RNNT_TOOLKIT_LIBRARIES + own, other}) {
+    if (void* library = dlopen(name.c_str(), RTLD_NOW)) return library;
+  }
+  fail(RNNT_GPU_UNAVAILABLE,
+       "the fused joiner needs libcublas.so.12 or 13 (%s). Install cuBLAS, or add its folder to "
+       "LD_LIBRARY_PATH",
+       dlerror());
 }
 
 const Cublas& cublas() {
@@ -70,14 +81,35 @@ struct Handle {
   void* value = nullptr;
 };
 
-// Never destroyed: at exit the driver may be gone first.
+// No two contexts of a process have the same, not even a device's before and after cudaDeviceReset.
+unsigned long long current_context_id() {
+  using GetId = int (*)(void* context, unsigned long long* id);
+  static const auto kGetId = [] {
+    void* found = nullptr;
+#if CUDART_VERSION >= 12050
+    const cudaError_t error =
+        cudaGetDriverEntryPointByVersion("cuCtxGetId", &found, 12000, cudaEnableDefault);
+#else
+    const cudaError_t error = cudaGetDriverEntryPoint("cuCtxGetId", &found, cudaEnableDefault);
+#endif
+    check(error, "finding cuCtxGetId");
+    if (found == nullptr) fail(RNNT_GPU_UNAVAILABLE, "the NVIDIA driver lacks cuCtxGetId; update it");
+    return reinterpret_cast<GetId>(found);
+  }();
+  unsigned long long id = 0;
+  if (const int status = kGetId(nullptr, &id))
+    fail(RNNT_GPU_ERROR, "finding the current context: the driver's error %d", status);
+  return id;
+}
+
+// A handle belongs to the context in which it was made. It is never destroyed: the context, or at exit the
+// driver, may be gone first.
 Handle& current_handle() {
   static std::mutex mutex;
-  static auto& handles = *new std::map<int, Handle>;
-  int device = 0;
-  check(cudaGetDevice(&device), "finding the current device");
+  static auto& handles = *new std::map<unsigned long long, Handle>;
+  const unsigned long long context = current_context_id();
   const std::lock_guard<std::mutex> lock(mutex);
-  return handles[device];
+  return handles[context];
 }
 
 }  // namespace
@@ -88,7 +120,14 @@ Blas::Blas(int dtype, bool allow_tf32, void* workspace, const Placement& placeme
     : dtype_(dtype), allow_tf32_(allow_tf32) {
   Handle& handle = current_handle();
   lock_ = std::unique_lock<std::mutex>(handle.mutex);
-  if (handle.value == nullptr) check_blas(cublas().create(&handle.value), "starting cuBLAS");
+  if (handle.value == nullptr) {
+    if (is_capturing(placement)) {
+      fail(RNNT_UNSUPPORTED,
+           "the joiner's first call on a GPU starts cuBLAS, which a CUDA graph cannot capture; call the "
+           "joiner once before the capture");
+    }
+    check_blas(cublas().create(&handle.value), "starting cuBLAS");
+  }
   handle_ = handle.value;
   // Setting the stream resets the workspace. With our workspace, cuBLAS allocates nothing and its results do
   // not depend on what other streams are doing.

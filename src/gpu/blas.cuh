@@ -24,7 +24,7 @@ struct Matrix {
 // Loads cuBLAS, or fails. A call does this first, so that it has written nothing if cuBLAS is missing.
 void require_blas();
 
-// Holds the current device's handle, which one thread at a time may point at its stream.
+// Holds the current context's handle, which one thread at a time may point at its stream.
 class Blas {
  public:
   // With `allow_tf32`, float32 factors may be rounded to TF32.
@@ -34,7 +34,7 @@ class Blas {
   void multiply(const Matrix& a, const Matrix& b, void* c, bool add) const;
 
   // Enqueues c[i] = a[i] * b[i] for each i below `count`. The data of a and b, and c, are arrays on the
-  // device of pointers to matrices, each aligned to 16 bytes.
+  // device of pointers to matrices. Each array and each matrix is aligned to 16 bytes.
   void multiply_each(const Matrix& a, const Matrix& b, void* const* c, int count) const;
 
  private:

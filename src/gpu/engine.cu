@@ -13,28 +13,58 @@ int attribute_of(int device, cudaDeviceAttr attribute) {
 
 bool reads_pageable_memory(int device) { return attribute_of(device, cudaDevAttrPageableMemoryAccess) != 0; }
 
-void require_recent_card(int device) {
-  constexpr int kBuiltFor[] = {__CUDA_ARCH_LIST__};  // in ascending order; 750 is compute capability 7.5
-  constexpr int kOldest = kBuiltFor[0] / 10;
+constexpr int kToolkitMajor = CUDART_VERSION / 1000;
+
+void require_driver() {
+  int devices = 0;
+  const cudaError_t error = cudaGetDeviceCount(&devices);
+  if (error == cudaSuccess) return;
+  int driver = 0;  // stays 0 if there is none, which the runtime also calls insufficient
+  cudaDriverGetVersion(&driver);
+  if (driver > 0 && driver / 1000 < kToolkitMajor) {
+    fail(RNNT_GPU_UNAVAILABLE,
+         "the NVIDIA driver supports only CUDA %d.%d, but this librnnt was built with CUDA %d. Update the "
+         "driver%s",
+         driver / 1000, driver % 1000 / 10, kToolkitMajor,
+         driver >= 12000 ? ", or build librnnt again with a CUDA Toolkit of the driver's version" : "");
+  }
+  fail(RNNT_GPU_UNAVAILABLE, "the arrays are said to be on a GPU, but there is no usable GPU: %s",
+       driver == 0 ? "no NVIDIA driver is installed" : cudaGetErrorString(error));
+}
+
+// Compiled for the same cards as every other kernel.
+__global__ void probe() {}
+
+// Only the runtime knows which machine code and PTX suit a card and its driver.
+void require_kernels(int device) {
+  cudaFuncAttributes attributes{};
+  const cudaError_t error = cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(probe));
+  if (error != cudaErrorNoKernelImageForDevice && error != cudaErrorInvalidDeviceFunction &&
+      error != cudaErrorUnsupportedPtxVersion && error != cudaErrorJitCompilerNotFound &&
+      error != cudaErrorJitCompilationDisabled) {
+    return check(error, "loading the kernels");
+  }
   const int major = attribute_of(device, cudaDevAttrComputeCapabilityMajor);
   const int minor = attribute_of(device, cudaDevAttrComputeCapabilityMinor);
-  if (10 * major + minor >= kOldest) return;
+  if (10 * major + minor < 75) {
+    fail(RNNT_GPU_UNAVAILABLE,
+         "GPU %d has compute capability %d.%d, but this build of librnnt needs 7.5 or later", device, major,
+         minor);
+  }
   fail(RNNT_GPU_UNAVAILABLE,
-       "GPU %d has compute capability %d.%d, but this build of librnnt needs %d.%d or later", device, major,
-       minor, kOldest / 10, kOldest % 10);
+       "GPU %d has compute capability %d.%d, for which this build of librnnt has no kernels that the driver "
+       "can load (%s). Build it again with RNNT_CUDA_ARCHITECTURES=%d%d",
+       device, major, minor, cudaGetErrorString(error), major, minor);
 }
 
 }  // namespace
 
 // A kernel that touched host memory would fail much later, and take the whole context with it.
 void CudaEngine::require_available(const NamedArray* arrays, int count, const Placement& placement) const {
-  int devices = 0;
-  if (const cudaError_t error = cudaGetDeviceCount(&devices); error != cudaSuccess) {
-    fail(RNNT_GPU_UNAVAILABLE, "loc is RNNT_GPU, but there is no usable GPU: %s", cudaGetErrorString(error));
-  }
+  require_driver();
   int device = 0;
   check(cudaGetDevice(&device), "finding the current device");
-  require_recent_card(device);
+  require_kernels(device);
   // Memory that a graph allocates is not mapped until the graph runs.
   if (is_capturing(placement)) return;
   for (int i = 0; i < count; ++i) {

@@ -75,7 +75,10 @@ class Forward {
     is_settled_ = scratch.take<int32_t>(batch_.size);
 
     const int64_t tiles = batch_.size * ceil_div(int64_t{batch_.max_frames} * batch_.width, kBoundTile);
-    bound_capacity_ = chunk_capacity(tiles * kBoundTile, row_bytes(columns));
+    // Whole pairs of tiles, so that each chunk's part of the weights' pointers is aligned to 16 bytes.
+    constexpr int kPair = 2 * kBoundTile;
+    const int most_rows = chunk_capacity(tiles * kBoundTile, row_bytes(columns));
+    bound_capacity_ = static_cast<int>(ceil_div(most_rows, kPair)) * kPair;
     const int chunk_tiles = bound_capacity_ / kBoundTile;
     tiles_ = {scratch.take<int64_t>(tiles * kBoundTile), scratch.take<const void*>(tiles), chunk_tiles,
               scratch.take<const void*>(chunk_tiles), scratch.take<void*>(chunk_tiles)};

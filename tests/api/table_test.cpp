@@ -125,7 +125,44 @@ TEST_CASE("Table: TDT and multi-blank take packed rows") {
   }
 }
 
-TEST_CASE("Table: the CPU takes integers as int64") {
+TEST_CASE("Table: int64 gives the costs of int32, and a GPU wraps no value", "[small]") {
+  Host host;
+  host.call.labels.write(0, std::vector<int32_t>{1, 2, 3, 0});
+  REQUIRE(host.forward() == RNNT_SUCCESS);
+  const auto expected = host.call.result().costs;
+  const auto workspace_bytes = [&] {
+    size_t bytes = 0;
+    REQUIRE(rnnt_op_workspace_size(host.op.get(), RNNT_PASS_FORWARD, host.inputs, 4, 0, &bytes) == 0);
+    return bytes;
+  };
+  const size_t without_copies = workspace_bytes();
+  constexpr int64_t kWrap = int64_t{1} << 32;
+  const auto result_of = [&](const std::vector<int64_t>& labels, const std::vector<int64_t>& lengths) {
+    const Array<int64_t> wide_labels(labels);
+    const Array<int64_t> wide_lengths(lengths);
+    host.labels.data = wide_labels.data();
+    host.label_lengths.data = wide_lengths.data();
+    host.labels.bits = host.label_lengths.bits = 64;
+    const Array<char> workspace(workspace_bytes());
+    const auto forward = [&](size_t bytes) {
+      return rnnt_op_forward(host.op.get(), host.inputs, 4, host.outputs, 3, workspace.data(), bytes,
+                             target::stream(), 0);
+    };
+    if (on_gpu()) CHECK(forward(without_copies) == RNNT_BUFFER_TOO_SMALL);
+    REQUIRE(forward(workspace.size()) == RNNT_SUCCESS);
+    target::finish();
+    return host.call.result();
+  };
+  CHECK(result_of({1, 2, 3, kWrap}, {2, 1}).costs == expected);
+  if (!on_gpu()) return;
+  for (const Result& result :
+       {result_of({1, 2, 3 + kWrap, 0}, {2, 1}), result_of({1, 2, 3, 0}, {2, 1 - kWrap})}) {
+    CHECK(result.costs[0] == expected[0]);
+    CHECK(result.outcomes[1] == RNNT_OUTCOME_BAD_INPUT);
+  }
+}
+
+TEST_CASE("Table: the CPU names an int64 that does not fit", "[cpu]") {
   std::vector<int64_t> labels;
   std::vector<int64_t> lengths;
   const auto widen = [&](Host& host) {
@@ -135,7 +172,6 @@ TEST_CASE("Table: the CPU takes integers as int64") {
     host.label_lengths.data = lengths.data();
     host.labels.bits = host.label_lengths.bits = 64;
   };
-  if (on_gpu()) return check_refused(widen, "labels has type int64; it must be int32");
   Host host;
   std::copy_n(std::vector<int32_t>{1, 2, 3, 0}.begin(), 4, host.call.labels.data());
   REQUIRE(host.forward() == RNNT_SUCCESS);

@@ -19,6 +19,7 @@ constexpr int kCompute32FFastTf32 = 77;
 struct Handle {
   cudaStream_t stream = nullptr;
   bool has_workspace = false;
+  unsigned long long context_id = runner::context_id;
 };
 
 int dtype_of(cudaDataType type) {
@@ -123,6 +124,7 @@ int cublasCreate_v2(Handle** handle) {
 }
 
 int cublasSetStream_v2(Handle* handle, cudaStream_t stream) {
+  if (handle->context_id != runner::context_id) return kInvalidValue;
   *handle = {stream, false};
   return 0;
 }
@@ -150,6 +152,9 @@ int cublasGemmBatchedEx(Handle* handle, int transpose_a, int transpose_b, int m,
   const Product product({a_type, transpose_a != 0, lda, m}, {b_type, transpose_b == 0, ldb, n}, k, alpha,
                         beta, c_type, ldc, compute_type);
   if (const int status = product.check(*handle)) return status;
+  for (const void* pointers : std::initializer_list<const void*>{a, b, c}) {
+    if (reinterpret_cast<uintptr_t>(pointers) % 16 != 0) return kInvalidValue;
+  }
   return runner::enqueue(handle->stream, [=] {
     for (int i = 0; i < count; ++i) {
       if (!product.run(a[i], b[i], c[i])) return false;

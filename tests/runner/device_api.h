@@ -18,7 +18,6 @@
 #define __launch_bounds__(...)
 #undef __grid_constant__
 #define __grid_constant__
-#define __CUDA_ARCH_LIST__ 750
 #define __popc __builtin_popcount
 static const uint3& threadIdx = runner::position.thread;
 static const uint3& blockIdx = runner::position.block;

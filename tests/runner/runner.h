@@ -19,6 +19,10 @@ extern Order order;
 
 // What the card claims to be; 90 is 9.0.
 extern int compute_capability;
+// The newest CUDA that the driver claims to support; 12040 is 12.4, and 0 is no driver.
+extern int driver_version;
+// Another value is another context, as after cudaDeviceReset.
+extern unsigned long long context_id;
 
 // Since the start of the process. A call of cuBLAS counts as one launch.
 struct Counts {

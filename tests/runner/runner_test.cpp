@@ -122,15 +122,39 @@ TEST_CASE("The runner catches the host reading device memory", "[runner]") {
   CHECK(WEXITSTATUS(status) == 77);
 }
 
-TEST_CASE("A card that is too old is named", "[runner]") {
-  const test::Problem problem = test::zero_transducer({{2, {1}}}, 3);
-  test::Call call(problem);
-  const int original = std::exchange(runner::compute_capability, 61);
-  const rnnt_status status = call.invoke();
-  runner::compute_capability = original;
-  CHECK(status == RNNT_GPU_UNAVAILABLE);
-  CHECK(test::last_error_has("compute capability 6.1, but this build of librnnt needs 7.5"));
-  CHECK(call.wrote_nothing());
+TEST_CASE("A card or a driver that cannot run the kernels is named", "[runner]") {
+  const auto check_refused = [](int& setting, int value, const char* message) {
+    CAPTURE(value);
+    const test::Problem problem = test::zero_transducer({{2, {1}}}, 3);
+    test::Call call(problem);
+    const int original = std::exchange(setting, value);
+    const rnnt_status status = call.invoke();
+    setting = original;
+    CHECK(status == RNNT_GPU_UNAVAILABLE);
+    CHECK(test::last_error_has(message));
+    CHECK(call.wrote_nothing());
+  };
+  check_refused(runner::compute_capability, 61, "capability 6.1, but this build of librnnt needs 7.5");
+  check_refused(runner::compute_capability, 87, "Build it again with RNNT_CUDA_ARCHITECTURES=87");
+  check_refused(runner::driver_version, 11080, "the NVIDIA driver supports only CUDA 11.8");
+  check_refused(runner::driver_version, 0, "no NVIDIA driver is installed");
+}
+
+TEST_CASE("Each context gets its own cuBLAS, which a capture cannot start", "[runner]") {
+  using namespace test;
+  const Model model = plain_model({{9, 4}}, 12, 24);
+  const Answer before = JointCall(model).answer();
+  ++runner::context_id;
+  JointCall call(model);
+  const JointCall::Memory memory(call);
+  auto* const stream = static_cast<cudaStream_t>(target::stream());
+  REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
+  CHECK(call.enqueue_forward(memory) == RNNT_UNSUPPORTED);
+  CHECK(last_error_has("call the joiner once before the capture"));
+  cudaGraph_t graph = nullptr;
+  REQUIRE(cudaStreamEndCapture(stream, &graph) == cudaSuccess);
+  cudaGraphDestroy(graph);
+  CHECK(JointCall(model).answer().costs == before.costs);
 }
 
 TEST_CASE("Only the joiner synchronises, and no more than the header says", "[runner]") {

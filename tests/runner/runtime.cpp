@@ -72,6 +72,8 @@ cudaError_t append(cudaStream_t stream, std::function<bool()> work) {
 }  // namespace
 
 int runner::compute_capability = 90;
+int runner::driver_version = CUDART_VERSION;
+unsigned long long runner::context_id = 1;
 runner::Counts runner::counts;
 
 cudaError_t runner::enqueue(cudaStream_t stream, std::function<bool()> work) {
@@ -90,6 +92,31 @@ const char* cudaGetErrorString(cudaError_t error) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = 1;
+  return runner::driver_version / 1000 < CUDART_VERSION / 1000 ? cudaErrorInsufficientDriver : cudaSuccess;
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = runner::driver_version;
+  return cudaSuccess;
+}
+
+// As in a build for 9.0 alone.
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
+  return runner::compute_capability < 90 ? cudaErrorNoKernelImageForDevice : cudaSuccess;
+}
+
+#if CUDART_VERSION >= 12050
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned /*version*/,
+#else
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function,
+#endif
+                                             unsigned long long /*flags*/,
+                                             cudaDriverEntryPointQueryResult* /*result*/) {
+  const auto get_id = +[](void* /*context*/, unsigned long long* id) {
+    *id = runner::context_id;
+    return 0;
+  };
+  *function = std::strcmp(name, "cuCtxGetId") == 0 ? reinterpret_cast<void*>(get_id) : nullptr;
   return cudaSuccess;
 }
 

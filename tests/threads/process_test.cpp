@@ -148,5 +148,6 @@ TEST_CASE("A GPU call that cannot run says why", "[cpu]") {
   Call call(problem);
   CHECK(call.invoke() == RNNT_GPU_UNAVAILABLE);
   CHECK(last_error_has(capabilities.cuda_version == 0 ? "without CUDA" : "no usable GPU"));
+  if (capabilities.cuda_version == 0) CHECK(last_error_has("-DRNNT_CUDA=ON"));
   CHECK(call.wrote_nothing());
 }

@@ -89,7 +89,7 @@ RNNT_EXPORT rnnt_status rnnt_op_infer(const rnnt_op* op, const rnnt_tensor* cons
 RNNT_EXPORT rnnt_status rnnt_op_check_labels(const rnnt_op* op, const rnnt_tensor* const* inputs,
                                              int32_t input_count) {
   return with_invocation(op, inputs, input_count, 0, [&](Invocation& invocation) {
-    invocation.narrow_inputs(0);
+    invocation.narrow_on_host(0);
     op->definition.check_labels(invocation);
   });
 }
@@ -100,7 +100,7 @@ RNNT_EXPORT rnnt_status rnnt_op_workspace_size(const rnnt_op* op, int32_t pass,
   return with_invocation(op, inputs, input_count, num_threads, [&](Invocation& invocation) {
     require_range("pass", pass, RNNT_PASS_INFERENCE, RNNT_PASS_BACKWARD);
     require_array("bytes", bytes, 1);
-    *bytes = op->definition.measure(invocation, pass);
+    *bytes = op->definition.measure(invocation, pass) + invocation.narrowing_bytes(pass);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "api/arguments.h"
+#include "gpu/narrowing.h"
 
 namespace rnnt::ops {
 namespace {
@@ -39,9 +40,11 @@ ElementType element_type(const rnnt_port_info& port, int dtype) {
 
 // Frameworks' integers are int64 by default, and narrowing them there costs more than a small loss does.
 bool needs_narrowing(const rnnt_port_info& port, const rnnt_tensor& tensor) {
-  return port.type == RNNT_PORT_INT32 && tensor.device_type == RNNT_DEVICE_CPU &&
-         ElementType{RNNT_CODE_INT, 64}.describes(tensor);
+  return port.type == RNNT_PORT_INT32 && ElementType{RNNT_CODE_INT, 64}.describes(tensor);
 }
+
+// Of the ports that a pass reads.
+uint64_t flags_of_pass(int pass) { return pass == RNNT_PASS_BACKWARD ? RNNT_PORT_BACKWARD_READS : 0; }
 
 // The elements of the axes from `first` on.
 int64_t count_from(const rnnt_tensor& tensor, int first) {
@@ -183,28 +186,74 @@ bool Invocation::is_padding(const Slot& slot, int64_t index) const {
   return index % extent('U') >= data_of<int32_t>(lengths->tensor)[index / extent('U')];
 }
 
-void Invocation::narrow_inputs(uint64_t flags) {
+bool Invocation::must_narrow(const Slot& slot, uint64_t flags, int device_type) const {
+  return is_input(slot) && slot.tensor != nullptr && (slot.port->flags & flags) == flags &&
+         slot.tensor->device_type == device_type && needs_narrowing(*slot.port, *slot.tensor);
+}
+
+void Invocation::use_narrowed(Slot& slot, int32_t* values) {
+  rnnt_tensor& narrow = narrowed_.emplace_front(*slot.tensor);
+  narrow.data = values;
+  narrow.bits = 32;
+  narrow.byte_offset = 0;
+  slot.tensor = &narrow;
+}
+
+void Invocation::narrow_on_host(uint64_t flags) {
   // From the end, because the labels need their lengths, which follow them.
   for (int i = definition.input_count - 1; i > 0; --i) {
     Slot& slot = slots_[i];
-    if (slot.tensor == nullptr || (slot.port->flags & flags) != flags) continue;
+    if (!must_narrow(slot, flags, RNNT_DEVICE_CPU)) continue;
     const rnnt_tensor& wide = *slot.tensor;
-    if (!needs_narrowing(*slot.port, wide)) continue;
     check_layout(*slot.port, wide, slot.port->name);
     const int64_t count = count_from(wide, 0);
     api::require_array(slot.port->name, data_of(&wide), count, sizeof(int64_t));
-    Narrowed& narrow = narrowed_.emplace_front(Narrowed{wide, std::vector<int32_t>(count)});
+    std::vector<int32_t>& values = narrowed_on_host_.emplace_front(count);
     for (int64_t at = 0; at < count; ++at) {
       const int64_t value = data_of<int64_t>(&wide)[at];
       const bool fits = value >= INT32_MIN && value <= INT32_MAX;
       if (!fits && !is_padding(slot, at)) fail_to_narrow(slot.port->name, wide, at, value);
-      narrow.values[at] = fits ? static_cast<int32_t>(value) : -1;
+      values[at] = fits ? static_cast<int32_t>(value) : -1;
     }
-    narrow.tensor.data = narrow.values.data();
-    narrow.tensor.bits = 32;
-    narrow.tensor.byte_offset = 0;
-    slot.tensor = &narrow.tensor;
+    use_narrowed(slot, values.data());
   }
+}
+
+size_t Invocation::narrowing_bytes(int pass) const {
+  if (options.loc != RNNT_GPU) return 0;
+  Carver copies = Carver::for_scratch(nullptr);
+  for (const Slot& slot : *this) {
+    if (must_narrow(slot, flags_of_pass(pass), RNNT_DEVICE_CUDA))
+      copies.take<int32_t>(count_from(*slot.tensor, 0));
+  }
+  return copies.is_unused() ? 0 : copies.bytes();
+}
+
+// The copies take the start of the workspace, and leave the rest to the operator.
+void Invocation::narrow_on_device(int pass) {
+  if (options.loc != RNNT_GPU) return;
+  const size_t bytes = narrowing_bytes(pass);
+  api::require_buffer("workspace", workspace, workspace_bytes, bytes, 1);
+  Carver copies = Carver::for_scratch(workspace);
+  gpu::Narrowings narrowings{};
+  NamedArray reached[gpu::Narrowings::kMost + 1] = {{"workspace", workspace}};
+  int used = 0;
+  for (Slot& slot : slots_) {
+    if (!must_narrow(slot, flags_of_pass(pass), RNNT_DEVICE_CUDA)) continue;
+    if (used == gpu::Narrowings::kMost) fail(RNNT_INTERNAL_ERROR, "too many inputs are int64");
+    const int64_t count = count_from(*slot.tensor, 0);
+    api::require_array(slot.port->name, data_of(slot.tensor), count, sizeof(int64_t));
+    auto* values = copies.take<int32_t>(count);
+    narrowings.arrays[used] = {data_of<int64_t>(slot.tensor), values, count};
+    reached[++used] = {slot.port->name, data_of(slot.tensor)};
+    use_narrowed(slot, count > 0 ? values : nullptr);
+  }
+  if (bytes == 0) return;
+  const Placement placement = api::placement_of(options);
+  api::engine_for(options).require_available(reached, used + 1, placement);
+  gpu::narrow(narrowings, placement);
+  workspace = static_cast<char*>(workspace) + bytes;
+  workspace_bytes -= bytes;
 }
 
 void Invocation::describe_outputs(rnnt_tensor* const* outputs, int count) const {
@@ -244,7 +293,8 @@ void Invocation::attach_forward(const rnnt_tensor* const* outputs, int count) {
     slot.tensor = i < count ? outputs[i] : nullptr;
     attach(*slot.port, slot.tensor, slot.port->is(RNNT_PORT_DIFFERENTIABLE), "");
   }
-  narrow_inputs(0);
+  narrow_on_host(0);
+  narrow_on_device(RNNT_PASS_FORWARD);
 }
 
 void Invocation::attach_backward(const rnnt_tensor* const* input_gradients, const int32_t* modes,
@@ -270,7 +320,8 @@ void Invocation::attach_backward(const rnnt_tensor* const* input_gradients, cons
     if (slot.port->is(RNNT_PORT_BACKWARD_READS)) attach(*slot.port, slot.tensor, output >= 0, "");
     if (is_differentiable) attach(*slot.port, slot.gradient, output >= 0, "the gradient of ");
   }
-  narrow_inputs(RNNT_PORT_BACKWARD_READS);
+  narrow_on_host(RNNT_PORT_BACKWARD_READS);
+  narrow_on_device(RNNT_PASS_BACKWARD);
 }
 
 const Invocation::Slot& Invocation::operator[](const Port& port) const {

@@ -21,8 +21,10 @@ class Invocation {
                        const rnnt_tensor* const* outputs, const rnnt_tensor* const* output_gradients,
                        int count);
 
-  // Replaces the int64 inputs of int32 ports that have all of `flags` by checked copies.
-  void narrow_inputs(uint64_t flags);
+  // Replaces the CPU's int64 inputs of int32 ports that have all of `flags` by checked copies.
+  void narrow_on_host(uint64_t flags);
+  // The workspace that a pass takes for such copies on a GPU.
+  size_t narrowing_bytes(int pass) const;
 
   // What was given for a port; either tensor may be null.
   struct Slot {
@@ -59,11 +61,9 @@ class Invocation {
     const Port* source = nullptr;
   };
 
-  struct Narrowed {
-    rnnt_tensor tensor;
-    std::vector<int32_t> values;
-  };
-
+  bool must_narrow(const Slot& slot, uint64_t flags, int device_type) const;
+  void use_narrowed(Slot& slot, int32_t* values);
+  void narrow_on_device(int pass);
   bool is_padding(const Slot& slot, int64_t index) const;
   void check_form(const Port& port, const rnnt_tensor& tensor, const char* name);
   void attach(const Port& port, const rnnt_tensor* tensor, bool required, const char* prefix);
@@ -71,7 +71,8 @@ class Invocation {
   int given_inputs_;
   std::array<Letter, 26> letters_;
   std::array<Slot, kMostPorts> slots_{};
-  std::forward_list<Narrowed> narrowed_;
+  std::forward_list<rnnt_tensor> narrowed_;
+  std::forward_list<std::vector<int32_t>> narrowed_on_host_;
 };
 
 // Fails unless the tensor has data, laid out as the port needs. `name` is for the message.

@@ -3,8 +3,23 @@
 
 #include "core/batch.h"
 #include "gpu/kernels/block.cuh"
+#include "gpu/narrowing.h"
 
 namespace rnnt::gpu {
+
+// A thread takes one index, below `longest`, of every array.
+static RNNT_KERNEL(kBlock, 3) narrow_integers(Narrowings narrowings, int64_t longest) {
+  for_each_job(ceil_div(longest, kBlock), [&](int64_t job) {
+    const int64_t at = job * kBlock + thread_index();
+#pragma unroll
+    for (const Narrowing& array : narrowings.arrays) {
+      if (at >= array.count) continue;
+      const int64_t value = array.wide[at];
+      const auto low_half = static_cast<int32_t>(value);
+      array.narrow[at] = low_half == value ? low_half : value < 0 ? INT32_MIN : INT32_MAX;
+    }
+  });
+}
 
 // Sets each first_cell to the end of the well-formed spans before it. An utterance that starts
 // below that overlaps another. One block.

@@ -1,6 +1,7 @@
 """accelerate() on tiny models of NeMo's own classes."""
 
 import copy
+import functools
 from unittest import mock
 
 import lightning.pytorch as lightning
@@ -17,6 +18,7 @@ from nemo.collections.common.parts.adapter_modules import LinearAdapterConfig
 from omegaconf import OmegaConf
 
 from librnnt.torch import accelerate, restore
+from librnnt.torch._toolkits import nemo as switched
 
 pytestmark = pytest.mark.filterwarnings("error:librnnt cannot fuse")
 
@@ -77,9 +79,9 @@ def transducer(loss="warprnnt_numba", settings=None, joint=None, kind=models.Enc
     return kind(OmegaConf.merge(config, {"joint": joint or {}}, others)).train()
 
 
-def loss_of(model):
+def loss_of(model, log_every_n_steps=1):
     """Its own training_step, with as much of a Trainer as that reads."""
-    trainer = mock.Mock(global_step=0, log_every_n_steps=1)
+    trainer = mock.Mock(global_step=0, log_every_n_steps=log_every_n_steps)
     model._optimizer = torch.optim.SGD(model.parameters(), 0.1)
     with mock.patch.object(model, "_trainer", trainer), mock.patch.object(model, "log_dict"):
         return model.training_step(BATCH, 0)["loss"]
@@ -174,6 +176,17 @@ def test_durations_against_nemos_cuda_kernels(loss, settings):
     model = with_durations(loss, settings, {"log_softmax": False})
     with simulated_gpu(type(model.loss._loss), gpu_rnnt):
         assert_switches(model, loss_of, OLD_LOSSES, fused=True)
+
+
+@pytest.mark.parametrize(("omega", "calls"), [(0.1, 1), (0.5, 2), (0.9, 1)])  # The draws are 0.13 and 0.85.
+def test_sub_batches_are_taken_together_with_their_own_draws(omega, calls):
+    model = with_durations("tdt", {"omega": omega}, FUSED_WER | {"log_softmax": False})
+    without_wer = functools.partial(loss_of, log_every_n_steps=2)
+    watching = mock.patch.object(switched, "transducer_loss", wraps=switched.transducer_loss)
+    with simulated_gpu(type(model.loss._loss), gpu_rnnt), watching as losses:
+        assert_switches(model, without_wer, OLD_LOSSES, fused=True)
+    assert [len(call.args[0]) for call in losses.call_args_list] == [3] * calls
+    assert model.joint.fused_batch_size == 2
 
 
 @pytest.mark.parametrize("reduction", ["mean_batch", "mean", "sum", "mean_volume", "none"])

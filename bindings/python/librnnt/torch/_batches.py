@@ -134,11 +134,16 @@ REDUCTIONS = "none", "mean", "sum", "mean_batch", "mean_by_length", "mean_volume
 
 
 def _beside(costs: Tensor, other: Tensor) -> Tensor:
+    """`other` must not be the caller's own: a GPU would read pinned memory after the caller has refilled it."""
     return other if costs.is_cpu and other.is_cpu else other.to(costs.device, non_blocking=costs.is_cuda)
 
 
 def _weights_by_length(lengths: Tensor, dtype: torch.dtype) -> Tensor:
-    """Both ways give the same bits."""
+    """On the CPU, both ways give the same bits."""
+    if lengths.is_cuda and is_eager((lengths,)):
+        # Two launches, where the next way takes four.
+        share = torch.tensor(1 / lengths.shape[0], dtype=dtype, device="cpu")
+        return torch.div(share, (lengths if lengths.dtype is torch.int32 else lengths.long()).clamp(min=1))
     if dtype.itemsize < 4 or not can_look_at(lengths):
         return (lengths.long().clamp(min=1) * lengths.shape[0]).to(dtype).reciprocal()
     counts = lengths.tolist()
@@ -150,7 +155,7 @@ def reduce(costs: Tensor, reduction: str, label_lengths: Tensor) -> Tensor:
     if reduction not in REDUCTIONS:
         raise InputError(f"reduction is {reduction!r}; it must be one of {'|'.join(REDUCTIONS)}")
     if reduction == "mean_volume":
-        return costs.sum() / _beside(costs, label_lengths).sum().clamp(min=1)
+        return costs.sum() / _beside(costs, label_lengths.sum().clamp(min=1))
     if reduction == "mean_by_length" and costs.numel() > 0:
         # One autograd node, where a division and a mean would take a tenth of a small loss's time.
         weights = _beside(costs, _weights_by_length(label_lengths, costs.dtype))

@@ -7,6 +7,7 @@ import torch
 
 from ._toolkits import espnet, nemo, speechbrain, transformers
 from ._toolkits.switching import switch_back
+from .losses import rnnt_loss
 
 _Model = TypeVar("_Model")
 _TOOLKITS = transformers, nemo, espnet, speechbrain
@@ -18,6 +19,13 @@ def _parts(model: Any) -> list[Any]:
     return list(model.modules()) if isinstance(model, torch.nn.Module) else []
 
 
+def _require_usable_gpus(parts: list[Any]) -> None:
+    """A tiny loss raises whatever the first step would: no CUDA engine, an old driver, or no kernels."""
+    modules = [part for part in parts if isinstance(part, torch.nn.Module)]
+    for device in {x.device for module in modules for x in module.parameters(recurse=False) if x.is_cuda}:
+        rnnt_loss(torch.zeros(1, 1, 2, 2, device=device), [[1]], [1], [1], blank=0)
+
+
 def accelerate(model: _Model, *, fuse: bool = True, quiet: bool = False) -> _Model:
     """Switches a model of transformers, NeMo or ESPnet, or a SpeechBrain Brain, in place, and returns it.
 
@@ -25,7 +33,8 @@ def accelerate(model: _Model, *, fuse: bool = True, quiet: bool = False) -> _Mod
     loss, so that the logits are never made. Parameters, checkpoints, evaluation and decoding stay as they
     were. The model may be inside a wrapper, such as PEFT's or DistributedDataParallel.
 
-    Raises ValueError, and changes nothing, if the model or its loss is unknown. restore() undoes it.
+    Raises ValueError, and changes nothing, if the model or its loss is unknown, and RuntimeError if it is
+    on a GPU that this build of librnnt cannot use. restore() undoes it.
 
     Options:
         fuse: False switches only the losses, for training code that reads the logits.
@@ -39,6 +48,7 @@ def accelerate(model: _Model, *, fuse: bool = True, quiet: bool = False) -> _Mod
             f"librnnt found nothing to switch in {type(model).__name__}. {reasons}It knows:{known}\n"
             "  icefall needs no model switched: import librnnt.torch.k2 as k2"
         )
+    _require_usable_gpus(_parts(model))
     restore(model)
     for change in changes:
         if change.apply is not None:

@@ -85,23 +85,22 @@ def is_readable(port: Port, tensor: Tensor) -> bool:
     return tensor.is_contiguous() or _tensors.is_readable(port, tensor.shape, tensor.stride())
 
 
-def _types_taken(port: Port, on_cpu: bool) -> Sequence[str]:
-    return tuple(DTYPES) if port.is_float else (port.type, "int64") if on_cpu else (port.type,)
+def _types_taken(port: Port) -> Sequence[str]:
+    return tuple(DTYPES) if port.is_float else (port.type, "int64")
 
 
 def _converted(port: Port, tensor: Tensor, op: _op.Op, given: Inputs) -> Tensor:
     dtype_given = _dtype_name(tensor.dtype)
     assert given[0] is not None
-    if dtype_given in _types_taken(port, given[0].is_cpu):
+    # Narrowing on the way to a GPU saves a launch there.
+    is_bound_for_gpu = not port.is_float and tensor.is_cpu and given[0].is_cuda
+    if dtype_given in ((port.type,) if is_bound_for_gpu else _types_taken(port)):
         return tensor if is_readable(port, tensor) else tensor.contiguous()
     _tensors.check_kind(port, dtype_given)
     label_lengths = given[op.operator.places["label_lengths"]] if port.name == "labels" else None
     if tensor.is_cpu and (label_lengths is None or label_lengths.is_cpu):
         return torch.from_numpy(integers(port.name, tensor.numpy(), port.type, label_lengths))
-    # Without a look at the values: one that does not fit stays invalid, where wrapping could make it valid.
-    dtype: torch.dtype = getattr(torch, port.type)
-    limits = torch.iinfo(dtype)
-    return tensor.long().clamp(limits.min, limits.max).to(dtype).contiguous()
+    return tensor.long().contiguous()
 
 
 def is_capturing(tensor: Tensor) -> bool:
@@ -123,7 +122,9 @@ def _ready(op: _op.Op, given: Inputs, *, check: bool) -> list[Tensor | None]:
         if tensor is not None and (on_gpu or not tensor.is_cpu) and not ports[i].is_float:
             if tensor.is_cpu and is_capturing(first):
                 raise ValueError(f"{ports[i].name} is on the CPU, but a CUDA graph needs it on the device")
-            tensors[i] = tensor.to(first.device, non_blocking=on_gpu)
+            # A GPU would read pinned memory later, when the caller may have refilled it. A clone is not pinned.
+            source = tensor.clone() if tensor.is_cpu else tensor
+            tensors[i] = source.to(first.device, non_blocking=on_gpu)
     return tensors
 
 
@@ -134,7 +135,7 @@ def _needs_no_conversion(op: _op.Op, layouts: _Layouts) -> bool:
     device = layouts[0][3]
     return device.type in ("cpu", "cuda") and all(
         x[3] == device
-        and _dtype_name(x[0]) in _types_taken(port, device.type == "cpu")
+        and _dtype_name(x[0]) in _types_taken(port)
         and (x[2] is None or _tensors.is_readable(port, x[1], x[2]))
         for port, x in zip(op.operator.inputs, layouts, strict=True)
         if x is not None

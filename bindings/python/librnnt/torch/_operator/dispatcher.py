@@ -16,6 +16,8 @@ Kernel = Callable[..., Any]
 
 _LIBRARY = torch.library.Library("librnnt", "FRAGMENT")
 _TAGS = torch.Tag.pt2_compliant_tag, torch.Tag.needs_fixed_stride_order
+# PyTorch 2.6 has no such tag.
+_NOT_CAPTURED = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
 
 
 def as_result(outputs: Sequence[Tensor]) -> Any:
@@ -96,9 +98,14 @@ def define(
     fake: Kernel,
     derivative: type[Derivative] | None = None,
     vmap_rule: Kernel | None = None,
+    *,
+    waits: bool = False,
 ) -> Any:
-    """torch.ops.librnnt.NAME. Without a derivative, its results are constants to autograd."""
-    _LIBRARY.define(name + schema, tags=_TAGS)
+    """torch.ops.librnnt.NAME. Without a derivative, its results are constants to autograd.
+
+    One that `waits` for a GPU, to learn what work it can skip, is kept out of torch.compile's CUDA graphs.
+    """
+    _LIBRARY.define(name + schema, tags=(*_TAGS, *_NOT_CAPTURED) if waits else _TAGS)
     operator = getattr(torch.ops.librnnt, name).default
     _LIBRARY.impl(name, _internals.not_compiled(real), "CompositeExplicitAutograd")
     autograd = _internals.not_compiled(_autograd_kernel(operator, derivative))

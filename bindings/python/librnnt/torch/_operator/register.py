@@ -35,6 +35,11 @@ def _differentiable(operator: Operator) -> list[int]:
     return [i for i, port in enumerate(operator.inputs) if port.differentiable]
 
 
+def _waits(operator: Operator) -> bool:
+    """In a CUDA graph the fused joiner would lose its bound and its floor, and multiply every row."""
+    return "encoder" in operator.places
+
+
 def gradients(
     operator: Operator, saved: Saved, attributes: Mapping[str, Any], upstream: Tensor, wanted: Sequence[bool]
 ) -> list[Tensor | None]:
@@ -101,7 +106,9 @@ def _register_forward(operator: Operator) -> None:
 
     results = ", ".join("Tensor" for _ in operator.outputs)
     schema = f"({_parameters(operator)}, bool for_backward) -> ({results})"
-    define(operator.name, schema, real, fake, Loss if _differentiable(operator) else None)
+    define(
+        operator.name, schema, real, fake, Loss if _differentiable(operator) else None, waits=_waits(operator)
+    )
 
 
 def _register_gradients(operator: Operator) -> None:
@@ -133,7 +140,7 @@ def _register_gradients(operator: Operator) -> None:
     outputs = ", ".join(f"Tensor? output_{port.name}" for port in operator.outputs)
     results = ", ".join("Tensor" for _ in differentiable)
     schema = f"({_parameters(operator)}, {outputs}, Tensor upstream, int[] wanted) -> ({results})"
-    define(f"{operator.name}_gradients", schema, real, fake, Final)
+    define(f"{operator.name}_gradients", schema, real, fake, Final, waits=_waits(operator))
 
 
 def _register_backward(operator: Operator) -> None:

@@ -1,6 +1,7 @@
 """NVIDIA's NeMo. Its RNNTLoss reduces the costs of an inner module, which is the one that we switch."""
 
 import random
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,6 +44,7 @@ class TransducerLoss(Switched):
 
     blank: int
     reduction: str | None
+    sub_batch_size: int | None = None  # while the joiner gives it all of NeMo's sub-batches at once
 
     def forward(self, acts: Any, labels: Tensor, act_lens: Tensor, label_lens: Tensor) -> Tensor:
         settings = vars(self)
@@ -54,22 +56,38 @@ class TransducerLoss(Switched):
             # A clamped gradient does not sum to 0, so the joiner's log_softmax changes it.
             warn_unfused("clamp follows the joiner's log_softmax; set joint.log_softmax to False")
             acts = acts.tensor
-        # Python's generator, in evaluation too and whatever omega is, so that a seed gives NeMo's own run.
-        if "omega" in settings and random.uniform(0, 1) < settings["omega"]:
-            acts, durations = acts[..., : -len(durations)], []
-        costs = transducer_loss(
-            acts,
-            labels,
-            act_lens,
-            label_lens,
-            blank=self.blank,
-            durations=durations,
-            big_blank_durations=list(settings.get("big_blank_durations") or ()),
-            sigma=settings.get("sigma", 0.0),
-            fastemit_lambda=fastemit_lambda,
-            clamp=clamp,
-            reduction="none",
-        )
+
+        def costs_of(logits: Any, frames: Tensor, counts: Tensor, durations: list[int]) -> Tensor:
+            return transducer_loss(
+                logits,
+                labels,
+                frames,
+                counts,
+                blank=self.blank,
+                durations=durations,
+                big_blank_durations=list(settings.get("big_blank_durations") or ()),
+                sigma=settings.get("sigma", 0.0),
+                fastemit_lambda=fastemit_lambda,
+                clamp=clamp,
+                reduction="none",
+            )
+
+        # TDT draws for each sub-batch whether to take RNN-T's loss. It uses Python's generator, in evaluation
+        # too and whatever omega is, so that a seed gives NeMo's own run.
+        size = self.sub_batch_size or max(len(acts), 1)
+        starts = range(0, len(acts), size) if "omega" in settings else ()
+        draws = [random.uniform(0, 1) < settings["omega"] for _ in starts]
+        if not any(draws):
+            costs = costs_of(acts, act_lens, label_lens, durations)
+        elif all(draws):
+            costs = costs_of(acts[..., : -len(durations)], act_lens, label_lens, [])
+        else:
+            # Each loss sees the other's utterances as empty.
+            is_plain = torch.tensor([draws[b // size] for b in range(len(acts))], device=act_lens.device)
+            plain = costs_of(acts[..., : -len(durations)], act_lens * is_plain, label_lens * is_plain, [])
+            costs = plain.where(
+                is_plain, costs_of(acts, act_lens * ~is_plain, label_lens * ~is_plain, durations)
+            )
         if fastemit_lambda and not is_a(self, "warprnnt_pytorch", "RNNTLoss"):
             costs = reported_as(costs * (1 + fastemit_lambda), costs)
         if self.reduction in (None, "none"):
@@ -105,6 +123,27 @@ def _obstacle(joint: Any) -> str | None:
 
 class Joiner(Switched):
     """Overrides `joint`, which only training calls on whole lattices, and leaves joint_after_projection."""
+
+    def forward(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Sub-batches only save the logits' memory, and each would repeat the sweeps and a GPU's waits."""
+        inner: Any = getattr(getattr(self, "_loss", None), "_loss", None)
+        size = self._fused_batch_size
+        has_sub_batches = self._fuse_loss_wer and size is not None and isinstance(inner, TransducerLoss)
+        # NeMo's WER, which is the sixth argument, and its masks depend on them. A clamp may need the logits.
+        needs_them = (
+            keywords.get("compute_wer")
+            or len(arguments) > 5
+            or self.masking_prob > 0
+            or getattr(inner, "clamp", 0) > 0
+        )
+        if not has_sub_batches or needs_them or not may_defer(self, _obstacle(self)):
+            return super().forward(*arguments, **keywords)  # type: ignore[misc]
+        self._fused_batch_size, inner.sub_batch_size = sys.maxsize, size
+        try:
+            return super().forward(*arguments, **keywords)  # type: ignore[misc]
+        finally:
+            self._fused_batch_size = size
+            del inner.sub_batch_size
 
     def joint(self: Any, f: Tensor, g: Tensor) -> Any:
         if g.shape[1] == 1 or not may_defer(self, _obstacle(self)):

@@ -41,6 +41,7 @@ _OPERATOR = define(
     _real,
     _fake,
     vmap_rule=_widest_of_all_slices,
+    waits=True,
 )
 
 

@@ -222,7 +222,7 @@ for _name, _kernel, _fake, _derivative in (
     ("_sum_joiner_backward", _backward, _fake_backward, Final),
 ):
     _schema = torch.library.infer_schema(_kernel, mutates_args=())
-    define(_name, _schema, _kernel, _fake, _derivative, _vmap_rule(_name))
+    define(_name, _schema, _kernel, _fake, _derivative, _vmap_rule(_name), waits=True)
 
 
 def joint_arcs(frames: Tensor, states: Tensor, labels: Tensor, blank: int) -> tuple[Tensor, Tensor]:
