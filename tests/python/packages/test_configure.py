@@ -17,7 +17,7 @@ REJECTS_THE_COMPILER = "echo 'unsupported GNU version' >&2; exit 1"
 
 @pytest.fixture
 def configure(tmp_path):
-    """The status and the output of the search for CUDA, given the scripts that stand for NVIDIA's programs."""
+    """The status and output of the search for CUDA, given the scripts that stand for NVIDIA's programs."""
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.22)\nproject(trial NONE)\n"
         f'include("{ROOT}/cmake/LocalGpus.cmake")\ninclude("{ROOT}/cmake/Cuda.cmake")\n'
@@ -31,7 +31,8 @@ def configure(tmp_path):
             if script is not None:
                 (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
                 (tmp_path / name).chmod(0o755)
-        options = f"-DRNNT_CUDA={choice}", "-DCMAKE_IGNORE_PATH=/usr/local/cuda/bin"
+        # The second keeps the search from this machine's own toolkit.
+        options = [f"-DRNNT_CUDA={choice}", *([] if nvcc else ["-DRNNT_NVCC=OFF"])]
         done = subprocess.run(
             [shutil.which("cmake"), "-S", tmp_path, "-B", tmp_path / "build", *options],
             env={"PATH": f"{tmp_path}:{os.defpath}"},

@@ -134,7 +134,7 @@ REDUCTIONS = "none", "mean", "sum", "mean_batch", "mean_by_length", "mean_volume
 
 
 def _beside(costs: Tensor, other: Tensor) -> Tensor:
-    """`other` must not be the caller's own: a GPU would read pinned memory after the caller has refilled it."""
+    """`other` must not be the caller's own: a GPU could read pinned memory after it has been refilled."""
     return other if costs.is_cpu and other.is_cpu else other.to(costs.device, non_blocking=costs.is_cuda)
 
 

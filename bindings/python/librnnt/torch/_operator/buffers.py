@@ -122,7 +122,7 @@ def _ready(op: _op.Op, given: Inputs, *, check: bool) -> list[Tensor | None]:
         if tensor is not None and (on_gpu or not tensor.is_cpu) and not ports[i].is_float:
             if tensor.is_cpu and is_capturing(first):
                 raise ValueError(f"{ports[i].name} is on the CPU, but a CUDA graph needs it on the device")
-            # A GPU would read pinned memory later, when the caller may have refilled it. A clone is not pinned.
+            # A GPU could read pinned memory after the caller has refilled it. A clone is not pinned.
             source = tensor.clone() if tensor.is_cpu else tensor
             tensors[i] = source.to(first.device, non_blocking=on_gpu)
     return tensors
