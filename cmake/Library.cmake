@@ -79,6 +79,10 @@ if(RNNT_HAS_CUDA)
   target_link_libraries(${gpu_engine} PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
   target_compile_options(${gpu_engine} PRIVATE -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
     "$<$<BOOL:${RNNT_WERROR}>:--Werror=all-warnings;-Xptxas=--warning-as-error>")
+  if(NOT SKBUILD)
+    # tests/runner reads the PTX from these objects. Not only with the tests, or turning them on would compile again.
+    target_compile_options(${gpu_engine} PRIVATE --no-compress)
+  endif()
 else()
   rnnt_add_objects(${gpu_engine} src/gpu/absent.cpp)
 endif()

@@ -105,7 +105,7 @@ def parse_arguments() -> tuple[Setup, list[str]]:
     parser.add_argument("--build", type=Path, default=ROOT / "build-gpu", help="the build's folder")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument(
-        "--rehearse", action="store_true", help="use the host runner of a build that `make test` configured"
+        "--rehearse", action="store_true", help="use the PTX runner of a build that `make test` configured"
     )
     parser.add_argument(
         "--without",

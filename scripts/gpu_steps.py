@@ -101,7 +101,7 @@ def _finding_cublas() -> dict[str, str]:
 
 def _tests(setup: Setup, tags: str, prefix: Sequence[str] = ()) -> Command:
     program = setup.program("tests/test_gpu", "test_runner")
-    # The host runner has a cuBLAS of its own, which a real one must not replace.
+    # The PTX runner has a cuBLAS of its own, which a real one must not replace.
     environment = {} if setup.rehearsal else _finding_cublas()
     return Command([*prefix, program, f"~[cpu]~[reference]{tags}", "-d", "yes"], _judge_catch, environment)
 
@@ -131,7 +131,7 @@ def suite(setup: Setup) -> Command:
 
 def slow_suite(setup: Setup) -> Command:
     if setup.rehearsal:
-        raise Skipped("`.ci/cuda` runs these on the host runner")
+        raise Skipped("`.ci/cuda` runs these on the PTX runner")
     return _tests(setup, "[slow]")
 
 

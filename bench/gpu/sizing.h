@@ -8,7 +8,7 @@
 
 namespace bench {
 
-// Set by --tiny, for the host runner.
+// Set by --tiny, for the PTX runner.
 inline bool tiny = false;
 
 inline Lengths shortened_if_tiny(Lengths lengths) {

@@ -1,4 +1,4 @@
-// A real GPU or the host runner, whichever supplies the CUDA runtime.
+// A real GPU or the PTX runner, whichever supplies the CUDA runtime.
 #include <cuda_runtime_api.h>
 
 #include <cstdio>

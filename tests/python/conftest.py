@@ -12,6 +12,7 @@ from absent import standing_in_for
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RNNT_BUILD", ROOT / "build")).resolve()
 LIBRARY = BUILD / {"win32": "librnnt.dll", "darwin": "librnnt.dylib"}.get(sys.platform, "librnnt.so")
+RUNNER = BUILD / "tests" / "runner"
 
 
 # Tests, and the programs that they start, use the package in the checkout with the library just built. With
@@ -53,6 +54,17 @@ def pytest_addoption(parser):
         action="store_true",
         help="leave out the files that import transformers, and name them",
     )
+    parser.addoption(
+        "--runner",
+        action="store_true",
+        help="give PyTorch the cards of tests/runner, for the tests marked `gpu`",
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("runner"):
+        os.environ["RNNT_LIBRARY"] = str(RUNNER / "librnnt_on_runner.so")
+        importlib.import_module("on_runner")
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -132,7 +144,7 @@ def device(request):
     import torch
 
     if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("no GPU")
+        pytest.skip("no GPU; `.ci/release` runs it on the PTX runner")
     return request.param
 
 

@@ -1,46 +1,39 @@
-# The CUDA engine's source, built by the host compiler against the stand-in runtime.
+# The CUDA engine's own objects, linked with a stand-in for the runtime that interprets their PTX.
 
-# Alignment faults trap, as on a GPU.
-set(device_options -include ${CMAKE_CURRENT_SOURCE_DIR}/device_api.h -fno-strict-aliasing -Wno-unknown-pragmas
-  -fsanitize=alignment -fsanitize-undefined-trap-on-error $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 
-set(as_cpp)
-foreach(source ${cuda_sources})
-  cmake_path(GET source STEM name)
-  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
-  list(APPEND as_cpp ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-endforeach()
+# Their loops over a warp's lanes must be vectorised, and round and wrap as written.
+set(interpreter float_instructions.cpp integer_instructions.cpp memory.cpp scheduler.cpp)
+set_source_files_properties(${interpreter} PROPERTIES COMPILE_OPTIONS
+  "-O2;-ftree-vectorize;-march=native;-fwrapv;-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-Wno-unknown-pragmas")
+add_library(runner SHARED ${interpreter} launch.cpp measuring.cpp parser.cpp pytorch.cpp runtime.cpp)
+target_include_directories(runner SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_compile_options(runner PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden -Wno-unknown-pragmas)
 
-# Further arguments are flags for both compiling and linking.
-function(add_runner name)
-  add_library(${name} SHARED fiber.cpp measuring.cpp runtime.cpp scheduler.cpp ../support/guarded_memory_posix.cpp)
-  target_include_directories(${name} PRIVATE ..)
-  target_include_directories(${name} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-  target_compile_options(${name} PUBLIC ${ARGN})
-  target_link_options(${name} PUBLIC ${ARGN})
+add_library(runner_engine INTERFACE)
+target_sources(runner_engine INTERFACE $<TARGET_OBJECTS:${gpu_engine}>)
+target_link_libraries(runner_engine INTERFACE runner)
+add_dependencies(runner_engine ${gpu_engine})
+rnnt_add_library(rnnt_on_runner runner_engine ${PROJECT_SOURCE_DIR}/cmake/rnnt.map $<TARGET_OBJECTS:rnnt_front_door>)
+rnnt_add_drop_ins(runner runner_engine ${CMAKE_CURRENT_BINARY_DIR}/compat)
 
-  rnnt_add_objects(${name}_engine ${as_cpp})
-  target_compile_options(${name}_engine PRIVATE ${device_options})
-  target_link_libraries(${name}_engine PUBLIC ${name})
-  rnnt_add_library(rnnt_on_${name} ${name}_engine ${PROJECT_SOURCE_DIR}/cmake/rnnt.map
-    $<TARGET_OBJECTS:rnnt_front_door>)
-  rnnt_add_drop_ins(${name} ${name}_engine ${CMAKE_CURRENT_BINARY_DIR}/${name})
+# Named as the real one, so that the library finds it already in the process.
+add_library(runner_blas SHARED cublas.cpp ../support/elements.cpp)
+target_include_directories(runner_blas PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(runner_blas PUBLIC runner)
+# The rest of that file needs the suite, which Python does not have.
+set_source_files_properties(../support/elements.cpp PROPERTIES COMPILE_OPTIONS "-fvisibility=hidden;-ffunction-sections")
+target_link_options(runner_blas PRIVATE LINKER:--gc-sections)
+set_target_properties(runner_blas PROPERTIES OUTPUT_NAME cublas SOVERSION ${CUDAToolkit_VERSION_MAJOR})
 
-  # Named as the real one, so that the library finds it already in the process.
-  add_library(${name}_blas SHARED cublas.cpp ../support/elements.cpp)
-  target_include_directories(${name}_blas PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${name}_blas PUBLIC ${name})
-  set_target_properties(${name}_blas PROPERTIES OUTPUT_NAME cublas SOVERSION 12 LIBRARY_OUTPUT_DIRECTORY ${name})
+add_library(runner_driver SHARED driver.cpp)
+set_target_properties(runner_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY driver)
 
-  add_executable(test_${name} ${gpu_test_sources} runner_test.cpp)
-  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(test_${name} PRIVATE suite rnnt_on_${name} -Wl,--no-as-needed ${name}_blas)
-  use_drop_ins(test_${name} ${name} ${CMAKE_CURRENT_BINARY_DIR}/${name})
-endfunction()
-set_source_files_properties(runner_test.cpp PROPERTIES COMPILE_OPTIONS "${device_options}")
-
-add_runner(runner)
-add_test(NAME runner_ascending COMMAND test_runner "~[cpu]~[reference]~[slow]")
+add_executable(test_runner ${gpu_test_sources} counts_test.cpp engine_test.cpp runner_test.cpp)
+target_compile_options(test_runner PRIVATE -O0 -Wno-unknown-pragmas)
+target_link_libraries(test_runner PRIVATE suite rnnt_on_runner -Wl,--no-as-needed runner_blas)
+use_drop_ins(test_runner runner ${CMAKE_CURRENT_BINARY_DIR}/compat)
+add_test(NAME runner_ascending COMMAND test_runner "~[cpu]~[reference]~[slow]~[large]")
 
 add_executable(stream_on_runner ${PROJECT_SOURCE_DIR}/examples/c/stream.c)
 target_include_directories(stream_on_runner PRIVATE ${PROJECT_SOURCE_DIR}/include)
@@ -58,16 +51,29 @@ if(TARGET bench_gpu)
 endif()
 
 if(RNNT_THOROUGH_RUNNER)
+  add_test(NAME runner_large COMMAND test_runner "~[cpu]~[reference]~[slow][large]")
   add_test(NAME runner_slow COMMAND test_runner "~[cpu][slow]")
-  # One repeat serves for both the other order and AddressSanitizer.
-  add_runner(runner_asan -fsanitize=address -O1)
-  add_test(NAME runner_descending COMMAND test_runner_asan "~[cpu]~[reference]~[slow]~[large]")
-  set_tests_properties(runner_descending PROPERTIES ENVIRONMENT
-    "RUNNER_ORDER=descending;ASAN_OPTIONS=detect_stack_use_after_return=0")
+  add_test(NAME runner_descending COMMAND test_runner "~[cpu]~[reference]~[slow]~[large]")
+  set_tests_properties(runner_descending PROPERTIES ENVIRONMENT RUNNER_ORDER=descending)
+  add_test(NAME runner_pytorch COMMAND ${RNNT_PYTHON} -m pytest -q -rs --runner --without=jax -m gpu
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(runner_pytorch PROPERTIES ENVIRONMENT "RNNT_BUILD=${PROJECT_BINARY_DIR};OMP_NUM_THREADS=1")
 else()
-  add_skipped_test(runner_slow "Left to `.ci/release`")
-  add_skipped_test(runner_descending "Left to `.ci/release`")
+  foreach(part large slow descending pytorch)
+    add_skipped_test(runner_${part} "Left to `.ci/release`")
+  endforeach()
 endif()
 
 get_directory_property(runner_tests TESTS)
 set_property(TEST ${runner_tests} APPEND PROPERTY LABELS cuda)
+
+# Never built; this is only so that clang-tidy sees the CUDA source.
+set(as_cpp)
+foreach(source ${cuda_sources})
+  cmake_path(GET source STEM name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+  list(APPEND as_cpp ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+endforeach()
+rnnt_add_objects(cuda_as_cpp EXCLUDE_FROM_ALL ${as_cpp})
+target_compile_options(cuda_as_cpp PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/device_api.h -Wno-unknown-pragmas)
+target_include_directories(cuda_as_cpp SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -19,7 +19,7 @@ constexpr int kCompute32FFastTf32 = 77;
 struct Handle {
   cudaStream_t stream = nullptr;
   bool has_workspace = false;
-  unsigned long long context_id = runner::context_id;
+  unsigned long long context_id = runner::context_id();
 };
 
 int dtype_of(cudaDataType type) {
@@ -27,6 +27,17 @@ int dtype_of(cudaDataType type) {
          : type == CUDA_R_16F  ? RNNT_FLOAT16
          : type == CUDA_R_16BF ? RNNT_BFLOAT16
                                : RNNT_FLOAT32;
+}
+
+// A batched product faults on a matrix that is not aligned, and a single one is slow.
+char* matrix_on_host(const void* on_card, cudaDataType type, int rows, int columns, int64_t leading) {
+  if (reinterpret_cast<uintptr_t>(on_card) % 16 != 0) throw runner::Fault("misaligned matrix");
+  const int element_bytes = type == CUDA_R_64F ? 8 : type == CUDA_R_32F ? 4 : 2;
+  return runner::on_host(on_card, ((columns - 1) * leading + rows) * element_bytes);
+}
+
+void* const* pointers_on_host(const void* on_card, int count) {
+  return reinterpret_cast<void* const*>(runner::on_host(on_card, count * sizeof(void*)));
 }
 
 // To 10 bits of mantissa.
@@ -45,7 +56,9 @@ struct Factor {
 
   bool fits(int depth) const { return leading >= (along_columns ? depth : lines); }
 
-  std::vector<double> read(const void* data, int depth, bool as_tf32) const {
+  std::vector<double> read(const void* on_card, int depth, bool as_tf32) const {
+    const char* data = along_columns ? matrix_on_host(on_card, type, depth, lines, leading)
+                                     : matrix_on_host(on_card, type, lines, depth, leading);
     std::vector<double> values(static_cast<size_t>(lines) * depth);
     for (int64_t line = 0; line < lines; ++line) {
       for (int64_t k = 0; k < depth; ++k) {
@@ -80,11 +93,8 @@ class Product {
     return handle.has_workspace && a_.fits(depth_) && b_.fits(depth_) && ldc_ >= a_.lines ? 0 : kInvalidValue;
   }
 
-  // A batched product faults on a matrix that is not aligned, and a single one is slow.
-  bool run(const void* a, const void* b, void* c) const {
-    for (const void* matrix : {a, b, static_cast<const void*>(c)}) {
-      if (reinterpret_cast<uintptr_t>(matrix) % 16 != 0) return false;
-    }
+  void run(const void* a, const void* b, void* c_on_card) const {
+    char* c = matrix_on_host(c_on_card, c_type_, a_.lines, b_.lines, ldc_);
     const std::vector<double> rows = a_.read(a, depth_, compute_type_ == kCompute32FFastTf32);
     const std::vector<double> columns = b_.read(b, depth_, compute_type_ == kCompute32FFastTf32);
     const int real = dtype_of(c_type_);
@@ -97,7 +107,6 @@ class Product {
         test::write_element(real, c, j * ldc_ + i, scale_ * sum + old);
       }
     }
-    return true;
   }
 
  private:
@@ -124,7 +133,7 @@ int cublasCreate_v2(Handle** handle) {
 }
 
 int cublasSetStream_v2(Handle* handle, cudaStream_t stream) {
-  if (handle->context_id != runner::context_id) return kInvalidValue;
+  if (handle->context_id != runner::context_id()) return kInvalidValue;
   *handle = {stream, false};
   return 0;
 }
@@ -141,7 +150,7 @@ int cublasGemmEx(Handle* handle, int transpose_a, int transpose_b, int m, int n,
   const Product product({a_type, transpose_a != 0, lda, m}, {b_type, transpose_b == 0, ldb, n}, k, alpha,
                         beta, c_type, ldc, compute_type);
   if (const int status = product.check(*handle)) return status;
-  return runner::enqueue(handle->stream, [=] { return product.run(a, b, c); });
+  return runner::enqueue(handle->stream, [=] { product.run(a, b, c); });
 }
 
 // The arrays of pointers are on the device, so they are read only when the work runs.
@@ -156,10 +165,9 @@ int cublasGemmBatchedEx(Handle* handle, int transpose_a, int transpose_b, int m,
     if (reinterpret_cast<uintptr_t>(pointers) % 16 != 0) return kInvalidValue;
   }
   return runner::enqueue(handle->stream, [=] {
-    for (int i = 0; i < count; ++i) {
-      if (!product.run(a[i], b[i], c[i])) return false;
-    }
-    return true;
+    for (int i = 0; i < count; ++i)
+      product.run(pointers_on_host(a, count)[i], pointers_on_host(b, count)[i],
+                  pointers_on_host(c, count)[i]);
   });
 }
 }

@@ -26,10 +26,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   event->reached = std::make_shared<std::optional<Clock::time_point>>();
-  return runner::enqueue(stream, [reached = event->reached] {
-    *reached = Clock::now();
-    return true;
-  });
+  return runner::enqueue(stream, [reached = event->reached] { *reached = Clock::now(); });
 }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {

@@ -1,116 +1,171 @@
-// The host runner must catch the mistakes that it exists to catch.
+// The runner must catch the mistakes that it exists to catch.
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmath>
 #include <csignal>
-#include <utility>
 
-#include "gpu/kernels/elements.cuh"
-#include "support/call.h"
+#include "kernel.h"
+#include "runner.h"
 #include "support/catch.h"
-#include "support/joint_call.h"
-#include "support/joint_compare.h"
-
-using namespace rnnt::gpu;
+#include "support/elements.h"
 
 namespace {
 
-template <class... Parameters, class... Arguments>
-cudaError_t run_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, size_t shared_bytes,
-                       Arguments... arguments) {
-  const cudaLaunchConfig_t config{dim3(blocks), dim3(threads), shared_bytes, nullptr, nullptr, 0};
-  const cudaError_t error = cudaLaunchKernelEx(&config, kernel, arguments...);
+struct Shape {
+  unsigned blocks = 1;
+  unsigned threads = 64;
+  size_t shared_bytes = 256;
+};
+
+// %thread is the thread's index in its block, %global its word of the array, and %shared its word of shared
+// memory.
+cudaError_t run(const std::string& body, const Shape& shape, void* array) {
+  const std::string ptx = R"(.entry test(.param .u64 array) {
+    .reg .b32 %thread, %shared, %r<4>; .reg .b64 %global, %rd<2>; .reg .pred %p<2>;
+    mov.u32 %thread, %tid.x;
+    ld.param.u64 %global, [array];
+    mad.wide.u32 %global, %thread, 4, %global;
+    mad.lo.u32 %shared, %thread, 4, rnnt_shared_memory;)" +
+                          body + "ret; }";
+  const cudaLaunchConfig_t config{
+      dim3(shape.blocks), dim3(shape.threads), shape.shared_bytes, nullptr, nullptr, 0};
+  void* arguments[] = {&array};
+  const cudaError_t error =
+      runner::launch(config, std::make_shared<runner::Kernel>(runner::parse_kernel(ptx)), arguments);
   return error != cudaSuccess ? error : cudaStreamSynchronize(nullptr);
 }
 
-// Passes values one thread along, twice. The shuffle gives a round-robin schedule a point at which
-// to switch warps, which is how such a schedule hides either missing barrier.
-__global__ void shift_twice(int* values, int direction, int missing_barrier) {
-  int* slots = shared_memory<int>();
-  int value = values[thread_index()];
-  for (int round = 0; round < 2; ++round) {
-    slots[thread_index()] = value;
-    if (missing_barrier != 1) __syncthreads();
-    __syncwarp();
-    value = slots[rnnt::clamped(thread_index() + direction, 0, 63)];
-    __syncwarp();
-    if (missing_barrier != 2) __syncthreads();
-  }
-  values[thread_index()] = value;
-}
-
-int orders_that_fail(int direction, int missing_barrier) {
+// Without the place, and the same in both orders.
+std::string fault_of(const std::string& body, const Shape& shape = {}) {
+  const test::Array<int32_t> array(64);
   const runner::Order original = runner::order;
-  int failures = 0;
+  std::vector<std::string> faults;
   for (const runner::Order order : {runner::Order::kAscending, runner::Order::kDescending}) {
     runner::order = order;
-    std::vector<int> values(64);
-    std::vector<int> expected(64);
-    for (int i = 0; i < 64; ++i) {
-      values[i] = i;
-      expected[i] = rnnt::clamped(i + 2 * direction, 0, 63);
-    }
-    REQUIRE(run_kernel(shift_twice, 1, 64, 64 * sizeof(int), values.data(), direction, missing_barrier) ==
-            cudaSuccess);
-    failures += values == expected ? 0 : 1;
+    const cudaError_t error = run(body, shape, array.data());
+    const std::string text = error == cudaSuccess ? "none" : cudaGetErrorString(error);
+    faults.push_back(text.substr(0, std::min(text.find(':'), text.find(" at `"))));
   }
   runner::order = original;
-  return failures;
+  CHECK(faults[0] == faults[1]);
+  return faults[0];
 }
-
-__global__ void nothing() {}
-
-__global__ void barrier_for_some() {
-  if (thread_index() < 32) __syncthreads();
-}
-
-__global__ void shuffle_for_some() {
-  if (thread_index() < 5) sum_of_warp(1);
-}
-
-__global__ void copy_vector(float* values, int offset) { Vector<float>::load(values + offset).store(values); }
 
 }  // namespace
 
 TEST_CASE("The runner catches a missing barrier, before a read or before a write", "[runner]") {
-  for (const int direction : {-1, 1}) {
-    CHECK(orders_that_fail(direction, 0) == 0);
-    // Each race shows in only one order, so both are needed.
-    CHECK(orders_that_fail(direction, 1) == 1);
-    CHECK(orders_that_fail(direction, 2) == 1);
+  // Each thread reads the word of a neighbour in its own warp, or in the other.
+  for (const std::string partner : {"4", "128"}) {
+    const std::string write = "st.shared.u32 [%shared], %thread;";
+    const std::string read = "xor.b32 %r0, %shared, " + partner + "; ld.shared.u32 %r1, [%r0];";
+    for (const auto& [first, second] : {std::pair(write, read), std::pair(read, write)}) {
+      const auto fault_with = [&, first = first, second = second](const char* barrier) {
+        return fault_of(std::string(first).append(barrier).append(second));
+      };
+      CHECK(fault_with("bar.sync 0;") == "none");
+      CHECK(fault_with("") == "race");
+      CHECK(fault_with("bar.warp.sync -1;") == (partner == "4" ? "none" : "race"));
+    }
   }
+}
+
+TEST_CASE("The runner catches races in global memory", "[runner]") {
+  const std::string update = "ld.global.u32 %r0, [%global]; bar.sync 0; st.global.u32 [%global], %r0;";
+  CHECK(fault_of(update) == "none");
+  CHECK(fault_of(update, {2}) == "race");
+  CHECK(fault_of("ld.global.u32 %r0, [%global];", {2}) == "none");
+  // All read one word, which its owner then writes.
+  CHECK(fault_of("and.b64 %rd0, %global, -256; ld.global.u32 %r0, [%rd0]; st.global.u32 [%global], 0;") ==
+        "race");
+  CHECK(fault_of("st.global.u32 [%global], %ctaid.x;", {2}) == "race");
+  CHECK(fault_of("st.global.u32 [%global], 7;", {2}) == "none");
+  // Two threads may each have half of a word.
+  CHECK(fault_of("xor.b64 %rd0, %global, 6; st.global.u16 [%global], 0; st.global.u16 [%rd0], 0;") == "none");
+}
+
+TEST_CASE("The runner catches accesses that are out of bounds or misaligned", "[runner]") {
+  CHECK(fault_of("ld.global.u8 %r0, [%global+3];") == "none");
+  CHECK(fault_of("ld.global.u8 %r0, [%global+4];") == "access out of bounds");
+  CHECK(fault_of("ld.shared.u32 %r0, [%shared+4];") == "access out of bounds");
+  CHECK(fault_of("ld.shared.u32 %r0, [%shared+-4];") == "access out of bounds");
+  CHECK(fault_of("ld.global.v2.u32 {%r0, %r1}, [%global];") == "misaligned access");
+  CHECK(fault_of("ld.global.u32 %r0, [0];") == "access outside the card's memory");
 }
 
 TEST_CASE("The runner catches a barrier or shuffle that only some threads reach", "[runner]") {
-  CHECK(run_kernel(barrier_for_some, 1, 64, 0) == cudaErrorLaunchFailure);
-  CHECK(run_kernel(shuffle_for_some, 1, 32, 0) == cudaErrorLaunchFailure);
+  const auto only_below = [](const std::string& thread, const std::string& statement) {
+    return fault_of("setp.ge.u32 %p0, %thread, " + thread + "; @%p0 bra $end;" + statement + "$end:");
+  };
+  const std::string shuffle = "shfl.sync.bfly.b32 %r0|%p1, %thread, 1, 31, -1;";
+  CHECK(only_below("32", "bar.sync 0;") == "warps diverge");
+  CHECK(only_below("32", shuffle) == "none");
+  CHECK(only_below("5", shuffle) == "lanes diverge");
+}
+
+TEST_CASE("A register in braces hides one of the same name only there", "[runner]") {
+  const test::Array<int32_t> array(64);
+  REQUIRE(run("mov.u32 %r1, 1; { .reg .b32 %r1; mov.u32 %r1, 2; } st.global.u32 [%global], %r1;", {},
+              array.data()) == cudaSuccess);
+  CHECK(array[0] == 1);
+}
+
+TEST_CASE("The runner refuses what it does not know", "[runner]") {
+  for (const char* statement :
+       {"sin.approx.f32 %r0, %r1;", "add.sat.s32 %r0, %r1, %r2;", "mov.u32 %r0, %clock;",
+        "ld.local.u32 %r0, [%r1];", "setp.eq.s32 %p0|%p1, %r0, 0;"})
+    CHECK_THROWS_AS(run(statement, {}, nullptr), runner::Fault);
 }
 
 TEST_CASE("The runner enforces the limits of a launch", "[runner]") {
-  CHECK(run_kernel(nothing, 1, 1024, 48 << 10) == cudaSuccess);
-  CHECK(run_kernel(nothing, 0, 32, 0) == cudaErrorInvalidConfiguration);
-  CHECK(run_kernel(nothing, 1U << 31, 32, 0) == cudaErrorInvalidConfiguration);
-  CHECK(run_kernel(nothing, 1, 1056, 0) == cudaErrorInvalidConfiguration);
-  CHECK(run_kernel(nothing, 1, 32, 49 << 10) == cudaErrorInvalidConfiguration);
+  CHECK(run("", {1, 1024, 48 << 10}, nullptr) == cudaSuccess);
+  for (const Shape& shape : {Shape{0}, Shape{1U << 31}, Shape{1, 1056}, Shape{1, 32, 49 << 10}})
+    CHECK(run("", shape, nullptr) == cudaErrorInvalidConfiguration);
 }
 
-TEST_CASE("The runner catches a misaligned vector", "[runner]") {
-  alignas(16) float values[8] = {};
-  CHECK(run_kernel(copy_vector, 1, 32, 0, &values[0], 4) == cudaSuccess);
-  const pid_t child = fork();
-  if (child == 0) {
-    std::signal(SIGILL, [](int /*signal*/) { _exit(77); });
-    _exit(run_kernel(copy_vector, 1, 32, 0, &values[0], 1));
+TEST_CASE("The runner's approximate instructions err as much as a GPU's may", "[runner]") {
+  struct Approximation {
+    std::string name;
+    double (*exact)(double);
+    double least;  // of the largest error, in units of 2^-23; the results lie between 1 and 2
+    double most;
+    float first_operand;
+  };
+  for (const auto& [name, exact, least, most, first_operand] :
+       {Approximation{"ex2", std::exp2, 1.5, 2.5, 0.1F}, Approximation{"lg2", std::log2, 1, 2.5, 2.1F},
+        Approximation{"rcp", [](double x) { return 1 / x; }, 0.5, 1.5, 0.51F}}) {
+    std::vector<float> operands(64);
+    for (int i = 0; i < 64; ++i) operands[i] = first_operand + 0.007F * static_cast<float>(i);
+    const test::Array<float> array(operands);
+    REQUIRE(run("ld.global.f32 %r0, [%global];" + name +
+                    ".approx.ftz.f32 %r0, %r0; st.global.f32 [%global], %r0;",
+                {}, array.data()) == cudaSuccess);
+    double largest = 0;
+    for (int i = 0; i < 64; ++i)
+      largest = std::fmax(largest, std::abs(array[i] - exact(operands[i])) * 0x1p23);
+    CHECK((largest > least && largest <= most));
   }
-  int status = 0;
-  waitpid(child, &status, 0);
-  CHECK(WEXITSTATUS(status) == 77);
+}
+
+TEST_CASE("The runner counts the longest thread's instructions, and each warp's lines", "[runner]") {
+  const test::Array<int32_t> array(64 * 32);
+  std::vector<runner::Profile> profiles;
+  runner::profiles = &profiles;
+  // Thread i loops i + 1 times. Then a warp touches one line, and after the barrier 32.
+  const cudaError_t error = run(R"(mov.u32 %r0, 0;
+    $loop: add.u32 %r0, %r0, 1; setp.le.u32 %p0, %r0, %thread; @%p0 bra $loop;
+    ld.global.u32 %r1, [%global]; bar.sync 0;
+    mad.wide.u32 %rd0, %thread, 124, %global; ld.global.u32 %r1, [%rd0];)",
+                                {}, array.data());
+  runner::profiles = nullptr;
+  REQUIRE(error == cudaSuccess);
+  CHECK(profiles.at(0).longest_threads == std::vector<int64_t>{4 + 1 + 3 * 64 + 4 + 1});
+  CHECK(profiles.at(0).most_lines == 32);
+  CHECK(profiles.at(0).mean_lines == 16.5);
 }
 
 TEST_CASE("The runner catches the host reading device memory", "[runner]") {
   const test::Array<float> array(std::vector<float>{1, 2, 3, 4});
-  REQUIRE(run_kernel(copy_vector, 1, 32, 0, array.data(), 0) == cudaSuccess);
   CHECK(array[1] == 2);
   const pid_t child = fork();
   if (child == 0) {
@@ -120,87 +175,4 @@ TEST_CASE("The runner catches the host reading device memory", "[runner]") {
   int status = 0;
   waitpid(child, &status, 0);
   CHECK(WEXITSTATUS(status) == 77);
-}
-
-TEST_CASE("A card or a driver that cannot run the kernels is named", "[runner]") {
-  const auto check_refused = [](int& setting, int value, const char* message) {
-    CAPTURE(value);
-    const test::Problem problem = test::zero_transducer({{2, {1}}}, 3);
-    test::Call call(problem);
-    const int original = std::exchange(setting, value);
-    const rnnt_status status = call.invoke();
-    setting = original;
-    CHECK(status == RNNT_GPU_UNAVAILABLE);
-    CHECK(test::last_error_has(message));
-    CHECK(call.wrote_nothing());
-  };
-  check_refused(runner::compute_capability, 61, "capability 6.1, but this build of librnnt needs 7.5");
-  check_refused(runner::compute_capability, 87, "Build it again with RNNT_CUDA_ARCHITECTURES=87");
-  check_refused(runner::driver_version, 11080, "the NVIDIA driver supports only CUDA 11.8");
-  check_refused(runner::driver_version, 0, "no NVIDIA driver is installed");
-}
-
-TEST_CASE("Each context gets its own cuBLAS, which a capture cannot start", "[runner]") {
-  using namespace test;
-  const Model model = plain_model({{9, 4}}, 12, 24);
-  const Answer before = JointCall(model).answer();
-  ++runner::context_id;
-  JointCall call(model);
-  const JointCall::Memory memory(call);
-  auto* const stream = static_cast<cudaStream_t>(target::stream());
-  REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
-  CHECK(call.enqueue_forward(memory) == RNNT_UNSUPPORTED);
-  CHECK(last_error_has("call the joiner once before the capture"));
-  cudaGraph_t graph = nullptr;
-  REQUIRE(cudaStreamEndCapture(stream, &graph) == cudaSuccess);
-  cudaGraphDestroy(graph);
-  CHECK(JointCall(model).answer().costs == before.costs);
-}
-
-TEST_CASE("Only the joiner synchronises, and no more than the header says", "[runner]") {
-  using namespace test;
-  // The test's own copies synchronise too, so these count one call of the library alone.
-  const auto synchronisations = [](const std::function<rnnt_status()>& enqueue) {
-    const int64_t before = runner::counts.synchronisations;
-    REQUIRE(enqueue() == RNNT_SUCCESS);
-    const int64_t made = runner::counts.synchronisations - before;
-    target::finish();
-    return made;
-  };
-  const Problem problem = normal_transducer({{20, 6}}, 13);
-  Call plain(problem);
-  const Array<char> workspace(1 << 16);
-  CHECK(synchronisations([&] { return plain.enqueue(workspace.data(), workspace.size()); }) == 0);
-
-  for (const double sharpness : {0, 2, 32}) {
-    const Model model = taught_model({{20, cycling_labels(9, 4)}}, RNNT_LATTICE_TDT, RNNT_FLOAT32, sharpness);
-    JointCall call(model);
-    const JointCall::Memory memory(call);
-    const auto forward = [&] { return call.enqueue_forward(memory); };
-    const int64_t bounded = synchronisations(forward);
-    CHECK((bounded >= 2 && bounded <= 6));
-    CHECK(synchronisations([&] { return call.enqueue_backward(memory); }) == 1);
-    call.joiner.every_row = 1;
-    CHECK(synchronisations(forward) == 0);
-  }
-}
-
-TEST_CASE("The joiner uses TF32 only when it is allowed to", "[runner]") {
-  using namespace test;
-  Model model = plain_model({{9, 4}}, 12, 24);
-  const Answer exact = check_against_unfused(model);
-  model.joiner.allow_tf32 = 1;
-  const Answer rounded = JointCall(model).answer();
-  const double error = std::abs(rounded.costs[0] / exact.costs[0] - 1);
-  CHECK((error > 1e-7 && error < 0x1p-10));
-  for (int i = 0; i < 4; ++i) CHECK(rounded.gradients[i] != exact.gradients[i]);
-}
-
-TEST_CASE("A CUDA error becomes a status with its message", "[runner]") {
-  const test::Problem problem = test::zero_transducer({{2, {1}}}, 3);
-  test::Call call(problem);
-  call.options.stream = &call;
-  CHECK(call.invoke() == RNNT_GPU_ERROR);
-  CHECK(test::last_error_has("invalid resource handle"));
-  CHECK(call.wrote_nothing());
 }

@@ -1,14 +1,13 @@
 // The calls of the CUDA runtime that the library, its tests and its examples make.
-#include <algorithm>
 #include <cstring>
-#include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
+#include "memory.h"
 #include "runner.h"
-#include "support/guarded_memory.h"
 
-using Queue = std::vector<std::function<bool()>>;
+using Queue = std::vector<std::function<void()>>;
 
 // NOLINTBEGIN(readability-identifier-naming): these are CUDA's names
 struct CUstream_st {
@@ -23,46 +22,32 @@ namespace {
 CUstream_st default_stream;
 std::set<cudaStream_t> streams{&default_stream};
 
-// Device memory is closed, so that the host faults on it, except while work that may use it runs.
-struct Allocation {
-  char* start;
-  size_t bytes;
-  bool is_open = true;
-
-  void set_open(bool open) {
-    if (is_open != open) test::allow_access(start, bytes, open);
-    is_open = open;
-  }
-};
-std::map<const char*, Allocation, std::greater<>> allocations;
-
-void set_all_open(bool open) {
-  for (auto& [start, allocation] : allocations) allocation.set_open(open);
-}
+thread_local int current_card = 0;
+std::string last_fault;
+bool has_new_fault = false;
 
 cudaStream_t find(cudaStream_t stream) {
   if (stream == nullptr) return &default_stream;
   return streams.count(stream) != 0 ? stream : nullptr;
 }
 
-bool run_all(const Queue& queue) {
-  return std::all_of(queue.begin(), queue.end(), [](const auto& work) { return work(); });
+void run_waiting(cudaStream_t stream) {
+  try {
+    for (const auto& work : std::exchange(stream->waiting, {})) work();
+  } catch (const runner::Fault& fault) {
+    last_fault = fault.what();
+    has_new_fault = true;
+  }
 }
 
-Allocation* allocation_of(const void* pointer) {
-  const auto found = allocations.lower_bound(static_cast<const char*>(pointer));
-  return found != allocations.end() && pointer <= found->first + found->second.bytes ? &found->second
-                                                                                     : nullptr;
+cudaError_t take_fault() {
+  return std::exchange(has_new_fault, false) ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
-bool is_on_device(const void* pointer) { return allocation_of(pointer) != nullptr; }
+bool is_on_device(const void* pointer) { return runner::card_of(pointer) >= 0; }
 
-void open_if_on_device(const void* pointer) {
-  if (Allocation* allocation = allocation_of(pointer)) allocation->set_open(true);
-}
-
-// For work that opens what it uses.
-cudaError_t append(cudaStream_t stream, std::function<bool()> work) {
+cudaError_t append(cudaStream_t stream, std::function<void()> work) {
+  const auto held = runner::lock();
   stream = find(stream);
   if (stream == nullptr) return cudaErrorInvalidResourceHandle;
   (stream->capture != nullptr ? *stream->capture : stream->waiting).push_back(std::move(work));
@@ -73,25 +58,42 @@ cudaError_t append(cudaStream_t stream, std::function<bool()> work) {
 
 int runner::compute_capability = 90;
 int runner::driver_version = CUDART_VERSION;
-unsigned long long runner::context_id = 1;
+int runner::resets = 0;
 runner::Counts runner::counts;
 
-cudaError_t runner::enqueue(cudaStream_t stream, std::function<bool()> work) {
+unsigned long long runner::context_id() { return 1 + resets * kCards + current_card; }
+
+std::unique_lock<std::recursive_mutex> runner::lock() {
+  static std::recursive_mutex mutex;
+  return std::unique_lock(mutex);
+}
+
+cudaError_t runner::enqueue(cudaStream_t stream, std::function<void()> work) {
+  const auto held = lock();
   ++counts.launches;
-  return append(stream, [work = std::move(work)] {
-    set_all_open(true);
-    return work();
-  });
+  return append(stream, std::move(work));
+}
+
+cudaError_t runner::finish_all() {
+  const auto held = lock();
+  for (cudaStream_t stream : streams) run_waiting(stream);
+  return take_fault();
+}
+
+cudaGraph_t runner::capture_of(cudaStream_t stream) {
+  const auto held = lock();
+  return find(stream) != nullptr ? find(stream)->capture : nullptr;
 }
 
 const char* cudaGetErrorName(cudaError_t error) { return error == cudaSuccess ? "cudaSuccess" : "cudaError"; }
 
 const char* cudaGetErrorString(cudaError_t error) {
-  return error == cudaErrorInvalidResourceHandle ? "invalid resource handle" : "refused by the host runner";
+  if (error == cudaErrorLaunchFailure) return last_fault.c_str();
+  return error == cudaErrorInvalidResourceHandle ? "invalid resource handle" : "refused by the PTX runner";
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  *count = 1;
+  *count = runner::kCards;
   return runner::driver_version / 1000 < CUDART_VERSION / 1000 ? cudaErrorInsufficientDriver : cudaSuccess;
 }
 
@@ -113,7 +115,7 @@ cudaError_t cudaGetDriverEntryPoint(const char* name, void** function,
                                              unsigned long long /*flags*/,
                                              cudaDriverEntryPointQueryResult* /*result*/) {
   const auto get_id = +[](void* /*context*/, unsigned long long* id) {
-    *id = runner::context_id;
+    *id = runner::context_id();
     return 0;
   };
   *function = std::strcmp(name, "cuCtxGetId") == 0 ? reinterpret_cast<void*>(get_id) : nullptr;
@@ -121,7 +123,13 @@ cudaError_t cudaGetDriverEntryPoint(const char* name, void** function,
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = 0;
+  *device = current_card;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  if (device < 0 || device >= runner::kCards) return cudaErrorInvalidDevice;
+  current_card = device;
   return cudaSuccess;
 }
 
@@ -136,24 +144,21 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
 }
 
 cudaError_t cudaMalloc(void** pointer, size_t bytes) {
-  // An array of whole vectors is aligned at either guard; others are less aligned than on a GPU.
-  // The choice follows the size, so that the same call has the same alignment each time.
-  *pointer = test::allocate_guarded(bytes, bytes % 7 < 2);
-  char* start = static_cast<char*>(*pointer);
-  allocations.emplace(start, Allocation{start, bytes}).first->second.set_open(false);
-  return cudaSuccess;
+  const auto held = runner::lock();
+  *pointer = runner::allocate(bytes, current_card);
+  return *pointer != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
+// The real one waits for the card too. A fault is left for a caller that is more likely to look.
 cudaError_t cudaFree(void* pointer) {
-  const auto found = allocations.find(static_cast<char*>(pointer));
-  if (found == allocations.end()) return pointer == nullptr ? cudaSuccess : cudaErrorInvalidValue;
-  test::release_guarded(pointer, found->second.bytes);
-  allocations.erase(found);
-  return cudaSuccess;
+  const auto held = runner::lock();
+  has_new_fault = runner::finish_all() != cudaSuccess;
+  return pointer == nullptr || runner::release(pointer) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
-  attributes->device = 0;
+  const auto held = runner::lock();
+  attributes->device = runner::card_of(pointer);
   attributes->type = is_on_device(pointer) ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
   return cudaSuccess;
 }
@@ -161,52 +166,49 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   if (bytes == 0) return cudaSuccess;
+  const auto held = runner::lock();
   const auto actual = static_cast<cudaMemcpyKind>((is_on_device(from) ? 2 : 0) + (is_on_device(to) ? 1 : 0));
   if (kind != cudaMemcpyDefault && kind != actual) return cudaErrorInvalidValue;
   // Pageable host memory has been read by the time that the real call returns.
   const auto* first = static_cast<const char*>(from);
   std::vector<char> staged(first, is_on_device(from) ? first : first + bytes);
   return append(stream, [=, staged = std::move(staged)] {
-    open_if_on_device(to);
-    open_if_on_device(from);
-    std::memcpy(to, staged.empty() ? from : staged.data(), bytes);
-    return true;
+    std::memcpy(is_on_device(to) ? runner::on_host(to, bytes) : to,
+                staged.empty() ? runner::on_host(from, bytes) : staged.data(), bytes);
   });
 }
 
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
-  return append(stream, [=] {
-    open_if_on_device(to);
-    std::memset(to, value, bytes);
-    return true;
-  });
+  if (bytes == 0) return cudaSuccess;
+  return append(stream, [=] { std::memset(runner::on_host(to, bytes), value, bytes); });
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  const auto held = runner::lock();
   *stream = new CUstream_st;
   streams.insert(*stream);
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  const auto held = runner::lock();
   streams.erase(stream);
   delete stream;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  const auto held = runner::lock();
   stream = find(stream);
   if (stream == nullptr) return cudaErrorInvalidResourceHandle;
   if (stream->capture != nullptr) return cudaErrorStreamCaptureUnsupported;
-  Queue waiting;
-  waiting.swap(stream->waiting);
   ++runner::counts.synchronisations;
-  const bool succeeded = run_all(waiting);
-  set_all_open(false);
-  return succeeded ? cudaSuccess : cudaErrorLaunchFailure;
+  run_waiting(stream);
+  return take_fault();
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  const auto held = runner::lock();
   stream = find(stream);
   if (stream == nullptr) return cudaErrorInvalidResourceHandle;
   *status = stream->capture != nullptr ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
@@ -231,7 +233,9 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  return runner::enqueue(stream, [executable] { return run_all(*executable); });
+  return runner::enqueue(stream, [queue = Queue(*executable)] {
+    for (const auto& work : queue) work();
+  });
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {

@@ -9,7 +9,4 @@ namespace test {
 void* allocate_guarded(size_t bytes, bool guard_start);
 void release_guarded(void* array, size_t bytes);
 
-// While access is not allowed, any use of the array faults.
-void allow_access(void* array, size_t bytes, bool allowed);
-
 }  // namespace test

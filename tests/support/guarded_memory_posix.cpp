@@ -29,10 +29,6 @@ void* allocate_guarded(size_t bytes, bool guard_start) {
   return guard_start ? start : start + usable - bytes;
 }
 
-void allow_access(void* array, size_t bytes, bool allowed) {
-  mprotect(first_page(array), whole_pages(bytes), allowed ? PROT_READ | PROT_WRITE : PROT_NONE);
-}
-
 void release_guarded(void* array, size_t bytes) {
   munmap(first_page(array) - page(), whole_pages(bytes) + 2 * page());
 }

@@ -19,11 +19,6 @@ void* allocate_guarded(size_t bytes, bool guard_start) {
   return guard_start ? start : start + usable - bytes;
 }
 
-void allow_access(void* array, size_t bytes, bool allowed) {
-  DWORD previous = 0;
-  VirtualProtect(array, bytes, allowed ? PAGE_READWRITE : PAGE_NOACCESS, &previous);
-}
-
 void release_guarded(void* array, size_t /*bytes*/) {
   VirtualFree(static_cast<char*>(array) - reinterpret_cast<uintptr_t>(array) % kPage - kPage, 0, MEM_RELEASE);
 }

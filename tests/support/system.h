@@ -1,4 +1,4 @@
-// What the tests need of the operating system. guarded_memory.h is also for the host runner.
+// What the tests need of the operating system.
 #pragma once
 
 #include <cstdint>
