@@ -15,7 +15,7 @@ option(RNNT_TESTS "Build the tests, which need Catch2" OFF)
 option(RNNT_BENCHMARKS "Build the benchmarks; those for the CPU need Google Benchmark" OFF)
 set(RNNT_PYTHON "" CACHE FILEPATH "A Python with jaxlib, to build the XLA handlers outside a wheel")
 option(RNNT_SANITIZE "With Clang: AddressSanitizer, UndefinedBehaviorSanitizer and the fuzzers" OFF)
-option(RNNT_THOROUGH_RUNNER "The PTX runner also runs the large, the slow and PyTorch's tests, and the other order" OFF)
+option(RNNT_THOROUGH_RUNNER "The PTX runner also runs the slow tests, PyTorch's, and the other order" OFF)
 option(RNNT_WERROR "Treat warnings as errors" OFF)
 
 if(RNNT_THREADS STREQUAL AUTO)

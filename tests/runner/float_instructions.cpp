@@ -43,8 +43,7 @@ int error_for(float operand, int most) {
 // A power of two stays exact, as do zero, infinity and NaN.
 float off_by_ulps(float result, float operand, int most) {
   const auto bits = bit_cast<uint32_t>(result);
-  const bool may_err =
-      ((bits & 0x7fffff) != 0) & (std::abs(result) < 0x1p127F) & (std::abs(result) > 0x1p-126F);
+  const bool may_err = (bits & 0x7fffff) != 0 && std::abs(result) < 0x1p127F && std::abs(result) > 0x1p-126F;
   return canonical(bit_cast<float>(bits + (may_err ? error_for(operand, most) : 0)));
 }
 

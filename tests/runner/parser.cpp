@@ -96,8 +96,8 @@ void pack_registers(Kernel& kernel, const std::set<size_t>& block_starts) {
   }
 
   kernel.register_count = 0;
-  for (size_t index = 0; index < lives.size(); ++index) {
-    if (!lives[index].is_temporary) lives[index].place = kernel.register_count++;
+  for (Life& life : lives) {
+    if (!life.is_temporary) life.place = kernel.register_count++;
   }
   for (Kernel::Constant& constant : kernel.constants) constant.index = lives[constant.index].place;
   std::vector<int> free_places;

@@ -83,7 +83,9 @@ def test_pinned_transcripts_may_be_refilled_at_once(device, reduction, integers)
     expected = ours.ctc_loss(log_probs, *transcripts, reduction=reduction)
     log_probs, pinned = log_probs.to(device), [x.pin_memory() for x in transcripts]
     ours.ctc_loss(log_probs, *pinned)  # The first call waits for the GPU.
-    with mock.patch.object(torch.Tensor, "to", autospec=True, side_effect=torch.Tensor.to) as copies:
+    copies = mock.Mock(side_effect=torch.Tensor.to)
+    # Only a function is bound to its tensor.
+    with mock.patch.object(torch.Tensor, "to", lambda *args, **kwargs: copies(*args, **kwargs)):
         loss = ours.ctc_loss(log_probs, *pinned, reduction=reduction)
     for tensor in pinned:
         tensor.zero_()
