@@ -47,7 +47,7 @@ TEST_CASE("TDT's sweep is short", "[runner][counts]") {
   problem.options.duration_count = 5;
   for (int i = 0; i < 5; ++i) problem.options.durations[i] = i;
   for (int32_t& label : problem.samples[0].labels) label = 1 + label % 11;
-  CHECK(longest_thread(printed_sweep("TDT, T = 275, U = 104, durations 0 to 4", problem)) <= 140000);
+  CHECK(longest_thread(printed_sweep("TDT, T = 275, U = 104, durations 0 to 4", problem)) <= 130000);
 }
 
 TEST_CASE("RNN-T's sweep touches few lines", "[runner][counts]") {

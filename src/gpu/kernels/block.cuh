@@ -11,7 +11,7 @@
 #define RNNT_KERNEL(threads, blocks) __global__ void __launch_bounds__(threads, blocks)
 
 // Sized by each launch.
-extern __shared__ double rnnt_shared_memory[];
+extern __shared__ __align__(16) double rnnt_shared_memory[];
 
 namespace rnnt::gpu {
 

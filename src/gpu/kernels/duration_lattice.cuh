@@ -42,7 +42,7 @@ RNNT_DEVICE Sum<Number> arc_factor(const StepLattice<Real>& lattice, int which, 
   return is_finite ? factor * of_no_frames : Sum<Number>{1, static_cast<Number>(kInfinity)};
 }
 
-struct alignas(8) RingSlot {
+struct alignas(16) RingSlot {
   StoredSum own;
   StoredSum above;
 };
@@ -70,7 +70,7 @@ class DurationLane {
         scratch_(lattice.scratch),
         u_(u),
         mask_(lattice.scratch.ring_slots - 1),
-        ring_(own_ring(lattice)) {
+        ring_(reinterpret_cast<char*>(own_ring(lattice))) {
     for (int slot = 0; slot <= mask_; ++slot) set(slot, Sums::zero(), Sums::zero());
     if (u == (Forward ? 0 : lattice.labels)) set(Forward ? 0 : end_step(), Sums::one(), Sums::zero());
   }
@@ -84,6 +84,8 @@ class DurationLane {
 #pragma unroll
       for (int i = 0; i < kFirstJump + kMostHeldJumps;
            ++i, factor = held(factor + lattice_.problem.batch.cells)) {
+        // The usual four jumps spare the other loads' addresses.
+        if (i == kFirstJump + 4 && scratch_.jump_count <= 4) break;
         if (i < count) scores.factors[i] = *factor;
       }
       return scores;
@@ -112,10 +114,14 @@ class DurationLane {
     } else {
       Sums by_stays = Sums::zero();
       Sums by_climbs = Sums::zero();
+      bool is_first = true;
       for_each_jump(scores, [&](int frames, const Sums& jump) {
         const RingSlot landing = slot(step + frames);
-        by_stays = by_stays + jump * landing.own.get<Number>();
-        by_climbs = by_climbs + jump * landing.above.get<Number>();
+        const Sums staying = jump * landing.own.get<Number>();
+        const Sums climbing = jump * landing.above.get<Number>();
+        by_stays = is_first ? staying : by_stays + staying;
+        by_climbs = is_first ? climbing : by_climbs + climbing;
+        is_first = false;
       });
       const Sums by_jumps = factor(scores, kStay) * by_stays + factor(scores, kClimb) * by_climbs;
       const Sums above = pass(last_);
@@ -145,7 +151,7 @@ class DurationLane {
 
   RNNT_DEVICE RingSlot& slot(int step) const {
     using Index = std::conditional_t<kHoldsArcs, int, int64_t>;
-    return ring_[Index{step & mask_} * thread_count()];
+    return *reinterpret_cast<RingSlot*>(ring_ + Index{step & mask_} * slot_pitch_);
   }
 
   RNNT_DEVICE void set(int step, const Sums& own, const Sums& above) const {
@@ -184,7 +190,8 @@ class DurationLane {
   const LatticeScratch& scratch_;
   int u_;
   int mask_;
-  RingSlot* ring_;
+  int slot_pitch_ = thread_count() * static_cast<int>(sizeof(RingSlot));
+  char* ring_;
   // From the step before: forward, the paths that have climbed to this step's cell; backward, beta.
   Sums last_ = Sums::zero();
 };
