@@ -286,7 +286,7 @@ rnnt_status rnnt_joint_sizes(const rnnt_joiner* joiner, const rnnt_shape* shape,
  *   kept_cells  (B): how many cells lie above the occupancy floor, at most 2^31 - 1. Optional.
  *
  * On a GPU the first call loads cuBLAS 12 or 13, preferring a copy that is already in the process,
- * and the first on each device allocates its handle; make it before capturing a graph. The call
+ * and the first in each context allocates its handle; make it before capturing a graph. The call
  * synchronises the stream to learn how many rows to multiply: once, and then once in each of at most
  * five rounds. With every_row, with no floor, or during capture, it never does, and multiplies padding
  * too. */
