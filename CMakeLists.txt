@@ -47,6 +47,8 @@ if(RNNT_HAS_CUDA)
   set(engines "the CPU engine, and the CUDA engine of Toolkit ${CMAKE_CUDA_COMPILER_VERSION} for ${cards}")
 endif()
 message(STATUS "librnnt will have ${engines}")
+# For the Makefile, which hides such messages.
+file(WRITE ${PROJECT_BINARY_DIR}/engines.txt "librnnt has ${engines}\n")
 install(CODE "message(STATUS \"librnnt has ${engines}\")")
 include(cmake/Library.cmake)
 if(RNNT_DROP_INS OR RNNT_TESTS OR RNNT_BENCHMARKS)

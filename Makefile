@@ -26,10 +26,12 @@ unexport PYTHONDONTWRITEBYTECODE
 library:
 	@scripts/need g++ cmake
 	$(call build,,rnnt)
+	@cat $(BUILD)/engines.txt
 
 demo:
 	@scripts/need g++ cmake
 	$(call build_local,,demo)
+	@cat $(BUILD)/engines.txt
 	$(BUILD)/examples/demo
 
 # The everyday loop: no CUDA, PyTorch or JAX, and no slow tests.

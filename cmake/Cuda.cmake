@@ -49,8 +49,11 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
 elseif(NOT CMAKE_CUDA_COMPILER)
   # CMake keeps the reason to itself.
   file(WRITE ${PROJECT_BINARY_DIR}/nvcc-trial/trial.cu "int main() {}\n")
-  execute_process(COMMAND $ENV{CUDACXX} trial.cu WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/nvcc-trial
-    OUTPUT_VARIABLE complaint ERROR_VARIABLE complaint)
+  if(DEFINED ENV{CUDAHOSTCXX})
+    set(host_option -ccbin $ENV{CUDAHOSTCXX})
+  endif()
+  execute_process(COMMAND $ENV{CUDACXX} ${host_option} trial.cu
+    WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/nvcc-trial OUTPUT_VARIABLE complaint ERROR_VARIABLE complaint)
   string(REPLACE "\n" "\n  " complaint "\n${complaint}")
   rnnt_lacks_cuda("$ENV{CUDACXX} does not work.${complaint}"
     "If it rejects the C++ compiler, set CUDAHOSTCXX to one that it supports. Or: ${get_toolkit} ${start_anew}")

@@ -14,6 +14,8 @@ function(rnnt_find_local_gpus)
     string(REGEX MATCHALL "[0-9]+\\.[0-9]+" local_gpus "${capabilities}")
     list(TRANSFORM local_gpus REPLACE "\\." "")
     list(REMOVE_DUPLICATES local_gpus)
+    # No build can serve a card older than Turing.
+    list(FILTER local_gpus EXCLUDE REGEX "^([1-6][0-9]|7[0-4])$")
   endif()
   set(local_gpus "${local_gpus}" PARENT_SCOPE)
 endfunction()

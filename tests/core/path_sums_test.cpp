@@ -114,6 +114,14 @@ TEST_CASE("Path sums: huge scores that cancel along every path") {
   }
 }
 
+TEST_CASE("Path sums: a delay penalty far larger than the scores") {
+  for (int lattice = RNNT_LATTICE_REGULAR; lattice <= RNNT_LATTICE_CONSTRAINED; ++lattice) {
+    Problem problem = scored(lattice, 1500, 6);
+    problem.options.delay_penalty = 1.1;
+    check_on_each_kernel_set(problem);
+  }
+}
+
 TEST_CASE("Path sums: -inf closes a path, however high its other scores") {
   for (const int lattice : kLattices) {
     Problem problem = scored(lattice, 30, 5);

@@ -21,19 +21,19 @@ class TwoArcLane {
         u_(u),
         sum_(u == (Forward ? 0 : lattice.labels) ? Sum<Number>::one() : Sum<Number>::zero()) {}
 
-  RNNT_DEVICE Arcs<Real> fetch(const Cursor<Number, Forward>& cursor) const {
+  RNNT_DEVICE Arcs<Number> fetch(const Cursor<Number, Forward>& cursor) const {
     // Without a cell the sum waits, and no label reaches it.
-    Arcs<Real> scores = in_reach<Number>(Arcs<Real>{0, static_cast<Real>(-kInfinity)});
+    Arcs<Number> scores = in_reach<Number>(Arcs<Number>{0, static_cast<Number>(-kInfinity)});
     if constexpr (sizeof(Number) == 4) {
-      const auto* ordered = reinterpret_cast<const Arcs<Real>*>(ordered_ + cursor.offset());
+      const auto* ordered = reinterpret_cast<const Arcs<Number>*>(ordered_ + cursor.offset());
       if (cursor.has_cell()) scores = *ordered;
     } else if (cursor.has_cell()) {
-      scores = lattice_.scores(cursor.step - lattice_.slope * u_, u_);
+      scores = lattice_.template scores<Number>(cursor.step - lattice_.slope * u_, u_);
     }
     return scores;
   }
 
-  RNNT_DEVICE ArcSums<Number> convert(const Arcs<Real>& scores) {
+  RNNT_DEVICE ArcSums<Number> convert(const Arcs<Number>& scores) {
     return ArcSums<Number>::of(scores, largest);
   }
 
@@ -66,7 +66,7 @@ static RNNT_KERNEL(kBlock, 3) order_arcs(Transducer problem, LatticeScratch scra
     const Place cell = locate(problem.batch, job * kBlock + thread_index());
     if (cell.is_padding || scratch.skips(cell.b)) return;
     const StepLattice<float> lattice(problem, scratch, cell.b);
-    const Arcs<float> scores = in_reach<float>(lattice.scores(cell.t, cell.u));
+    const Arcs<float> scores = in_reach<float>(lattice.scores<float>(cell.t, cell.u));
     const int64_t place = lattice.place(cell.t, cell.u);
     scratch.sums[0][place] = {scores.blank, scores.label};
     if (directions == 2) scratch.sums[1][place] = {scores.blank, scores.label};

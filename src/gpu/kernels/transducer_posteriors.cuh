@@ -78,7 +78,7 @@ class BlockPosteriors {
   RNNT_DEVICE static Real value(const Sums& posterior) { return static_cast<Real>(posterior.value()); }
 
   RNNT_DEVICE Arcs<Real> with_two_arcs(int t, int u) {
-    const Arcs<Real> scores = lattice_.scores(t, u);
+    const Arcs<Number> scores = lattice_.template scores<Number>(t, u);
     const Sums before = alpha(t, u);
     Sums label = Sums::of_score(scores.label) * beta(t + 1 - lattice_.slope, u + 1);
     if (lattice_.constrained && u + 1 < lattice_.band_end(t))

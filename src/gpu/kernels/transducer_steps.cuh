@@ -97,20 +97,23 @@ struct StepLattice : Lattice<Real> {
     return score == score ? score : static_cast<Real>(kInfinity);
   }
 
-  RNNT_DEVICE Arcs<Real> scores(int t, int u) const {
-    Arcs<Real> arcs = this->arcs[this->cell(t, u)];
+  template <class Number>
+  RNNT_DEVICE Arcs<Number> scores(int t, int u) const {
+    const Arcs<Real> saved = this->arcs[this->cell(t, u)];
+    Arcs<Number> arcs{checked(saved.blank), checked(saved.label)};
     if (u < this->labels) {
       const int landing = slope != 0 || this->constrained ? t : t + 1;
       const bool leaves_band = landing < this->frames && u + 1 >= this->band_end(landing);
-      // Adding -inf, rather than assigning it, lets a NaN score through to the outcome.
-      if (leaves_band || this->is_outside_window(t, u)) arcs.label += static_cast<Real>(-kInfinity);
+      // A defect must reach the outcome even so.
+      if ((leaves_band || this->is_outside_window(t, u)) && arcs.label < static_cast<Number>(kInfinity))
+        arcs.label = static_cast<Number>(-kInfinity);
       // Each path has each label once, so it may be measured from its frame at an even pace. That keeps the
       // likely arcs' penalties small beside their scores.
       if (this->delay_penalty != 0)
         arcs.label +=
-            static_cast<Real>(this->delay_penalty * ((u + 0.5) / this->labels * (this->frames - 1) - t));
+            static_cast<Number>(this->delay_penalty * ((u + 0.5) / this->labels * (this->frames - 1) - t));
     }
-    return {checked(arcs.blank), checked(arcs.label)};
+    return arcs;
   }
 
   RNNT_DEVICE Real* duration_scores(int t, int u) const {
@@ -248,9 +251,12 @@ RNNT_DEVICE void sweep_utterances(const Transducer& problem, const LatticeScratc
     const StepLattice<Real> lattice(problem, scratch, b);
     SweepResult& result = scratch.results[2 * b + (forward ? 1 : 0)];
     const int scores_per_arc = problem.kind.has_duration_softmax() || lattice.constrained ? 2 : 1;
+    // A larger penalty would round away digits of a float32 score.
+    const bool has_small_delays = fabs(problem.delay_penalty) * lattice.frames <= 32;
     const bool is_countable = int64_t{lattice.rows} * lattice.pitch <= INT32_MAX;
-    sweep_exactly<Real>(result, tries_float && is_countable, 1.0 * lattice.frames + lattice.labels,
-                        scores_per_arc, problem.from_logits, [&](auto number) {
+    sweep_exactly<Real>(result, tries_float && is_countable && has_small_delays,
+                        1.0 * lattice.frames + lattice.labels, scores_per_arc, problem.from_logits,
+                        [&](auto number) {
                           return forward ? sweep(lattice, number, std::true_type{})
                                          : sweep(lattice, number, std::false_type{});
                         });

@@ -57,7 +57,12 @@ def test_with_a_card_the_build_stops(configure, nvcc, cause, remedy):
 
 @pytest.mark.parametrize(
     ("nvidia_smi", "nvcc", "choice"),
-    [(NO_CARD, None, "AUTO"), (NO_CARD, REJECTS_THE_COMPILER, "AUTO"), (CARD, REJECTS_THE_COMPILER, "OFF")],
+    [
+        (NO_CARD, None, "AUTO"),
+        (NO_CARD, REJECTS_THE_COMPILER, "AUTO"),
+        (CARD, REJECTS_THE_COMPILER, "OFF"),
+        ("echo 6.1", None, "AUTO"),  # a card that the engine does not support
+    ],
 )
 def test_without_a_card_or_on_request_the_build_is_quietly_for_the_cpu(configure, nvidia_smi, nvcc, choice):
     status, output, errors = configure(nvidia_smi, nvcc, choice)

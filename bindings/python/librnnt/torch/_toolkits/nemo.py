@@ -136,7 +136,14 @@ class Joiner(Switched):
             or self.masking_prob > 0
             or getattr(inner, "clamp", 0) > 0
         )
-        if not has_sub_batches or needs_them or not may_defer(self, _obstacle(self)):
+        # A hook on the loss may read them too.
+        if (
+            not has_sub_batches
+            or needs_them
+            or is_hooked(self._loss)
+            or is_hooked(inner)
+            or not may_defer(self, _obstacle(self))
+        ):
             return super().forward(*arguments, **keywords)  # type: ignore[misc]
         self._fused_batch_size, inner.sub_batch_size = sys.maxsize, size
         try:
