@@ -110,7 +110,7 @@ TEST_CASE("Confident: in place and added to, from a row for two GPU threads to o
   for (const int lattice : {RNNT_LATTICE_REGULAR, RNNT_LATTICE_TDT, RNNT_LATTICE_MULTI_BLANK}) {
     for (const int classes : {5, 500, 8301}) {
       CAPTURE(lattice, classes);
-      Problem problem = sure_transducer(lattice, classes, RNNT_FLOAT32, 14 + std::log(classes));
+      Problem problem = sure_transducer(lattice, classes, RNNT_FLOAT32, 18 + std::log(classes));
       problem.scales = {-3};
       check_each_row(problem, {Style::kStrided, Style::kInPlace});
       problem.options.clamp = 0.25;
