@@ -107,7 +107,7 @@ typedef struct rnnt_options {
   int32_t loc;           /* RNNT_CPU or RNNT_GPU */
   void* stream;          /* a cudaStream_t; the CPU ignores it */
   int32_t blank;         /* the blank's class, in [0, V) */
-  int32_t num_threads;   /* at most 1024; 0 takes OMP_NUM_THREADS, or else one for each core */
+  int32_t num_threads;   /* at most 1024; 0 takes OMP_NUM_THREADS, or else the cores within any quota */
   int32_t input_kind;    /* RNNT_LOGITS, RNNT_LOG_PROBS or RNNT_ARC_SCORES */
   int32_t gradient_mode; /* RNNT_OVERWRITE or RNNT_ACCUMULATE */
   int32_t zero_infinity; /* 1: an utterance with no path costs 0 */

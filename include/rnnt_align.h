@@ -5,7 +5,7 @@
 #ifndef RNNT_ALIGN_H_
 #define RNNT_ALIGN_H_
 
-#include "rnnt.h"
+#include "rnnt_text.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -25,15 +25,17 @@ extern "C" {
  * neighbours, a filler takes at least one frame. */
 typedef struct rnnt_segment_scoring {
   uint32_t struct_size;
-  int32_t space; /* the class that is put between a segment's words; -1 for none, as with pieces */
-  /* Neither has a default; rnnt_ctc_align_segments gives the usual values. */
+  int32_t space;         /* the class that is put between a segment's words; -1 for none, as with pieces */
   double filler_penalty; /* in [0, 1e6]. Higher finds segments in worse audio, but also wrong ones */
   double skip_penalty;   /* for each label, space and wildcard skipped; +inf forbids skipping */
 } rnnt_segment_scoring;
 
+/* The usual values. */
+#define RNNT_FILLER_PENALTY 1.5
+#define RNNT_SKIP_PENALTY 2.0
+
 /* The best CTC path through that graph, exactly, for one recording. It allocates about as much memory as
- * rnnt_ctc_align asks for. T times the labels is at most 2^43, which is about 30 hours of speech. Usual
- * penalties are 1.5 for fillers and 2 for skips.
+ * rnnt_ctc_align asks for. T times the labels is at most 2^43, which is about 30 hours of speech.
  *
  * A word without labels is a wildcard, for what the model cannot spell. It takes one frame or more, scored
  * as a filler's, less 1/64 for each quiet one. At the edge of a segment it then gets the speech beside the
@@ -44,7 +46,7 @@ typedef struct rnnt_segment_scoring {
  * probability, over the frames that it gives to labels and those that are not quiet. So it falls for
  * missing speech and for extra speech alike. A wildcard's is that of the best classes.
  *
- *   logits               (1, T, V). Of rnnt_shape and rnnt_options it uses what rnnt_decode.h lists.
+ *   logits               (1, T, V), as in rnnt_ctc_decode.
  *   labels               Those of all W words, one after another, without spaces. None is the blank.
  *   word_offsets         (W + 1), into labels. They start at 0 and never fall. W is at most 2^24.
  *   segment_offsets      (segments + 1), into the words, likewise. The last is W.
@@ -62,6 +64,48 @@ rnnt_status rnnt_ctc_align_segments(const void* logits, const int32_t* labels, c
                                     double* segment_confidences, double* score, int32_t* outcome,
                                     const rnnt_segment_scoring* scoring, const rnnt_shape* shape,
                                     const rnnt_options* options);
+
+/* The model's own way from a text to tokens. It writes at most `capacity` of them, and returns how many; a
+ * negative number ends the call with RNNT_CALLBACK_FAILED. If they do not write the text, the fewest that do
+ * are used. */
+typedef int64_t (*rnnt_tokenizer)(void* context, const char* text, int64_t text_bytes, int32_t* tokens,
+                                  int64_t capacity);
+
+typedef struct rnnt_text_alignment rnnt_text_alignment;
+
+/* rnnt_ctc_align_segments for text as people type it. Its words are those of rnnt_find_words; characters that
+ * share a token share a word. A word takes the vocabulary's case and Unicode form, and loses the accents and
+ * the punctuation that the vocabulary lacks. What still cannot be spelt, such as "1984", is a wildcard, and
+ * the call fails if four fifths of the text are that. Punctuation alone is a word that is never spoken.
+ *
+ *   texts, offsets  A list of `segments` strings, of at most 2^26 bytes in all.
+ *   tokenizer       Optional. It is called with `context`, on this thread.
+ *   scoring         Optional: the usual values. Its space is not used, nor the blank of `options`. */
+rnnt_status rnnt_ctc_align_text(const void* logits, const char* texts, const int64_t* offsets,
+                                int64_t segments, const double* skip_penalties,
+                                const rnnt_vocabulary* vocabulary, rnnt_tokenizer tokenizer, void* context,
+                                const rnnt_segment_scoring* scoring, const rnnt_shape* shape,
+                                const rnnt_options* options, rnnt_text_alignment** alignment);
+
+typedef struct rnnt_text_alignment_info {
+  uint32_t struct_size;
+  int32_t outcome;
+  int64_t words; /* W */
+  double score;
+} rnnt_text_alignment_info;
+
+rnnt_status rnnt_text_alignment_get_info(const rnnt_text_alignment* alignment,
+                                         rnnt_text_alignment_info* info);
+
+/* Each array is optional. Frames and confidences are as in rnnt_ctc_align_segments.
+ *
+ *   word_offsets  (segments + 1), into the words.
+ *   word_places   (W, 2): each word's first byte in its segment, and the byte after its last. */
+rnnt_status rnnt_text_alignment_copy(const rnnt_text_alignment* alignment, int32_t* segment_frames,
+                                     double* segment_confidences, int64_t* word_offsets, int64_t* word_places,
+                                     int32_t* word_frames, double* word_confidences);
+
+void rnnt_text_alignment_destroy(rnnt_text_alignment* alignment);
 
 /* ---- Transducers ------------------------------------------------------------------------------- */
 

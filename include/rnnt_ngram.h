@@ -48,7 +48,8 @@ rnnt_status rnnt_ngram_model_get_words(const rnnt_ngram_model* model, char* word
 /* Flags: whether the text follows <s>, and whether </s> follows it. */
 enum { RNNT_SENTENCE_START = 1, RNNT_SENTENCE_END = 2 };
 
-/* ln P of the words of `text`, which spaces, tabs and line ends separate.
+/* ln P of the words of `text`, which spaces, tabs and line ends separate. Accents match in either Unicode
+ * form. A word in UTF-8 that is not ASCII fails the call if the model is in another encoding.
  *
  *   boundaries     RNNT_SENTENCE_ flags.
  *   unknown_words  How many words were scored as <unk>. Optional. */

@@ -124,6 +124,17 @@ void rnnt_transducer_model_destroy(rnnt_transducer_model* model);
 
 /* ---- Search ------------------------------------------------------------------------------------ */
 
+/* The usual values. The predictor is a language model already, so another counts for little, and the bonus
+ * repays a word's cost. A transducer is surer of its mistakes than CTC is, so hotwords count for more. */
+#define RNNT_TRANSDUCER_MODEL_WEIGHT 0.1
+#define RNNT_TRANSDUCER_WORD_BONUS 1.0
+#define RNNT_TRANSDUCER_UNKNOWN_WORD_SCORE (-0.5)
+#define RNNT_TRANSDUCER_UNKNOWN_BYTE_SCORE 0.0
+#define RNNT_TRANSDUCER_HOTWORD_WEIGHT 1.5
+#define RNNT_TRANSDUCER_CLASS_MARGIN 6.0
+#define RNNT_TRANSDUCER_SCORE_MARGIN 10.0
+#define RNNT_TRANSDUCER_MAX_SYMBOLS 10
+
 /* The N best texts of each utterance. A token starts at the frame that chose it. It lasts one frame
  * or, in TDT, its duration, which may be 0. Its confidence is its probability there.
  *
@@ -151,21 +162,20 @@ void rnnt_transducer_model_destroy(rnnt_transducer_model* model);
  *   token wherever that text begins a word. A scorer chooses between a blank, a mark, a new word and a
  *   word's next piece only where they score within 2 of each other; greedy search gives it no choice
  *   between a mark and a word. As in greedy search, the last token may end after the audio. A closed
- *   lexicon may refuse any word, so with one the blank is always a choice.
+ *   lexicon may refuse any word, so with one the blank is always a choice, and the beam is at least 8 wide
+ * and has no score_margin.
  *
  * With the rescue, the acoustic score adds up the log-probabilities of the arcs that were taken, each under
  * the state that took it. It ranks one utterance's texts, but it is not minus their loss.
  *
- * In a beam, score_margin, of which 10 is usual, saves most of the work; with a scorer, so does class_margin.
- * With an n-gram model start from model_weight 0.1, word_bonus 1, unknown_word_score -0.5 and
- * unknown_byte_score 0.
+ * In a beam, score_margin saves most of the work; with a scorer, so does class_margin.
  *
  * NaN or an infinity in an utterance's frames gives RNNT_OUTCOME_NOT_FINITE.
  *
  *   encoder        (B, T, E); shape.classes is E.
  *   input_lengths  (B), each in [0, T].
  *   scorer         Its vocabulary has the model's V tokens, and its blank.
- *   max_symbols    In [0, 1024]; 0 means 10.
+ *   max_symbols    In [0, 1024]; 0 means RNNT_TRANSDUCER_MAX_SYMBOLS.
  *   options        Only num_threads and max_kernels are used. Threads share the passes over the
  *                  weights, so they serve one utterance too; utterances share those passes. */
 rnnt_status rnnt_transducer_decode(const void* encoder, const int32_t* input_lengths,

@@ -44,6 +44,7 @@ class Headers:
     """Each kind of declaration by name, in the order of the headers."""
 
     constants: dict[str, int] = field(default_factory=dict)
+    reals: dict[str, float] = field(default_factory=dict)
     aliases: dict[str, Node] = field(default_factory=dict)
     handles: list[str] = field(default_factory=list)
     structs: dict[str, list[Node]] = field(default_factory=dict)
@@ -55,7 +56,7 @@ class Headers:
 
 
 def preprocessed(folder: Path) -> str:
-    """The headers, each after those that it includes. They use no macros, so no compiler is needed."""
+    """The headers, each after those that it includes. Their macros are mere numbers, and need no compiler."""
     texts = {path.name: path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.h"))}
     includes = {name: re.findall(r'^#include "(.+)"', text, re.M) for name, text in texts.items()}
     code = "".join(texts[name] for name in graphlib.TopologicalSorter(includes).static_order())
@@ -79,6 +80,14 @@ def read_headers(folder: Path) -> Headers:
                 headers.structs[node.name] = fields
             case _:
                 headers.aliases[node.name] = node.type
+    for path in sorted(folder.glob("*.h")):
+        for name, number in re.findall(
+            r"^#define (RNNT_(?!VERSION)\w+) \(?(-?[\d.]+)\)?$", path.read_text("utf-8"), re.M
+        ):
+            if "." in number:
+                headers.reals[name] = float(number)
+            else:
+                headers.constants[name] = int(number)
     return headers
 
 
@@ -151,6 +160,7 @@ class RustWriter:
         yield "#![allow(non_camel_case_types, missing_docs)]"
         yield "use std::os::raw::{c_char, c_void};\n"
         yield from (f"pub const {name}: i32 = {value};" for name, value in headers.constants.items())
+        yield from (f"pub const {name}: f64 = {value};" for name, value in headers.reals.items())
         yield ""
         yield from (f"pub type {name} = {self.type(node)};" for name, node in headers.aliases.items())
         yield ""
@@ -210,7 +220,7 @@ class PythonWriter:
     def lines(self) -> Iterator[str]:
         headers = self.headers
         yield PYTHON_OPENING
-        yield from (f"{name} = {value}" for name, value in headers.constants.items())
+        yield from (f"{name} = {value}" for name, value in (headers.constants | headers.reals).items())
         yield ""
         yield from (f"{class_name(name)} = {self.type(node)}" for name, node in headers.aliases.items())
         for name, fields in headers.structs.items():

@@ -27,7 +27,8 @@ endif()
 file(GLOB_RECURSE suite_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER suite_sources EXCLUDE REGEX "^(allocation|fuzz|gpu|runner)/|/(main|cpu_target)\\.cpp$")
 rnnt_filter_for_system(suite_sources)
-add_library(suite OBJECT ${suite_sources})
+# The library does not export this function.
+add_library(suite OBJECT ${suite_sources} ${PROJECT_SOURCE_DIR}/src/os/cpu_quota.cpp)
 target_compile_definitions(suite PRIVATE RNNT_THREADS=$<BOOL:${RNNT_THREADS}>)
 target_link_libraries(suite PUBLIC test_main)
 target_compile_options(suite PRIVATE -O1)
@@ -35,7 +36,8 @@ target_compile_options(suite PRIVATE -O1)
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
   target_precompile_headers(suite PRIVATE support/catch.h)
 endif()
-set_source_files_properties(core/joint_test.cpp support/joint_reference.cpp
+set_source_files_properties(core/joint_test.cpp support/joint_reference.cpp threads/cpu_quota_test.cpp
+  ${PROJECT_SOURCE_DIR}/src/os/cpu_quota.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 set_source_files_properties(lm/bad_input_test.cpp lm/scores_test.cpp
   PROPERTIES COMPILE_DEFINITIONS TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")

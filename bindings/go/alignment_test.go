@@ -121,7 +121,7 @@ func TestAScriptWithoutSpaces(t *testing.T) {
 	defer characters.Close()
 	logits, shape := sureOf([]int{0, 1, 2, 0, 2}, 3)
 	found := must(AlignText(logits, shape, []string{"你好，好。"}, characters, penalties, Options{}))
-	equal(t, wordsOf(found.Segments[0]), []string{"你好，好。[1 5]"})
+	equal(t, wordsOf(found.Segments[0]), []string{"你[1 2]", "好，[2 3]", "好。[4 5]"})
 }
 
 var oneLabel = Batch{Shape: Shape{1, 4, 1, 5}, Labels: []int32{1}, InputLengths: []int32{4}, LabelLengths: []int32{1}}

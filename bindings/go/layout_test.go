@@ -26,14 +26,15 @@ var knownStructs = map[string]struct {
 	"rnnt_language_model": {40, "struct_size state_bytes max_score start advance finish"},
 	"rnnt_search":         {32, "struct_size beam_width nbest max_classes class_margin score_margin"},
 	"rnnt_ngram_info":     {32, "struct_size order words entries word_bytes"},
-	"rnnt_text_scoring": {48, "struct_size closed model_weight word_bonus unknown_word_score unknown_byte_score " +
-		"within_sentence reserved"},
+	"rnnt_text_scoring": {56, "struct_size closed model_weight word_bonus unknown_word_score unknown_byte_score " +
+		"within_sentence reserved unlisted_words"},
 	"rnnt_transcript_info": {56, "struct_size tokens words text_bytes score acoustic_score language_model_score " +
 		"hotword_score"},
-	"rnnt_predictor":         {16, "struct_size state_bytes advance"},
-	"rnnt_transducer_design": {40, "struct_size activation starts_from_zeros weight_bits rescue suppress_count suppress blank_penalty"},
-	"rnnt_transducer_info":   {24, "struct_size tokens encoder_width predictor_width bytes"},
-	"rnnt_segment_scoring":   {24, "struct_size space filler_penalty skip_penalty"},
+	"rnnt_predictor":           {16, "struct_size state_bytes advance"},
+	"rnnt_transducer_design":   {40, "struct_size activation starts_from_zeros weight_bits rescue suppress_count suppress blank_penalty"},
+	"rnnt_transducer_info":     {24, "struct_size tokens encoder_width predictor_width bytes"},
+	"rnnt_segment_scoring":     {24, "struct_size space filler_penalty skip_penalty"},
+	"rnnt_text_alignment_info": {24, "struct_size outcome words score"},
 }
 
 // The package leaves out the operator table and feature transforms. Any other header must be known.

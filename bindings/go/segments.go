@@ -3,8 +3,7 @@ package librnnt
 // #include <rnnt_align.h>
 import "C"
 
-// SegmentScoring is what it costs to depart from the text. With its zero value that is free, and times mean little:
-// start from UsualSegmentScoring.
+// SegmentScoring is what it costs to depart from the text. Its zero value means UsualSegmentScoring.
 type SegmentScoring struct {
 	// FillerPenalty is for each frame of speech that belongs to no segment. Higher finds segments in worse audio,
 	// and in the wrong audio.
@@ -15,7 +14,15 @@ type SegmentScoring struct {
 
 // UsualSegmentScoring gives penalties that suit most recordings.
 func UsualSegmentScoring() SegmentScoring {
-	return SegmentScoring{FillerPenalty: 1.5, SkipPenalty: 2}
+	return SegmentScoring{FillerPenalty: C.RNNT_FILLER_PENALTY, SkipPenalty: C.RNNT_SKIP_PENALTY}
+}
+
+func (s SegmentScoring) raw(space int32) *C.rnnt_segment_scoring {
+	if s == (SegmentScoring{}) {
+		s = UsualSegmentScoring()
+	}
+	return &C.rnnt_segment_scoring{struct_size: C.sizeof_rnnt_segment_scoring, space: C.int32_t(space),
+		filler_penalty: C.double(s.FillerPenalty), skip_penalty: C.double(s.SkipPenalty)}
 }
 
 // Segment is a part of a text that is spoken or skipped as a whole, such as a sentence.
@@ -59,6 +66,7 @@ func CTCAlignSegments[T Element](logits []T, shape Shape, segments []Segment, sp
 func CTCAlignSegmentsView[T Element](logits View[T], shape Shape, segments []Segment, space int32, scoring SegmentScoring, options Options) (SegmentAlignment, error) {
 	c := newCall[T](shape, options)
 	first := logits.asFrames(c, "logits", shape)
+	raw := scoring.raw(space)
 	var labels []int32
 	wordOffsets, segmentOffsets, skipPenalties := []C.int64_t{0}, []C.int64_t{0}, make([]float64, len(segments))
 	for i, segment := range segments {
@@ -67,13 +75,11 @@ func CTCAlignSegmentsView[T Element](logits View[T], shape Shape, segments []Seg
 			wordOffsets = append(wordOffsets, C.int64_t(len(labels)))
 		}
 		segmentOffsets = append(segmentOffsets, C.int64_t(len(wordOffsets)-1))
-		skipPenalties[i] = scoring.SkipPenalty
+		skipPenalties[i] = float64(raw.skip_penalty)
 		if segment.SkipPenalty != nil {
 			skipPenalties[i] = *segment.SkipPenalty
 		}
 	}
-	raw := &C.rnnt_segment_scoring{struct_size: C.sizeof_rnnt_segment_scoring, space: C.int32_t(space),
-		filler_penalty: C.double(scoring.FillerPenalty), skip_penalty: C.double(scoring.SkipPenalty)}
 	words, wholes := newRawSpans(c, len(wordOffsets)-1), newRawSpans(c, len(segments))
 	var score C.double
 	var outcome C.int32_t

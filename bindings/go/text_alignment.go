@@ -1,11 +1,12 @@
 package librnnt
 
-import (
-	"strings"
-	"unicode/utf8"
-)
+// #include <rnnt_align.h>
+import "C"
 
-// AlignedWord is what lies between spaces, as it was typed. Punctuation that stands alone is never spoken.
+import "unicode/utf8"
+
+// AlignedWord is what lies between spaces or, in a script without them, a character or a piece, as it was typed.
+// Punctuation that stands alone is never spoken.
 type AlignedWord struct {
 	Text string
 	Span
@@ -52,7 +53,7 @@ func appendSpoken(cues []Cue, text string, s Span, secondsPerFrame float64) []Cu
 
 // AlignText is CTCAlignSegments for plain text. The blank is the vocabulary's.
 //
-// A word is spelt as typed or, failing that, in another case or without its punctuation. One that still cannot be
+// A word takes the vocabulary's case, and loses the accents and punctuation that it lacks. One that still cannot be
 // spelt, such as "1984", matches any speech. The call fails if fewer than a fifth of the words can be spelt.
 func AlignText[T Element](logits []T, shape Shape, segments []string, v *Vocabulary, scoring SegmentScoring, options Options) (TextAlignment, error) {
 	return AlignTextView(whole(logits), shape, segments, v, scoring, options)
@@ -60,67 +61,41 @@ func AlignText[T Element](logits []T, shape Shape, segments []string, v *Vocabul
 
 // AlignTextView is AlignText with strides.
 func AlignTextView[T Element](logits View[T], shape Shape, segments []string, v *Vocabulary, scoring SegmentScoring, options Options) (TextAlignment, error) {
-	c := &call{}
-	_, release := v.borrow(c)
+	c := newCall[T](shape, options)
+	first := logits.asFrames(c, "logits", shape)
+	vocabulary, release := v.borrow(c)
 	defer release()
-	if c.err != nil {
-		return TextAlignment{}, c.err
-	}
-	c.require(shape.Classes == v.classes, "Classes is %d, but the vocabulary has %d tokens", shape.Classes, v.classes)
-	spelt, said := spellSegments(c, v, segments)
-	space := int32(NoSpace)
-	if word := someSpeltWord(c, spelt); c.err == nil && word != nil {
-		space, c.err = v.spaceClass(word)
-	}
-	if c.err != nil {
-		return TextAlignment{}, c.err
-	}
-	options.Blank = v.blank
-	found, err := CTCAlignSegmentsView(logits, shape, spelt, space, scoring, options)
-	aligned := make([]AlignedSegment, len(found.Segments))
-	for i, spans := range found.Segments {
-		aligned[i] = AlignedSegment{Text: segments[i], Span: spans.Span}
-		for j, word := range strings.Fields(segments[i]) {
-			span := Span{Start: -1, End: -1}
-			if said[i][j] {
-				span, spans.Words = spans.Words[0], spans.Words[1:]
-			}
-			aligned[i].Words = append(aligned[i].Words, AlignedWord{word, span})
-		}
-	}
-	return TextAlignment{aligned, found.Score, found.Outcome}, err
-}
-
-// spellSegments leaves out the words that are not said, and tells which those are.
-func spellSegments(c *call, v *Vocabulary, segments []string) (spelt []Segment, said [][]bool) {
-	spelt, said = make([]Segment, len(segments)), make([][]bool, len(segments))
 	for i, text := range segments {
 		c.require(utf8.ValidString(text), "segment %d is not valid UTF-8", i)
-		for _, word := range strings.Fields(text) {
-			if c.err != nil {
-				return nil, nil
-			}
-			labels, isSaid, err := v.spellWord(word)
-			c.err, said[i] = err, append(said[i], isSaid)
-			if isSaid {
-				spelt[i].Words = append(spelt[i].Words, labels)
-			}
-		}
 	}
-	return spelt, said
+	bytes, offsets := joined(segments)
+	var found *C.rnnt_text_alignment
+	c.run(func() C.rnnt_status {
+		return C.rnnt_ctc_align_text(first, chars(bytes), &offsets[0], C.int64_t(len(segments)), nil, vocabulary, nil, nil,
+			scoring.raw(NoSpace), c.shape, c.options, &found)
+	})
+	defer C.rnnt_text_alignment_destroy(found)
+	return copyTextAlignment(c, found, segments)
 }
 
-// someSpeltWord fails c for a text of little but wildcards. They match anything, so its times would mean nothing.
-func someSpeltWord(c *call, segments []Segment) (word []int32) {
-	spelt, all := 0, 0
-	for _, segment := range segments {
-		all += len(segment.Words)
-		for _, labels := range segment.Words {
-			if len(labels) > 0 {
-				word, spelt = labels, spelt+1
-			}
+func copyTextAlignment(c *call, found *C.rnnt_text_alignment, segments []string) (TextAlignment, error) {
+	info := C.rnnt_text_alignment_info{struct_size: C.sizeof_rnnt_text_alignment_info}
+	c.run(func() C.rnnt_status { return C.rnnt_text_alignment_get_info(found, &info) })
+	wholes, words := newRawSpans(c, len(segments)), newRawSpans(c, int(info.words))
+	offsets, places := zeros[int64](c, len(segments)+1), zeros[int64](c, int(info.words), 2)
+	c.run(func() C.rnnt_status {
+		return C.rnnt_text_alignment_copy(found, ints(wholes.frames), doubles(wholes.confidences), longs(offsets),
+			longs(places), ints(words.frames), doubles(words.confidences))
+	})
+	if c.err != nil {
+		return TextAlignment{}, c.err
+	}
+	aligned := make([]AlignedSegment, len(segments))
+	for i, text := range segments {
+		aligned[i] = AlignedSegment{Text: text, Span: wholes.at(i)}
+		for word := offsets[i]; word < offsets[i+1]; word++ {
+			aligned[i].Words = append(aligned[i].Words, AlignedWord{text[places[2*word]:places[2*word+1]], words.at(int(word))})
 		}
 	}
-	c.require(5*spelt >= all, "the vocabulary can spell only %d of %d words. Is the model for this language and script?", spelt, all)
-	return word
+	return TextAlignment{aligned, float64(info.score), int32(info.outcome)}, nil
 }

@@ -1,11 +1,10 @@
 package librnnt
 
-// #include <rnnt_text.h>
+// #include <rnnt_transducer.h>
 import "C"
 
-import "strings"
-
-// Scoring holds the fields of rnnt_text_scoring. With its zero value words add nothing: start from UsualScoring.
+// Scoring holds the fields of rnnt_text_scoring. Its zero value leaves a new scorer's weights to each search. To
+// change one, start from UsualScoring.
 type Scoring struct {
 	ModelWeight, WordBonus             float64
 	UnknownWordScore, UnknownByteScore float64
@@ -15,12 +14,14 @@ type Scoring struct {
 
 // UsualScoring gives weights that suit most n-gram models in a CTC search.
 func UsualScoring() Scoring {
-	return Scoring{ModelWeight: 0.5, WordBonus: 0.5, UnknownWordScore: -10, UnknownByteScore: -0.5}
+	return Scoring{ModelWeight: C.RNNT_CTC_MODEL_WEIGHT, WordBonus: C.RNNT_CTC_WORD_BONUS,
+		UnknownWordScore: C.RNNT_CTC_UNKNOWN_WORD_SCORE, UnknownByteScore: C.RNNT_CTC_UNKNOWN_BYTE_SCORE}
 }
 
 // TransducerScoring gives those for a transducer, whose beam leaves words out unless the bonus repays their cost.
 func TransducerScoring() Scoring {
-	return Scoring{ModelWeight: 0.1, WordBonus: 1, UnknownWordScore: -0.5, UnknownByteScore: 0}
+	return Scoring{ModelWeight: C.RNNT_TRANSDUCER_MODEL_WEIGHT, WordBonus: C.RNNT_TRANSDUCER_WORD_BONUS,
+		UnknownWordScore: C.RNNT_TRANSDUCER_UNKNOWN_WORD_SCORE, UnknownByteScore: C.RNNT_TRANSDUCER_UNKNOWN_BYTE_SCORE}
 }
 
 func (s Scoring) raw() *C.rnnt_text_scoring {
@@ -41,7 +42,7 @@ type Language struct {
 // TextHotword is a word or a phrase to favour.
 type TextHotword struct {
 	Text   string
-	Weight float64 // 0 means 1, and a negative one discourages
+	Weight float64 // 0 means RNNT_CTC_HOTWORD_WEIGHT, and a negative one discourages
 }
 
 // TextScorer is what a search over words adds to the acoustic score. It keeps alive what it was made from.
@@ -65,11 +66,14 @@ func NewTextScorer(vocabulary *Vocabulary, language Language) (*TextScorer, erro
 	}
 	tokenScorer, release := newTokenScorer(c, language.TokenHotwords, language.TokenModel)
 	defer release()
-	// Some editors begin a file of words with a byte-order mark.
-	lexicon := []byte(strings.TrimPrefix(language.Lexicon, "\uFEFF"))
+	lexicon := []byte(language.Lexicon)
+	var scoring *C.rnnt_text_scoring
+	if language.Scoring != (Scoring{}) {
+		scoring = language.Scoring.raw()
+	}
 	var raw *C.rnnt_text_scorer
 	c.run(func() C.rnnt_status {
-		return C.rnnt_text_scorer_create(tokens, model, chars(lexicon), C.int64_t(len(lexicon)), tokenScorer, language.Scoring.raw(), &raw)
+		return C.rnnt_text_scorer_create(tokens, model, chars(lexicon), C.int64_t(len(lexicon)), tokenScorer, scoring, &raw)
 	})
 	if c.err != nil {
 		return nil, c.err
@@ -114,7 +118,7 @@ func (s *TextScorer) derive(hotwords []TextHotword, scoring *C.rnnt_text_scoring
 	texts, weights, leftOut := make([]string, count), make([]float64, count), make([]int32, count)
 	for i, hotword := range hotwords {
 		if texts[i], weights[i] = hotword.Text, hotword.Weight; weights[i] == 0 {
-			weights[i] = 1
+			weights[i] = C.RNNT_CTC_HOTWORD_WEIGHT
 		}
 	}
 	bytes, offsets := joined(texts)

@@ -6,7 +6,7 @@ import "C"
 import "sync"
 
 // CTCDecode finds the best texts of each utterance of logits (B, T, V). The blank is the vocabulary's, not that of
-// options. Margins make this many times faster: 6 for classes and 12 for scores are usual.
+// options. Margins make this many times faster; rnnt_text.h has the usual ones.
 func CTCDecode[T Element](logits []T, inputLengths []int32, s Shape, scorer *TextScorer, search Search, options Options) ([]Transcription, error) {
 	return CTCDecodeView(whole(logits), inputLengths, s, scorer, search, options)
 }
@@ -22,10 +22,10 @@ func CTCDecodeView[T Element](logits View[T], inputLengths []int32, s Shape, sco
 	})
 }
 
-// TransducerSearch is a transducer's search. A BeamWidth of 1 is greedy; with a wider one, a ScoreMargin of 10 is usual.
+// TransducerSearch is a transducer's search. A BeamWidth of 1 is greedy; rnnt_transducer.h has the usual margins.
 type TransducerSearch struct {
 	Search
-	MaxSymbols int32 // the most labels on a frame; 0 means 10
+	MaxSymbols int32 // the most labels on a frame; 0 means RNNT_TRANSDUCER_MAX_SYMBOLS
 }
 
 // TransducerDecode finds the best texts of each utterance of an encoder's output (B, T, E), where s.Classes is E.

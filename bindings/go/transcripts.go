@@ -3,8 +3,6 @@ package librnnt
 // #include <rnnt_text.h>
 import "C"
 
-import "strings"
-
 // Token is a class, and the frames in which it was heard. End is exclusive.
 type Token struct {
 	ID         int32
@@ -12,8 +10,8 @@ type Token struct {
 	Confidence float32 // its probability, averaged over its frames
 }
 
-// Word is a part of a text between spaces, and the frames in which it was heard. End is exclusive.
-// Punctuation at its ends counts for neither its frames nor its confidence.
+// Word is a part of a text between spaces or, in a script without them, a character or a piece; and the frames in
+// which it was heard. End is exclusive. Punctuation at its ends counts for neither its frames nor its confidence.
 type Word struct {
 	Text       string
 	Start, End int32
@@ -66,6 +64,10 @@ func copyTranscript(c *call, results *C.rnnt_transcripts, utterance C.int64_t, r
 		return C.rnnt_transcripts_copy(results, utterance, rank, chars(text), ints(ids), ints(tokenFrames),
 			floats(tokenConfidences), ints(wordFrames), floats(wordConfidences))
 	})
+	places := zeros[int64](c, words, 2)
+	c.run(func() C.rnnt_status {
+		return C.rnnt_transcripts_copy_word_places(results, utterance, rank, longs(places))
+	})
 	if c.err != nil {
 		return Transcript{}
 	}
@@ -74,7 +76,8 @@ func copyTranscript(c *call, results *C.rnnt_transcripts, utterance C.int64_t, r
 	for i, id := range ids {
 		t.Tokens = append(t.Tokens, Token{id, tokenFrames[2*i], tokenFrames[2*i+1], tokenConfidences[i]})
 	}
-	for i, word := range strings.Split(t.Text, " ")[:words] {
+	for i := range wordConfidences {
+		word := t.Text[places[2*i]:places[2*i+1]]
 		t.Words = append(t.Words, Word{word, wordFrames[2*i], wordFrames[2*i+1], wordConfidences[i]})
 	}
 	return t

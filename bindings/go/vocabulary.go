@@ -3,15 +3,13 @@ package librnnt
 // #include <rnnt_text.h>
 import "C"
 
-import "unicode"
-
 // TokenStyle says how tokens mark the gaps between words. In every style white space in a token is such a gap,
-// and "<0x00>" to "<0xFF>" are single bytes.
+// as is "<space>", and "<0x00>" to "<0xFF>" are single bytes.
 type TokenStyle int32
 
 const (
 	DetectTokens        TokenStyle = C.RNNT_TOKENS_DETECT        // pieces if a token has their mark; else characters
-	CharacterTokens     TokenStyle = C.RNNT_TOKENS_CHARACTERS    // "<space>" is a space, and so is "|" unless another token is
+	CharacterTokens     TokenStyle = C.RNNT_TOKENS_CHARACTERS    // "|" is a space, unless " " or "<space>" is a token
 	SentencePieceTokens TokenStyle = C.RNNT_TOKENS_SENTENCEPIECE // U+2581 is a space
 	WordPieceTokens     TokenStyle = C.RNNT_TOKENS_WORDPIECE     // a token begins a word, unless it begins with "##"
 	WordTokens          TokenStyle = C.RNNT_TOKENS_WORDS         // each token is a word, as phonemes are
@@ -25,7 +23,7 @@ type Vocabulary struct {
 }
 
 // NewVocabulary takes the tokens in the order of the classes, and detects their style. The blank writes nothing,
-// nor do tokens in angle or square brackets.
+// nor do tokens in angle or square brackets; but "<unk>" writes U+2047.
 func NewVocabulary(tokens []string, blank int32) (*Vocabulary, error) {
 	return NewVocabularyWithStyle(tokens, blank, DetectTokens, nil)
 }
@@ -39,32 +37,15 @@ func NewVocabularyWithStyle(tokens []string, blank int32, style TokenStyle, spec
 		flags[i] = int32(flag(set))
 	}
 	bytes, offsets := joined(tokens)
-	var plain, raw *C.rnnt_vocabulary
+	var raw *C.rnnt_vocabulary
 	c.run(func() C.rnnt_status {
 		return C.rnnt_vocabulary_create(chars(bytes), &offsets[0], ints(flags), C.int64_t(len(tokens)), C.int32_t(blank),
-			C.int32_t(style), &plain)
-	})
-	defer C.rnnt_vocabulary_destroy(plain)
-	letters := letterPairs()
-	c.run(func() C.rnnt_status {
-		return C.rnnt_vocabulary_with_cases(plain, ints(letters), C.int64_t(len(letters)/2), nil, &raw)
+			C.int32_t(style), &raw)
 	})
 	if c.err != nil {
 		return nil, c.err
 	}
 	return &Vocabulary{own(raw, func(raw *C.rnnt_vocabulary) { C.rnnt_vocabulary_destroy(raw) }), len(tokens), blank}, nil
-}
-
-// letterPairs lists each capital, followed by its small letter.
-func letterPairs() (letters []int32) {
-	for _, span := range unicode.CaseRanges {
-		for capital := rune(span.Lo); capital <= rune(span.Hi); capital++ {
-			if small := unicode.ToLower(capital); small != capital {
-				letters = append(letters, capital, small)
-			}
-		}
-	}
-	return letters
 }
 
 func (v *Vocabulary) borrow(c *call) (raw *C.rnnt_vocabulary, release func()) {

@@ -75,7 +75,9 @@ class Parakeet:
     def decoder(self, language_model: Path | None) -> librnnt.TransducerDecoder:
         # Greedy search leaves a language model little to choose from.
         beam_width = 4 if language_model else 1
-        return librnnt.TransducerDecoder(self._model, self.vocabulary, language_model, beam_width=beam_width)
+        return librnnt.TransducerDecoder(
+            self._model, self.vocabulary, language_model, projected=False, beam_width=beam_width
+        )
 
 
 def load_recognizer(name: str, device: str) -> Recognizer:

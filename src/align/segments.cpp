@@ -6,6 +6,7 @@
 #include "align/segment_path.h"
 #include "cpu/align/viterbi_search.h"
 #include "cpu/dispatch.h"
+#include "decode/search/score_reader.h"
 
 namespace rnnt::align {
 namespace {
@@ -16,24 +17,27 @@ constexpr double kQuietWildcardPenalty = 0x1p-6;
 // The scores of the model's classes, followed by two more: the filler's (a garbage model) and a wildcard's.
 class ExtendedScores final : public cpu::FrameScores {
  public:
-  ExtendedScores(const SegmentProblem& problem, const cpu::KernelSet& kernels)
-      : problem_(problem), kernels_(kernels) {}
+  explicit ExtendedScores(const SegmentProblem& problem)
+      : problem_(problem),
+        reader_({problem.classes, problem.options.blank, problem.options.input_kind == RNNT_LOGITS,
+                 problem.options.max_kernels}) {}
+
+  // The search reads frames in any order, so this first finds whether all are probabilities.
+  void find_form(double* scores) const {
+    for (int t = 0; t < problem_.frames && reader_.may_be_probabilities(); ++t) read_classes(t, scores);
+  }
 
   int filler_class() const { return problem_.classes; }
   int wildcard_class() const { return problem_.classes + 1; }
   int class_count() const { return problem_.classes + 2; }
 
-  // A constant added to a frame changes no path, so logits are searched as they are.
   bool read(int frame, double* scores) const override {
-    if (!read_classes(frame, false, scores)) return false;
+    if (!read_classes(frame, scores)) return false;
     extend(scores);
     return true;
   }
 
-  bool read_classes(int frame, bool normalise, double* scores) const {
-    return kernels_.row_log_probabilities(problem_.rows.row(0, frame), problem_.rows.dtype, problem_.classes,
-                                          normalise, scores);
-  }
+  bool read_classes(int frame, double* scores) const { return reader_.read(problem_.rows, 0, frame, scores); }
 
   struct BestClass {
     double score;
@@ -52,7 +56,7 @@ class ExtendedScores final : public cpu::FrameScores {
 
  private:
   const SegmentProblem& problem_;
-  const cpu::KernelSet& kernels_;
+  mutable decode::ScoreReader reader_;
 };
 
 // The text as the lanes of a cpu::StateGraph: a lane is a label and the blank before it. That blank is a
@@ -89,7 +93,7 @@ struct Lanes {
 
 SegmentAlignment align_segments(const SegmentProblem& problem) {
   const cpu::KernelSet& kernels = *cpu::choose_kernels(problem.options.max_kernels).kernels;
-  const ExtendedScores scores(problem, kernels);
+  const ExtendedScores scores(problem);
   const Lanes lanes(problem, scores.wildcard_class());
   const cpu::StateGraph graph{lanes.labels.data(),  static_cast<int>(lanes.labels.size()),
                               scores.class_count(), problem.options.blank,
@@ -106,6 +110,7 @@ SegmentAlignment align_segments(const SegmentProblem& problem) {
   Carver carver = Carver::for_scratch(memory.get());
   const cpu::ViterbiScratch scratch = carve_scratch(carver);
 
+  scores.find_form(scratch.scores);
   threads::Cancellation cancellation;
   SegmentAlignment alignment{
       cpu::find_best_states(graph, scores, problem.frames, scratch, kernels, cancellation),
@@ -113,25 +118,17 @@ SegmentAlignment align_segments(const SegmentProblem& problem) {
   cancellation.fail_if_noticed();
   if (!std::isfinite(alignment.score)) return alignment;
 
-  // The score is summed again, since the search did not normalise.
-  alignment.score = 0;
   std::vector<PathFrame> path(problem.frames);
-  std::vector<bool> is_visited(lanes.has_filler.size());
   for (int t = 0; t < problem.frames; ++t) {
     if (t % 1024 == 0) cancellation.fail_if_requested();
-    scores.read_classes(t, problem.options.input_kind == RNNT_LOGITS, scratch.scores);
+    scores.read_classes(t, scratch.scores);
     const ExtendedScores::BestClass best = scores.extend(scratch.scores);
     const int lane = scratch.states[t] / 2;
     const bool is_label = scratch.states[t] % 2 == 1;
     const int between_labels = lanes.has_filler[lane] ? graph.filler_class : graph.blank;
     const double score = scratch.scores[is_label ? lanes.labels[lane] : between_labels];
-    alignment.score += score;
-    if (is_label) is_visited[lane] = true;
     path[t] = {is_label ? lanes.words[lane] : PathFrame::kNoWord, best.is_quiet,
                static_cast<float>(std::exp(score)), static_cast<float>(std::exp(best.score))};
-  }
-  for (const cpu::Filler& after : lanes.fillers) {
-    if (after.lane > 0 && !is_visited[after.lane - 1]) alignment.score -= after.skip_cost;
   }
   measure_spans(problem, path, alignment);
   return alignment;

@@ -5,20 +5,14 @@
 #include "core/failure.h"
 #include "lm/builder.h"
 #include "lm/fields.h"
+#include "text/characters.h"
 
 namespace rnnt::lm {
 namespace {
 
 constexpr int64_t kMostWords = UINT32_MAX - 1;
 
-// The file's text for a message: short, and with nothing that a terminal would act on.
-std::string quoted(std::string_view text) {
-  constexpr size_t kLongest = 40;
-  std::string shown(text.substr(0, kLongest));
-  std::replace_if(
-      shown.begin(), shown.end(), [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
-  return '"' + shown + (text.size() > kLongest ? "...\"" : "\"");
-}
+using text::quoted;
 
 class ArpaReader {
  public:
@@ -74,10 +68,11 @@ class ArpaReader {
   void read_counts() {
     for (advance(); first_ == "ngram"; advance()) {
       const std::string start = std::to_string(order_ + 1) + "=";
-      std::string text;
-      for (auto field = rest_.next(); !field.empty(); field = rest_.next()) text += field;
-      const auto count = text.rfind(start, 0) == 0 ? parse_count(text.substr(start.size())) : std::nullopt;
-      if (!count) refuse("expected ngram " + start + "COUNT but found " + quoted("ngram " + text));
+      std::string counted;
+      for (auto field = rest_.next(); !field.empty(); field = rest_.next()) counted += field;
+      const auto count =
+          counted.rfind(start, 0) == 0 ? parse_count(counted.substr(start.size())) : std::nullopt;
+      if (!count) refuse("expected ngram " + start + "COUNT but found " + text::quoted("ngram " + counted));
       if (order_ == kMaxOrder)
         refuse("the order is above " + std::to_string(kMaxOrder) + ", which is the limit");
       if (order_ == 0 && *count > kMostWords)
@@ -121,14 +116,14 @@ class ArpaReader {
   }
 
   void read_word(Builder& builder) {
-    const float probability = number(first_, "probability");
+    const float probability = read_probability();
     const std::string_view word = next_word(1);
     if (word.find('\0') != std::string_view::npos) refuse("the word " + quoted(word) + " has a NUL byte");
     builder.add_word(word, {probability, read_backoff()});
   }
 
   void read_entry(int n, const Builder& builder, Entry& entry) {
-    entry.weights.probability = number(first_, "probability");
+    entry.weights.probability = read_probability();
     for (int age = n - 1; age >= 0; --age) {
       const std::string_view word = next_word(n);
       const std::optional<WordId> id = builder.find(word);
@@ -142,6 +137,15 @@ class ArpaReader {
     const std::string_view word = rest_.next();
     if (word.empty()) refuse("too few words for a " + std::to_string(n) + "-gram");
     return word;
+  }
+
+  float read_probability() const {
+    constexpr float kRounding = 1e-3F;  // IRSTLM's leaves some a little above 0
+    const float value = number(first_, "probability");
+    if (value > kRounding)
+      refuse("the log10 probability " + quoted(first_) +
+             " is above 0; is it a plain probability, or is its sign lost?");
+    return value;
   }
 
   float read_backoff() {

@@ -53,18 +53,24 @@ std::shared_ptr<const Model> read_text(Input& input) {
   return read_arpa(input);
 }
 
+// The header comes first, since the rest may be gigabytes that the caller has to decompress.
+std::shared_ptr<const Model> read_binary(Input& input) {
+  const BinaryFile header({nullptr, input.head()});
+  return open_binary(input.take_all());
+}
+
 }  // namespace
 
 std::shared_ptr<const Model> load_model(const char* path) {
   const os::File file(path);
   Input input([&file](char* buffer, size_t capacity) { return file.read(buffer, capacity); }, file.size());
   if (!starts_with(input.head(), kBinaryStart)) return read_text(input);
-  return open_binary(file.size() > 0 ? file.map() : input.take_all());
+  return file.size() > 0 ? open_binary(file.map()) : read_binary(input);
 }
 
 std::shared_ptr<const Model> read_model(Input::Read read) {
   Input input(std::move(read), 0);
-  return starts_with(input.head(), kBinaryStart) ? open_binary(input.take_all()) : read_text(input);
+  return starts_with(input.head(), kBinaryStart) ? read_binary(input) : read_text(input);
 }
 
 }  // namespace rnnt::lm

@@ -23,7 +23,7 @@ constexpr std::string_view kKoreanLastParticles = "은 는 도 만 의 이 가 �
 constexpr std::string_view kElided =
     "c d j l m n s t qu jusqu lorsqu puisqu un all dall dell nell sull quest";
 
-int small_letter(char byte) {
+int small_byte(char byte) {
   return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : static_cast<unsigned char>(byte);
 }
 
@@ -37,22 +37,22 @@ const Endings& Endings::all() {
 Endings::Endings() {
   for (const std::string_view apostrophe : {"'", "’"}) {
     const int node = add(kRoot, apostrophe);
-    for_each_word(kAfterApostrophe, [&](std::string_view ending) { add(node, ending); });
+    for_each_field(kAfterApostrophe, [&](std::string_view ending) { add(node, ending); });
   }
   const auto add_particles = [&](int noun) {
-    for_each_word(kKoreanParticles, [&](std::string_view particle) {
+    for_each_field(kKoreanParticles, [&](std::string_view particle) {
       const int node = add(noun, particle);
-      for_each_word(kKoreanLastParticles, [&](std::string_view last) { add(node, last); });
+      for_each_field(kKoreanLastParticles, [&](std::string_view last) { add(node, last); });
     });
   };
   add_particles(kRoot);
-  for_each_word(kKoreanSuffixes, [&](std::string_view suffix) { add_particles(add(kRoot, suffix)); });
+  for_each_field(kKoreanSuffixes, [&](std::string_view suffix) { add_particles(add(kRoot, suffix)); });
 }
 
 int Endings::add(int node, std::string_view bytes) {
   for (const char byte : bytes) {
     const int fresh = static_cast<int>(is_whole_.size());
-    node = edges_.find_or_add(node, small_letter(byte), fresh);
+    node = edges_.find_or_add(node, small_byte(byte), fresh);
     if (node == fresh) is_whole_.push_back(false);
   }
   is_whole_[node] = true;
@@ -61,13 +61,13 @@ int Endings::add(int node, std::string_view bytes) {
 
 int Endings::next(int node, std::string_view bytes) const {
   for (size_t at = 0; at < bytes.size() && node != kNone; ++at)
-    node = edges_.find(node, small_letter(bytes[at]));
+    node = edges_.find(node, small_byte(bytes[at]));
   return node;
 }
 
 bool ElisionReader::is_elided(uint64_t letters) {
   bool is_listed = false;
-  for_each_word(kElided, [&](std::string_view word) {
+  for_each_field(kElided, [&](std::string_view word) {
     uint64_t listed = 0;
     for (const char letter : word) listed = with(listed, letter);
     is_listed = is_listed || listed == letters;

@@ -36,21 +36,6 @@ bool begins_with_cue_number(std::string_view lines) {
 
 }  // namespace
 
-bool is_utf8(std::string_view text) {
-  size_t valid_bytes = 0;
-  for_each_character(text, [&](int character, std::string_view bytes) {
-    const size_t shortest = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-    const bool is_scalar = character <= 0x10ffff && (character < 0xd800 || character > 0xdfff);
-    // CharacterReader forgives a sequence that breaks off, whose bytes then count with the next character's.
-    const auto first = static_cast<unsigned char>(bytes.front());
-    const auto continues = [](char byte) { return (byte & 0xc0) == 0x80; };
-    const bool is_whole =
-        first < 0xf8 && !continues(bytes.front()) && std::all_of(bytes.begin() + 1, bytes.end(), continues);
-    if (is_scalar && is_whole && bytes.size() == shortest) valid_bytes += shortest;
-  });
-  return valid_bytes == text.size();
-}
-
 std::string tidy_lines(std::string_view text, char line_end) {
   std::string tidy;
   std::string gap;  // the spaces since the last visible character

@@ -1,12 +1,10 @@
-// Makes a user's text safe for each format of cues. All but is_utf8 take valid UTF-8.
+// Makes a user's text safe for each format of cues. The text is valid UTF-8.
 #pragma once
 
 #include <string>
 #include <string_view>
 
 namespace rnnt::text {
-
-bool is_utf8(std::string_view text);
 
 // The lines that are not blank, trimmed, with `line_end` between them. Control characters become
 // spaces.

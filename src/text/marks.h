@@ -4,19 +4,21 @@
 #include <string_view>
 
 #include "text/characters.h"
+#include "text/unicode.h"
 
 namespace rnnt::text {
 
 // In any script. Apostrophes and hyphens are marks too.
-bool is_mark(int character);
+inline bool is_mark(int character) {
+  const Kind kind = kind_of(character);
+  return kind == kMark || kind == kOpeningMark;
+}
+
+// The characters that people type for one.
+constexpr std::u32string_view kApostrophes = U"'’‘ʼ´`";
 
 // Whether the character is a mark that stands beside words. Apostrophes and hyphens are parts of words.
-inline bool is_punctuation(int character) {
-  if (character < 0x80) return is_ascii_punctuation(static_cast<char>(character));
-  constexpr std::u32string_view kPartsOfWords = U"’‐‑·׳״";
-  return is_mark(character) &&
-         kPartsOfWords.find(static_cast<char32_t>(character)) == std::u32string_view::npos;
-}
+inline bool is_punctuation(int character) { return is_mark(character) && !is_among(U"'-_’‐‑·׳״", character); }
 
 // The part of `word` from its first character that is no mark to its last.
 std::string_view trim_marks(std::string_view word);

@@ -18,9 +18,8 @@ bool continues_word(std::string_view token) {
   return token.size() > 2 && token.substr(0, 2) == kContinuationMark;
 }
 
-bool is_gap(std::string_view token) {
-  return token == "<space>" || (!token.empty() && std::all_of(token.begin(), token.end(), is_space));
-}
+// A tab or a line end parts words too, but only ever got into a vocabulary by accident.
+bool is_gap(std::string_view token) { return token == "<space>" || token == " "; }
 
 bool is_in_brackets(std::string_view token) {
   return token.size() > 2 &&
@@ -47,7 +46,7 @@ int detect_style(const std::vector<std::string_view>& tokens) {
 std::string without_marks(std::string_view token, int style, bool bar_is_gap) {
   if (const std::optional<char> byte = byte_of(token)) return {*byte};
   if (token.empty()) return {};
-  if (style == RNNT_TOKENS_CHARACTERS && (is_gap(token) || (bar_is_gap && token == "|"))) return " ";
+  if (is_gap(token) || (style == RNNT_TOKENS_CHARACTERS && bar_is_gap && token == "|")) return " ";
   if (style == RNNT_TOKENS_WORDPIECE && continues_word(token)) return std::string(token.substr(2));
   if (style == RNNT_TOKENS_WORDPIECE || style == RNNT_TOKENS_WORDS) return " " + std::string(token);
   std::string plain(token);
@@ -69,18 +68,26 @@ std::string with_single_spaces(std::string text) {
 bool is_only_marks(std::string_view spelling) {
   bool has_word = false;
   bool has_sound = false;
-  for_each_word(spelling, [&](std::string_view word) {
+  for_each_field(spelling, [&](std::string_view word) {
     has_word = true;
     has_sound = has_sound || !trim_marks(word).empty();
   });
   return has_word && !has_sound;
 }
 
-bool has_unspaced(std::string_view text) {
-  bool found = false;
-  for_each_character(
-      text, [&](int character, std::string_view /*bytes*/) { found = found || is_unspaced(character); });
-  return found;
+// SentencePiece's sign for it, which it also writes as a word apart.
+std::string unknown_sign(int style) {
+  return style == RNNT_TOKENS_CHARACTERS ? "⁇" : style == RNNT_TOKENS_SENTENCEPIECE ? " ⁇ " : " ⁇";
+}
+
+std::string spelling_of(std::string_view token, int role, int style, bool bar_is_gap) {
+  if (role == RNNT_TOKEN_BY_NAME) {
+    const bool is_text = !is_in_brackets(token) || byte_of(token) || is_gap(token);
+    role = is_text ? RNNT_TOKEN_WRITTEN : RNNT_TOKEN_SPECIAL;
+  }
+  if (role == RNNT_TOKEN_WRITTEN) return with_single_spaces(without_marks(token, style, bar_is_gap));
+  const std::string name = in_case(token, Case::kSmall);
+  return role == RNNT_TOKEN_SPECIAL && (name == "<unk>" || name == "[unk]") ? unknown_sign(style) : "";
 }
 
 }  // namespace
@@ -88,27 +95,31 @@ bool has_unspaced(std::string_view text) {
 Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_t* special, int blank,
                        int style)
     : blank_(blank),
+      names_(tokens.begin(), tokens.end()),
       spellings_(tokens.size()),
       is_mark_(tokens.size()),
       can_begin_word_(tokens.size()),
+      ends_unspaced_(tokens.size()),
       is_byte_(tokens.size()) {
   if (style == RNNT_TOKENS_DETECT) style = detect_style(tokens);
   marks_first_word_ = style != RNNT_TOKENS_CHARACTERS;
   const auto gaps = std::count_if(tokens.begin(), tokens.end(), is_gap);
   const bool bar_is_gap = gaps == (is_gap(tokens[blank]) ? 1 : 0);
   for (int token = 0; token < size(); ++token) {
-    const std::string_view given = tokens[token];
-    const bool writes_all_the_same = byte_of(given) || (style == RNNT_TOKENS_CHARACTERS && is_gap(given));
-    const bool is_special =
-        special != nullptr ? special[token] != 0 : is_in_brackets(given) && !writes_all_the_same;
-    if (token == blank || is_special) continue;
-    spellings_[token] = with_single_spaces(without_marks(given, style, bar_is_gap));
-    is_mark_[token] = is_only_marks(spellings_[token]);
-    can_begin_word_[token] =
-        !is_mark_[token] && !spellings_[token].empty() &&
-        (!marks_first_word_ || spellings_[token][0] == ' ' || has_unspaced(spellings_[token]));
-    is_byte_[token] = byte_of(given).has_value();
-    continues_words_ = continues_words_ || (!spellings_[token].empty() && spellings_[token][0] != ' ');
+    if (token == blank) continue;
+    const int role = special != nullptr ? special[token] : RNNT_TOKEN_BY_NAME;
+    const std::string& spelling = spellings_[token] = spelling_of(tokens[token], role, style, bar_is_gap);
+    if (spelling.empty()) continue;
+    is_mark_[token] = is_only_marks(spelling);
+    can_begin_word_[token] = !is_mark_[token] && (!marks_first_word_ || spelling[0] == ' ' ||
+                                                  any_character(spelling, is_unspaced));
+    ends_unspaced_[token] = is_unspaced(last_character(spelling).code);
+    is_byte_[token] = byte_of(tokens[token]).has_value();
+    continues_words_ = continues_words_ || spelling[0] != ' ';
+    writes_spaces_ = writes_spaces_ || spelling.find(' ') != std::string::npos;
+    if (spelling == "\x80") alphabet_.add_all_bytes();
+    // Byte tokens and names in brackets say nothing of the letters that the model was trained to write.
+    if (!is_in_brackets(tokens[token])) alphabet_.add(spelling);
   }
   // Of tokens with equal spellings, spell() uses the first, but a byte token only if there is no other.
   for (const bool bytes : {false, true}) {
@@ -118,25 +129,11 @@ Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const int32_
   }
 }
 
-Vocabulary Vocabulary::with_cases(LetterCases cases, std::shared_ptr<const Vocabulary> in_model_case) const {
-  constexpr double kNearlyAll = 0.98;
-  int small = 0;
-  int capitals = 0;
-  int cased = 0;
-  for (int token = 0; token < size(); ++token) {
-    // Byte tokens have both cases, whatever the model was trained to write.
-    const Case own = is_byte_[token] ? Case::kCaseless : cases.case_of(spellings_[token]);
-    small += own == Case::kSmall ? 1 : 0;
-    capitals += own == Case::kCapitals ? 1 : 0;
-    cased += own != Case::kCaseless ? 1 : 0;
-  }
-  Vocabulary result = *this;
-  result.letter_case_ = small > kNearlyAll * cased      ? Case::kSmall
-                        : capitals > kNearlyAll * cased ? Case::kCapitals
-                                                        : Case::kMixed;
-  result.cases_ = std::move(cases);
-  result.in_model_case_ = std::move(in_model_case);
-  return result;
+std::string Vocabulary::listed_form(std::string_view typed) const {
+  std::string form = alphabet_.normalized(typed);
+  // Small letters in place of capitals that the alphabet lacks must not look like a choice of case.
+  if (case_of(form) != Case::kMixed || case_of(typed) != Case::kCapitals) return form;
+  return alphabet_.normalized(in_case(typed, Case::kSmall));
 }
 
 void Vocabulary::index(int token) {
@@ -160,18 +157,25 @@ Written Vocabulary::write(const std::vector<int32_t>& tokens) const {
   bool in_word = false;
   for (int place = 0; place < static_cast<int>(tokens.size()); ++place) {
     for (const char byte : spellings_[tokens[place]]) {
-      if (byte != ' ' && !in_word) {
-        if (!written.words.empty()) written.text += ' ';
-        written.words.push_back({written.text.size(), 0});
-      }
+      if (byte != ' ' && !in_word && !written.text.empty()) written.text += ' ';
       in_word = byte != ' ';
-      if (!in_word) continue;
-      written.text += byte;
-      written.words.back().end = written.text.size();
+      if (in_word) written.text += byte;
     }
     while (written.places.size() < written.text.size()) written.places.push_back(place);
   }
   written.last_word_may_grow = in_word && continues_words_;
+
+  std::vector<WordBytes> words;
+  for_each_field(written.text, [&](std::string_view run) {
+    const size_t begin = run.data() - written.text.data();
+    cut_into_words(written.text, {begin, begin + run.size()}, words);
+  });
+  written.words.reserve(words.size());
+  for (const WordBytes word : words) {
+    const bool shares_token = !written.words.empty() && written.words.back().end == word.begin &&
+                              written.places[word.begin - 1] == written.places[word.begin];
+    (shares_token ? written.words.back() : written.words.emplace_back(word)).end = word.end;
+  }
   return written;
 }
 

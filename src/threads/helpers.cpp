@@ -2,6 +2,8 @@
 
 #include <climits>
 #include <condition_variable>
+#include <cstdlib>
+#include <exception>
 #include <mutex>
 #include <new>
 #include <vector>
@@ -41,6 +43,19 @@ bool spin_until(const Condition& condition) {
 }
 
 thread_local bool is_inside_a_job = false;
+
+// A library that was loaded late allocates its thread-local data at first use, and glibc ends the process if
+// that fails. C++'s runtime first needs its own to throw std::bad_alloc. So a helper takes both at once, from
+// memory that it has just seen.
+bool claim_thread_local_data() {
+  constexpr size_t kAmple = 1 << 16;
+  void* volatile trial = std::malloc(kAmple);
+  if (trial == nullptr) return false;
+  std::free(trial);
+  is_inside_a_job = true;
+  [[maybe_unused]] const volatile int uncaught = std::uncaught_exceptions();
+  return true;
+}
 
 class Helpers final : public os::ThreadWatcher {
  public:
@@ -91,15 +106,27 @@ class Helpers final : public os::ThreadWatcher {
     if (has_lost_one_) stop_all();
     if (count > most_ && std::chrono::steady_clock::now() < next_try_) count = most_;
     while (static_cast<int>(threads_.size()) < count) {
-      try {
-        threads_.emplace_back(&Helpers::serve, this, static_cast<int>(threads_.size()) + 1);
-      } catch (const std::exception&) {
+      if (!start_one()) {
         // The process is out of threads or of address space, and needs some for itself.
         count = most_ = static_cast<int>(threads_.size()) / 2;
         next_try_ = std::chrono::steady_clock::now() + kRetryAfterRefusal;
         stop_all();
       }
     }
+  }
+
+  bool start_one() {
+    arrival_ = kAwaited;
+    try {
+      threads_.emplace_back(&Helpers::serve, this, static_cast<int>(threads_.size()) + 1);
+    } catch (const std::exception&) {
+      return false;
+    }
+    // Meanwhile none of our threads may take the memory that the new one has found.
+    const os::Uncancellable uncancellable;
+    std::unique_lock lock(mutex_);
+    helpers_left_.wait(lock, [&] { return arrival_ != kAwaited; });
+    return arrival_ == kReady;
   }
 
   void stop_all() {
@@ -130,8 +157,11 @@ class Helpers final : public os::ThreadWatcher {
   }
 
   void serve(int thread) {
+    const bool is_ready = claim_thread_local_data();
+    arrival_ = is_ready ? kReady : kOutOfMemory;
+    notify(helpers_left_);
+    if (!is_ready) return;
     leave_openmp_binding();
-    is_inside_a_job = true;
     for (uint64_t last_job = 0; !stopping_;) {
       const auto has_news = [&] { return stopping_ || (state_ / kNextJob != last_job && thread < wanted_); };
       if (!spin_until(has_news)) {
@@ -178,8 +208,11 @@ class Helpers final : public os::ThreadWatcher {
     visit.finish();
   }
 
+  enum Arrival { kAwaited, kReady, kOutOfMemory };
+
   std::vector<std::thread> threads_;
-  int most_ = INT_MAX;  // after the system has refused a thread, and until the next try
+  std::atomic<Arrival> arrival_{kReady};  // of the newest
+  int most_ = INT_MAX;                    // after the system has refused a thread, and until the next try
   std::chrono::steady_clock::time_point next_try_;
   const Job* job_ = nullptr;  // read by the helpers that have joined it
   std::atomic<uint64_t> state_{0};

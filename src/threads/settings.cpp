@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "os/cpu_quota.h"
 #include "os/threads.h"
 #include "threads/openmp.h"
 
@@ -24,12 +25,14 @@ int threads_allowed([[maybe_unused]] int num_threads) {
 #ifdef RNNT_NO_THREADS
   return 1;
 #else
-  if (const OpenMp* runtime = openmp())
-    return std::min(num_threads > 0 ? num_threads : runtime->get_max_threads(), runtime->get_thread_limit());
-  // Read once, as OpenMP does.
+  // Read once, as OpenMP does. Its runtimes count the visible cores, whatever the quota.
+  static const int kMostByDefault = setting("OMP_NUM_THREADS", 0) > 0 ? INT_MAX : os::cores_in_quota();
   static const int kDefault = setting("OMP_NUM_THREADS", os::usable_cores());
   static const int kLimit = setting("OMP_THREAD_LIMIT", INT_MAX);
-  return std::min(num_threads > 0 ? num_threads : kDefault, kLimit);
+  const OpenMp* runtime = openmp();
+  const int usual = std::min(runtime != nullptr ? runtime->get_max_threads() : kDefault, kMostByDefault);
+  return std::min(num_threads > 0 ? num_threads : usual,
+                  runtime != nullptr ? runtime->get_thread_limit() : kLimit);
 #endif
 }
 

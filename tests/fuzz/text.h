@@ -13,9 +13,9 @@ using Owned = std::unique_ptr<Handle, void (*)(Handle*)>;
 inline std::string draw_words(Draw& draw, int most_parts) {
   std::string text;
   for (int parts = draw.below(most_parts + 1); parts > 0; --parts) {
-    text += draw.one_in(16)
-                ? std::string(1, static_cast<char>(draw.below(256)))
-                : draw.among({"a", "b", " ", "▁", "ab", "##", "|", ",", "é", "北", "<0xC3>", "<s>"});
+    text += draw.one_in(16) ? std::string(1, static_cast<char>(draw.below(256)))
+                            : draw.among({"a", "b", " ", "▁", "ab", "##", "|", ",", "é", "北", "<0xC3>",
+                                          "<s>", "A", "'", "\u0301", "「", "ก", "<unk>"});
   }
   return text;
 }
@@ -37,7 +37,7 @@ struct StringList {
 
 inline Owned<rnnt_vocabulary> draw_vocabulary(Draw& draw, int classes, int blank) {
   const StringList tokens(draw, classes, 2);
-  Buffer special = draw.one_in(8) ? draw.integers(classes, 0, 1) : Buffer();
+  Buffer special = draw.one_in(8) ? draw.integers(classes, 0, RNNT_TOKEN_BY_NAME) : Buffer();
   rnnt_vocabulary* made = nullptr;
   succeeded(rnnt_vocabulary_create(tokens.bytes.data(), tokens.offsets.data(), special.data<int32_t>(),
                                    classes, blank, draw.integer(RNNT_TOKENS_DETECT, RNNT_TOKENS_WORDS),
@@ -45,11 +45,16 @@ inline Owned<rnnt_vocabulary> draw_vocabulary(Draw& draw, int classes, int blank
   return {made, rnnt_vocabulary_destroy};
 }
 
-inline const rnnt_ngram_model* tiny_model() {
-  static rnnt_ngram_model* model = nullptr;
-  std::string arpa =
-      "\\data\\\nngram 1=5\nngram 2=2\n\n\\1-grams:\n-2 <unk>\n-99 <s> -1\n-1 </s>\n-1 a -1\n-2 ab -1\n\n"
-      "\\2-grams:\n-1 <s> a\n-1 a ab\n\n\\end\\\n";
+// Of words, of words without spaces, of characters, or of pieces.
+inline const rnnt_ngram_model* tiny_model(Draw& draw) {
+  static const std::string kWords[][2] = {{"a", "ab"}, {"北", "北ก"}, {"a", "|"}, {"▁a", "b"}};
+  static rnnt_ngram_model* models[4] = {};
+  const int kind = draw.below(4);
+  const auto& [first, second] = kWords[kind];
+  rnnt_ngram_model*& model = models[kind];
+  std::string arpa = "\\data\\\nngram 1=5\nngram 2=2\n\\1-grams:\n-2 <unk>\n-99 <s> -1\n-1 </s>\n-1 " +
+                     first + " -1\n-2 " + second + " -1\n\\2-grams:\n-1 <s> " + first + "\n-1 " + first +
+                     " " + second + "\n\\end\\\n";
   const auto read = [](void* context, void* buffer, int64_t capacity) {
     auto& rest = *static_cast<std::string*>(context);
     const size_t count = rest.copy(static_cast<char*>(buffer), capacity);
@@ -69,9 +74,10 @@ inline Owned<rnnt_text_scorer> draw_text_scorer(Draw& draw, const rnnt_vocabular
   scoring.unknown_word_score = -draw.real();
   scoring.unknown_byte_score = -draw.real();
   scoring.within_sentence = draw.integer(0, 1);
+  scoring.unlisted_words = draw.integer(0, 1);
   const std::string lexicon = draw.one_in(4) ? draw_words(draw, 12) : "";
   rnnt_text_scorer* made = nullptr;
-  succeeded(rnnt_text_scorer_create(vocabulary, draw.one_in(2) ? tiny_model() : nullptr, lexicon.data(),
+  succeeded(rnnt_text_scorer_create(vocabulary, draw.one_in(2) ? tiny_model(draw) : nullptr, lexicon.data(),
                                     static_cast<int64_t>(lexicon.size()), nullptr, &scoring, &made));
   Owned<rnnt_text_scorer> base(made, rnnt_text_scorer_destroy);
   const int count = draw.below(4);
@@ -117,6 +123,9 @@ inline std::string take_first(rnnt_transcripts* transcripts) {
                                             parts[2].data<int32_t>(), parts[3].data<float>(),
                                             parts[4].data<int32_t>(), parts[5].data<float>())),
             "copy");
+    Buffer places(16 * info.words);
+    require(succeeded(rnnt_transcripts_copy_word_places(transcripts, 0, rank, places.data<int64_t>())),
+            "places");
     all.append(reinterpret_cast<const char*>(&info), sizeof info);
     for (Buffer& part : parts) all.append(part.data(), part.data() + part.size());
   }

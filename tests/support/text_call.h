@@ -49,7 +49,7 @@ struct Scoring {
   int style = RNNT_TOKENS_DETECT;
   std::string arpa{};
   std::string lexicon{};
-  rnnt_text_scoring weights{sizeof weights, 0, 0, 0, 0, 0, 0, 0};
+  rnnt_text_scoring weights{sizeof weights, 0, 0, 0, 0, 0, 0, 0, 0};
   Strings hotwords{};
   std::vector<double> hotword_weights{};
 };

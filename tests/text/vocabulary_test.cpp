@@ -24,7 +24,7 @@ std::optional<Tokens> spell(const rnnt_vocabulary* vocabulary, const std::string
 TEST_CASE("Vocabulary: characters, with each kind of space", "[cpu]") {
   for (const char* space : {" ", "|", "<space>"}) {
     const auto vocabulary = make_vocabulary({"<pad>", "<unk>", space, "a", "é"});
-    CHECK(text_of(vocabulary.get(), {2, 3, 1, 4, 2, 0, 2, 3, 2}) == "aé a");
+    CHECK(text_of(vocabulary.get(), {2, 3, 1, 4, 2, 0, 2, 3, 2}) == "a⁇é a");
     CHECK(spell(vocabulary.get(), " aé \t a\n") == Tokens{3, 4, 2, 3});
     CHECK(!spell(vocabulary.get(), "ab"));
     CHECK(spell(vocabulary.get(), "") == Tokens{});
@@ -41,7 +41,7 @@ TEST_CASE("Vocabulary: SentencePiece, with bytes as a fallback", "[cpu]") {
 
 TEST_CASE("Vocabulary: WordPiece, and whole words", "[cpu]") {
   const auto pieces = make_vocabulary({"[PAD]", "[UNK]", "play", "##ing", "ing"});
-  CHECK(text_of(pieces.get(), {2, 3, 1, 4}) == "playing ing");
+  CHECK(text_of(pieces.get(), {2, 3, 1, 4}) == "playing ⁇ ing");
   CHECK(spell(pieces.get(), "playing ing") == Tokens{2, 3, 4});
   CHECK(text_of(make_vocabulary({"-", "AH", "B"}, 0, RNNT_TOKENS_WORDS).get(), {1, 2, 1}) == "AH B AH");
 }

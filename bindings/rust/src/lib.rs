@@ -16,7 +16,6 @@ mod loss;
 mod ngram;
 mod predictor;
 mod segments;
-mod spelling;
 mod strings;
 #[rustfmt::skip]
 pub mod sys;

@@ -17,7 +17,16 @@ pub struct SegmentScoring {
 
 impl SegmentScoring {
     /// Penalties that suit most recordings.
-    pub const USUAL: Self = Self { filler_penalty: 1.5, skip_penalty: 2. };
+    pub const USUAL: Self = Self { filler_penalty: RNNT_FILLER_PENALTY, skip_penalty: RNNT_SKIP_PENALTY };
+
+    pub(crate) fn raw(&self, space: Option<i32>) -> rnnt_segment_scoring {
+        rnnt_segment_scoring {
+            struct_size: size_of::<rnnt_segment_scoring>() as u32,
+            space: space.unwrap_or(-1),
+            filler_penalty: self.filler_penalty,
+            skip_penalty: self.skip_penalty,
+        }
+    }
 }
 
 /// A part of a text that is spoken or skipped as a whole, such as a sentence.
@@ -90,12 +99,6 @@ pub fn ctc_align_segments_view<T: Element>(
     }
     let skip_penalties: Vec<_> =
         segments.iter().map(|segment| segment.skip_penalty.unwrap_or(scoring.skip_penalty)).collect();
-    let scoring = rnnt_segment_scoring {
-        struct_size: size_of::<rnnt_segment_scoring>() as u32,
-        space: space.unwrap_or(-1),
-        filler_penalty: scoring.filler_penalty,
-        skip_penalty: scoring.skip_penalty,
-    };
     let (mut words, mut wholes) = (RawSpans::new(word_offsets.len() - 1)?, RawSpans::new(segments.len())?);
     let (mut score, mut outcome) = (0., 0);
     check(unsafe {
@@ -112,7 +115,7 @@ pub fn ctc_align_segments_view<T: Element>(
             wholes.confidences.as_mut_ptr(),
             &mut score,
             &mut outcome,
-            &scoring,
+            &scoring.raw(space),
             &raw_shape,
             &options,
         )
@@ -127,17 +130,17 @@ pub fn ctc_align_segments_view<T: Element>(
     Ok(SegmentAlignment { segments, score, outcome: Outcome::from_raw(outcome) })
 }
 
-struct RawSpans {
-    frames: Vec<[i32; 2]>,
-    confidences: Vec<f64>,
+pub(crate) struct RawSpans {
+    pub frames: Vec<[i32; 2]>,
+    pub confidences: Vec<f64>,
 }
 
 impl RawSpans {
-    fn new(count: usize) -> Result<Self> {
+    pub fn new(count: usize) -> Result<Self> {
         Ok(Self { frames: zeros(&[count])?, confidences: zeros(&[count])? })
     }
 
-    fn into_spans(self) -> impl Iterator<Item = Span> {
+    pub fn into_spans(self) -> impl Iterator<Item = Span> {
         self.frames.into_iter().zip(self.confidences).map(|([start, end], confidence)| Span {
             frames: (start >= 0).then_some(start as usize..end as usize),
             confidence,

@@ -91,13 +91,41 @@ pub const RNNT_TOKENS_CHARACTERS: i32 = 1;
 pub const RNNT_TOKENS_SENTENCEPIECE: i32 = 2;
 pub const RNNT_TOKENS_WORDPIECE: i32 = 3;
 pub const RNNT_TOKENS_WORDS: i32 = 4;
+pub const RNNT_TOKEN_WRITTEN: i32 = 0;
+pub const RNNT_TOKEN_SILENT: i32 = 1;
+pub const RNNT_TOKEN_SPECIAL: i32 = 2;
+pub const RNNT_TOKEN_BY_NAME: i32 = 3;
+pub const RNNT_CASE_EITHER: i32 = 0;
+pub const RNNT_CASE_LOWER: i32 = 1;
+pub const RNNT_CASE_UPPER: i32 = 2;
+pub const RNNT_UNLISTED_ARE_UNKNOWN: i32 = 0;
+pub const RNNT_UNLISTED_KEEP_SCORES: i32 = 1;
 pub const RNNT_RESCUE_DEFAULT: i32 = 0;
 pub const RNNT_RESCUE_ON: i32 = 1;
 pub const RNNT_RESCUE_OFF: i32 = 2;
+pub const RNNT_CTC_BEAM_WIDTH: i32 = 25;
+pub const RNNT_TRANSDUCER_MAX_SYMBOLS: i32 = 10;
+pub const RNNT_FILLER_PENALTY: f64 = 1.5;
+pub const RNNT_SKIP_PENALTY: f64 = 2.0;
+pub const RNNT_CTC_MODEL_WEIGHT: f64 = 0.5;
+pub const RNNT_CTC_WORD_BONUS: f64 = 0.5;
+pub const RNNT_CTC_UNKNOWN_WORD_SCORE: f64 = -10.0;
+pub const RNNT_CTC_UNKNOWN_BYTE_SCORE: f64 = -0.5;
+pub const RNNT_CTC_HOTWORD_WEIGHT: f64 = 1.0;
+pub const RNNT_CTC_CLASS_MARGIN: f64 = 6.0;
+pub const RNNT_CTC_SCORE_MARGIN: f64 = 12.0;
+pub const RNNT_TRANSDUCER_MODEL_WEIGHT: f64 = 0.1;
+pub const RNNT_TRANSDUCER_WORD_BONUS: f64 = 1.0;
+pub const RNNT_TRANSDUCER_UNKNOWN_WORD_SCORE: f64 = -0.5;
+pub const RNNT_TRANSDUCER_UNKNOWN_BYTE_SCORE: f64 = 0.0;
+pub const RNNT_TRANSDUCER_HOTWORD_WEIGHT: f64 = 1.5;
+pub const RNNT_TRANSDUCER_CLASS_MARGIN: f64 = 6.0;
+pub const RNNT_TRANSDUCER_SCORE_MARGIN: f64 = 10.0;
 
 pub type rnnt_status = i32;
 pub type rnnt_cancel_check = Option<unsafe extern "C" fn(context: *mut c_void) -> i32>;
 pub type rnnt_read_function = Option<unsafe extern "C" fn(context: *mut c_void, buffer: *mut c_void, capacity: i64) -> i64>;
+pub type rnnt_tokenizer = Option<unsafe extern "C" fn(context: *mut c_void, text: *const c_char, text_bytes: i64, tokens: *mut i32, capacity: i64) -> i64>;
 
 #[repr(C)] pub struct rnnt_scorer { _opaque: [u8; 0] }
 #[repr(C)] pub struct rnnt_ctc_stream { _opaque: [u8; 0] }
@@ -108,6 +136,7 @@ pub type rnnt_read_function = Option<unsafe extern "C" fn(context: *mut c_void, 
 #[repr(C)] pub struct rnnt_text_scorer { _opaque: [u8; 0] }
 #[repr(C)] pub struct rnnt_transcripts { _opaque: [u8; 0] }
 #[repr(C)] pub struct rnnt_text_stream { _opaque: [u8; 0] }
+#[repr(C)] pub struct rnnt_text_alignment { _opaque: [u8; 0] }
 #[repr(C)] pub struct rnnt_weights { _opaque: [u8; 0] }
 #[repr(C)] pub struct rnnt_transducer_model { _opaque: [u8; 0] }
 
@@ -178,15 +207,6 @@ pub struct rnnt_capabilities {
     pub has_openmp: i32,
     pub cuda_version: i32,
     pub gpu_count: i32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default)]
-pub struct rnnt_segment_scoring {
-    pub struct_size: u32,
-    pub space: i32,
-    pub filler_penalty: f64,
-    pub skip_penalty: f64,
 }
 
 #[repr(C)]
@@ -305,6 +325,15 @@ pub struct rnnt_text_scoring {
     pub reserved: i32,
 }
 
+/// `rnnt_text_scoring` as of 1.2. Set `struct_size` to the size of this one, and cast a
+/// pointer to it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct rnnt_text_scoring_1_2 {
+    pub first: rnnt_text_scoring,
+    pub unlisted_words: i64,
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct rnnt_transcript_info {
@@ -316,6 +345,24 @@ pub struct rnnt_transcript_info {
     pub acoustic_score: f64,
     pub language_model_score: f64,
     pub hotword_score: f64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct rnnt_segment_scoring {
+    pub struct_size: u32,
+    pub space: i32,
+    pub filler_penalty: f64,
+    pub skip_penalty: f64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct rnnt_text_alignment_info {
+    pub struct_size: u32,
+    pub outcome: i32,
+    pub words: i64,
+    pub score: f64,
 }
 
 #[repr(C)]
@@ -384,10 +431,6 @@ extern "C" {
     pub fn rnnt_last_error() -> *const c_char;
     pub fn rnnt_set_cancel_check(check: rnnt_cancel_check, context: *mut c_void);
     pub fn rnnt_get_capabilities(options: *const rnnt_options, capabilities: *mut rnnt_capabilities) -> rnnt_status;
-    pub fn rnnt_ctc_align_segments(logits: *const c_void, labels: *const i32, word_offsets: *const i64, segment_offsets: *const i64, segments: i64, skip_penalties: *const f64, word_frames: *mut i32, word_confidences: *mut f64, segment_frames: *mut i32, segment_confidences: *mut f64, score: *mut f64, outcome: *mut i32, scoring: *const rnnt_segment_scoring, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-    pub fn rnnt_tdt_align(logits: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, row_offsets: *const i64, label_frames: *mut i32, label_durations: *mut i32, scores: *mut f64, outcomes: *mut i32, workspace: *mut c_void, workspace_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-    pub fn rnnt_joint_align_workspace_size(joiner: *const rnnt_joiner, shape: *const rnnt_shape, options: *const rnnt_options, bytes: *mut usize) -> rnnt_status;
-    pub fn rnnt_joint_align(encoder: *const c_void, predictor: *const c_void, weight: *const c_void, bias: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, band_starts: *const i32, label_windows: *const i32, label_frames: *mut i32, label_durations: *mut i32, scores: *mut f64, outcomes: *mut i32, full_rows: *mut i32, workspace: *mut c_void, workspace_bytes: usize, joiner: *const rnnt_joiner, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
     pub fn rnnt_cues_to_srt(texts: *const c_char, offsets: *const i64, times: *const f64, cues: i64, file: *mut c_char, capacity: i64, file_bytes: *mut i64) -> rnnt_status;
     pub fn rnnt_cues_to_webvtt(texts: *const c_char, offsets: *const i64, times: *const f64, cues: i64, file: *mut c_char, capacity: i64, file_bytes: *mut i64) -> rnnt_status;
     pub fn rnnt_cues_to_ctm(texts: *const c_char, offsets: *const i64, times: *const f64, confidences: *const f64, cues: i64, recording: *const c_char, recording_bytes: i64, channel: i32, file: *mut c_char, capacity: i64, file_bytes: *mut i64) -> rnnt_status;
@@ -430,16 +473,19 @@ extern "C" {
     pub fn rnnt_op_forward(op: *const rnnt_op, inputs: *const *const rnnt_tensor, input_count: i32, outputs: *const *const rnnt_tensor, output_count: i32, workspace: *mut c_void, workspace_bytes: usize, stream: *mut c_void, num_threads: i32) -> rnnt_status;
     pub fn rnnt_op_backward(op: *const rnnt_op, inputs: *const *const rnnt_tensor, input_gradients: *const *const rnnt_tensor, modes: *const i32, input_count: i32, outputs: *const *const rnnt_tensor, output_gradients: *const *const rnnt_tensor, output_count: i32, workspace: *mut c_void, workspace_bytes: usize, stream: *mut c_void, num_threads: i32) -> rnnt_status;
     pub fn rnnt_vocabulary_create(tokens: *const c_char, offsets: *const i64, special: *const i32, count: i64, blank: i32, style: i32, vocabulary: *mut *mut rnnt_vocabulary) -> rnnt_status;
-    pub fn rnnt_vocabulary_with_cases(base: *const rnnt_vocabulary, letters: *const i32, count: i64, in_model_case: *const rnnt_vocabulary, vocabulary: *mut *mut rnnt_vocabulary) -> rnnt_status;
     pub fn rnnt_vocabulary_destroy(vocabulary: *mut rnnt_vocabulary);
     pub fn rnnt_vocabulary_decode(vocabulary: *const rnnt_vocabulary, tokens: *const i32, count: i64, text: *mut c_char, capacity: i64, text_bytes: *mut i64) -> rnnt_status;
+    pub fn rnnt_vocabulary_get_case(vocabulary: *const rnnt_vocabulary, letter_case: *mut i32) -> rnnt_status;
+    pub fn rnnt_vocabulary_normalize(vocabulary: *const rnnt_vocabulary, typed: *const c_char, typed_bytes: i64, text: *mut c_char, capacity: i64, text_bytes: *mut i64) -> rnnt_status;
     pub fn rnnt_vocabulary_spell(vocabulary: *const rnnt_vocabulary, text: *const c_char, text_bytes: i64, tokens: *mut i32, capacity: i64, count: *mut i64) -> rnnt_status;
+    pub fn rnnt_find_words(text: *const c_char, text_bytes: i64, word_places: *mut i64, capacity: i64, words: *mut i64) -> rnnt_status;
     pub fn rnnt_text_scorer_create(vocabulary: *const rnnt_vocabulary, model: *const rnnt_ngram_model, lexicon: *const c_char, lexicon_bytes: i64, token_scorer: *const rnnt_scorer, scoring: *const rnnt_text_scoring, scorer: *mut *mut rnnt_text_scorer) -> rnnt_status;
     pub fn rnnt_text_scorer_derive(base: *const rnnt_text_scorer, hotwords: *const c_char, offsets: *const i64, weights: *const f64, count: i64, scoring: *const rnnt_text_scoring, unspellable: *mut i32, scorer: *mut *mut rnnt_text_scorer) -> rnnt_status;
     pub fn rnnt_text_scorer_destroy(scorer: *mut rnnt_text_scorer);
     pub fn rnnt_transcripts_count(transcripts: *const rnnt_transcripts, utterance: i64, count: *mut i32, outcome: *mut i32) -> rnnt_status;
     pub fn rnnt_transcripts_get_info(transcripts: *const rnnt_transcripts, utterance: i64, rank: i32, info: *mut rnnt_transcript_info) -> rnnt_status;
     pub fn rnnt_transcripts_copy(transcripts: *const rnnt_transcripts, utterance: i64, rank: i32, text: *mut c_char, tokens: *mut i32, token_frames: *mut i32, token_confidences: *mut f32, word_frames: *mut i32, word_confidences: *mut f32) -> rnnt_status;
+    pub fn rnnt_transcripts_copy_word_places(transcripts: *const rnnt_transcripts, utterance: i64, rank: i32, word_places: *mut i64) -> rnnt_status;
     pub fn rnnt_transcripts_destroy(transcripts: *mut rnnt_transcripts);
     pub fn rnnt_ctc_decode(logits: *const c_void, input_lengths: *const i32, scorer: *const rnnt_text_scorer, search: *const rnnt_search, shape: *const rnnt_shape, options: *const rnnt_options, transcripts: *mut *mut rnnt_transcripts) -> rnnt_status;
     pub fn rnnt_ctc_text_stream_create(scorer: *const rnnt_text_scorer, search: *const rnnt_search, options: *const rnnt_options, stream: *mut *mut rnnt_text_stream) -> rnnt_status;
@@ -449,6 +495,14 @@ extern "C" {
     pub fn rnnt_text_stream_settled(stream: *mut rnnt_text_stream, first_word: i64, transcripts: *mut *mut rnnt_transcripts) -> rnnt_status;
     pub fn rnnt_text_stream_reset(stream: *mut rnnt_text_stream) -> rnnt_status;
     pub fn rnnt_text_stream_destroy(stream: *mut rnnt_text_stream);
+    pub fn rnnt_ctc_align_segments(logits: *const c_void, labels: *const i32, word_offsets: *const i64, segment_offsets: *const i64, segments: i64, skip_penalties: *const f64, word_frames: *mut i32, word_confidences: *mut f64, segment_frames: *mut i32, segment_confidences: *mut f64, score: *mut f64, outcome: *mut i32, scoring: *const rnnt_segment_scoring, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
+    pub fn rnnt_ctc_align_text(logits: *const c_void, texts: *const c_char, offsets: *const i64, segments: i64, skip_penalties: *const f64, vocabulary: *const rnnt_vocabulary, tokenizer: rnnt_tokenizer, context: *mut c_void, scoring: *const rnnt_segment_scoring, shape: *const rnnt_shape, options: *const rnnt_options, alignment: *mut *mut rnnt_text_alignment) -> rnnt_status;
+    pub fn rnnt_text_alignment_get_info(alignment: *const rnnt_text_alignment, info: *mut rnnt_text_alignment_info) -> rnnt_status;
+    pub fn rnnt_text_alignment_copy(alignment: *const rnnt_text_alignment, segment_frames: *mut i32, segment_confidences: *mut f64, word_offsets: *mut i64, word_places: *mut i64, word_frames: *mut i32, word_confidences: *mut f64) -> rnnt_status;
+    pub fn rnnt_text_alignment_destroy(alignment: *mut rnnt_text_alignment);
+    pub fn rnnt_tdt_align(logits: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, row_offsets: *const i64, label_frames: *mut i32, label_durations: *mut i32, scores: *mut f64, outcomes: *mut i32, workspace: *mut c_void, workspace_bytes: usize, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
+    pub fn rnnt_joint_align_workspace_size(joiner: *const rnnt_joiner, shape: *const rnnt_shape, options: *const rnnt_options, bytes: *mut usize) -> rnnt_status;
+    pub fn rnnt_joint_align(encoder: *const c_void, predictor: *const c_void, weight: *const c_void, bias: *const c_void, labels: *const i32, input_lengths: *const i32, label_lengths: *const i32, label_offsets: *const i64, band_starts: *const i32, label_windows: *const i32, label_frames: *mut i32, label_durations: *mut i32, scores: *mut f64, outcomes: *mut i32, full_rows: *mut i32, workspace: *mut c_void, workspace_bytes: usize, joiner: *const rnnt_joiner, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
     pub fn rnnt_weights_create(weights: *mut *mut rnnt_weights) -> rnnt_status;
     pub fn rnnt_weights_set(weights: *mut rnnt_weights, name: *const c_char, tensor: *const c_void, dtype: i32, extents: *const i64, rank: i32) -> rnnt_status;
     pub fn rnnt_weights_destroy(weights: *mut rnnt_weights);

@@ -1,11 +1,15 @@
 //! Times for a plain text, which may not quite match its audio.
-use crate::error::{invalid, Outcome, Result};
-use crate::spelling::{space_class, spell_word};
-use crate::{
-    ctc_align_segments_view, Cue, Element, Options, Segment, SegmentScoring, Shape, Span, View, Vocabulary,
-};
+use crate::arguments::zeros;
+use crate::error::{check, Outcome, Result};
+use crate::segments::RawSpans;
+use crate::strings::Strings;
+use crate::sys::*;
+use crate::{Cue, Element, Options, SegmentScoring, Shape, Span, View, Vocabulary};
+use std::mem::size_of;
+use std::ptr::{null, null_mut};
 
-/// What lies between spaces, as it was typed. Punctuation that stands alone is never spoken.
+/// What lies between spaces or, in a script without them, a character or a piece, as it was typed. Punctuation
+/// that stands alone is never spoken.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct AlignedWord {
@@ -56,7 +60,7 @@ fn cue(text: &str, span: &Span, seconds_per_frame: f64) -> Option<Cue> {
 
 /// [`ctc_align_segments`](crate::ctc_align_segments) for plain text. The blank is the vocabulary's.
 ///
-/// A word is spelt as typed or, failing that, in another case or without its punctuation. One that still cannot
+/// A word takes the vocabulary's case, and loses the accents and punctuation that it lacks. One that still cannot
 /// be spelt, such as "1984", matches any speech. The call fails if fewer than a fifth of the words can be spelt.
 pub fn align_text<T: Element>(
     logits: &[T],
@@ -78,47 +82,70 @@ pub fn align_text_view<T: Element>(
     scoring: &SegmentScoring,
     options: &Options,
 ) -> Result<TextAlignment> {
-    if shape.classes != vocabulary.classes() {
-        let tokens = vocabulary.classes();
-        return Err(invalid(format!("classes is {}, but the vocabulary has {tokens} tokens", shape.classes)));
-    }
-    let mut spelt = vec![Segment::default(); segments.len()];
-    let mut is_said = Vec::new();
-    for (text, segment) in segments.iter().zip(&mut spelt) {
-        for word in text.as_ref().split_whitespace() {
-            let labels = spell_word(vocabulary, word)?;
-            is_said.push(labels.is_some());
-            segment.words.extend(labels);
-        }
-    }
-    let space = match some_spelt_word(&spelt)? {
-        Some(word) => space_class(vocabulary, word)?,
-        None => None,
-    };
-    let options = Options { blank: vocabulary.blank(), ..options.clone() };
-    let found = ctc_align_segments_view(logits, shape, &spelt, space, scoring, &options)?;
-
-    let mut is_said = is_said.into_iter();
-    let segments = segments.iter().zip(found.segments).map(|(text, spans)| {
-        let (text, mut word_spans) = (text.as_ref(), spans.words.into_iter());
-        let words = text.split_whitespace().zip(&mut is_said).map(|(word, is_said)| {
-            let span = if is_said { word_spans.next() } else { None };
-            AlignedWord { text: word.into(), span: span.unwrap_or_default() }
-        });
-        AlignedSegment { text: text.into(), span: spans.span, words: words.collect() }
-    });
-    Ok(TextAlignment { segments: segments.collect(), score: found.score, outcome: found.outcome })
+    let ((logits, raw_shape), options) = (shape.raw_rows("logits", logits)?, options.raw()?);
+    let (texts, mut found) = (Strings::new(segments), Found(null_mut()));
+    check(unsafe {
+        rnnt_ctc_align_text(
+            logits,
+            texts.bytes(),
+            texts.offsets(),
+            segments.len() as i64,
+            null(),
+            vocabulary.raw,
+            None,
+            null_mut(),
+            &scoring.raw(None),
+            &raw_shape,
+            &options,
+            &mut found.0,
+        )
+    })?;
+    found.copy(segments)
 }
 
-/// Fails for a text of little but wildcards. They match anything, so its times would mean nothing.
-fn some_spelt_word(segments: &[Segment]) -> Result<Option<&Vec<i32>>> {
-    let words = segments.iter().flat_map(|segment| &segment.words);
-    let mut spelt = words.clone().filter(|labels| !labels.is_empty());
-    let (count, all) = (spelt.clone().count(), words.count());
-    if 5 * count < all {
-        return Err(invalid(format!(
-            "the vocabulary can spell only {count} of {all} words. Is the model for this language and script?"
-        )));
+/// Owns the library's result, until it has been copied.
+struct Found(*mut rnnt_text_alignment);
+
+impl Found {
+    fn copy(&self, texts: &[impl AsRef<str>]) -> Result<TextAlignment> {
+        let struct_size = size_of::<rnnt_text_alignment_info>() as u32;
+        let mut info = rnnt_text_alignment_info { struct_size, ..Default::default() };
+        check(unsafe { rnnt_text_alignment_get_info(self.0, &mut info) })?;
+        let (mut wholes, mut words) = (RawSpans::new(texts.len())?, RawSpans::new(info.words as usize)?);
+        let (mut offsets, mut places) =
+            (zeros(&[texts.len() + 1])?, zeros::<[i64; 2]>(&[info.words as usize])?);
+        check(unsafe {
+            rnnt_text_alignment_copy(
+                self.0,
+                wholes.frames.as_mut_ptr().cast(),
+                wholes.confidences.as_mut_ptr(),
+                offsets.as_mut_ptr(),
+                places.as_mut_ptr().cast(),
+                words.frames.as_mut_ptr().cast(),
+                words.confidences.as_mut_ptr(),
+            )
+        })?;
+        let mut words = words.into_spans().zip(places);
+        let segments =
+            texts.iter().zip(wholes.into_spans()).zip(offsets.windows(2)).map(|((text, span), ends)| {
+                let text = text.as_ref();
+                let word = |(span, [begin, end]): (Span, [i64; 2])| AlignedWord {
+                    text: text[begin as usize..end as usize].into(),
+                    span,
+                };
+                let words = words.by_ref().take((ends[1] - ends[0]) as usize).map(word).collect();
+                AlignedSegment { text: text.into(), span, words }
+            });
+        Ok(TextAlignment {
+            segments: segments.collect(),
+            score: info.score,
+            outcome: Outcome::from_raw(info.outcome),
+        })
     }
-    Ok(spelt.next())
+}
+
+impl Drop for Found {
+    fn drop(&mut self) {
+        unsafe { rnnt_text_alignment_destroy(self.0) }
+    }
 }

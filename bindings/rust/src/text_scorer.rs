@@ -6,7 +6,8 @@ use crate::{Hotwords, NgramModel, Vocabulary};
 use std::ptr::{null, null_mut};
 use std::{mem::size_of, sync::Arc};
 
-/// The fields of `rnnt_text_scoring`. By default words add nothing: start from [`Scoring::USUAL`].
+/// The fields of `rnnt_text_scoring`. The default, all zeros, leaves a new scorer's weights to each search.
+/// To change one, start from [`Scoring::USUAL`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Scoring {
     pub model_weight: f64,
@@ -23,20 +24,20 @@ pub struct Scoring {
 impl Scoring {
     /// Weights that suit most n-gram models in a CTC search.
     pub const USUAL: Self = Self {
-        model_weight: 0.5,
-        word_bonus: 0.5,
-        unknown_word_score: -10.,
-        unknown_byte_score: -0.5,
+        model_weight: RNNT_CTC_MODEL_WEIGHT,
+        word_bonus: RNNT_CTC_WORD_BONUS,
+        unknown_word_score: RNNT_CTC_UNKNOWN_WORD_SCORE,
+        unknown_byte_score: RNNT_CTC_UNKNOWN_BYTE_SCORE,
         closed: false,
         within_sentence: false,
     };
 
     /// Those for a transducer, whose beam leaves words out unless the bonus repays their cost.
     pub const FOR_TRANSDUCERS: Self = Self {
-        model_weight: 0.1,
-        word_bonus: 1.,
-        unknown_word_score: -0.5,
-        unknown_byte_score: 0.,
+        model_weight: RNNT_TRANSDUCER_MODEL_WEIGHT,
+        word_bonus: RNNT_TRANSDUCER_WORD_BONUS,
+        unknown_word_score: RNNT_TRANSDUCER_UNKNOWN_WORD_SCORE,
+        unknown_byte_score: RNNT_TRANSDUCER_UNKNOWN_BYTE_SCORE,
         ..Self::USUAL
     };
 
@@ -94,8 +95,7 @@ impl Phrases {
 impl TextScorer {
     /// This indexes the known words, so make one and derive others from it.
     pub fn new(vocabulary: &Vocabulary, language: &Language) -> Result<Self> {
-        // Some editors begin a file of words with a byte-order mark.
-        let (lexicon, mut raw) = (language.lexicon.trim_start_matches('\u{feff}'), null_mut());
+        let (lexicon, scoring, mut raw) = (language.lexicon, language.scoring.raw(), null_mut());
         check(unsafe {
             rnnt_text_scorer_create(
                 vocabulary.raw,
@@ -103,7 +103,7 @@ impl TextScorer {
                 lexicon.as_ptr().cast(),
                 lexicon.len() as i64,
                 language.token_hotwords.map_or(null(), |hotwords| hotwords.raw),
-                &language.scoring.raw(),
+                if language.scoring == Scoring::default() { null() } else { &scoring },
                 &mut raw,
             )
         })?;
@@ -115,7 +115,8 @@ impl TextScorer {
         })
     }
 
-    /// This scorer with these words or phrases in place of its own, each with a weight, of which 1 is usual.
+    /// This scorer with these words or phrases in place of its own, each with a weight, such as
+    /// [`RNNT_CTC_HOTWORD_WEIGHT`].
     /// A match earns it for each of its first seven characters, and a weight above 3 counts as 3.
     /// Also returns the indices of those that the vocabulary cannot spell, which are left out.
     pub fn with_hotwords(&self, hotwords: &[(impl AsRef<str>, f64)]) -> Result<(Self, Vec<usize>)> {

@@ -8,7 +8,7 @@ use crate::{Element, Options, Search, Shape, TextScorer, Transcription, Transduc
 use std::{ptr::null_mut, sync::Arc};
 
 /// The best texts of each utterance of logits (B, T, V). The blank is the vocabulary's, not that of `options`.
-/// Margins make this many times faster: 6 for classes and 12 for scores are usual.
+/// Margins, such as [`RNNT_CTC_CLASS_MARGIN`] and [`RNNT_CTC_SCORE_MARGIN`], make this many times faster.
 pub fn ctc_decode<T: Element>(
     logits: &[T],
     input_lengths: &[i32],
@@ -37,11 +37,12 @@ pub fn ctc_decode_view<T: Element>(
     results.batch(shape.batch)
 }
 
-/// A transducer's search. A `beam_width` of 1 is greedy; with a wider one, a `score_margin` of 10 is usual.
+/// A transducer's search. A `beam_width` of 1 is greedy; a wider one wants a margin, such as
+/// [`RNNT_TRANSDUCER_SCORE_MARGIN`].
 #[derive(Clone, Copy, Default)]
 pub struct TransducerSearch<'a> {
     pub search: Search<'a>,
-    /// The most labels on a frame. 0 means 10.
+    /// The most labels on a frame. 0 means [`RNNT_TRANSDUCER_MAX_SYMBOLS`].
     pub max_symbols: i32,
 }
 

@@ -14,8 +14,8 @@ pub struct Token {
     pub confidence: f32,
 }
 
-/// A part of a text between spaces, and when it was heard. Punctuation at its ends counts for neither its
-/// frames nor its confidence.
+/// A part of a text between spaces or, in a script without them, a character or a piece; and when it was heard.
+/// Punctuation at its ends counts for neither its frames nor its confidence.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Word {
@@ -95,13 +95,17 @@ impl Results {
                 words.confidences.as_mut_ptr(),
             )
         })?;
-        let text = text(&bytes[..bytes.len() - 1]);
+        let mut places = zeros::<[i64; 2]>(&[info.words as usize])?;
+        check(unsafe {
+            rnnt_transcripts_copy_word_places(self.0, utterance, rank, places.as_mut_ptr().cast())
+        })?;
+        let texts = places.iter().map(|&[begin, end]| text(&bytes[begin as usize..end as usize]));
         let token = |((frames, confidence), id)| Token { id, frames, confidence };
         let word = |((frames, confidence), text)| Word { text, frames, confidence };
         Ok(Transcript {
-            words: words.each().zip(text.split(' ').map(String::from)).map(word).collect(),
+            words: words.each().zip(texts).map(word).collect(),
             tokens: tokens.each().zip(ids).map(token).collect(),
-            text,
+            text: text(&bytes[..bytes.len() - 1]),
             score: info.score,
             acoustic_score: info.acoustic_score,
             language_model_score: info.language_model_score,

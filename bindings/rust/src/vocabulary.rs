@@ -2,17 +2,17 @@ use crate::arguments::{expect, input, zeros};
 use crate::error::{check, Result};
 use crate::strings::{text, Strings};
 use crate::sys::*;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 
-/// How tokens mark the gaps between words. In every style white space in a token is such a gap, and `<0x00>` to
-/// `<0xFF>` are single bytes.
+/// How tokens mark the gaps between words. In every style white space in a token is such a gap, as is `<space>`, and
+/// `<0x00>` to `<0xFF>` are single bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TokenStyle {
     /// SentencePiece or WordPiece if a token has its mark, and otherwise characters.
     #[default]
     Detect = 0,
-    /// `<space>` is a space, and so is `|` unless another token is.
+    /// `|` is a space, unless a space or `<space>` is a token.
     Characters = 1,
     /// U+2581 is a space.
     SentencePiece = 2,
@@ -36,7 +36,7 @@ unsafe impl Sync for Vocabulary {}
 
 impl Vocabulary {
     /// Takes the tokens in the order of the classes, and detects their style. The blank writes nothing, nor do
-    /// tokens in angle or square brackets.
+    /// tokens in angle or square brackets; but `<unk>` writes U+2047.
     pub fn new(tokens: &[impl AsRef<str>], blank: i32) -> Result<Self> {
         Self::with_style(tokens, blank, TokenStyle::Detect, None)
     }
@@ -62,25 +62,7 @@ impl Vocabulary {
                 &mut raw,
             )
         })?;
-        Self { raw, classes, blank }.with_cases()
-    }
-
-    /// Tells the library which letters are capitals. Unicode has none past its second plane.
-    fn with_cases(&self) -> Result<Self> {
-        let pair = |capital: char| Some([capital as i32, capital.to_lowercase().next()? as i32]);
-        let letters: Vec<[i32; 2]> =
-            ('A'..'\u{20000}').filter_map(pair).filter(|[capital, small]| capital != small).collect();
-        let mut raw = null_mut();
-        check(unsafe {
-            rnnt_vocabulary_with_cases(
-                self.raw,
-                letters.as_ptr().cast(),
-                letters.len() as i64,
-                null(),
-                &mut raw,
-            )
-        })?;
-        Ok(Self { raw, classes: self.classes, blank: self.blank })
+        Ok(Self { raw, classes, blank })
     }
 
     /// How many tokens there are, the blank included.

@@ -105,7 +105,7 @@ fn a_script_without_spaces() -> Result<()> {
     let (characters, (logits, shape)) =
         (Vocabulary::new(&["<blk>", "你", "好"], 0)?, speech(&[0, 1, 2, 0, 2], 3));
     let found = align_text(&logits, shape, &["你好，好。"], &characters, &SCORING, &Options::default())?;
-    assert_eq!(words(&found.segments[0]), [("你好，好。", Some(1..5))]);
+    assert_eq!(words(&found.segments[0]), [("你", Some(1..2)), ("好，", Some(2..3)), ("好。", Some(4..5))]);
     Ok(())
 }
 

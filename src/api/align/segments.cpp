@@ -1,7 +1,7 @@
 // The entry point that aligns text which may not match its audio.
 #include <cmath>
 
-#include "align/segments.h"
+#include "api/align/arguments.h"
 #include "api/decode/arguments.h"
 #include "api/decode/ctc_arguments.h"
 #include "api/guard.h"
@@ -65,7 +65,36 @@ void check_text(const align::SegmentProblem& problem) {
   }
 }
 
-void write_spans(const std::vector<align::Span>& spans, int32_t* frames, double* confidences) {
+}  // namespace
+
+align::SegmentProblem rnnt::api::read_recording(const void* logits, const rnnt_shape* shape,
+                                                const rnnt_options* options) {
+  align::SegmentProblem problem{};
+  problem.options = read_options(options);
+  if (problem.options.loc != RNNT_CPU) refuse_gpu_alignment();
+  const rnnt_shape extents = read_shape(shape);
+  require_range("batch", extents.batch, 1, 1);
+  problem.rows = read_frames("logits", logits, extents);
+  problem.frames = static_cast<int>(extents.max_frames);
+  problem.classes = read_row_format(extents.classes, problem.options).classes;
+  return problem;
+}
+
+CheckedAlignment rnnt::api::check_and_align(const align::SegmentProblem& problem) {
+  check_scoring(problem);
+  check_text(problem);
+  const threads::KernelFloatMode mode;
+  align::SegmentAlignment found = align::align_segments(problem);
+  const int32_t outcome = outcome_of(found.score, kInfinity);
+  if (outcome != RNNT_OUTCOME_OK) {
+    found.words.assign(found.words.size(), {});
+    found.segments.assign(found.segments.size(), {});
+  }
+  if (outcome == RNNT_OUTCOME_NOT_FINITE) found.score = kNaN;
+  return {std::move(found), outcome};
+}
+
+void rnnt::api::write_spans(const std::vector<align::Span>& spans, int32_t* frames, double* confidences) {
   for (size_t i = 0; i < spans.size(); ++i) {
     if (frames != nullptr) {
       frames[2 * i] = spans[i].start;
@@ -75,31 +104,20 @@ void write_spans(const std::vector<align::Span>& spans, int32_t* frames, double*
   }
 }
 
-}  // namespace
-
 RNNT_EXPORT rnnt_status rnnt_ctc_align_segments(
     const void* logits, const int32_t* labels, const int64_t* word_offsets, const int64_t* segment_offsets,
     int64_t segments, const double* skip_penalties, int32_t* word_frames, double* word_confidences,
     int32_t* segment_frames, double* segment_confidences, double* score, int32_t* outcome,
     const rnnt_segment_scoring* scoring, const rnnt_shape* shape, const rnnt_options* options) {
   return guarded([&] {
-    const rnnt_options settings = read_options(options);
-    if (settings.loc != RNNT_CPU) refuse_gpu_alignment();
-    const rnnt_shape extents = read_shape(shape);
-    require_range("batch", extents.batch, 1, 1);
+    align::SegmentProblem problem = read_recording(logits, shape, options);
     require_range("segments", segments, 0, kMostWords);
-    const align::SegmentProblem problem{read_frames("logits", logits, extents),
-                                        static_cast<int>(extents.max_frames),
-                                        read_row_format(extents.classes, settings).classes,
-                                        labels,
-                                        word_offsets,
-                                        segment_offsets,
-                                        static_cast<int>(segments),
-                                        skip_penalties,
-                                        read_struct("scoring", scoring),
-                                        settings};
-    check_scoring(problem);
-    check_text(problem);
+    problem.labels = labels;
+    problem.word_offsets = word_offsets;
+    problem.segment_offsets = segment_offsets;
+    problem.segments = static_cast<int>(segments);
+    problem.skip_penalties = skip_penalties;
+    problem.scoring = read_struct("scoring", scoring);
     require_array("word_frames", word_frames, 0);
     require_array("word_confidences", word_confidences, 0);
     require_array("segment_frames", segment_frames, 0);
@@ -107,16 +125,10 @@ RNNT_EXPORT rnnt_status rnnt_ctc_align_segments(
     require_array("score", score, 0);
     require_array("outcome", outcome, 0);
 
-    const threads::KernelFloatMode mode;
-    align::SegmentAlignment found = align::align_segments(problem);
-    const int32_t verdict = outcome_of(found.score, kInfinity);
-    if (verdict != RNNT_OUTCOME_OK) {
-      found.words.assign(found.words.size(), {});
-      found.segments.assign(found.segments.size(), {});
-    }
-    write_spans(found.words, word_frames, word_confidences);
-    write_spans(found.segments, segment_frames, segment_confidences);
-    if (score != nullptr) *score = verdict == RNNT_OUTCOME_NOT_FINITE ? kNaN : found.score;
-    if (outcome != nullptr) *outcome = verdict;
+    const CheckedAlignment result = check_and_align(problem);
+    write_spans(result.found.words, word_frames, word_confidences);
+    write_spans(result.found.segments, segment_frames, segment_confidences);
+    if (score != nullptr) *score = result.found.score;
+    if (outcome != nullptr) *outcome = result.outcome;
   });
 }

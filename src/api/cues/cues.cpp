@@ -4,6 +4,7 @@
 #include "api/guard.h"
 #include "api/text/arguments.h"
 #include "rnnt_cues.h"
+#include "text/characters.h"
 #include "text/cue_text.h"
 
 using namespace rnnt;

@@ -1,6 +1,7 @@
 // The handle of an n-gram model, which scorers share.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "lm/model.h"
@@ -8,4 +9,5 @@
 
 struct rnnt_ngram_model {
   std::shared_ptr<const rnnt::lm::Model> shared;
+  mutable std::atomic<bool> is_known_as_utf8{false};
 };

@@ -8,6 +8,8 @@
 #include "api/ngram/handle.h"
 #include "lm/fields.h"
 #include "lm/formats.h"
+#include "text/characters.h"
+#include "text/unicode.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
@@ -17,6 +19,19 @@ namespace {
 const lm::Model& model_of(const rnnt_ngram_model* model) {
   require_array("model", model, 1);
   return *model->shared;
+}
+
+// An accent may be a character apart, in the model or in the text.
+lm::WordId find_in_any_form(const rnnt_ngram_model& handle, std::string_view word) {
+  const lm::Model& model = *handle.shared;
+  lm::WordId id = model.find(word);
+  if (id != lm::kUnknownWord || text::is_ascii(word) || !text::is_utf8(word)) return id;
+  if (!handle.is_known_as_utf8) text::require_utf8("the model", model.words());
+  handle.is_known_as_utf8 = true;
+  for (const auto to_form : {text::composed, text::decomposed}) {
+    if (id == lm::kUnknownWord) id = model.find(text::to_utf8(to_form(text::to_characters(word))));
+  }
+  return id;
 }
 
 }  // namespace
@@ -91,7 +106,7 @@ RNNT_EXPORT rnnt_status rnnt_ngram_model_score(const rnnt_ngram_model* model, co
     const char* const end = text + text_bytes;
     while ((text = std::find_if_not(text, end, lm::is_separator)) != end) {
       const char* start = std::exchange(text, std::find_if(text, end, lm::is_separator));
-      const lm::WordId word = checked.find({start, static_cast<size_t>(text - start)});
+      const lm::WordId word = find_in_any_form(*model, {start, static_cast<size_t>(text - start)});
       unknown += word == lm::kUnknownWord;
       total += checked.score(*context, word, *next);
       std::swap(context, next);

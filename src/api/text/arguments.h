@@ -14,8 +14,10 @@ struct rnnt_vocabulary {
   std::shared_ptr<const rnnt::text::Vocabulary> shared;
 };
 
+// The two are one, unless the caller left the weights to the library.
 struct rnnt_text_scorer {
-  std::shared_ptr<const rnnt::decode::TextScorer> shared;
+  std::shared_ptr<const rnnt::decode::TextScorer> for_ctc;
+  std::shared_ptr<const rnnt::decode::TextScorer> for_transducers;
 };
 
 namespace rnnt::api {
@@ -38,6 +40,9 @@ int64_t copy_out(const Content& content, typename Content::value_type* array, in
   std::copy(content.begin(), content.end(), array);
   return size;
 }
+
+rnnt_options with_blank_of(const text::Vocabulary& vocabulary, const rnnt_options* given);
+void require_classes_of(const text::Vocabulary& vocabulary, const rnnt_shape& scores);
 
 // The caller owns the result.
 rnnt_transcripts* new_transcripts(std::vector<decode::TimedTexts> utterances,

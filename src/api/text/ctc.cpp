@@ -10,28 +10,15 @@
 using namespace rnnt;
 using namespace rnnt::api;
 
-namespace {
-
-rnnt_options with_blank_of(const text::Vocabulary& vocabulary, const rnnt_options* given) {
-  rnnt_options options = read_options(given);
-  options.blank = vocabulary.blank();
-  return options;
-}
-
-}  // namespace
-
 RNNT_EXPORT rnnt_status rnnt_ctc_decode(const void* logits, const int32_t* input_lengths,
                                         const rnnt_text_scorer* scorer, const rnnt_search* search,
                                         const rnnt_shape* shape, const rnnt_options* options,
                                         rnnt_transcripts** transcripts) {
   return guarded([&] {
-    const decode::TextScorer& own = *require_handle("scorer", scorer).shared;
+    const decode::TextScorer& own = *require_handle("scorer", scorer).for_ctc;
     require_array("transcripts", transcripts, 1);
     const rnnt_shape extents = read_shape(shape);
-    if (extents.classes != own.vocabulary->size()) {
-      fail(RNNT_INVALID_ARGUMENT, "the scores have %" PRId64 " classes, but the vocabulary has %d tokens",
-           extents.classes, own.vocabulary->size());
-    }
+    require_classes_of(*own.vocabulary, extents);
     const decode::BatchInput input =
         read_batch(logits, input_lengths, extents, with_blank_of(*own.vocabulary, options));
     *transcripts = new_transcripts(
@@ -42,7 +29,7 @@ RNNT_EXPORT rnnt_status rnnt_ctc_decode(const void* logits, const int32_t* input
 RNNT_EXPORT rnnt_status rnnt_ctc_text_stream_create(const rnnt_text_scorer* scorer, const rnnt_search* search,
                                                     const rnnt_options* options, rnnt_text_stream** stream) {
   return guarded([&] {
-    const std::shared_ptr<const decode::TextScorer> own = require_handle("scorer", scorer).shared;
+    const std::shared_ptr<const decode::TextScorer> own = require_handle("scorer", scorer).for_ctc;
     require_array("stream", stream, 1);
     const int classes = own->vocabulary->size();
     const decode::RowFormat format = read_row_format(classes, with_blank_of(*own->vocabulary, options));

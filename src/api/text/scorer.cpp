@@ -6,6 +6,7 @@
 #include "api/guard.h"
 #include "api/ngram/handle.h"
 #include "api/text/arguments.h"
+#include "rnnt_transducer.h"
 #include "threads/float_mode.h"
 
 using namespace rnnt;
@@ -25,6 +26,8 @@ rnnt_text_scoring read_scoring(const rnnt_text_scoring* given) {
   require_real_range("unknown_byte_score", scoring.unknown_byte_score, -kLargestWeight, kLargestWeight);
   require_range("within_sentence", scoring.within_sentence, 0, 1);
   require_range("reserved", scoring.reserved, 0, 0);
+  require_range("unlisted_words", scoring.unlisted_words, RNNT_UNLISTED_ARE_UNKNOWN,
+                RNNT_UNLISTED_KEEP_SCORES);
   return scoring;
 }
 
@@ -34,62 +37,25 @@ void require_words_if_closed(const rnnt_text_scoring& scoring, bool has_words) {
   }
 }
 
-// Enough of a user's string to recognise it in a message.
-int shown_bytes(std::string_view text) { return static_cast<int>(min<size_t>(text.size(), 80)); }
-
-std::vector<std::string_view> known_words(std::string_view lexicon, const lm::Model* model) {
-  std::vector<std::string_view> words;
-  text::for_each_word(lexicon, [&](std::string_view word) { words.push_back(word); });
-  if (!words.empty() || model == nullptr) return words;
-  words = model->words();
-  if (words.empty()) {
-    fail(RNNT_INVALID_ARGUMENT,
-         "the model's file does not spell its words, so they must be given as the lexicon");
+// With no weights, a model would do nothing. So until it is given some, each search uses its own usual ones.
+rnnt_text_scorer* new_scorer(decode::TextScorer scorer, bool has_scoring) {
+  if (has_scoring || !scorer.words.has_lexicon()) {
+    const auto shared = std::make_shared<const decode::TextScorer>(std::move(scorer));
+    return new rnnt_text_scorer{shared, shared};
   }
-  const auto is_no_word = [](std::string_view word) {
-    return word.empty() || word == "<s>" || word == "</s>" || word == "<unk>";
+  const auto with = [&](double weight, double bonus, double unknown_word, double unknown_byte) {
+    rnnt_text_scoring scoring{};
+    scoring.model_weight = weight;
+    scoring.word_bonus = scorer.words.has_model() ? bonus : 0;
+    scoring.unknown_word_score = unknown_word;
+    scoring.unknown_byte_score = unknown_byte;
+    scorer.words = scorer.words.with(scoring);
+    return std::make_shared<const decode::TextScorer>(scorer);
   };
-  words.erase(std::remove_if(words.begin(), words.end(), is_no_word), words.end());
-  return words;
-}
-
-// A lexicon's words in the cases in which the vocabulary may write them, by the rule of hotwords.
-std::vector<std::string> written_forms(const std::vector<std::string_view>& words,
-                                       const text::Vocabulary& vocabulary) {
-  const text::LetterCases& cases = vocabulary.cases();
-  std::vector<std::string> forms;
-  for (const std::string_view word : words) {
-    forms.push_back(cases.in_case(word, vocabulary.letter_case()));
-    if (!vocabulary.takes_any_case(word)) continue;
-    for (std::string& form : cases.usual_forms(word)) {
-      if (form != word && form != forms.back()) forms.push_back(std::move(form));
-    }
-  }
-  return forms;
-}
-
-// If the vocabulary cannot spell the known words, every word would be unknown, and the search would quietly
-// get worse.
-void require_spellable(const std::vector<std::string_view>& words, const text::Vocabulary& vocabulary) {
-  constexpr size_t kSamples = 200;
-  const size_t samples = min(words.size(), kSamples);
-  size_t spellable = 0;
-  std::string_view example;
-  for (size_t i = 0; i < samples; ++i) {
-    const std::string_view word = words[i * words.size() / samples];
-    if (vocabulary.spell(word)) {
-      ++spellable;
-    } else {
-      example = word;
-    }
-  }
-  if (20 * spellable < samples) {
-    fail(
-        RNNT_INVALID_ARGUMENT,
-        "the vocabulary can spell hardly any of the known words, such as \"%.*s\"; are they in another case, "
-        "or another script?",
-        shown_bytes(example), example.data());
-  }
+  return new rnnt_text_scorer{with(RNNT_CTC_MODEL_WEIGHT, RNNT_CTC_WORD_BONUS, RNNT_CTC_UNKNOWN_WORD_SCORE,
+                                   RNNT_CTC_UNKNOWN_BYTE_SCORE),
+                              with(RNNT_TRANSDUCER_MODEL_WEIGHT, RNNT_TRANSDUCER_WORD_BONUS,
+                                   RNNT_TRANSDUCER_UNKNOWN_WORD_SCORE, RNNT_TRANSDUCER_UNKNOWN_BYTE_SCORE)};
 }
 
 }  // namespace
@@ -100,25 +66,17 @@ RNNT_EXPORT rnnt_status rnnt_text_scorer_create(const rnnt_vocabulary* vocabular
                                                 const rnnt_text_scoring* scoring, rnnt_text_scorer** scorer) {
   return guarded([&] {
     require_array("scorer", scorer, 1);
-    auto made = std::make_shared<decode::TextScorer>();
-    made->vocabulary = require_handle("vocabulary", vocabulary).shared;
-    made->of_tokens = read_scorer(token_scorer, made->vocabulary->size(), made->vocabulary->blank());
+    decode::TextScorer made;
+    made.vocabulary = require_handle("vocabulary", vocabulary).shared;
+    made.of_tokens = read_scorer(token_scorer, made.vocabulary->size(), made.vocabulary->blank());
     const rnnt_text_scoring weights = read_scoring(scoring);
-    const std::shared_ptr<const lm::Model> ngrams = model != nullptr ? model->shared : nullptr;
-    std::vector<std::string_view> words =
-        known_words(read_text("lexicon", lexicon, lexicon_bytes), ngrams.get());
-    require_words_if_closed(weights, ngrams || !words.empty());
-    const text::Vocabulary& reader = made->vocabulary->in_model_case();
-    // A model has its own forms of a word.
-    const std::vector<std::string> forms = ngrams ? std::vector<std::string>() : written_forms(words, reader);
-    if (!ngrams) words.assign(forms.begin(), forms.end());
-    require_spellable(words, reader);
     const threads::KernelFloatMode mode;
-    const bool has_words = ngrams || !words.empty();
-    made->words = {ngrams,
-                   has_words ? std::make_shared<decode::Lexicon>(std::move(words), ngrams.get()) : nullptr,
-                   weights};
-    *scorer = new rnnt_text_scorer{made};
+    made.words = {decode::index_words(*made.vocabulary, model != nullptr ? model->shared : nullptr,
+                                      read_text("lexicon", lexicon, lexicon_bytes),
+                                      weights.unlisted_words == RNNT_UNLISTED_KEEP_SCORES),
+                  weights};
+    require_words_if_closed(weights, made.words.has_lexicon());
+    *scorer = new_scorer(std::move(made), scoring != nullptr);
   });
 }
 
@@ -129,35 +87,36 @@ RNNT_EXPORT rnnt_status rnnt_text_scorer_derive(const rnnt_text_scorer* base, co
   return guarded([&] {
     constexpr int64_t kMostBytes = 1 << 24;
     require_array("scorer", scorer, 1);
-    const decode::TextScorer& from = *require_handle("base", base).shared;
+    const decode::TextScorer& from = *require_handle("base", base).for_ctc;
     require_range("count", count, 0, kMostBytes);
     require_array("weights", weights, 0);
     require_array("unspellable", unspellable, 0);
     const rnnt_text_scoring new_scoring = read_scoring(scoring);
     require_words_if_closed(new_scoring, from.words.has_lexicon());
 
+    threads::Cancellation cancellation;
     std::vector<decode::Phrase> phrases;
     std::vector<int32_t> left_out;
-    for (const std::string_view text : read_strings("hotwords", hotwords, offsets, count, kMostBytes)) {
+    for (const std::string_view typed : read_strings("hotwords", hotwords, offsets, count, kMostBytes)) {
+      cancellation.fail_if_requested();
       const size_t index = left_out.size();
-      const double weight = weights != nullptr ? weights[index] : 1;
+      const double weight = weights != nullptr ? weights[index] : RNNT_CTC_HOTWORD_WEIGHT;
       if (!(std::abs(weight) <= kLargestWeight)) {
         fail(RNNT_INVALID_ARGUMENT, "the weight of hotword %zu is %g; it must be in [%g, %g]", index, weight,
              -kLargestWeight, kLargestWeight);
       }
-      const bool is_spellable = decode::Phrases::can_be_written(text, *from.vocabulary);
-      if (!is_spellable && unspellable == nullptr) {
-        fail(RNNT_INVALID_ARGUMENT, "the vocabulary cannot spell hotword %zu, \"%.*s\"", index,
-             shown_bytes(text), text.empty() ? "" : text.data());
-      }
-      if (is_spellable) phrases.push_back({text, weight});
-      left_out.push_back(is_spellable ? 0 : 1);
+      std::optional<std::string> written = decode::Phrases::written_form(typed, *from.vocabulary);
+      if (!written && unspellable == nullptr)
+        fail(RNNT_INVALID_ARGUMENT, "the vocabulary cannot spell hotword %zu, %s", index,
+             text::quoted(typed).c_str());
+      left_out.push_back(written ? 0 : 1);
+      if (written) phrases.push_back({std::move(*written), weight});
     }
 
     const threads::KernelFloatMode mode;
     const decode::WordModel words = scoring != nullptr ? from.words.with(new_scoring) : from.words;
-    *scorer = new rnnt_text_scorer{std::make_shared<decode::TextScorer>(decode::TextScorer{
-        from.vocabulary, words, decode::Phrases(phrases, from.vocabulary), from.of_tokens})};
+    *scorer = new_scorer({from.vocabulary, words, decode::Phrases(phrases, *from.vocabulary), from.of_tokens},
+                         scoring != nullptr || base->for_ctc == base->for_transducers);
     if (unspellable != nullptr) std::copy(left_out.begin(), left_out.end(), unspellable);
   });
 }

@@ -43,18 +43,27 @@ const decode::TimedText& text_of(const rnnt_transcripts* transcripts, int64_t ut
   return texts[rank];
 }
 
+// Calls visit(word, where it begins in the text), and returns the text's size.
+template <class Visit>
+int64_t lay_out(const std::vector<decode::TimedWord>& words, const Visit& visit) {
+  int64_t place = 0;
+  for (const decode::TimedWord& word : words) {
+    if (place > 0 && !word.is_joined) ++place;
+    visit(word, place);
+    place += static_cast<int64_t>(word.text.size());
+  }
+  return place;
+}
+
 int64_t text_bytes(const std::vector<decode::TimedWord>& words) {
-  size_t bytes = words.empty() ? 0 : words.size() - 1;
-  for (const decode::TimedWord& word : words) bytes += word.text.size();
-  return static_cast<int64_t>(bytes);
+  return lay_out(words, [](const decode::TimedWord& /*word*/, int64_t /*place*/) {});
 }
 
 void put_text(const std::vector<decode::TimedWord>& words, char* text) {
-  for (const decode::TimedWord& word : words) {
-    if (&word != words.data()) *text++ = ' ';
-    text = std::copy(word.text.begin(), word.text.end(), text);
-  }
-  *text = 0;
+  *std::fill_n(text, text_bytes(words), ' ') = 0;
+  lay_out(words, [&](const decode::TimedWord& word, int64_t place) {
+    word.text.copy(text + place, word.text.size());
+  });
 }
 
 template <class Span>
@@ -88,7 +97,7 @@ RNNT_EXPORT rnnt_status rnnt_transcripts_get_info(const rnnt_transcripts* transc
         "info",
         rnnt_transcript_info{0, static_cast<int32_t>(own.tokens.size()), static_cast<int64_t>(words.size()),
                              text_bytes(words), own.acoustic + own.bonus.total(), own.acoustic,
-                             own.bonus.language, own.bonus.rewards + own.bonus.partial_bonus},
+                             own.bonus.language, own.bonus.hotwords()},
         info);
   });
 }
@@ -112,6 +121,20 @@ RNNT_EXPORT rnnt_status rnnt_transcripts_copy(const rnnt_transcripts* transcript
       put_span(timed[i], i, token_frames, token_confidences);
     }
     for (size_t i = 0; i < words.size(); ++i) put_span(words[i], i, word_frames, word_confidences);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_transcripts_copy_word_places(const rnnt_transcripts* transcripts,
+                                                          int64_t utterance, int32_t rank,
+                                                          int64_t* word_places) {
+  return guarded([&] {
+    text_of(transcripts, utterance, rank);
+    const std::vector<decode::TimedWord>& words = transcripts->words[utterance][rank];
+    require_array("word_places", word_places, static_cast<int64_t>(words.size()));
+    lay_out(words, [&](const decode::TimedWord& word, int64_t place) {
+      *word_places++ = place;
+      *word_places++ = place + static_cast<int64_t>(word.text.size());
+    });
   });
 }
 

@@ -32,6 +32,18 @@ std::vector<std::string_view> read_strings(const char* name, const char* bytes, 
   return strings;
 }
 
+rnnt_options with_blank_of(const text::Vocabulary& vocabulary, const rnnt_options* given) {
+  rnnt_options options = read_options(given);
+  options.blank = vocabulary.blank();
+  return options;
+}
+
+void require_classes_of(const text::Vocabulary& vocabulary, const rnnt_shape& scores) {
+  if (scores.classes == vocabulary.size()) return;
+  fail(RNNT_INVALID_ARGUMENT, "the scores have %" PRId64 " classes, but the vocabulary has %d tokens",
+       scores.classes, vocabulary.size());
+}
+
 }  // namespace rnnt::api
 
 using namespace rnnt;
@@ -55,27 +67,20 @@ RNNT_EXPORT rnnt_status rnnt_vocabulary_create(const char* tokens, const int64_t
         fail(RNNT_INVALID_ARGUMENT, "token %zu has %zu bytes; a token may have %zu", i, strings[i].size(),
              kLongestToken);
       }
+      if (special != nullptr)
+        require_range("a value of special", special[i], RNNT_TOKEN_WRITTEN, RNNT_TOKEN_BY_NAME);
     }
     *vocabulary = new rnnt_vocabulary{std::make_shared<text::Vocabulary>(strings, special, blank, style)};
   });
 }
 
-RNNT_EXPORT rnnt_status rnnt_vocabulary_with_cases(const rnnt_vocabulary* base, const int32_t* letters,
-                                                   int64_t count, const rnnt_vocabulary* in_model_case,
-                                                   rnnt_vocabulary** vocabulary) {
+RNNT_EXPORT rnnt_status rnnt_vocabulary_get_case(const rnnt_vocabulary* vocabulary, int32_t* letter_case) {
   return guarded([&] {
-    constexpr int kLastCharacter = 0x10ffff;
-    const text::Vocabulary& own = *require_handle("base", base).shared;
-    require_range("count", count, 0, kLastCharacter);
-    require_array("letters", letters, count);
-    require_array("vocabulary", vocabulary, 1);
-    for (int64_t i = 0; i < 2 * count; ++i) require_range("a letter", letters[i], 'A', kLastCharacter);
-    const auto other = in_model_case != nullptr ? in_model_case->shared : nullptr;
-    if (other && other->size() != own.size()) {
-      fail(RNNT_INVALID_ARGUMENT, "in_model_case has %d tokens, but base has %d", other->size(), own.size());
-    }
-    *vocabulary =
-        new rnnt_vocabulary{std::make_shared<text::Vocabulary>(own.with_cases({letters, count}, other))};
+    const text::Case own = require_handle("vocabulary", vocabulary).shared->alphabet().letter_case();
+    require_array("letter_case", letter_case, 1);
+    *letter_case = own == text::Case::kSmall      ? RNNT_CASE_LOWER
+                   : own == text::Case::kCapitals ? RNNT_CASE_UPPER
+                                                  : RNNT_CASE_EITHER;
   });
 }
 
@@ -96,6 +101,28 @@ RNNT_EXPORT rnnt_status rnnt_vocabulary_decode(const rnnt_vocabulary* vocabulary
       }
     }
     *text_bytes = copy_out(own.write({tokens, tokens + count}).text, text, capacity);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_vocabulary_normalize(const rnnt_vocabulary* vocabulary, const char* typed,
+                                                  int64_t typed_bytes, char* text, int64_t capacity,
+                                                  int64_t* text_bytes) {
+  return guarded([&] {
+    const text::Alphabet& alphabet = require_handle("vocabulary", vocabulary).shared->alphabet();
+    require_array("text_bytes", text_bytes, 1);
+    *text_bytes = copy_out(alphabet.normalized(read_text("typed", typed, typed_bytes)), text, capacity);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_find_words(const char* text, int64_t text_bytes, int64_t* word_places,
+                                        int64_t capacity, int64_t* words) {
+  return guarded([&] {
+    require_array("word_places", word_places, 0);
+    require_array("words", words, 1);
+    std::vector<int64_t> places;
+    for (const text::WordBytes word : text::find_words(read_text("text", text, text_bytes)))
+      places.insert(places.end(), {static_cast<int64_t>(word.begin), static_cast<int64_t>(word.end)});
+    *words = copy_out(places, word_places, capacity) / 2;
   });
 }
 

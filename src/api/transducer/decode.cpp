@@ -28,15 +28,21 @@ bool has_full_stop(const text::Vocabulary& vocabulary) {
 
 SearchSettings read_settings(const Model& model, const decode::TextScorer& scorer, const rnnt_search* search,
                              int max_symbols, const rnnt_options* given) {
-  constexpr int kUsualSymbols = 10;
   const rnnt_options options = read_options(given);
   require_cpu(options);
   require_range("max_symbols", max_symbols, 0, 1024);
   const bool is_default = model.rescue == RNNT_RESCUE_DEFAULT;
   const bool rescues = is_default ? model.is_known_to_stall && has_full_stop(*scorer.vocabulary)
                                   : model.rescue == RNNT_RESCUE_ON;
-  return {read_search(search),
-          max_symbols != 0 ? max_symbols : kUsualSymbols,
+  // A narrower search cannot back out of a word that the lexicon will not let it finish.
+  constexpr int kNarrowestForClosedLexicon = 8;
+  decode::SearchLimits limits = read_search(search);
+  if (scorer.words.is_closed() && model.rescue != RNNT_RESCUE_OFF) {
+    limits.beam_width = max(limits.beam_width, kNarrowestForClosedLexicon);
+    limits.score_margin = kInfinity;
+  }
+  return {limits,
+          max_symbols != 0 ? max_symbols : RNNT_TRANSDUCER_MAX_SYMBOLS,
           rescues,
           rescues || (is_default && scorer.has_bonuses()),
           options.num_threads,
@@ -52,7 +58,7 @@ RNNT_EXPORT rnnt_status rnnt_transducer_decode(const void* encoder, const int32_
                                                const rnnt_options* options, rnnt_transcripts** transcripts) {
   return guarded([&] {
     const Model& own = *require_handle("model", model).shared;
-    const decode::TextScorer& scoring = *require_handle("scorer", scorer).shared;
+    const decode::TextScorer& scoring = *require_handle("scorer", scorer).for_transducers;
     require_array("transcripts", transcripts, 1);
     require_same_tokens(own.classes, *scoring.vocabulary);
     const SearchSettings settings = read_settings(own, scoring, search, max_symbols, options);
@@ -77,7 +83,8 @@ RNNT_EXPORT rnnt_status rnnt_transducer_stream_create(const rnnt_transducer_mode
                                                       rnnt_text_stream** stream) {
   return guarded([&] {
     const std::shared_ptr<const Model> own = require_handle("model", model).shared;
-    const std::shared_ptr<const decode::TextScorer> scoring = require_handle("scorer", scorer).shared;
+    const std::shared_ptr<const decode::TextScorer> scoring =
+        require_handle("scorer", scorer).for_transducers;
     require_array("stream", stream, 1);
     require_same_tokens(own->classes, *scoring->vocabulary);
     const SearchSettings settings = read_settings(*own, *scoring, search, max_symbols, options);

@@ -40,8 +40,14 @@ class Aligner final : FrameScores {
     return kernels_.row_log_probabilities(row, problem_.dtype, problem_.batch.classes, normalise, scores);
   }
 
-  // A constant added to a frame changes no path, so logits are searched as they are.
-  bool read(int frame, double* scores) const override { return read_frame(frame, false, scores); }
+  // A constant added to a frame changes no path, so logits are searched as they are. But a huge one, as in a
+  // masked frame, would swallow the digits of every sum.
+  bool read(int frame, double* scores) const override {
+    constexpr double kHuge = 1e4;
+    if (!read_frame(frame, false, scores)) return false;
+    const auto is_usual = [](double score) { return std::abs(score) < kHuge; };
+    return std::any_of(scores, scores + problem_.batch.classes, is_usual) || read_frame(frame, true, scores);
+  }
 
   void clear() const {
     const auto fill = [&](auto* array, int64_t count, int value) {

@@ -3,18 +3,30 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <utility>
 
 #include "decode/search/log_add.h"
 
 namespace rnnt::decode::ctc {
+namespace {
+
+// A closed lexicon may forbid every likely class, and the best text may be partway through a word that the
+// audio will never finish. So neither is a measure for the others, and only the beam's width prunes.
+SearchLimits limits_for(const TextScorer& scorer, SearchLimits limits) {
+  if (scorer.words.is_closed()) limits.class_margin = limits.score_margin = kInfinity;
+  return limits;
+}
+
+}  // namespace
 
 WordSearch::WordSearch(const RowFormat& format, const SearchLimits& limits, const TextScorer& scorer)
     : format_(format),
-      limits_(limits),
+      limits_(limits_for(scorer, limits)),
+      asked_limits_(limits),
       scorer_(scorer),
       reader_(format),
       states_(scorer),
-      pruner_(limits, states_),
+      pruner_(limits_, states_),
       admitted_(pruner_.admission_lists()) {
   beam_.push_back({{0, 0}, {}, 0, {0, 0}, states_.start(), kNone});
 }
@@ -30,12 +42,9 @@ void WordSearch::feed(const Frames& frames, int utterance, int count, threads::C
       unchecked = 0;
     }
     // Rows are read even with an empty beam: a later NaN changes the outcome from NO_PATH to NOT_FINITE.
-    const double* row = finite_ ? reader_.read(frames, utterance, t) : nullptr;
-    if (row == nullptr) {
-      finite_ = false;
-    } else if (!beam_.empty()) {
-      step(row);
-    }
+    row_.resize(format_.classes + cpu::kLaneSlack);
+    finite_ = finite_ && reader_.read(frames, utterance, t, row_.data());
+    if (finite_ && !beam_.empty()) step(row_.data());
   }
 }
 
@@ -53,8 +62,10 @@ void WordSearch::step(const double* row) {
 }
 
 void WordSearch::choose_classes(const double* row) {
-  const double best = row[best_class(row, format_.classes)];
-  lowest_class_ = max(best - scorer_.class_margin(limits_.class_margin), -DBL_MAX);
+  const int best = best_class(row, format_.classes);
+  if (best != std::exchange(best_class_, best) && begins_with_space(best)) last_gap_ = frame_;
+  lowest_for_hotwords_ = row[best] - scorer_.class_margin(limits_.class_margin);
+  lowest_class_ = scorer_.words.is_closed() ? -DBL_MAX : max(lowest_for_hotwords_, -DBL_MAX);
   choices_.clear();
   for (int v = 0; v < format_.classes; ++v) {
     if (row[v] >= lowest_class_ && v != format_.blank) choices_.push_back({v, row[v]});
@@ -82,12 +93,11 @@ void WordSearch::pass_blank(double score) {
 // yet join it.
 void WordSearch::offer_stays(const double* row) {
   const double blank_score = row[format_.blank];
-  const bool allows_blank = scorer_.allows_blank(blank_score, lowest_class_);
   for (const Hypothesis& old : beam_) {
     candidate_of_.set(hashed(states_.identity(old.state), old.last), static_cast<int>(candidates_.size()));
     Hypothesis& stay = candidates_.emplace_back(old);
     stay.blank = stay.label = {};
-    if (allows_blank) {
+    if (blank_score >= lowest_class_) {
       stay.blank = old.best_paths();
       stay.blank.sum = old.acoustic + blank_score;
       stay.blank.viterbi += blank_score;
@@ -106,12 +116,18 @@ void WordSearch::offer_stays(const double* row) {
 
 void WordSearch::offer_extensions(const ScoredToken& choice) {
   const double gain = scorer_.expected_gain(choice.token);
+  // A join is seen on one path, so a search without margins, which is exact, looks for none.
+  const bool may_join = limits_.class_margin < kInfinity && !begins_with_space(choice.token);
   for (const Hypothesis& source : beam_) {
     // A repeat needs a blank first.
     const bool repeats = choice.token == source.last;
     const double acoustic = (repeats ? source.blank.sum : source.acoustic) + choice.score;
-    if (acoustic == -kInfinity || !admitted_.would_admit(source.bonus.plus(acoustic + gain))) continue;
-    Hypothesis* candidate = candidate_for(source, choice, acoustic);
+    if (acoustic == -kInfinity || !admitted_.would_admit(source.bonus.plus(acoustic + gain))) {
+      // The beam is in the order of its totals, so the rest would fail too.
+      if (!repeats && !scorer_.has_partial_bonus()) return;
+      continue;
+    }
+    Hypothesis* candidate = candidate_for(source, choice, acoustic, may_join);
     if (candidate == nullptr) continue;
 
     PathSet& label = candidate->label;
@@ -131,12 +147,17 @@ void WordSearch::offer_extensions(const ScoredToken& choice) {
 // The candidate that this extension joins, which is new unless another has the same text and last token. Null
 // if a new candidate could not survive.
 WordSearch::Hypothesis* WordSearch::candidate_for(const Hypothesis& source, const ScoredToken& choice,
-                                                  double acoustic) {
+                                                  double acoustic, bool may_join) {
   const uint64_t key = hashed(states_.identity_after(source.state, choice.token), choice.token);
   if (const int found = candidate_of_.find(key); found != kNone) return &candidates_[found];
-  const int state = states_.extend(source.state, choice.token);
+  const double most = states_.most_after(source.state, choice.token) + acoustic;
+  if (!admitted_.would_admit({most, most})) return nullptr;
+  const bool joins = may_join && source.best_paths().start < last_gap_;
+  const int state = states_.extend(source.state, choice.token, joins);
   const ScorePair bonus = states_.bonus(state).scores();
-  if (!admitted_.would_admit(bonus.plus(acoustic))) {
+  const bool forces_hotword = choice.score < lowest_for_hotwords_ &&
+                              states_.bonus(state).hotwords() > states_.bonus(source.state).hotwords();
+  if (forces_hotword || !admitted_.would_admit(bonus.plus(acoustic))) {
     states_.release(state);
     return nullptr;
   }
@@ -194,6 +215,8 @@ TimedTexts WordSearch::best() const {
     const Hypothesis* best;  // of those with this text, by their best paths
     double acoustic;
     TextBonus bonus;
+
+    double score() const { return acoustic + bonus.total(); }
   };
   std::vector<Text> texts;
   KeyTable text_of;
@@ -210,9 +233,8 @@ TimedTexts WordSearch::best() const {
       texts.push_back({&hypothesis, hypothesis.acoustic, bonus});
     }
   }
-  std::stable_sort(texts.begin(), texts.end(), [](const Text& a, const Text& b) {
-    return a.acoustic + a.bonus.total() > b.acoustic + b.bonus.total();
-  });
+  std::stable_sort(texts.begin(), texts.end(),
+                   [](const Text& a, const Text& b) { return a.score() > b.score(); });
   texts.resize(min<size_t>(texts.size(), limits_.nbest));
 
   TimedTexts result{texts.empty() ? RNNT_OUTCOME_NO_PATH : RNNT_OUTCOME_OK, {}};
@@ -220,7 +242,13 @@ TimedTexts WordSearch::best() const {
     const PathSet& paths = text.best->best_paths();
     std::vector<TimedToken> tokens = traceback_.sequence(paths.earlier);
     if (text.best->last != kNone) tokens.push_back(last_token(paths, text.best->last));
-    result.texts.push_back({std::move(tokens), text.acoustic, text.bonus});
+    const auto is_unlikely = [&](const TimedToken& token) {
+      return std::log(token.confidence) < -asked_limits_.class_margin;
+    };
+    const bool is_beyond_margins = scorer_.words.is_closed() && &text != texts.data() &&
+                                   (text.score() < texts[0].score() - asked_limits_.score_margin ||
+                                    std::any_of(tokens.begin(), tokens.end(), is_unlikely));
+    if (!is_beyond_margins) result.texts.push_back({std::move(tokens), text.acoustic, text.bonus});
   }
   return result;
 }

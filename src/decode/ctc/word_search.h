@@ -7,8 +7,8 @@
 
 #include <vector>
 
-#include "decode/search/ctc_input.h"
 #include "decode/search/pruner.h"
+#include "decode/search/score_reader.h"
 #include "decode/search/text_search.h"
 
 namespace rnnt::decode::ctc {
@@ -50,24 +50,31 @@ class WordSearch final : public TextSearch {
   void pass_blank(double score);
   void offer_stays(const double* row);
   void offer_extensions(const ScoredToken& choice);
-  Hypothesis* candidate_for(const Hypothesis& source, const ScoredToken& choice, double acoustic);
+  Hypothesis* candidate_for(const Hypothesis& source, const ScoredToken& choice, double acoustic,
+                            bool may_join);
   void keep_survivors();
   void collect_garbage();
+  bool begins_with_space(int token) const { return scorer_.vocabulary->spelling(token).rfind(' ', 0) == 0; }
   static TimedToken last_token(const PathSet& paths, int token);
 
   RowFormat format_;
   SearchLimits limits_;
+  SearchLimits asked_limits_;  // with a closed lexicon, these margins prune only the result
   const TextScorer& scorer_;
-  RowReader reader_;
+  ScoreReader reader_;
 
   int frame_ = 0;
+  int best_class_ = kNone;  // of the last frame
+  int last_gap_ = kNone;    // the frame at which the best classes last began a word
   bool finite_ = true;
   std::vector<Hypothesis> beam_;  // best first
   TextStates states_;
   Traceback traceback_;
 
   // The rest lasts one frame.
+  std::vector<double> row_;
   double lowest_class_ = 0;
+  double lowest_for_hotwords_ = 0;
   std::vector<ScoredToken> choices_;  // the classes within the limits, best first, without the blank
   std::vector<Hypothesis> candidates_;
   KeyTable candidate_of_;

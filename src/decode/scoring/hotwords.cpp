@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "threads/cancellation.h"
+
 namespace rnnt::decode {
 
 Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
@@ -13,9 +15,14 @@ Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
     int depth;
   };
   std::vector<Arrival> arrivals{{kNone, kNone, 0}};
+  threads::Cancellation cancellation;
+  const auto heed_cancellation = [&](int64_t step) {
+    if (step % 4096 == 0) cancellation.fail_if_requested();
+  };
   for (int64_t word = 0; word < count; ++word) {
     int state = kStart;
     for (int64_t at = offsets[word]; at < offsets[word + 1]; ++at) {
+      heed_cancellation(at);
       const int depth = arrivals[state].depth;
       states_[state].partial_bonus = std::max(states_[state].partial_bonus, bonus_for(word, depth));
       const int fresh = static_cast<int>(states_.size());
@@ -30,10 +37,15 @@ Hotwords::Hotwords(const int32_t* tokens, const int64_t* offsets, int64_t count,
   }
 
   // Shallow states first, because each inherits from the shallower state at its failure link.
-  std::vector<int> order(states_.size() - 1);
-  std::iota(order.begin(), order.end(), 1);
-  std::sort(order.begin(), order.end(), [&](int a, int b) { return arrivals[a].depth < arrivals[b].depth; });
-  for (const int index : order) {
+  std::vector<int> places(states_.size() + 1);
+  for (const Arrival& arrival : arrivals) ++places[arrival.depth + 1];
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  std::vector<int> order(states_.size());
+  for (int index = 0; index < static_cast<int>(order.size()); ++index)
+    order[places[arrivals[index].depth]++] = index;
+  for (int place = 1; place < static_cast<int>(order.size()); ++place) {
+    heed_cancellation(place);
+    const int index = order[place];
     State& state = states_[index];
     const Arrival& arrival = arrivals[index];
     const State& parent = states_[arrival.parent];

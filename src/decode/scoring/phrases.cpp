@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "threads/cancellation.h"
+
 namespace rnnt::decode {
 namespace {
 
@@ -34,7 +36,9 @@ Hotwords automaton_of(const std::vector<Pattern>& patterns) {
   std::vector<int64_t> offsets{0};
   std::vector<double> weights;
   std::unordered_set<std::u32string_view> seen(patterns.size());
+  threads::Cancellation cancellation;
   for (auto pattern = patterns.rbegin(); pattern != patterns.rend(); ++pattern) {
+    cancellation.fail_if_requested();
     if (!seen.insert(pattern->characters).second) continue;
     characters.insert(characters.end(), pattern->characters.begin(), pattern->characters.end());
     offsets.push_back(static_cast<int64_t>(characters.size()));
@@ -66,37 +70,42 @@ bool is_written_as_typed(std::string_view phrase, const text::Vocabulary& vocabu
 
 }  // namespace
 
-Phrases::Phrases(const std::vector<Phrase>& phrases, std::shared_ptr<const text::Vocabulary> vocabulary)
-    : vocabulary_(std::move(vocabulary)) {
-  const text::LetterCases& cases = vocabulary_->cases();
+Phrases::Phrases(const std::vector<Phrase>& phrases, const text::Vocabulary& vocabulary) {
+  threads::Cancellation cancellation;
   std::vector<Pattern> exact;
   std::vector<Pattern> folded;
   for (const Phrase& phrase : phrases) {
-    Pattern pattern{characters_of(cases.in_case(phrase.text, vocabulary_->letter_case())),
-                    std::min(phrase.weight, kLargestWeight)};
-    if (!vocabulary_->takes_any_case(phrase.text)) {
+    cancellation.fail_if_requested();
+    Pattern pattern{characters_of(phrase.text), std::min(phrase.weight, kLargestWeight)};
+    if (!vocabulary.takes_any_case(phrase.text)) {
       exact.push_back(std::move(pattern));
       continue;
     }
-    if (cases.case_of(phrase.text) == text::Case::kCapitals &&
-        is_written_as_typed(phrase.text, *vocabulary_)) {
+    if (text::case_of(phrase.text) == text::Case::kCapitals && is_written_as_typed(phrase.text, vocabulary)) {
       exact.push_back(pattern);
       pattern.weight *= kShareOfOtherCases;
     }
-    for (char32_t& character : pattern.characters) character = cases.fold(static_cast<int>(character));
+    for (char32_t& character : pattern.characters) character = text::fold(static_cast<int>(character));
     folded.push_back(std::move(pattern));
   }
   exact_ = automaton_of(exact);
   folded_ = automaton_of(folded);
 }
 
-bool Phrases::can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary) {
+std::optional<std::string> Phrases::written_form(std::string_view typed, const text::Vocabulary& vocabulary) {
+  std::string phrase = vocabulary.listed_form(typed);
+  for (const std::string_view hyphen : {"-", "‐", "‑"}) {
+    size_t at = phrase.find(hyphen);
+    if (at == std::string::npos || vocabulary.spell("-")) continue;
+    for (; at != std::string::npos; at = phrase.find(hyphen, at))
+      std::fill_n(&phrase[at], hyphen.size(), ' ');
+  }
   const auto is_written = [&](const std::string& form) { return is_written_as_typed(form, vocabulary); };
-  if (characters_of(phrase).size() == 1) return false;
-  if (is_written(vocabulary.cases().in_case(phrase, vocabulary.letter_case()))) return true;
-  if (!vocabulary.takes_any_case(phrase)) return false;
-  const auto forms = vocabulary.cases().usual_forms(phrase);
-  return std::any_of(forms.begin(), forms.end(), is_written);
+  if (characters_of(phrase).size() == 1) return {};
+  if (is_written(phrase)) return phrase;
+  if (!vocabulary.takes_any_case(phrase)) return {};
+  const auto forms = text::usual_forms(phrase);
+  return std::any_of(forms.begin(), forms.end(), is_written) ? std::optional(phrase) : std::nullopt;
 }
 
 double Phrases::follow_ending(PhraseState& state, int character) const {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +17,7 @@
 namespace rnnt::decode {
 
 struct Phrase {
-  std::string_view text;
+  std::string text;  // from Phrases::written_form
   double weight;
 };
 
@@ -68,10 +68,11 @@ class Phrases {
  public:
   Phrases() = default;
   // Of two phrases that match the same text, the one that keeps its case counts, or else the later.
-  Phrases(const std::vector<Phrase>& phrases, std::shared_ptr<const text::Vocabulary> vocabulary);
+  Phrases(const std::vector<Phrase>& phrases, const text::Vocabulary& vocabulary);
 
-  // Whether the phrase has a word, and some tokens could match it. Its punctuation need not be written.
-  static bool can_be_written(std::string_view phrase, const text::Vocabulary& vocabulary);
+  // The phrase in the vocabulary's characters, if it has a word and some tokens could match it. Its
+  // punctuation need not be written.
+  static std::optional<std::string> written_form(std::string_view typed, const text::Vocabulary& vocabulary);
 
   bool empty() const { return exact_.empty() && folded_.empty(); }
 
@@ -88,6 +89,12 @@ class Phrases {
     state.reader.read(byte, [&](int character) { add_character(state, character); });
   }
 
+  // Whether the text is within a word that no phrase can match. Letters of ASCII then change no score.
+  static bool is_idle(const PhraseState& state) {
+    return state.nodes.exact == Hotwords::kStart && state.nodes.folded == Hotwords::kStart &&
+           state.ending == kNone;
+  }
+
   double partial_bonus(const PhraseState& state) const {
     return std::max({exact_.partial_bonus(state.nodes.exact), folded_.partial_bonus(state.nodes.folded),
                      state.ending_reward});
@@ -99,7 +106,7 @@ class Phrases {
  private:
   PhraseNodes next(PhraseNodes nodes, int character) const {
     if (!exact_.empty()) nodes.exact = exact_.next(nodes.exact, character);
-    if (!folded_.empty()) nodes.folded = folded_.next(nodes.folded, vocabulary_->cases().fold(character));
+    if (!folded_.empty()) nodes.folded = folded_.next(nodes.folded, text::fold(character));
     return nodes;
   }
 
@@ -109,6 +116,10 @@ class Phrases {
   }
 
   void add_character(PhraseState& state, int character) const {
+    if (text::is_ascii_letter(character) && is_idle(state)) {
+      state.was_rewarded = false;
+      return;
+    }
     // No ending begins with any other character of ASCII.
     const bool may_be_ending = state.ending != kNone || character == '\'' || character >= 0x80;
     const double ending_reward = may_be_ending ? follow_ending(state, character) : 0;
@@ -122,7 +133,6 @@ class Phrases {
   // Returns the ending's reward if this character is the gap after it.
   double follow_ending(PhraseState& state, int character) const;
 
-  std::shared_ptr<const text::Vocabulary> vocabulary_;
   Hotwords exact_;
   Hotwords folded_;
 };

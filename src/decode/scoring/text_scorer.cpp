@@ -18,7 +18,9 @@ uint64_t hashed_text(uint64_t hash, bool in_word, std::string_view bytes) {
 
 TextStates::TextStates(const TextScorer& scorer)
     : scorer_(scorer),
-      sees_tokens_(scorer.of_tokens->has_bonuses()),
+      has_token_scorer_(scorer.of_tokens->has_bonuses()),
+      has_only_words_(!has_token_scorer_ && scorer.phrases.empty()),
+      sees_tokens_(has_token_scorer_ || scorer.words.sees_tokens()),
       token_state_words_(scorer.of_tokens->state_words()) {}
 
 int TextStates::allocate() {
@@ -41,57 +43,53 @@ int TextStates::start() {
   return state;
 }
 
-int TextStates::extend(int state, int token) {
+int TextStates::extend(int state, int token, bool joins) {
   const int next = allocate();
   State& extended = states_[next];
-  extended = states_[state];
-  extended.identity = identity_after(state, token);
+  const State& before = states_[state];
   const text::Vocabulary& vocabulary = *scorer_.vocabulary;
-  // Marks alone earn no word bonus. Where there is a lexicon, it may list them.
-  const bool is_read = scorer_.words.has_lexicon() || (scorer_.words.present() && !vocabulary.is_mark(token));
-  add_bytes(extended, vocabulary.spelling(token), is_read ? vocabulary.in_model_case().spelling(token) : "");
-  if (sees_tokens_)
+  const WordModel& words = scorer_.words;
+  extended.identity = identity_after(state, token);
+  extended.word = before.word;
+  extended.in_word = before.in_word;
+  // The parts that the scorer lacks never change.
+  if (words.present()) extended.words = before.words;
+  if (!scorer_.phrases.empty()) extended.phrases = before.phrases;
+  if (has_token_scorer_) extended.of_tokens = before.of_tokens;
+  if (joins && words.has_lexicon()) WordModel::note_join(extended.words);
+  add_bytes(extended, vocabulary.spelling(token));
+  if (vocabulary.ends_unspaced(token)) extended.word = 0;
+  const bool is_hotword = !scorer_.phrases.empty() && scorer_.phrases.favours(extended.phrases);
+  if (words.sees_tokens()) words.add_token(extended.words, token, vocabulary, is_hotword);
+  if (words.present()) words.update_total(extended.words, is_hotword);
+  if (has_token_scorer_)
     scorer_.of_tokens->extend(extended.of_tokens, token_state(state), token, token_state(next));
   return next;
 }
 
-// The word model reads `for_words`, which has the spaces of `bytes`, but perhaps other letters.
-void TextStates::add_bytes(State& state, std::string_view bytes, std::string_view for_words) const {
+void TextStates::add_bytes(State& state, std::string_view bytes) const {
   const Phrases& phrases = scorer_.phrases;
   const WordModel& words = scorer_.words;
-  size_t read = 0;
-  const auto read_past_space = [&] {
-    for (; read < for_words.size() && for_words[read] != ' '; ++read)
-      words.add_byte(state.words, for_words[read]);
-    ++read;
-  };
+  const bool reads_words = words.present() && !words.sees_tokens();
+  const auto is_hotword = [&] { return !phrases.empty() && phrases.favours(state.phrases); };
   for (const char byte : bytes) {
     const bool ends_word = byte == ' ';
-    if (ends_word) read_past_space();
     if (ends_word && !state.in_word) continue;
     state.in_word = !ends_word;
     state.word = ends_word ? 0 : hashed(state.word, static_cast<unsigned char>(byte));
+    if (reads_words && !ends_word) words.add_byte(state.words, byte, is_hotword);
     if (!phrases.empty()) phrases.add_byte(state.phrases, byte);
-    if (ends_word && words.present()) words.end_word(state.words, phrases.favours(state.phrases));
+    if (reads_words && ends_word) words.add_space(state.words, is_hotword());
   }
-  read_past_space();
-  if (words.present()) words.update_look_ahead(state.words, phrases.favours(state.phrases));
 }
 
 void TextStates::finish(int state) {
   State& ended = states_[state];
   ended.identity = identity_once_ended(state);
-  add_bytes(ended, " ", "");
+  add_bytes(ended, " ");
   ended.phrases.nodes = {};
   scorer_.words.end_text(ended.words);
   scorer_.of_tokens->finish(ended.of_tokens, token_state(state));
-}
-
-TextBonus TextStates::bonus(int state) const {
-  const State& own = states_[state];
-  return {own.words.score + own.words.look_ahead + own.of_tokens.language,
-          own.phrases.rewards + own.of_tokens.rewards,
-          scorer_.phrases.partial_bonus(own.phrases) + (own.of_tokens.hotwords - own.of_tokens.rewards)};
 }
 
 uint64_t TextStates::identity_after(int state, int token) const {
@@ -107,12 +105,14 @@ uint64_t TextStates::identity_once_ended(int state) const {
 
 uint64_t TextStates::recombination_key(int state) const {
   const State& own = states_[state];
-  if (sees_tokens_) return own.identity;  // The caller's model may remember anything.
+  if (has_token_scorer_) return own.identity;  // The caller's model may remember anything.
   const PhraseState& phrases = own.phrases;
   uint64_t hash = hashed(own.word, static_cast<uint64_t>(phrases.nodes.folded) << 32 | phrases.nodes.exact);
   if (phrases.ending != kNone) hash = hashed(hash, std::hash<double>{}(phrases.ending_reward));
-  const lm::Context& context = own.words.context;
-  for (uint32_t i = 0; i < context.length; ++i) hash = hashed(hash, context.words[i]);
+  own.words.for_each_segmentation([&](const Segmentation& each) {
+    hash = hashed(hash, static_cast<uint64_t>(each.word.joins) << 32 | static_cast<uint32_t>(each.word.node));
+    for (uint32_t i = 0; i < each.context.length; ++i) hash = hashed(hash, each.context.words[i]);
+  });
   return hash;
 }
 

@@ -64,6 +64,7 @@ struct TextBonus {
   double rewards = 0;        // of the hotwords that are complete
   double partial_bonus = 0;  // of those that have only begun
 
+  double hotwords() const { return rewards + partial_bonus; }
   double total() const { return language + rewards + partial_bonus; }
   ScorePair scores() const { return {total(), language + rewards}; }
 };
@@ -77,15 +78,29 @@ class TextStates {
   const TextScorer& scorer() const { return scorer_; }
 
   int start();
-  int extend(int state, int token);
+  // `joins`: the acoustic model heard a word end before this token, which goes on with that word.
+  int extend(int state, int token, bool joins = false);
   void release(int state) { unused_.push_back(state); }
 
   // Ends the last word and the text, and takes back the partial-match bonus. No token may follow.
   void finish(int state);
 
-  TextBonus bonus(int state) const;
+  TextBonus bonus(int state) const {
+    const State& own = states_[state];
+    if (has_only_words_) return {own.words.total, 0, 0};
+    return {own.words.total + own.of_tokens.language, own.phrases.rewards + own.of_tokens.rewards,
+            scorer_.phrases.partial_bonus(own.phrases) + (own.of_tokens.hotwords - own.of_tokens.rewards)};
+  }
 
-  // A hash of the text, and of whether its last word has ended. With a Scorer of tokens, of the tokens.
+  // At least the total bonus that extend() would give, and often just that, without making a state.
+  double most_after(int state, int token) const {
+    const State& own = states_[state];
+    if (has_token_scorer_ || !Phrases::is_idle(own.phrases)) return kInfinity;
+    return scorer_.words.most_after(own.words, scorer_.vocabulary->spelling(token)) + own.phrases.rewards;
+  }
+
+  // A hash of the text, and of whether its last word has ended. With a Scorer or a model of tokens, of the
+  // tokens.
   uint64_t identity(int state) const { return states_[state].identity; }
   uint64_t identity_after(int state, int token) const;
   uint64_t identity_once_ended(int state) const;
@@ -112,10 +127,12 @@ class TextStates {
 
   int allocate();
   bool may_end(int state) const;
-  void add_bytes(State& state, std::string_view bytes, std::string_view for_words) const;
+  void add_bytes(State& state, std::string_view bytes) const;
   uint64_t* token_state(int state) { return token_states_.data() + state * token_state_words_; }
 
   const TextScorer& scorer_;
+  bool has_token_scorer_;
+  bool has_only_words_;
   bool sees_tokens_;
   size_t token_state_words_;
   std::vector<State> states_;

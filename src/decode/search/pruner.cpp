@@ -7,13 +7,28 @@ namespace rnnt::decode {
 // Hypothesis recombination. A text that differs from N better ones only in its past can never be among the N
 // best. Left in, such variants of old words would fill the beam.
 void Pruner::recombine() {
-  count_of_key_.clear();
+  by_key_.clear();
   size_t kept = 0;
   for (const CandidateScore& scored : scores_) {
-    const int better = max(count_of_key_.find(scored.recombination_key), 0);
+    const int better = max(by_key_.find(scored.recombination_key), 0);
     if (better == limits_.nbest) continue;
-    count_of_key_.set(scored.recombination_key, better + 1);
+    by_key_.set(scored.recombination_key, better + 1);
     scores_[kept++] = scored;
+  }
+  scores_.resize(kept);
+}
+
+// The same for an N of 1, which needs no order and so leaves less to sort.
+void Pruner::keep_best_of_each_key() {
+  by_key_.clear();
+  size_t kept = 0;
+  for (const CandidateScore& scored : scores_) {
+    if (const int place = by_key_.find(scored.recombination_key); place == kNone) {
+      by_key_.set(scored.recombination_key, static_cast<int>(kept));
+      scores_[kept++] = scored;
+    } else if (scored.is_before(scores_[place])) {
+      scores_[place] = scored;
+    }
   }
   scores_.resize(kept);
 }
@@ -21,11 +36,12 @@ void Pruner::recombine() {
 const std::vector<Candidate>& Pruner::survivors() {
   const auto width = static_cast<size_t>(limits_.beam_width);
   if (scores_.size() > 1) {
-    std::sort(scores_.begin(), scores_.end(), [](const CandidateScore& a, const CandidateScore& b) {
-      return a.score.total != b.score.total ? a.score.total > b.score.total : a.candidate < b.candidate;
-    });
     // A search that prunes nothing must stay exact, and paths that merge later could still lift a worse text.
-    if (scores_.size() > width || limits_.score_margin < kInfinity) recombine();
+    const bool recombines = scores_.size() > width || limits_.score_margin < kInfinity;
+    if (recombines && limits_.nbest == 1) keep_best_of_each_key();
+    std::sort(scores_.begin(), scores_.end(),
+              [](const CandidateScore& a, const CandidateScore& b) { return a.is_before(b); });
+    if (recombines && limits_.nbest > 1) recombine();
   }
 
   survivors_.clear();

@@ -47,12 +47,17 @@ class Pruner {
     ScorePair score;
     uint64_t recombination_key;  // equal for candidates that will score alike from here on
     int candidate;
+
+    bool is_before(const CandidateScore& other) const {
+      return score.total != other.score.total ? score.total > other.score.total : candidate < other.candidate;
+    }
   };
 
   Shortlists shortlists_of(int width) const {
     return {width, limits_.score_margin, states_.scorer().has_partial_bonus()};
   }
   void recombine();
+  void keep_best_of_each_key();
 
   SearchLimits limits_;
   const TextStates& states_;
@@ -61,7 +66,7 @@ class Pruner {
   ScorePair floor_{};
   std::vector<CandidateScore> scores_;
   Candidate best_at_word_end_{};
-  KeyTable count_of_key_;
+  KeyTable by_key_;
   Shortlists shortlists_;
   std::vector<Candidate> survivors_;
 };

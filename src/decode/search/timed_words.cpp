@@ -9,12 +9,13 @@ namespace {
 
 TimedWord timed_word(const text::Written& written, text::WordBytes bytes,
                      const std::vector<TimedToken>& tokens) {
-  const std::string_view word = std::string_view(written.text).substr(bytes.begin, bytes.end - bytes.begin);
+  const std::string_view word = bytes.in(written.text);
   const std::string_view sound = text::trim_marks(word);
   const std::string_view timed = sound.empty() ? word : sound;
   const size_t begin = timed.data() - written.text.data();
   const TimedToken& first = tokens[written.places[begin]];
-  TimedWord result{std::string(word), first.start, first.end, first.confidence, !sound.empty()};
+  const bool is_joined = bytes.begin > 0 && written.text[bytes.begin - 1] != ' ';
+  TimedWord result{std::string(word), first.start, first.end, first.confidence, !sound.empty(), is_joined};
   for (int place = written.places[begin]; place <= written.places[begin + timed.size() - 1]; ++place) {
     result.end = max(result.end, tokens[place].end);
     result.confidence = min(result.confidence, tokens[place].confidence);

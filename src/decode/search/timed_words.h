@@ -18,9 +18,11 @@ struct TimedWord {
   int32_t end;
   float confidence;
   bool has_sound;
+  bool is_joined;  // no space lies between it and the word before
 
   bool operator==(const TimedWord& other) const {
-    return start == other.start && end == other.end && confidence == other.confidence && text == other.text;
+    return start == other.start && end == other.end && confidence == other.confidence && text == other.text &&
+           is_joined == other.is_joined;
   }
 };
 

@@ -37,6 +37,7 @@ Scoring random_scoring(Random& random) {
                        -std::abs(random.normal()),
                        -0.1 * random.between(0, 3),
                        random.between(0, 1),
+                       0,
                        0};
   }
   if (random.one_in(2)) {
@@ -155,7 +156,7 @@ TEST_CASE("Words: times and confidences", "[cpu]") {
 TEST_CASE("Words: the model sees no punctuation, and no word is all but impossible", "[cpu]") {
   Scoring scoring{{"_", " ", "a", "b", ".", "("}};
   scoring.arpa = kTinyArpa;
-  scoring.weights = {sizeof scoring.weights, 0, 1, 0.5, -3, 0, 0, 0};
+  scoring.weights = {sizeof scoring.weights, 0, 1, 0.5, -3, 0, 0, 0, 0};
   const auto language_score = [&](const Tokens& path) {
     Rows rows(path.size(), std::vector<double>(6, -HUGE_VAL));
     for (size_t t = 0; t < path.size(); ++t) rows[t][path[t]] = 0;
@@ -215,14 +216,14 @@ TEST_CASE("Words: bad input", "[cpu]") {
   const auto is_refused = [](rnnt_status status, const std::string& cause) {
     return status == RNNT_INVALID_ARGUMENT && last_error_has(cause);
   };
-  const auto capitals = make_vocabulary({"_", " ", "A", "B"});
-  rnnt_text_scoring scoring{sizeof scoring, 1, 0, 0, 0, 0, 0, 0};
+  const auto greek = make_vocabulary({"_", " ", "α", "β"});
+  rnnt_text_scoring scoring{sizeof scoring, 1, 0, 0, 0, 0, 0, 0, 0};
   rnnt_text_scorer* none = nullptr;
   const auto create = [&](const rnnt_ngram_model* model) {
-    return rnnt_text_scorer_create(capitals.get(), model, nullptr, 0, nullptr, &scoring, &none);
+    return rnnt_text_scorer_create(greek.get(), model, nullptr, 0, nullptr, &scoring, &none);
   };
   CHECK(is_refused(create(nullptr), "closed"));
-  CHECK(is_refused(create(make_ngram_model(kTinyArpa).get()), "another case"));
+  CHECK(is_refused(create(make_ngram_model(kTinyArpa).get()), "another script"));
   scoring.model_weight = NAN;
   CHECK(is_refused(create(nullptr), "model_weight"));
 

@@ -118,30 +118,11 @@ TEST_CASE("Phrases: a hotword is not an unknown word, even to a closed lexicon",
   CHECK(decoded(rows, scoring, {"kat"}) == "a kat");
 }
 
-TEST_CASE("Phrases: another case matches once the vocabulary knows its capitals", "[cpu]") {
-  const Strings tokens{"_", " ", "C", "K", "a", "c", "t"};
-  const auto plain = make_vocabulary(tokens);
-  const auto with_cat = [&](const rnnt_vocabulary* vocabulary) {
-    const StringList list({"cat"});
-    rnnt_text_scorer* made = nullptr;
-    REQUIRE(rnnt_text_scorer_create(vocabulary, nullptr, nullptr, 0, nullptr, nullptr, &made) ==
-            RNNT_SUCCESS);
-    const Owned<rnnt_text_scorer> base(made, rnnt_text_scorer_destroy);
-    REQUIRE(rnnt_text_scorer_derive(base.get(), list.bytes.data(), list.offsets.data(), nullptr, 1, nullptr,
-                                    nullptr, &made) == RNNT_SUCCESS);
-    const Owned<rnnt_text_scorer> scorer(made, rnnt_text_scorer_destroy);
-    const rnnt_search search{sizeof search, 4, 1, 0, 0, 0};
-    return ctc_transcripts(speech(tokens, characters_of("Kat"), "K", "C"), scorer.get(), search).at(0).text;
-  };
-  const Tokens pairs{'A', 'a', 'C', 'c', 'K', 'k', 'T', 't', 'X', -1};
-  rnnt_vocabulary* made = nullptr;
-  CHECK(rnnt_vocabulary_with_cases(plain.get(), pairs.data(), 5, nullptr, &made) == RNNT_INVALID_ARGUMENT);
-  CHECK(rnnt_vocabulary_with_cases(plain.get(), pairs.data(), 4, make_vocabulary(letters()).get(), &made) ==
-        RNNT_INVALID_ARGUMENT);
-  REQUIRE(rnnt_vocabulary_with_cases(plain.get(), pairs.data(), 4, nullptr, &made) == RNNT_SUCCESS);
-  const Owned<rnnt_vocabulary> cased(made, rnnt_vocabulary_destroy);
-  CHECK(with_cat(plain.get()) == "Kat");
-  CHECK(with_cat(cased.get()) == "Cat");
+TEST_CASE("Phrases: another case matches, in any script", "[cpu]") {
+  const Strings tokens{"_", " ", "Ж", "Ш", "ж", "у", "к"};
+  const auto scorer = make_text_scorer({tokens, 0, RNNT_TOKENS_DETECT, "", "", Scoring{}.weights, {"жук"}});
+  CHECK(ctc_transcripts(speech(tokens, {"Ш", "у", "к"}, "Ш", "Ж"), scorer.get(), beam_of(4)).at(0).text ==
+        "Жук");
 }
 
 TEST_CASE("Phrases: one that cannot be spelt is reported", "[cpu]") {

@@ -241,23 +241,16 @@ def test_bad_input_is_explained(call, error, message):
         call(CtcDecoder(LETTERS))
 
 
-def test_probabilities_get_a_warning_at_the_callers_line():
-    with pytest.warns(UserWarning, match="look like probabilities") as caught:
-        CtcDecoder(LETTERS).decode(np.exp(CUT) / np.exp(CUT).sum(1, keepdims=True))
-    assert caught[0].filename == __file__
-
-
 def test_the_beam_widens_to_nbest():
     decoder = CtcDecoder(Vocabulary(["<blk>", *"abcde"]), beam_width=2)
     assert [found.text for found in decoder.decode_nbest(-np.arange(6.0)[None], 4)] == ["", "a", "b", "c"]
 
 
-def test_a_model_that_would_see_each_text_as_one_word_gets_a_warning(tmp_path):
+def test_a_model_whose_words_are_the_tokens(tmp_path):
     model, tokens = write_model(tmp_path), ["<blk>", "the", "cat", "cut"]
-    with pytest.warns(UserWarning, match='separates words.*style="words"'):
-        CtcDecoder(librnnt.Vocabulary(tokens), model)
     scores = speak(["the", "cut"], {1: ("cat", 1)}, tokens=tokens)
     assert CtcDecoder(librnnt.Vocabulary(tokens, style="words"), model).decode(scores).text == "the cat"
+    assert CtcDecoder(librnnt.Vocabulary(tokens), model).decode(scores).tokens == [1, 2]
 
 
 @pytest.mark.frameworks

@@ -39,7 +39,7 @@ def model_of(kind, **options):
     durations, big_blanks = (KINDS[kind].get(name, ()) for name in ("durations", "big_blank_durations"))
     weights = random_weights(extra_rows=len(durations), tokens=7 + len(big_blanks))
     definition = Definition(weights, 6 + len(big_blanks), durations=durations, big_blanks=big_blanks)
-    return TransducerDecoder(weights, BLANK_LAST, **KINDS[kind], **options), definition
+    return TransducerDecoder(weights, BLANK_LAST, activation="tanh", **KINDS[kind], **options), definition
 
 
 @EACH_KIND
@@ -72,7 +72,7 @@ def test_an_unpruned_score_is_minus_the_loss(kind):
     weights = random_weights(extra_rows=len(KINDS[kind].get("durations", ())), tokens=3 + big_blanks)
     vocabulary = librnnt.Vocabulary(["a", "b"], blank=2)
     unpruned = {"beam_width": 4096, "class_margin": 0, "score_margin": 0, "max_symbols": 3}
-    decoder = TransducerDecoder(weights, vocabulary, **KINDS[kind], **unpruned)
+    decoder = TransducerDecoder(weights, vocabulary, activation="tanh", **KINDS[kind], **unpruned)
     frames, blank = FRAMES[:3], decoder.vocabulary.blank
     # No path of these texts has too many labels on a frame.
     short = [found for found in decoder.decode_nbest(frames, 4096) if len(found.tokens) <= 2]
@@ -247,7 +247,7 @@ def with_predictor(advance=None, state_size=None, model=None):
     predictor = LstmInPython(weights)
     predictor.advance = advance or predictor.advance
     predictor.state_size = predictor.state_size if state_size is None else state_size
-    return TransducerDecoder(weights, BLANK_LAST, model, predictor=predictor)
+    return TransducerDecoder(weights, BLANK_LAST, model, activation="tanh", predictor=predictor)
 
 
 @pytest.mark.parametrize("beam_width", [1, 4])
@@ -326,7 +326,9 @@ class Constant:
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 unpruned = dict(class_margin=0, score_margin=0)
-decoder = librnnt.TransducerDecoder(random_weights(), BLANK_LAST, predictor={predictor}, **unpruned)
+decoder = librnnt.TransducerDecoder(
+    random_weights(), BLANK_LAST, activation="tanh", predictor={predictor}, **unpruned
+)
 frames = random_frames(200_000)
 before = decoder.decode(frames[:20])
 try:
@@ -352,7 +354,9 @@ weights = random_weights(extra_rows=3)
 for name in [name for name in weights if "projection" in name]:
     weights[name] = np.resize(weights[name], (256, *weights[name].shape[1:]))
 weights["output.weight"] = np.pad(weights["output.weight"], ((0, 0), (0, 256 - JOINER_WIDTH)))
-decoder = librnnt.TransducerDecoder(weights, BLANK_LAST, durations=(0, 1, 2), num_threads=1)
+decoder = librnnt.TransducerDecoder(
+    weights, BLANK_LAST, activation="tanh", durations=(0, 1, 2), num_threads=1
+)
 stream, sizes = decoder.stream(beam_width={beam_width}, hotwords=["ac", "b a"]), []
 for chunk in np.split(random_frames(45_000), 450):
     stream.feed(chunk)

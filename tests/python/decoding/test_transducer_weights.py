@@ -82,8 +82,8 @@ def test_any_floats_in_any_order(dtype, tmp_path):
     }
     np.savez(tmp_path / "weights.npz", **{name: np.asfortranarray(x, dtype) for name, x in weights.items()})
     with np.load(tmp_path / "weights.npz") as file:
-        decoder = TransducerDecoder(file, BLANK_LAST)
-    assert decoder.decode(FRAMES) == TransducerDecoder(weights, BLANK_LAST).decode(FRAMES)
+        decoder = TransducerDecoder(file, BLANK_LAST, activation="tanh")
+    assert decoder.decode(FRAMES) == TransducerDecoder(weights, BLANK_LAST, activation="tanh").decode(FRAMES)
 
 
 @EACH_TOOLKIT
@@ -146,7 +146,7 @@ def test_durations_are_guessed_only_where_they_are_certain():
     [
         ("nemo", Vocabulary(PIECES), "give it blank=6"),
         ("nemo", BLANK_FIRST, "blank is 0, but that of this NeMo model is 6"),
-        ("transformers", Vocabulary([*PIECES, "<blank>"]), "give the vocabulary blank=6"),
+        ("transformers", Vocabulary([*PIECES, "<blank>"], 0), "give the vocabulary blank=6"),
         ("transformers", Vocabulary(PIECES[:3], blank=3), "has 4 tokens.*Is it this model's"),
         ("icefall", BLANK_LAST, "give the vocabulary blank=0"),
     ],
@@ -191,7 +191,7 @@ def test_two_models_are_refused():
 
 def test_the_decoder_keeps_its_own_copy():
     weights = random_weights()
-    decoder = TransducerDecoder(weights, BLANK_LAST)
+    decoder = TransducerDecoder(weights, BLANK_LAST, activation="tanh")
     before = decoder.decode(FRAMES)
     for tensor in weights.values():
         tensor[:] = 0

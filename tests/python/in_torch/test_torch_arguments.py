@@ -134,13 +134,15 @@ def test_forced_align_says_why_there_is_no_path(kind):
 
 
 @pytest.mark.parametrize("align", [ours.forced_align, functionalize(ours.forced_align)])
-def test_forced_align_warns_of_logits(align):
-    with pytest.warns(UserWarning, match="log_softmax") as caught:
-        align(tensor([[[1.0, 9], [8, 2]]]), tensor([[1]]))
-    assert len(caught) == 1
-    # Neither padding nor a wildcard's column of zeros is a slip.
+def test_forced_align_normalises_logits_and_probabilities(align):
+    logits, labels = tensor([[[1.0, 9], [8, 2]]]), tensor([[1]])
+    for scores in logits, logits.softmax(-1):
+        torch.testing.assert_close(align(scores, labels), align(logits.log_softmax(-1), labels))
+    # Neither padding nor a wildcard's column of zeros makes logits of log-probabilities.
     padded = F.pad(F.pad(LOG_PROBS, (0, 1)), (0, 0, 0, 1), value=9)
-    align(padded, LABELS, FRAMES, COUNTS)
+    assert torch.equal(
+        align(padded, LABELS, FRAMES, COUNTS)[1][:, :-1], align(LOG_PROBS, LABELS, FRAMES, COUNTS)[1]
+    )
 
 
 @pytest.mark.parametrize("reduction", ["none", "mean", "sum"])

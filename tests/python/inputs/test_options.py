@@ -255,9 +255,8 @@ def streamed(**options):
         streamed,
     ],
 )
-@pytest.mark.filterwarnings("ignore:the scores are taken as log-probabilities")
 def test_log_probs_is_the_opposite_of_normalize(call):
-    assert call() == call(log_probs=True) != call(log_probs=False)
+    assert call() == call(log_probs=False) != call(log_probs=True)
     for value in (True, False):
         assert call(log_probs=value) == call(normalize=not value)
         with pytest.raises(TypeError, match=f"log_probs={value} contradicts normalize={value}"):

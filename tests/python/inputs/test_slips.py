@@ -73,10 +73,6 @@ def test_a_search_takes_one_utterance_and_no_lengths(search):
 @pytest.mark.parametrize(
     ("call", "remedy"),
     [
-        (lambda x, **o: librnnt.ctc_align(x[None], [[1]], [2], [1], **o), "normalize=True"),
-        (lambda x, **o: librnnt.ctc_greedy_search(x, **o), "normalize=True"),
-        (lambda x, **o: librnnt.ctc_beam_search(x, **o), "normalize=True"),
-        (lambda x, **o: librnnt.CtcStream(2, **o).feed(x), "normalize=True"),
         (lambda x, log_probs=True: librnnt.rnnt_align(x[None], [1], log_probs=log_probs), "log_probs=False"),
         (
             lambda x, log_probs=True: librnnt.rnnt_align(x, [[1]], [1], [1], log_probs=log_probs),
@@ -94,14 +90,6 @@ def test_logits_as_log_probabilities_get_a_warning(call, remedy):
         warnings.simplefilter("error")
         call(logits, log_probs=False)
         call((logits - np.logaddexp(*logits.T)[:, None]).astype(np.float16))
-
-
-def test_padding_gets_no_warning():
-    scores = np.full((1, 9, 2), 50.0)
-    scores[0, :2] = np.log(0.5)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert librnnt.ctc_greedy_search(scores, [2])[0][0].tokens == []
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,91 @@ print(len(librnnt.ctc_beam_search(frames(1, 200), beam_width=2000)[0]))
     assert output_of(program) == ["KeyboardInterrupt"] * 15 + ["TimeoutError", "True", "1"]
 
 
+def test_a_signal_ends_the_compiling_of_hotwords():
+    program = """
+import librnnt
+from librnnt.decoding import scorer
+
+def derive(*arguments, own=scorer._derive):
+    threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+    own(*arguments)
+    print("compiled")
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+letters = np.random.default_rng(0).integers(97, 123, (1_200_000, 13), np.uint8)
+letters[:, 0] = 32
+decoder = librnnt.CtcDecoder(librnnt.Vocabulary(list("_|'-abcdefghijklmnopqrstuvwxyz")))
+scorer._derive = derive
+try:
+    decoder.decode(frames(1, 1)[0], hotwords=letters.tobytes().decode().split())
+except KeyboardInterrupt as error:
+    print(error.__context__)
+"""
+    assert output_of(program) == ["the", "call", "was", "cancelled"]
+
+
+def test_an_interrupt_at_any_step_leaves_a_stream_usable():
+    program = """
+import itertools, librnnt
+
+def interrupt_at(step):
+    steps = itertools.count()
+    def trace(frame, event, _):
+        # A lock's own entry and exit are one step to a real signal.
+        if event in ("call", "return") and next(steps) == step:
+            raise KeyboardInterrupt
+        return trace
+    sys.settrace(trace)
+
+decoder, kept = librnnt.CtcDecoder(librnnt.Vocabulary(list("_|'-abcdefghijklmnopqrstuvwxyz"))), []
+sys.unraisablehook = lambda _: None
+for stream in decoder.stream(), librnnt.CtcStream(30):
+    for step in range(400):
+        try:
+            interrupt_at(step)
+            stream.feed(frames(1, 2)[0])
+            stream.best()
+        except KeyboardInterrupt as error:
+            kept.append(error)  # as an interactive interpreter keeps it, with its frames
+        sys.settrace(None)
+        stream.reset()
+print(50 < len(kept) < 800)
+"""
+    assert output_of(program) == ["True"]
+
+
+@pytest.mark.linux
+@pytest.mark.slow
+def test_a_cap_on_memory_never_ends_the_process():
+    program = """
+import resource, librnnt
+decoder = librnnt.CtcDecoder(librnnt.Vocabulary(list("_|'-abcdefghijklmnopqrstuvwxyz")), beam_width=1000)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+stack = resource.getrlimit(resource.RLIMIT_STACK)[0]
+resource.setrlimit(resource.RLIMIT_AS, (used + max(stack, 0) + SPARE, -1))
+try:
+    decoder.decode_batch(frames(8, 12), num_threads=2)
+except MemoryError:
+    pass
+"""
+    # Room for a helper's stack, and for little more.
+    for spare in range(0, 4 << 20, 1 << 17):
+        assert output_of(f"SPARE = {spare}{program}") == []
+
+
+def test_long_runs_and_wide_lines_take_no_quadratic_time():
+    program = """
+import librnnt
+letters = librnnt.Vocabulary(list("_|'-abcdefghijklmnopqrstuvwxyz"))
+words = [librnnt.Word("cat", t, t + 1, 1.0) for t in range(30_000)]
+found = librnnt.Transcript(" ".join(["cat"] * len(words)), 0, 0, 0, 0, words, [], [], [], [])
+print(*(librnnt.to_srt(found, 0.02, line_width=width).count("-->") for width in (10**6, 70_000)))
+for run in ".", "\\u0301", "\\u0301\\u0323", "'":
+    print(len(librnnt.align_text(frames(1, 9)[0], "a" + run * 10**6 + "b", letters)[0].words))
+"""
+    assert output_of(program) == ["1"] * 6
+
+
 def test_the_interpreter_exits_while_a_daemon_thread_searches():
     program = """
 import librnnt

@@ -22,6 +22,7 @@ def read_json(path):
 INPUTS = {name: np.float32(rows) for name, rows in read_json("inputs.json").items()}
 OBJECTS = read_json("objects/results.json")
 FOLDERS = read_json("pyctcdecode/results.json")
+NBEST_SCORES = "[text.score for text in x.decode_nbest(scores, 8)]"
 TRANSDUCERS = [name for name in OBJECTS if name.startswith("transducer_decoder")]
 
 
@@ -66,7 +67,14 @@ def working_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", [name for name in OBJECTS if name not in (*TRANSDUCERS, "tokenizer")])
-def test_a_pickle(name, working_folder):
+def test_a_pickle(name, working_folder, monkeypatch):
+    if name == "ctc_decoder_with_lexicon":
+        # A closed lexicon now keeps the paths outside the margins, so its texts may only gain.
+        recorded = OBJECTS[name][NBEST_SCORES]
+        stored = pickle.loads((STORED / "objects" / f"{name}.pickle").read_bytes())
+        found = eval(NBEST_SCORES, INPUTS | {"x": stored})
+        assert len(found) == len(recorded) and np.all(np.subtract(found, recorded) > -1e-6)
+        monkeypatch.delitem(OBJECTS[name], NBEST_SCORES)
     assert_pickle_works(name)
 
 

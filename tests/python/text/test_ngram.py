@@ -11,6 +11,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from conftest import ROOT, run
 
@@ -190,3 +191,24 @@ def test_ctrl_c_ends_a_load(tmp_path):
             writer.result()
     finally:
         signal.signal(signal.SIGINT, handler)
+
+
+@pytest.mark.parametrize("prose", [0, 1 << 15], ids=["small", "large"])
+def test_a_pickle_refuses_a_file_that_has_changed(saved, prose):
+    content = (
+        b"x" * 63 + b"\n"
+    ) * prose + b"\\data\\\nngram 1=3\n\\1-grams:\n-99 <s>\n-4 </s>\n-2 a\n\\end\\\n"
+    path = saved(content)
+    stored = pickle.dumps(NgramModel.load(path))
+    path.write_bytes(content.replace(b"-2 a", b"-3 a"))
+    with pytest.raises(ValueError, match="has changed since this model was loaded"):
+        pickle.loads(stored)
+    path.write_bytes(content)
+    assert pickle.loads(stored).score("a") == pytest.approx(-6 * math.log(10))
+
+
+def test_a_bad_header_is_refused_before_the_rest_is_inflated(saved):
+    path, read = saved(gzip.compress(b"mmap lm " + np.random.default_rng(0).bytes(1 << 22), 1)), []
+    with pytest.raises(ValueError, match="first line is damaged"):
+        NgramModel.load(path, progress=lambda done, _: read.append(done))
+    assert max(read) < 1 << 19

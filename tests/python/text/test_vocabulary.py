@@ -13,12 +13,12 @@ PIECES = ["<unk>", "\u2581", "\u2581the", "\u2581c", "at", "s", "<0xC3>", "<0xA9
 @pytest.mark.parametrize(
     ("tokens", "style", "classes", "text"),
     [
-        (["<pad>", "|", "a", "b", "<unk>"], "detect", [1, 2, 2, 0, 1, 1, 4, 3, 1], "aa b"),
+        (["<pad>", "|", "a", "b", "<unk>"], "detect", [1, 2, 2, 0, 1, 1, 4, 3, 1], "aa \u2047b"),
         (["_", " ", "|", "a"], "detect", [3, 2, 0, 1, 3], "a| a"),
         (["<blank>", "<space>", "a"], "detect", [2, 1, 2], "a a"),
         (PIECES, "detect", [2, 3, 4, 5, 1, 6, 7], "the cats \u00e9"),
         (PIECES, "detect", [3, 6], "c\ufffd"),
-        (["[PAD]", "cat", "##s", "[UNK]"], "detect", [1, 2, 3, 1], "cats cat"),
+        (["[PAD]", "cat", "##s", "[UNK]"], "detect", [1, 2, 3, 1], "cats \u2047 cat"),
         (["<blk>", "k", "ae", "t"], "words", [1, 2, 3], "k ae t"),
     ],
 )
@@ -143,3 +143,60 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, message):
 def test_a_folder_without_tokens(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"has none of tokenizer\.json"):
         Vocabulary.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "blank"),
+    [
+        (["a", "b", "|", "[UNK]", "[PAD]"], 4),
+        (["'", "a", "<pad>", "</s>"], 2),
+        (["-", "a", "[PAD]"], 2),
+        ([" ", "a", "_"], 2),
+        (["<unk>", "\u2581a", "<pad>", "<blk>"], 3),
+        (["<s>", "<pad>", "</s>", "<unk>", "|", "a"], 0),
+        (["-", "|", "a"], 0),
+    ],
+)
+def test_the_blank_is_found_by_its_name(tokens, blank):
+    assert Vocabulary(tokens).blank == blank
+    assert Vocabulary(tokens, 1).blank == 1
+
+
+@pytest.mark.parametrize("last", ["<b>", "-", "\u03b5", "[UNK]"])
+def test_a_letter_is_not_taken_for_a_blank_of_unknown_name(last):
+    with pytest.raises(ValueError, match=r"class 0 is 'a', which would vanish.*blank=3"):
+        Vocabulary(["a", "b", last])
+
+
+@pytest.mark.parametrize("stray", ["\t", "\n", " "])
+@pytest.mark.parametrize("delimiter", ["|", "_"])
+def test_stray_white_space_leaves_the_delimiter_in_force(tmp_path, stray, delimiter):
+    (tmp_path / "vocab.json").write_text(json.dumps({"<pad>": 0, delimiter: 1, stray: 2, "a": 3}))
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"word_delimiter_token": delimiter}))
+    for path in tmp_path, tmp_path / "vocab.json":
+        assert Vocabulary.load(path).decode([3, 1, 3, 2, 3]) == "a a a"
+
+
+def test_the_unknown_token_leaves_a_trace_unless_it_is_called_special(tmp_path):
+    content = "<blk> 0\n<unk> 1\n\u2581na 2\nve 3\n[laughter] 4\n"
+    texts = [
+        load(tmp_path, "tokens.txt", content, special=special).decode([2, 1, 3, 4])
+        for special in (None, [], ["<unk>"])
+    ]
+    assert texts == ["na \u2047 ve", "na<unk>ve[laughter]", "nave[laughter]"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<blk>,0\na,1\n",
+        "<blk>;0\na;1\n",
+        "<blk>, 0\na, 1\n",
+        '"<blk>","0"\n"a","1"\n',
+        "0,<blk>\n1,a\n",
+        "<blk>,a,b,c\n",
+    ],
+)
+def test_a_spreadsheets_file_is_not_taken_for_tokens(tmp_path, content):
+    with pytest.raises(ValueError, match=r"tokens\.txt: its lines are like .*no commas"):
+        load(tmp_path, "tokens.txt", content)

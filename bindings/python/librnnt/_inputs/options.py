@@ -133,6 +133,12 @@ def takes_log_probs(log_probs: bool | None, opposite_name: str, opposite: bool) 
     return bool(log_probs)
 
 
+def stated_log_probs(log_probs: bool | None, normalize: bool) -> bool | None:
+    """takes_log_probs, or None if neither option was given."""
+    is_stated = log_probs is not None or normalize is not DEFAULT_FALSE
+    return takes_log_probs(log_probs, "normalize", normalize) if is_stated else None
+
+
 def scores_may_be_named_log_probs(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """Lets log_probs=<array> stand for the first parameter, `scores`, which had that name in 1.0."""
 

@@ -97,13 +97,41 @@ RNNT_TOKENS_CHARACTERS = 1
 RNNT_TOKENS_SENTENCEPIECE = 2
 RNNT_TOKENS_WORDPIECE = 3
 RNNT_TOKENS_WORDS = 4
+RNNT_TOKEN_WRITTEN = 0
+RNNT_TOKEN_SILENT = 1
+RNNT_TOKEN_SPECIAL = 2
+RNNT_TOKEN_BY_NAME = 3
+RNNT_CASE_EITHER = 0
+RNNT_CASE_LOWER = 1
+RNNT_CASE_UPPER = 2
+RNNT_UNLISTED_ARE_UNKNOWN = 0
+RNNT_UNLISTED_KEEP_SCORES = 1
 RNNT_RESCUE_DEFAULT = 0
 RNNT_RESCUE_ON = 1
 RNNT_RESCUE_OFF = 2
+RNNT_CTC_BEAM_WIDTH = 25
+RNNT_TRANSDUCER_MAX_SYMBOLS = 10
+RNNT_FILLER_PENALTY = 1.5
+RNNT_SKIP_PENALTY = 2.0
+RNNT_CTC_MODEL_WEIGHT = 0.5
+RNNT_CTC_WORD_BONUS = 0.5
+RNNT_CTC_UNKNOWN_WORD_SCORE = -10.0
+RNNT_CTC_UNKNOWN_BYTE_SCORE = -0.5
+RNNT_CTC_HOTWORD_WEIGHT = 1.0
+RNNT_CTC_CLASS_MARGIN = 6.0
+RNNT_CTC_SCORE_MARGIN = 12.0
+RNNT_TRANSDUCER_MODEL_WEIGHT = 0.1
+RNNT_TRANSDUCER_WORD_BONUS = 1.0
+RNNT_TRANSDUCER_UNKNOWN_WORD_SCORE = -0.5
+RNNT_TRANSDUCER_UNKNOWN_BYTE_SCORE = 0.0
+RNNT_TRANSDUCER_HOTWORD_WEIGHT = 1.5
+RNNT_TRANSDUCER_CLASS_MARGIN = 6.0
+RNNT_TRANSDUCER_SCORE_MARGIN = 10.0
 
 Status = c_int32
 CancelCheck = CFUNCTYPE(c_int32, c_void_p)
 ReadFunction = CFUNCTYPE(c_int64, c_void_p, c_void_p, c_int64)
+Tokenizer = CFUNCTYPE(c_int64, c_void_p, c_char_p, c_int64, c_void_p, c_int64)
 
 class Options(Sized):
     _fields_ = (
@@ -160,14 +188,6 @@ class Capabilities(Sized):
         ("has_openmp", c_int32),
         ("cuda_version", c_int32),
         ("gpu_count", c_int32),
-    )
-
-class SegmentScoring(Sized):
-    _fields_ = (
-        ("struct_size", c_uint32),
-        ("space", c_int32),
-        ("filler_penalty", c_double),
-        ("skip_penalty", c_double),
     )
 
 LanguageModelStart = CFUNCTYPE(c_int32, c_void_p, c_void_p)
@@ -277,6 +297,7 @@ class TextScoring(Sized):
         ("unknown_byte_score", c_double),
         ("within_sentence", c_int32),
         ("reserved", c_int32),
+        ("unlisted_words", c_int64),
     )
 
 class TranscriptInfo(Sized):
@@ -289,6 +310,22 @@ class TranscriptInfo(Sized):
         ("acoustic_score", c_double),
         ("language_model_score", c_double),
         ("hotword_score", c_double),
+    )
+
+class SegmentScoring(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("space", c_int32),
+        ("filler_penalty", c_double),
+        ("skip_penalty", c_double),
+    )
+
+class TextAlignmentInfo(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("outcome", c_int32),
+        ("words", c_int64),
+        ("score", c_double),
     )
 
 PredictorAdvance = CFUNCTYPE(c_int32, c_void_p, c_int32, c_void_p, c_void_p, c_void_p, c_void_p)
@@ -348,10 +385,6 @@ FUNCTIONS: dict[str, list[Any]] = {
     "rnnt_last_error": [c_char_p],
     "rnnt_set_cancel_check": [None, CancelCheck, c_void_p],
     "rnnt_get_capabilities": [Status, c_void_p, c_void_p],
-    "rnnt_ctc_align_segments": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
-    "rnnt_tdt_align": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_void_p],
-    "rnnt_joint_align_workspace_size": [Status, c_void_p, c_void_p, c_void_p, c_void_p],
-    "rnnt_joint_align": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_void_p, c_void_p],
     "rnnt_cues_to_srt": [Status, c_char_p, c_void_p, c_void_p, c_int64, c_void_p, c_int64, c_void_p],
     "rnnt_cues_to_webvtt": [Status, c_char_p, c_void_p, c_void_p, c_int64, c_void_p, c_int64, c_void_p],
     "rnnt_cues_to_ctm": [Status, c_char_p, c_void_p, c_void_p, c_void_p, c_int64, c_char_p, c_int64, c_int32, c_void_p, c_int64, c_void_p],
@@ -394,16 +427,19 @@ FUNCTIONS: dict[str, list[Any]] = {
     "rnnt_op_forward": [Status, c_void_p, c_void_p, c_int32, c_void_p, c_int32, c_void_p, c_size_t, c_void_p, c_int32],
     "rnnt_op_backward": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_int32, c_void_p, c_void_p, c_int32, c_void_p, c_size_t, c_void_p, c_int32],
     "rnnt_vocabulary_create": [Status, c_char_p, c_void_p, c_void_p, c_int64, c_int32, c_int32, c_void_p],
-    "rnnt_vocabulary_with_cases": [Status, c_void_p, c_void_p, c_int64, c_void_p, c_void_p],
     "rnnt_vocabulary_destroy": [None, c_void_p],
     "rnnt_vocabulary_decode": [Status, c_void_p, c_void_p, c_int64, c_void_p, c_int64, c_void_p],
+    "rnnt_vocabulary_get_case": [Status, c_void_p, c_void_p],
+    "rnnt_vocabulary_normalize": [Status, c_void_p, c_char_p, c_int64, c_void_p, c_int64, c_void_p],
     "rnnt_vocabulary_spell": [Status, c_void_p, c_char_p, c_int64, c_void_p, c_int64, c_void_p],
+    "rnnt_find_words": [Status, c_char_p, c_int64, c_void_p, c_int64, c_void_p],
     "rnnt_text_scorer_create": [Status, c_void_p, c_void_p, c_char_p, c_int64, c_void_p, c_void_p, c_void_p],
     "rnnt_text_scorer_derive": [Status, c_void_p, c_char_p, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p],
     "rnnt_text_scorer_destroy": [None, c_void_p],
     "rnnt_transcripts_count": [Status, c_void_p, c_int64, c_void_p, c_void_p],
     "rnnt_transcripts_get_info": [Status, c_void_p, c_int64, c_int32, c_void_p],
     "rnnt_transcripts_copy": [Status, c_void_p, c_int64, c_int32, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
+    "rnnt_transcripts_copy_word_places": [Status, c_void_p, c_int64, c_int32, c_void_p],
     "rnnt_transcripts_destroy": [None, c_void_p],
     "rnnt_ctc_decode": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
     "rnnt_ctc_text_stream_create": [Status, c_void_p, c_void_p, c_void_p, c_void_p],
@@ -413,6 +449,14 @@ FUNCTIONS: dict[str, list[Any]] = {
     "rnnt_text_stream_settled": [Status, c_void_p, c_int64, c_void_p],
     "rnnt_text_stream_reset": [Status, c_void_p],
     "rnnt_text_stream_destroy": [None, c_void_p],
+    "rnnt_ctc_align_segments": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
+    "rnnt_ctc_align_text": [Status, c_void_p, c_char_p, c_void_p, c_int64, c_void_p, c_void_p, Tokenizer, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
+    "rnnt_text_alignment_get_info": [Status, c_void_p, c_void_p],
+    "rnnt_text_alignment_copy": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
+    "rnnt_text_alignment_destroy": [None, c_void_p],
+    "rnnt_tdt_align": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_void_p],
+    "rnnt_joint_align_workspace_size": [Status, c_void_p, c_void_p, c_void_p, c_void_p],
+    "rnnt_joint_align": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_void_p, c_void_p],
     "rnnt_weights_create": [Status, c_void_p],
     "rnnt_weights_set": [Status, c_void_p, c_char_p, c_void_p, c_int32, c_void_p, c_int32],
     "rnnt_weights_destroy": [None, c_void_p],

@@ -1,5 +1,6 @@
 """Owns the library's handles, and passes it lists of strings."""
 
+import itertools
 from collections.abc import Sequence
 from ctypes import c_void_p
 
@@ -27,5 +28,6 @@ def to_bytes(text: str) -> bytes:
 
 def pack_strings(strings: Sequence[str]) -> tuple[bytes, NDArray[np.int64]]:
     """Their bytes and offsets, which are a list of strings in rnnt_text.h."""
-    encoded = [to_bytes(string) for string in strings]
-    return b"".join(encoded), np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    joined = "".join(strings)
+    sizes = map(len, strings if joined.isascii() else map(to_bytes, strings))
+    return to_bytes(joined), np.fromiter(itertools.chain([0], sizes), np.int64, len(strings) + 1).cumsum()

@@ -56,7 +56,14 @@ def function(name: str) -> Callable[..., None]:
     call = unchecked(name)
 
     def checked(*arguments: Any) -> None:
-        if status := call(*arguments):
+        try:
+            status = call(*arguments)
+        except ctypes.ArgumentError as error:
+            # ctypes wraps whatever is raised as it converts an argument, even Ctrl-C.
+            if "KeyboardInterrupt" in str(error):
+                raise KeyboardInterrupt from None
+            raise
+        if status:
             raise _EXCEPTIONS.get(status, RuntimeError)(_last_error().decode(errors="replace"))
 
     return checked

@@ -1,7 +1,6 @@
 """Cuts timed text into subtitles that are easy to read."""
 
 import itertools
-import math
 import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,6 +11,8 @@ from .text import AlignedSegment
 _CLOSERS = "\"')]»”\u2019」』\uff09"
 _SENTENCE_ENDS = tuple(".?!…。؟।\uff1f\uff01")
 _CLAUSE_ENDS = tuple(",;:—\u2013、،\uff0c\uff1b\uff1a")
+# More than any readable cue has words. It keeps the time linear for any width.
+_MOST_STARTS = 48
 
 
 class Cue(NamedTuple):
@@ -51,8 +52,11 @@ def read_passages(timed: Transcript | Iterable[AlignedSegment]) -> list[Passage]
 
 
 def _from_transcript(transcript: Transcript) -> Passage:
-    offsets = itertools.accumulate((len(word.text) + 1 for word in transcript.words[:-1]), initial=0)
-    return Passage(transcript.text, [Cue(*word) for word in transcript.words], list(offsets))
+    offsets, end = [], 0
+    for word in transcript.words:
+        offsets.append(end + transcript.text.startswith(" ", end))
+        end = offsets[-1] + len(word.text)
+    return Passage(transcript.text, [Cue(*word) for word in transcript.words], offsets)
 
 
 def cut_into_cues(passage: Passage, line_width: int, longest_pause: float) -> list[Cue]:
@@ -64,30 +68,45 @@ def cut_into_cues(passage: Passage, line_width: int, longest_pause: float) -> li
     edges = [0, *itertools.accumulate(_width(" ".join(text.split())) + text[-1:].isspace() for text in texts)]
     pauses = [after.start - before.end for before, after in itertools.pairwise(words)] + [0]
 
+    def width(start: int, end: int) -> int:
+        return edges[end] - edges[start] - texts[end - 1][-1:].isspace()
+
     costs, starts = [0.0], [0]  # the best cues' cost up to each word, and their last cue's start
+    line_starts = [0]  # of the fullest line that ends before each word
     for end in range(1, len(words) + 1):
-        best, best_start = math.inf, end - 1
-        last_line = end - 1  # where the second line starts, if it is as full as can be
-        trailing = texts[end - 1][-1:].isspace()
-        for start in range(end - 1, -1, -1):
-            width = edges[end] - edges[start] - trailing
-            if width <= line_width:
-                last_line = start
-            first_line = edges[last_line] - edges[start] - texts[last_line - 1][-1:].isspace()
-            if start < end - 1 and (first_line > line_width or pauses[start] > longest_pause):
-                break
-            # Squaring the unused width makes the cues few, and alike in length.
-            cost = costs[start] + (1 - min(width / (2 * line_width), 1)) ** 2
-            if cost < best:
-                best, best_start = cost, start
+        start = line_starts[-1]
+        while start < end - 1 and width(start, end) > line_width:
+            start += 1
+        line_starts.append(start)
+        # The cost is convex in the width, so a later cue's best start is never earlier.
+        first = max(starts[-1], line_starts[start])
+        if end > 1 and (
+            pauses[end - 2] > longest_pause or max(width(end - 2, end - 1), width(end - 1, end)) > line_width
+        ):
+            first = end - 1
+        # Squaring the unused width makes the cues few, and alike in length.
+        best, start = min(
+            (costs[start] + (1 - min(width(start, end) / (2 * line_width), 1)) ** 2, start)
+            for start in range(first, min(end, first + _MOST_STARTS))
+        )
         costs.append(best + _cut_cost(texts[end - 1]) - min(pauses[end - 1] / longest_pause, 0.5))
-        starts.append(best_start)
+        starts.append(start)
+
+    def in_lines(start: int, end: int) -> str:
+        """One line if the words fit, else two of about the same width."""
+
+        def cost(cut: int) -> tuple[bool, float]:
+            wider = max(width(start, cut), width(cut, end))
+            return wider > line_width, wider / line_width + _cut_cost(texts[cut - 1]) / 2
+
+        fits = end - start == 1 or width(start, end) <= line_width
+        cuts = [start, end] if fits else [start, min(range(start + 1, end), key=cost), end]
+        return "\n".join(" ".join("".join(texts[a:b]).split()) for a, b in itertools.pairwise(cuts))
 
     cues, end = [], len(words)
     while end > 0:
         start = starts[end]
-        text = _in_lines(texts[start:end], line_width)
-        cues.append(Cue(text, words[start].start, max(word.end for word in words[start:end])))
+        cues.append(Cue(in_lines(start, end), words[start].start, max(word.end for word in words[start:end])))
         end = start
     return cues[::-1]
 
@@ -96,22 +115,6 @@ def _cut_cost(text_before: str) -> float:
     """The cost of ending a cue or a line here."""
     text = text_before.rstrip().rstrip(_CLOSERS)
     return 0.5 if text.endswith(_SENTENCE_ENDS) else 0.7 if text.endswith(_CLAUSE_ENDS) else 1.4
-
-
-def _in_lines(texts: list[str], line_width: int) -> str:
-    """One line if they fit, else two of about the same width."""
-
-    def line(part: list[str]) -> str:
-        return " ".join("".join(part).split())
-
-    def cost(cut: int) -> tuple[bool, float]:
-        wider = max(_width(line(texts[:cut])), _width(line(texts[cut:])))
-        return wider > line_width, wider / line_width + _cut_cost(texts[cut - 1]) / 2
-
-    if len(texts) == 1 or _width(line(texts)) <= line_width:
-        return line(texts)
-    cut = min(range(1, len(texts)), key=cost)
-    return f"{line(texts[:cut])}\n{line(texts[cut:])}"
 
 
 def _width(text: str) -> int:

@@ -22,7 +22,7 @@ from .._inputs.arrays import (
     transcripts,
 )
 from .._inputs.batching import UNPADDED, takes_any_tensors, takes_one_or_many
-from .._inputs.diagnostics import warn_unless_batch_is_normalised, warn_unless_normalised
+from .._inputs.diagnostics import warn
 from .._inputs.lattices import read_durations, set_lattice
 from .._inputs.options import (
     DEFAULT_FALSE,
@@ -30,8 +30,9 @@ from .._inputs.options import (
     Lattice,
     documented,
     scores_may_be_named_log_probs,
-    takes_log_probs,
+    stated_log_probs,
 )
+from .._inputs.scores import are_normalised, as_told_or_found
 from .._native.declarations import Joiner, Options, Shape, Sized
 from .._native.interrupts import interruptible
 from .._native.library import DTYPES, choice, constant, function
@@ -127,12 +128,12 @@ def ctc_align(
     normalize: bool = DEFAULT_FALSE,
     num_threads: int = 0,
 ) -> CtcAlignment:
-    """The best CTC path through scores (B, T, V): log-probabilities, or with log_probs=False, logits."""
-    log_probs = takes_log_probs(log_probs, "normalize", normalize)
+    """The best CTC path through scores (B, T, V): log-probabilities, logits or probabilities."""
     rows = floats("scores", scores)
     require_shape("scores", rows, "B, T, V")
     batch, frames, classes = rows.shape
     given = transcripts(batch, labels, input_lengths, label_lengths)
+    rows, log_probs = as_told_or_found(rows, given[1], stated_log_probs(log_probs, normalize))
     width = given[0].shape[1]
     found = CtcAlignment(
         paths=np.empty((batch, frames), np.int32),
@@ -145,8 +146,6 @@ def ctc_align(
     results = found.paths, found.frame_scores, found.spans, found.confidences, found.scores, found.outcomes
     options = describe_options(classes, blank, log_probs, num_threads)
     _align("rnnt_ctc_align", (rows, *given, None, *results), describe_rows(rows, width), options)
-    if log_probs:
-        warn_unless_batch_is_normalised(rows, given[1], "normalize=True")
     return found
 
 
@@ -192,11 +191,13 @@ def rnnt_align(
     else:
         _align("rnnt_transducer_align", (*inputs, None, windows, found.frames, *verdicts), shape, options)
         object.__setattr__(found, "durations", np.where(found.frames < 0, found.frames, 1))
-    tokens = rows if durations is None else rows[..., : shape.classes - len(durations)]
-    if log_probs and offsets is not None:
-        warn_unless_normalised(tokens[: offsets[-1]], "log_probs=False")
-    elif log_probs:
-        warn_unless_batch_is_normalised(tokens[:, :, 0], given[1], "log_probs=False")
+    if log_probs and len(given[1]):
+        first_rows = rows if offsets is not None else rows[given[1].argmax(), : max(0, given[1].max()), 0]
+        if not are_normalised(first_rows[:, : shape.classes - len(() if durations is None else durations)]):
+            warn(
+                "the scores are taken as log-probabilities, but do not sum to 1. "
+                "If they are logits, pass log_probs=False."
+            )
     return found
 
 

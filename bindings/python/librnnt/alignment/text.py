@@ -2,25 +2,28 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Set
-from ctypes import byref, c_int32
+from collections.abc import Callable, Iterable, Mapping, Set
+from ctypes import CFUNCTYPE, byref, c_int32, c_int64, c_void_p, cast, string_at
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._inputs import defaults
 from .._inputs.arrays import Array, describe_rows, floats, plain_tensor, require_shape
-from .._native.declarations import Options, SegmentScoring
+from .._native import declarations
+from .._native.declarations import Options, SegmentScoring, TextAlignmentInfo, Tokenizer
+from .._native.handles import Handle
 from .._native.interrupts import interruptible
 from .._native.library import Outcome, function
 from ..decoding.ctc import check_scores
 from ..text.vocabulary import Vocabulary
-from .labels import PlacedWord, TextLabels
 
 __all__ = ["AlignedSegment", "AlignedWord", "align_text"]
 
-_align = function("rnnt_ctc_align_segments")
+_align = function("rnnt_ctc_align_text")
+_get_info = function("rnnt_text_alignment_get_info")
+_copy = function("rnnt_text_alignment_copy")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,15 +65,15 @@ def align_text(
     segments: str | Iterable[str],
     vocabulary: Vocabulary,
     *,
-    filler_penalty: float = defaults.FILLER_PENALTY,
-    skip_penalty: float = defaults.SKIP_PENALTY,
+    filler_penalty: float = declarations.RNNT_FILLER_PENALTY,
+    skip_penalty: float = declarations.RNNT_SKIP_PENALTY,
     skippable: bool | Iterable[bool] = True,
 ) -> list[AlignedSegment]:
     """Finds each segment of a text, such as its sentences, in a CTC model's scores for one recording.
 
-    scores is (T, V): logits or log-probabilities. A single string is one segment. The recording may hold
-    other speech between segments, and may lack some of them. A word that the vocabulary cannot spell, such as
-    "1984", matches any speech.
+    scores is (T, V): logits, log-probabilities or probabilities. A single string is one segment. The
+    recording may hold other speech between segments, and may lack some of them. A word that the vocabulary
+    cannot spell, such as "1984", matches any speech.
 
     Options:
         filler_penalty: The cost of each frame of speech that belongs to no segment. Higher finds segments in
@@ -85,55 +88,84 @@ def align_text(
     check_scores(rows, vocabulary)
     texts = _read_segments(segments)
     skip_penalties = np.where(_read_skippable(skippable, len(texts)), float(skip_penalty), math.inf)
-    text = TextLabels(texts, vocabulary)
-
-    labels = np.fromiter(itertools.chain.from_iterable(text.units), np.int32)
-    unit_offsets = np.cumsum([0, *map(len, text.units)], dtype=np.int64)
-    segment_offsets = np.array(text.segment_offsets, np.int64)
-    unit_frames, unit_confidences = np.empty((len(text.units), 2), np.int32), np.empty(len(text.units))
-    frames, confidences = np.empty((len(texts), 2), np.int32), np.empty(len(texts))
-    outcome = c_int32()
-    with interruptible():
+    contents = [text.encode(errors="surrogatepass") for text in texts]
+    offsets = np.cumsum([0, *map(len, contents)], dtype=np.int64)
+    found, info = Handle("rnnt_text_alignment_destroy"), TextAlignmentInfo()
+    errors: list[BaseException] = []
+    with interruptible(errors):
         _align(
-            *(array.ctypes for array in (rows, labels, unit_offsets, segment_offsets)),
+            rows.ctypes,
+            b"".join(contents),
+            offsets.ctypes,
             len(texts),
-            *(array.ctypes for array in (skip_penalties, unit_frames, unit_confidences, frames, confidences)),
+            skip_penalties.ctypes,
+            vocabulary._handle,
+            _as_callback(vocabulary._own_tokenizer(), errors),
             None,
-            byref(outcome),
-            byref(SegmentScoring(space=text.space, filler_penalty=filler_penalty, skip_penalty=skip_penalty)),
+            byref(SegmentScoring(filler_penalty=filler_penalty, skip_penalty=skip_penalty)),
             byref(describe_rows(rows[None])),
-            byref(Options(blank=vocabulary.blank)),
+            byref(Options()),
+            byref(found),
         )
-    if outcome.value == Outcome.NOT_FINITE:
+    _get_info(found, byref(info))
+    if info.outcome == Outcome.NOT_FINITE:
         raise ValueError("scores holds NaN or +inf, or a frame of nothing but -inf")
-    if outcome.value != Outcome.OK:
+    if info.outcome != Outcome.OK:
         raise ValueError(
             f"the segments that may not be skipped do not fit the {len(rows)} frames, "
             "or scores of -inf rule them out"
         )
+    return _read_alignment(found, info.words, texts, contents)
 
-    units = _spans(unit_frames, unit_confidences)
+
+def _as_callback(encode: Callable[[str], list[int]] | None, errors: list[BaseException]) -> Any:
+    if encode is None:
+        return Tokenizer()
+
+    # ctypes would end a c_char_p at its first zero, which the text need not have.
+    @CFUNCTYPE(c_int64, c_void_p, c_void_p, c_int64, c_void_p, c_int64)
+    def tokenize(_context: int, text: int, size: int, tokens: int, capacity: int) -> int:
+        try:
+            found = encode(string_at(text, size).decode(errors="replace"))[:capacity]
+            (c_int32 * len(found)).from_address(tokens)[:] = found
+        except BaseException as error:
+            errors.append(error)
+            return -1
+        return len(found)
+
+    return cast(tokenize, Tokenizer)
+
+
+def _read_alignment(
+    found: Handle, count: int, texts: list[str], contents: list[bytes]
+) -> list[AlignedSegment]:
+    frames, confidences = np.empty((len(texts), 2), np.int32), np.empty(len(texts))
+    offsets, places = np.empty(len(texts) + 1, np.int64), np.empty((count, 2), np.int64)
+    word_frames, word_confidences = np.empty((count, 2), np.int32), np.empty(count)
+    _copy(
+        found,
+        *(array.ctypes for array in (frames, confidences, offsets, places, word_frames, word_confidences)),
+    )
+    words = zip(places.tolist(), _spans(word_frames, word_confidences), strict=True)
+    segments = []
+    for text, content, span, size in zip(
+        texts, contents, _spans(frames, confidences), np.diff(offsets), strict=True
+    ):
+        own, offset = [], 0
+        for (begin, end), word_span in itertools.islice(words, size):
+            word = content[begin:end].decode(errors="surrogatepass")
+            offset = text.index(word, offset)
+            own.append(AlignedWord(word, *word_span, offset))
+            offset += len(word)
+        segments.append(AlignedSegment(text, *span, own))
+    return segments
+
+
+def _spans(frames: Array, confidences: Array) -> list[tuple[int | None, int | None, float]]:
     return [
-        AlignedSegment(typed, *span, [_word(typed, word, units) for word in words])
-        for typed, span, words in zip(texts, _spans(frames, confidences), text.words, strict=True)
-    ]
-
-
-_Span = tuple[int | None, int | None, float]
-_UNSPOKEN: _Span = None, None, 0.0
-
-
-def _spans(frames: Array, confidences: Array) -> list[_Span]:
-    return [
-        (start, end, confidence) if start >= 0 else _UNSPOKEN
+        (start, end, confidence) if start >= 0 else (None, None, 0.0)
         for (start, end), confidence in zip(frames.tolist(), confidences.tolist(), strict=True)
     ]
-
-
-def _word(text: str, word: PlacedWord, units: list[_Span]) -> AlignedWord:
-    spans = [units[unit] for unit in word.units if units[unit] is not _UNSPOKEN] or [_UNSPOKEN]
-    confidence = sum(span[2] for span in spans) / len(spans)
-    return AlignedWord(text[word.start : word.end], spans[0][0], spans[-1][1], confidence, word.start)
 
 
 def _read_segments(segments: str | Iterable[str]) -> list[str]:

@@ -6,16 +6,16 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._inputs import defaults
 from .._inputs.arrays import Array
-from .._inputs.diagnostics import warn
+from .._native import declarations
 from .._native.declarations import Options, Search, Shape
 from .._native.handles import Handle
 from .._native.library import function, int32
+from ..text.lexicon import Lexicon
 from ..text.vocabulary import Vocabulary
 from .decoder import TextDecoder, usual_word_bonus
 from .results import Transcript
-from .scorer import CallScorer, Hotwords, Lexicon, Model, TextScorer, Weights
+from .scorer import CallScorer, Hotwords, Model, TextScorer, Weights
 from .stream import TextStream
 from .tokens import _describe_search
 
@@ -36,16 +36,16 @@ class CtcDecoder(TextDecoder):
     unknown words and hotwords add. With neither an n-gram model nor a lexicon, no word is unknown.
 
     Options:
-        model: An NgramModel or its path, in either case of letters. Or a librnnt.LanguageModel, whose scores
-            of tokens are added as given.
+        model: An NgramModel or its path: of words, characters or tokens, in any case. Or a
+            librnnt.LanguageModel, whose scores of tokens are added as given.
         beam_width: How many texts the search keeps after each frame.
         model_weight: How much the n-gram model counts.
         word_bonus: Added for each word, to offset the model's cost. None means the usual bonus with an n-gram
             model, and 0 without.
         unknown_word_score: Added for each word that is not in the lexicon.
-        unknown_byte_score: Added for each byte of such a word, which keeps words from running together.
+        unknown_byte_score: Added for each byte of such a word.
         lexicon: The known words, or a file with one at the start of each line. None means the model's.
-        closed: A text may hold only known words and hotwords.
+        closed: A text may hold only known words and hotwords. The margins then prune only the result.
         within_sentence: The audio is not whole sentences, so the model's <s> and </s> are not used.
         class_margin: Classes this far below a frame's best are ignored. 0 keeps all.
         score_margin: Texts this far below the best are dropped. 0 keeps all.
@@ -59,21 +59,21 @@ class CtcDecoder(TextDecoder):
         vocabulary: Vocabulary,
         model: Model = None,
         *,
-        beam_width: int = defaults.BEAM_WIDTH,
-        model_weight: float = defaults.MODEL_WEIGHT,
+        beam_width: int = declarations.RNNT_CTC_BEAM_WIDTH,
+        model_weight: float = declarations.RNNT_CTC_MODEL_WEIGHT,
         word_bonus: float | None = None,
-        unknown_word_score: float = defaults.UNKNOWN_WORD_SCORE,
-        unknown_byte_score: float = defaults.UNKNOWN_BYTE_SCORE,
+        unknown_word_score: float = declarations.RNNT_CTC_UNKNOWN_WORD_SCORE,
+        unknown_byte_score: float = declarations.RNNT_CTC_UNKNOWN_BYTE_SCORE,
         lexicon: Lexicon = None,
         closed: bool = False,
         within_sentence: bool = False,
-        class_margin: float = defaults.CLASS_MARGIN,
-        score_margin: float = defaults.SCORE_MARGIN,
+        class_margin: float = declarations.RNNT_CTC_CLASS_MARGIN,
+        score_margin: float = declarations.RNNT_CTC_SCORE_MARGIN,
         max_classes: int = 0,
     ) -> None:
         self._search = _describe_search(beam_width, 1, max_classes, class_margin, score_margin)
         if word_bonus is None:
-            word_bonus = usual_word_bonus(model, defaults.WORD_BONUS)
+            word_bonus = usual_word_bonus(model, declarations.RNNT_CTC_WORD_BONUS)
         weights = Weights(
             model_weight, word_bonus, unknown_word_score, unknown_byte_score, closed, within_sentence
         )
@@ -84,10 +84,10 @@ class CtcDecoder(TextDecoder):
         scores: ArrayLike,
         *,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_CTC_HOTWORD_WEIGHT,
         beam_width: int | None = None,
     ) -> Transcript:
-        """The best text of one utterance. scores is (T, V): logits or log-probabilities.
+        """The best text of one utterance. scores is (T, V): logits, log-probabilities or probabilities.
 
         ValueError if they hold NaN or +inf, or if no text fits them.
 
@@ -106,7 +106,7 @@ class CtcDecoder(TextDecoder):
         nbest: int,
         *,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_CTC_HOTWORD_WEIGHT,
         beam_width: int | None = None,
     ) -> list[Transcript]:
         """Up to nbest texts, best first; score_margin may leave fewer.
@@ -123,7 +123,7 @@ class CtcDecoder(TextDecoder):
         input_lengths: ArrayLike | None = None,
         *,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_CTC_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int = 0,
     ) -> list[Transcript]:
@@ -147,7 +147,7 @@ class CtcDecoder(TextDecoder):
         *,
         nbest: int,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_CTC_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int = 0,
     ) -> list[list[Transcript]]:
@@ -163,7 +163,7 @@ class CtcDecoder(TextDecoder):
         *,
         nbest: int = 1,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_CTC_HOTWORD_WEIGHT,
         beam_width: int | None = None,
     ) -> TextStream:
         """A search to feed with chunks of scores, (T, V). Options are as in decode_nbest."""
@@ -203,7 +203,3 @@ def check_scores(rows: Array, vocabulary: Vocabulary) -> None:
         elif rows.shape[-2] == tokens:
             advice = "classes must be the last axis"
         raise ValueError(f"the scores have {classes} classes and the vocabulary has {tokens}; {advice}")
-    if rows.size and 0 <= rows.item(0) <= 1:
-        first = rows[(0,) * (rows.ndim - 1)]
-        if first.min() >= 0 and abs(first.sum() - 1) < 1e-3 and classes > 2:
-            warn("the scores look like probabilities; pass their logarithms, or the logits")

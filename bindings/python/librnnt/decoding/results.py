@@ -1,5 +1,6 @@
 """What a search over words returns."""
 
+import functools
 from ctypes import byref, c_int32, c_void_p
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,11 +15,15 @@ __all__ = ["Transcript", "Word"]
 _count = function("rnnt_transcripts_count")
 _get_info = function("rnnt_transcripts_get_info")
 _copy = function("rnnt_transcripts_copy")
+_copy_word_places = function("rnnt_transcripts_copy_word_places")
 destroy_transcripts = unchecked("rnnt_transcripts_destroy")
 
 
 class Word(NamedTuple):
-    """A part of a text between spaces. Punctuation at its ends counts for neither times nor confidence."""
+    """A part of a text between spaces or, in a script without them, a character or a piece.
+
+    Punctuation at its ends counts for neither times nor confidence.
+    """
 
     text: str
     start: int
@@ -27,6 +32,10 @@ class Word(NamedTuple):
     """The frame after its last."""
     confidence: float
     """The lowest of its tokens' confidences."""
+
+
+# A third of the time of Word's own constructor, which is written in Python.
+_new_word = functools.partial(tuple.__new__, Word)
 
 
 @dataclass(slots=True)
@@ -96,13 +105,19 @@ def _read(handle: c_void_p, utterance: int, rank: int) -> Transcript:
     )
     numbers = buffer[:token_confidences].tolist()
     confidences = buffer[token_confidences:characters].view(np.float32).tolist()
-    text = buffer[characters:].tobytes()[: info.text_bytes].decode(errors="replace")
-    words = map(
-        Word,
-        text.split(" "),
+    content = buffer[characters:].tobytes()[: info.text_bytes]
+    text = content.decode(errors="replace")
+    texts = text.split(" ")
+    if len(texts) < info.words:
+        places = np.empty((info.words, 2), np.int64)
+        _copy_word_places(handle, utterance, rank, places.ctypes.data)
+        texts = [content[begin:end].decode(errors="replace") for begin, end in places.tolist()]
+    fields = zip(
+        texts,
         numbers[word_frames::2],
         numbers[word_frames + 1 :: 2],
         confidences[token_frames:],
+        strict=False,
     )
     return Transcript(
         text,
@@ -110,7 +125,7 @@ def _read(handle: c_void_p, utterance: int, rank: int) -> Transcript:
         info.acoustic_score,
         info.language_model_score,
         info.hotword_score,
-        list(words),
+        list(map(_new_word, fields)),
         tokens=numbers[:token_frames],
         frames=numbers[token_frames:word_frames:2],
         end_frames=numbers[token_frames + 1 : word_frames : 2],

@@ -5,28 +5,23 @@ import dataclasses
 import os
 from collections.abc import Callable, Iterable, Mapping
 from ctypes import byref
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inputs.diagnostics import naming, warn
-from .._native.declarations import TextScoring
+from .._inputs.diagnostics import warn
+from .._native.declarations import RNNT_UNLISTED_ARE_UNKNOWN, TextScoring
 from .._native.handles import Handle, pack_strings, to_bytes
 from .._native.interrupts import interruptible
 from .._native.library import function
-from ..text.ngram import NgramModel, _get_words
-from ..text.spelling import Case, case_of, in_case, letter_pairs
+from ..text.lexicon import Lexicon, read_lexicon
+from ..text.ngram import NgramModel
 from ..text.vocabulary import Vocabulary
 from .token_scorer import LanguageModel, Scorer
 
 Hotwords = str | Iterable[str] | Mapping[str, float] | None
 Model = NgramModel | LanguageModel | str | os.PathLike[str] | None
-Lexicon = Iterable[str] | str | os.PathLike[str] | None
 
-_HYPHENS_AS_SPACES = str.maketrans("-\u2010\u2011", "   ")
-
-_with_cases = function("rnnt_vocabulary_with_cases")
 _create = function("rnnt_text_scorer_create")
 _derive = function("rnnt_text_scorer_derive")
 
@@ -41,6 +36,7 @@ class Weights:
     unknown_byte_score: float
     closed: bool
     within_sentence: bool
+    unlisted_words: int = RNNT_UNLISTED_ARE_UNKNOWN
 
     def describe(self) -> TextScoring:
         return TextScoring(**vars(self))
@@ -69,22 +65,11 @@ class TextScorer:
         require_vocabulary(vocabulary)
         self.vocabulary = vocabulary
         self.model = NgramModel.load(model) if isinstance(model, (str, os.PathLike)) else model
-        self.lexicon = _read_lexicon(lexicon)
+        self.lexicon = read_lexicon(lexicon, vocabulary)
         self.weights = weights
-        case = _case_to_search_in(vocabulary, self.model) if isinstance(self.model, NgramModel) else None
-        self._in_model_case = vocabulary if case is None else vocabulary._in_case(case)
-        self._cased = Handle("rnnt_vocabulary_destroy")
-        letters, other = letter_pairs(), None if case is None else self._in_model_case._handle
-        _with_cases(vocabulary._handle, letters.ctypes, len(letters), other, byref(self._cased))
-        self._known = None if self.lexicon is None else to_bytes(self._normalize_lexicon(self.lexicon))
+        self._known = None if self.lexicon is None else to_bytes(" ".join(self.lexicon))
         self._plain = self._index()
         self._last: tuple[object, CallScorer] = None, self._plain
-        if isinstance(self.model, NgramModel) and not _separates_words(vocabulary):
-            warn(
-                "no token of the vocabulary separates words, so the n-gram model takes each text as one "
-                "word; if its words are the tokens, as Chinese characters may be, give the vocabulary "
-                'style="words"'
-            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TextScorer, (self.vocabulary, self.model, self.lexicon, self.weights)
@@ -121,18 +106,6 @@ class TextScorer:
             _warn_of_unspellable(scorer.unspellable)
         return scorer
 
-    def _normalize_lexicon(self, words: tuple[str, ...]) -> str:
-        if isinstance(self.model, NgramModel):
-            # Words must stay as the model spells them.
-            return in_case(" ".join(words), self._in_model_case.case)
-        # A word in one case matches in either, and a vocabulary may lack some capitals.
-        return self.vocabulary.normalize(" ".join(word.lower() if word.isupper() else word for word in words))
-
-    def _normalize(self, typed: str) -> str:
-        text = self.vocabulary.normalize(typed)
-        # Small letters in place of capitals that the vocabulary lacks must not look like a choice of case.
-        return self.vocabulary.normalize(typed.lower()) if typed.isupper() and not text.isupper() else text
-
     def _index(self) -> CallScorer:
         ngrams, callbacks = None, None
         if isinstance(self.model, NgramModel):
@@ -147,7 +120,7 @@ class TextScorer:
         scorer = CallScorer(Handle("rnnt_text_scorer_destroy"), callbacks)
         scorer.run(
             _create,
-            self._cased,
+            self.vocabulary._handle,
             ngrams,
             self._known,
             len(self._known or b""),
@@ -160,19 +133,18 @@ class TextScorer:
     def _derive(
         self, base: CallScorer, phrases: tuple[str, ...], weights: float | tuple[float, ...]
     ) -> CallScorer:
-        for phrase in phrases:
-            if not isinstance(phrase, str):
-                raise TypeError(
-                    f"a hotword is {phrase!r:.60}; they must be strings, or a dict from strings to weights"
-                )
-        texts = list(map(self._normalize, phrases))
-        if self.vocabulary._fewest_tokens("-") is None:
-            texts = [text.translate(_HYPHENS_AS_SPACES) for text in texts]
-        content, offsets = pack_strings(texts)
+        try:
+            content, offsets = pack_strings(phrases)
+        except TypeError:
+            odd = next(phrase for phrase in phrases if not isinstance(phrase, str))
+            raise TypeError(
+                f"a hotword is {odd!r:.60}; they must be strings, or a dict from strings to weights"
+            ) from None
         each = np.full(len(phrases), weights, np.float64)
         left_out = np.zeros(len(phrases), np.int32)
         handle = Handle("rnnt_text_scorer_destroy")
-        _derive(
+        base.run(
+            _derive,
             base.handle,
             content,
             offsets.ctypes,
@@ -193,43 +165,6 @@ def require_vocabulary(vocabulary: object) -> None:
             f"vocabulary is a {type(vocabulary).__name__}; make one with "
             "librnnt.Vocabulary(tokens, blank) or librnnt.Vocabulary.load(path)"
         )
-
-
-def _separates_words(vocabulary: Vocabulary) -> bool:
-    # Twice, since a space at either end of a text is dropped.
-    return " " in vocabulary.decode(np.tile(np.arange(len(vocabulary)), 2))
-
-
-def _read_lexicon(lexicon: Lexicon) -> tuple[str, ...] | None:
-    if lexicon is None:
-        return None
-    if isinstance(lexicon, (str, os.PathLike)):
-        with naming(Path(lexicon)):
-            lines = Path(lexicon).read_text(encoding="utf-8-sig").split("\n")
-        # The first field, so that a lexicon with spellings or counts will do.
-        lexicon = [line.split()[0] for line in lines if line.strip()]
-    words = tuple(lexicon)
-    if not any(map(str.strip, words)):
-        raise ValueError("lexicon has no words; pass None for no lexicon")
-    return words
-
-
-def _case_to_search_in(vocabulary: Vocabulary, model: NgramModel) -> Case | None:
-    """The n-gram model's case; None if the vocabulary already has it."""
-    sample = [word for word in _some_words(model) if word[:1] not in "<["]
-    case = case_of(sample)
-    if case is None and vocabulary.case == "upper" and any(map(str.islower, sample)):
-        case = "lower"  # A model with both cases still has most of its words in small letters.
-    return None if case == vocabulary.case else case
-
-
-def _some_words(model: NgramModel) -> list[str]:
-    """About 2000 words, evenly spread. As strings, all of them would take more memory than the decoder."""
-    content = np.empty(model._info.word_bytes, np.uint8)
-    _get_words(model._handle, content.ctypes, len(content))
-    ends = np.flatnonzero(content == ord("\n"))
-    places = range(1, len(ends), len(ends) // 2000 + 1)
-    return [content[ends[i - 1] + 1 : ends[i]].tobytes().decode(errors="replace") for i in places]
 
 
 def _warn_of_unspellable(phrases: tuple[str, ...]) -> None:

@@ -1,8 +1,6 @@
 """A search over words for one utterance whose frames arrive in chunks."""
 
-import contextlib
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from ctypes import byref, c_void_p
 from typing import NoReturn
 
@@ -12,6 +10,7 @@ from .._inputs.arrays import Array
 from .._inputs.frames import one_utterance
 from .._native.handles import Handle
 from .._native.library import function
+from .._native.one_call import OneCallAtATime
 from .results import Transcript, Word, destroy_transcripts, read_transcripts
 from .scorer import CallScorer
 
@@ -42,35 +41,21 @@ class TextStream:
         self._scorer = scorer
         self._check = check
         self._run = run
-        self._busy = threading.Lock()
+        self._alone = OneCallAtATime()
         self._settled: list[Word] = []
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a TextStream cannot be copied or pickled")
 
-    @contextlib.contextmanager
-    def _alone(self) -> Iterator[None]:
-        # Waiting would hang if the second call came from the first one's language model.
-        if not self._busy.acquire(blocking=False):
-            raise RuntimeError(
-                "this stream is already in a call, from another thread or from its language model"
-            )
-        try:
-            yield
-        finally:
-            self._busy.release()
-
     def feed(self, chunk: ArrayLike) -> None:
         """Takes the next frames, as the decoder's decode() would."""
         rows, shape = one_utterance("chunk", chunk)
         self._check(rows)
-        with self._alone():
-            self._run(_feed, self._handle, rows.ctypes.data, byref(shape))
+        self._alone.run(self._run, _feed, self._handle, rows.ctypes.data, byref(shape))
 
     def nbest(self) -> list[Transcript]:
         """The best texts so far or, after finish(), the final ones."""
-        with self._alone():
-            return self._texts(_read)
+        return self._alone.run(self._texts, _read)
 
     def best(self) -> Transcript:
         """The best text so far. Later frames may change it."""
@@ -82,23 +67,26 @@ class TextStream:
         They only grow, and after finish() are all the words of its result. A stream with an nbest above 1
         keeps other texts for good, and so holds words back.
         """
-        with self._alone():
-            self._settled += self._texts(_settled, len(self._settled))[0].words
-            return self._settled.copy()
+        return self._alone.run(self._settle)
 
     def finish(self) -> Transcript:
         """Ends the utterance, and returns its best text."""
-        with self._alone():
-            self._run(_finish, self._handle)
+        self._alone.run(self._run, _finish, self._handle)
         return self.best()
 
     def reset(self) -> None:
         """Begins a new utterance, whose frames count from 0."""
-        with self._alone():
-            if self._scorer.callbacks is not None:
-                self._scorer.callbacks.forget_states()
-            self._settled = []
-            self._run(_reset, self._handle)
+        self._alone.run(self._reset)
+
+    def _reset(self) -> None:
+        if self._scorer.callbacks is not None:
+            self._scorer.callbacks.forget_states()
+        self._settled = []
+        self._run(_reset, self._handle)
+
+    def _settle(self) -> list[Word]:
+        self._settled += self._texts(_settled, len(self._settled))[0].words
+        return self._settled.copy()
 
     def _texts(self, read: Callable[..., None], *arguments: int) -> list[Transcript]:
         found = c_void_p()

@@ -1,6 +1,5 @@
 """CTC decoding: greedy search, prefix beam search, and the same search as frames arrive."""
 
-import threading
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_void_p
 from typing import Any, NoReturn, TypedDict
@@ -9,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from .._inputs.arrays import Array, describe_options, describe_rows, floats, integers, require_shape
 from .._inputs.batching import UNPADDED, takes_one_or_many
-from .._inputs.diagnostics import warn_unless_batch_is_normalised, warn_unless_normalised
-from .._inputs.options import DEFAULT_FALSE, documented, scores_may_be_named_log_probs, takes_log_probs
+from .._inputs.options import DEFAULT_FALSE, documented, scores_may_be_named_log_probs, stated_log_probs
+from .._inputs.scores import are_normalised, are_probabilities, as_told_or_found, logarithms
 from .._native.declarations import RNNT_PART_ACOUSTIC, Search
 from .._native.interrupts import interruptible
 from .._native.library import Outcome, function, int32, unchecked
+from .._native.one_call import OneCallAtATime
 from .hypotheses import Hypotheses, Hypothesis, ResultArrays
 from .token_scorer import LanguageModel, Scorer
 
@@ -25,7 +25,6 @@ _create_stream = function("rnnt_ctc_stream_create")
 _feed_stream = function("rnnt_ctc_stream_feed")
 _finish_stream = function("rnnt_ctc_stream_finish")
 _read_stream = function("rnnt_ctc_stream_read")
-_reset_stream = function("rnnt_ctc_stream_reset")
 
 
 class SearchOptions(TypedDict, total=False):
@@ -77,8 +76,8 @@ def ctc_greedy_search(
     num_threads: int = 0,
 ) -> list[Hypotheses]:
     """For each utterance, the text of its best path. Arguments and results are as in ctc_beam_search."""
-    log_probs = takes_log_probs(log_probs, "normalize", normalize)
     rows, lengths = _checked_batch(scores, input_lengths)
+    rows, log_probs = as_told_or_found(rows, lengths, stated_log_probs(log_probs, normalize))
     batch, frames, classes = rows.shape
     results = ResultArrays(batch, nbest=1, max_tokens=frames)
     with interruptible():
@@ -92,8 +91,6 @@ def ctc_greedy_search(
             byref(describe_rows(rows)),
             byref(describe_options(classes, blank, log_probs, num_threads)),
         )
-    if log_probs:
-        warn_unless_batch_is_normalised(rows, lengths, "normalize=True")
     # Greedy search writes no count and no parts: it finds one text unless it fails, with an acoustic score.
     results.counts[:] = results.outcomes == Outcome.OK
     results.score_parts.fill(0)
@@ -123,11 +120,11 @@ def ctc_beam_search(
 ) -> list[Hypotheses]:
     """For each utterance, up to nbest texts.
 
-    scores is (B, T, V): log-probabilities, or with log_probs=False, logits. One utterance, (T, V), gives its
-    texts alone.
+    scores is (B, T, V): log-probabilities, logits or probabilities. One utterance, (T, V), gives its texts
+    alone.
     """
-    log_probs = takes_log_probs(log_probs, "normalize", normalize)
     rows, lengths = _checked_batch(scores, input_lengths)
+    rows, log_probs = as_told_or_found(rows, lengths, stated_log_probs(log_probs, normalize))
     batch, frames, classes = rows.shape
     search = _describe_search(beam_width, nbest, max_classes, class_margin, score_margin)
     scorer = Scorer(hotwords, hotword_bonus, language_model)
@@ -145,8 +142,6 @@ def ctc_beam_search(
         byref(describe_rows(rows)),
         byref(describe_options(classes, blank, log_probs, threads)),
     )
-    if log_probs:
-        warn_unless_batch_is_normalised(rows, lengths, "normalize=True")
     return [results.hypotheses(utterance) for utterance in range(batch)]
 
 
@@ -173,19 +168,28 @@ class CtcStream:
         class_margin: float = 0.0,
         score_margin: float = 0.0,
     ) -> None:
-        log_probs = takes_log_probs(log_probs, "normalize", normalize)
+        self._log_probs = stated_log_probs(log_probs, normalize)
         self._handle = c_void_p()
         # At exit, globals may be gone before __del__ runs.
         self._destroy = unchecked("rnnt_ctc_stream_destroy")
-        self._busy = threading.Lock()
+        self._alone = OneCallAtATime()
         self._nbest = nbest
-        self._checks_next_chunk = log_probs
-        search = _describe_search(beam_width, nbest, max_classes, class_margin, score_margin)
+        self._takes_logarithms: bool | None = None if self._log_probs is None else False
+        self._search = _describe_search(beam_width, nbest, max_classes, class_margin, score_margin)
         self._scorer = Scorer(hotwords, hotword_bonus, language_model)
-        options = describe_options(int32("classes", classes), blank, log_probs, num_threads=1)
-        self._scorer.run(
-            _create_stream, classes, self._scorer.handle, byref(search), byref(options), byref(self._handle)
+        self._classes, self._blank = int32("classes", classes), blank
+        self._open(self._log_probs is not False)
+
+    def _open(self, log_probs: bool) -> None:
+        options, old, new = (
+            describe_options(self._classes, self._blank, log_probs, 1),
+            self._handle,
+            c_void_p(),
         )
+        settings = self._scorer.handle, byref(self._search), byref(options)
+        self._scorer.run(_create_stream, self._classes, *settings, byref(new))
+        self._handle = new
+        self._destroy(old)
 
     def __del__(self) -> None:
         if hasattr(self, "_destroy"):  # A bad option stops __init__ before there is a handle.
@@ -194,49 +198,51 @@ class CtcStream:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a CtcStream cannot be copied or pickled")
 
-    def _call(self, call: Callable[..., None], *arguments: Any) -> None:
-        """Runs a C function on the stream, which must not be in two calls at once."""
-        # Waiting would hang if the second call came from the first one's language model.
-        if not self._busy.acquire(blocking=False):
-            raise RuntimeError(
-                "this CtcStream is already in a call, from another thread or from its language model"
-            )
-        try:
-            if call is _reset_stream:
-                # Under the lock, so that no search needs the states, and before the reset adds a new one.
-                self._scorer.forget_states()
-            if call is _read_stream:  # This call is quick, and asks no language model.
-                call(self._handle, *arguments)
-            else:
-                self._scorer.run(call, self._handle, *arguments)
-        finally:
-            self._busy.release()
+    def _run(self, call: Callable[..., None], *arguments: Any) -> None:
+        self._scorer.run(call, self._handle, *arguments)
+
+    def _feed(self, rows: Array) -> None:
+        if self._takes_logarithms is None and len(rows):
+            # Only the first frame, so that the chunks do not matter.
+            if not are_probabilities(rows[:1]) and not are_normalised(rows[:1]):
+                self._open(log_probs=False)
+            self._takes_logarithms = are_probabilities(rows[:1])
+        rows = logarithms(rows) if self._takes_logarithms else rows
+        self._run(_feed_stream, rows.ctypes, byref(describe_rows(rows[None])))
+
+    def _read(self) -> Hypotheses:
+        # A first read, with a capacity of 0, tells how many tokens there are.
+        summary = ResultArrays(1, self._nbest, max_tokens=0)
+        _read_stream(self._handle, 0, None, None, *summary.summary_pointers())
+        longest = int(summary.lengths.max())
+        results = ResultArrays(1, self._nbest, max_tokens=longest)
+        _read_stream(self._handle, longest, *results.text_pointers(), *results.summary_pointers())
+        return results.hypotheses(0)
+
+    def _finish(self) -> Hypotheses:
+        self._run(_finish_stream)
+        self._takes_logarithms = bool(self._takes_logarithms)
+        return self._read()
+
+    def _reset(self) -> None:
+        self._scorer.forget_states()
+        self._takes_logarithms = None if self._log_probs is None else False
+        self._open(self._log_probs is not False)
 
     def feed(self, log_probs: ArrayLike) -> None:
-        """Takes the next frames, (T, V). They are logits if the stream was made with log_probs=False."""
+        """Takes the next frames, (T, V). An utterance's first frame shows what kind of scores it has."""
         rows = floats("log_probs", log_probs)
         require_shape("log_probs", rows, "T, V")
-        batch_of_one = rows[None]
-        self._call(_feed_stream, rows.ctypes, byref(describe_rows(batch_of_one)))
-        if self._checks_next_chunk and len(rows):
-            self._checks_next_chunk = False
-            warn_unless_normalised(rows, "normalize=True to CtcStream")
+        self._alone.run(self._feed, rows)
 
     def best(self) -> Hypotheses:
         """The best texts so far."""
-        # A first read, with a capacity of 0, tells how many tokens there are.
-        summary = ResultArrays(1, self._nbest, max_tokens=0)
-        self._call(_read_stream, 0, None, None, *summary.summary_pointers())
-        longest = int(summary.lengths.max())
-        results = ResultArrays(1, self._nbest, max_tokens=longest)
-        self._call(_read_stream, longest, *results.text_pointers(), *results.summary_pointers())
-        return results.hypotheses(0)
+        return self._alone.run(self._read)
 
     def finish(self) -> Hypotheses:
         """Ends the utterance, and returns its texts."""
-        self._call(_finish_stream)
-        return self.best()
+        return self._alone.run(self._finish)
 
     def reset(self) -> None:
         """Begins a new utterance."""
-        self._call(_reset_stream)
+        self._alone.run(self._reset)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..text.ngram import NgramModel
+from ..text.words import find_words
 from .results import Transcript
 
 __all__ = ["Trial", "Tuning", "tune_weights"]
@@ -71,8 +72,8 @@ def tune_weights(
         model_weights: The values to try first, each with each bonus.
         word_bonuses: Likewise.
         refinements: How many times to try the values halfway between the best and its neighbours.
-        split: From a text to the units to count: `list` counts characters. None counts words, and ignores
-            case and the punctuation around them.
+        split: From a text to the units to count: `list` counts characters. None counts words, or in a
+            script without spaces characters, and ignores case and punctuation.
         progress: Called with each Trial.
         num_threads: How many utterances to decode at once. 0 means one for each core.
     """
@@ -129,7 +130,7 @@ def _around(best: float, tried: list[float]) -> list[float]:
 def _plain_words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     marks = {ord(mark): " " for mark in plain if unicodedata.category(mark)[0] == "P" and mark != "'"}
-    return re.sub(r"(?<!\S)'+|'+(?!\S)", " ", plain.translate(marks)).split()
+    return find_words(re.sub(r"(?<!\S)'+|'+(?!\S)", " ", plain.translate(marks)))
 
 
 def _edit_distance(reference: Sequence[str], found: Sequence[str]) -> int:

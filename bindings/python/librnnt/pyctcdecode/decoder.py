@@ -7,13 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .._files import writing
-from .._inputs import defaults
-from .._inputs.arrays import Array, floats
 from .._inputs.diagnostics import naming
+from .._native import declarations
 from ..decoding.ctc import CtcDecoder
 from ..decoding.results import Transcript
 from .alphabet import Alphabet
@@ -27,7 +25,6 @@ from .constants import (
     DEFAULT_PRUNE_LOGP,
     DEFAULT_SCORE_LM_BOUNDARY,
     DEFAULT_UNK_LOGP_OFFSET,
-    MIN_TOKEN_CLIP_P,
 )
 from .language_model import LanguageModel
 
@@ -86,11 +83,9 @@ class BeamSearchDecoderCTC:
         self._last: tuple[object, CtcDecoder] | None = None
         # transformers looks here.
         self.model_container = {self._model_key: language_model}
-        if language_model is None:
-            self._decoder = CtcDecoder(alphabet._vocabulary)
-        else:
-            lexicon = language_model._unigrams or None
-            self._decoder = CtcDecoder(alphabet._vocabulary, language_model._model, lexicon=lexicon)
+        self._decoder = CtcDecoder(alphabet._vocabulary)
+        if language_model is not None:
+            self._decoder._scorer = language_model._scorer_for(alphabet._vocabulary)
 
     def reset_params(
         self,
@@ -125,7 +120,7 @@ class BeamSearchDecoderCTC:
         """The best text."""
         _refuse_state(lm_start_state)
         decoder = self._with(beam_width, beam_prune_logp, token_min_logp)
-        return decoder.decode(_as_logits(logits), hotwords=_weigh(hotwords, hotword_weight)).text
+        return decoder.decode(logits, hotwords=_weigh(hotwords, hotword_weight)).text
 
     def decode_beams(
         self,
@@ -141,9 +136,7 @@ class BeamSearchDecoderCTC:
         """The texts of the last beam, best first."""
         _refuse_state(lm_start_state)
         decoder = self._with(beam_width, beam_prune_logp, token_min_logp)
-        found = decoder.decode_nbest(
-            _as_logits(logits), beam_width, hotwords=_weigh(hotwords, hotword_weight)
-        )
+        found = decoder.decode_nbest(logits, beam_width, hotwords=_weigh(hotwords, hotword_weight))
         state = self._language_model and _NO_STATE
         return [OutputBeam(beam.text, state, *beam[1:]) for beam in map(_as_beam, found)]
 
@@ -159,7 +152,7 @@ class BeamSearchDecoderCTC:
     ) -> list[str]:
         """The best text of each utterance."""
         decoder = self._with(beam_width, beam_prune_logp, token_min_logp)
-        found = decoder.decode_batch(map(_as_logits, logits_list), hotwords=_weigh(hotwords, hotword_weight))
+        found = decoder.decode_batch(iter(logits_list), hotwords=_weigh(hotwords, hotword_weight))
         return [transcript.text for transcript in found]
 
     def decode_beams_batch(
@@ -175,7 +168,7 @@ class BeamSearchDecoderCTC:
     ) -> list[list[BatchBeam]]:
         """The texts of each utterance's last beam, best first."""
         found = self._with(beam_width, beam_prune_logp, token_min_logp).decode_batch_nbest(
-            map(_as_logits, logits_list), nbest=beam_width, hotwords=_weigh(hotwords, hotword_weight)
+            iter(logits_list), nbest=beam_width, hotwords=_weigh(hotwords, hotword_weight)
         )
         return [list(map(_as_beam, transcripts)) for transcripts in found]
 
@@ -205,7 +198,7 @@ class BeamSearchDecoderCTC:
             word_bonus=model.beta,
             unknown_word_score=model.alpha * math.log(10) * model.unk_score_offset,
             # In place of pyctcdecode's penalty on long unfinished words.
-            unknown_byte_score=defaults.UNKNOWN_BYTE_SCORE * strictness,
+            unknown_byte_score=declarations.RNNT_CTC_UNKNOWN_BYTE_SCORE * strictness,
             within_sentence=not model.score_boundary,
         )
 
@@ -268,12 +261,6 @@ def build_ctcdecoder(
 def _refuse_state(state: object) -> None:
     if state is not None:
         raise NotImplementedError("lm_start_state is not supported; use librnnt.CtcDecoder.stream")
-
-
-def _as_logits(values: ArrayLike) -> Array:
-    rows = floats("logits", values)
-    are_probabilities = rows.size and rows.min() >= 0 and np.allclose(rows.sum(-1), 1, atol=1e-2)
-    return np.log(np.maximum(rows, MIN_TOKEN_CLIP_P, dtype=np.float64)) if are_probabilities else rows
 
 
 def _weigh(hotwords: Iterable[str] | None, weight: float) -> dict[str, float] | None:

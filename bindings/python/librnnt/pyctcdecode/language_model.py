@@ -13,7 +13,10 @@ from typing import Any
 
 from .._files import writing
 from .._inputs.diagnostics import naming
+from .._native.declarations import RNNT_UNLISTED_KEEP_SCORES
+from ..decoding.scorer import TextScorer, Weights
 from ..text.ngram import NgramModel
+from ..text.vocabulary import Vocabulary
 from . import constants
 
 _SETTINGS, _UNIGRAMS = "attrs.json", "unigrams.txt"
@@ -58,6 +61,12 @@ class LanguageModel:
     def order(self) -> int:
         return self._model.order
 
+    def _scorer_for(self, vocabulary: Vocabulary) -> TextScorer:
+        """Each call gives it the weights as they are then."""
+        weights = Weights(0, 0, 0, 0, False, False, RNNT_UNLISTED_KEEP_SCORES)
+        lists_all = len(self._unigrams) == len(self._model.words) - 3  # all but <s>, </s> and <unk>
+        return TextScorer(vocabulary, self._model, None if lists_all else self._unigrams or None, weights)
+
     def reset_params(
         self,
         *,
@@ -83,6 +92,7 @@ class LanguageModel:
         unigrams = "".join(f"{word}\n" for word in words).encode(
             unigram_encoding or "utf-8", "surrogateescape"
         )
+        self._model._version.require_unchanged()
         is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
         try:

@@ -17,6 +17,7 @@ from .._native.declarations import RNNT_SENTENCE_END, RNNT_SENTENCE_START, Ngram
 from .._native.handles import Handle, to_bytes
 from .._native.interrupts import ask_model, interruptible
 from .._native.library import function
+from .file_version import FileVersion
 
 _load = function("rnnt_ngram_model_load")
 _read = function("rnnt_ngram_model_read")
@@ -32,18 +33,21 @@ class NgramModel:
     """Make one with `load`. It never changes, so any threads and decoders may share it.
 
     Attributes:
-        path: The absolute path of its file. A pickle holds only this.
+        path: The absolute path of its file. A pickle holds this and a checksum, and refuses a changed file.
         order: The number of words in its longest n-grams.
         entries: The number of n-grams of all orders.
     """
 
-    def __init__(self, path: Path, *, _handle: Handle | None = None) -> None:
-        if _handle is None:
+    def __init__(
+        self, path: Path, *, _handle: Handle | None = None, _version: FileVersion | None = None
+    ) -> None:
+        if _handle is None or _version is None:
             raise TypeError("open a model with NgramModel.load(path)")
         self._handle = _handle
         self._info = NgramInfo()
         _get_info(_handle, byref(self._info))
         self.path = path
+        self._version = _version
         self.order: int = self._info.order
         self.entries: int = self._info.entries
 
@@ -65,6 +69,7 @@ class NgramModel:
         """
         path, handle = Path(path), Handle("rnnt_ngram_model_destroy")
         with path.open("rb") as file, _ProgressLine(path.name) as show:
+            version = FileVersion(path.absolute())
             try:
                 if file.seekable() and file.peek().startswith(_BINARY_START):
                     with interruptible():
@@ -76,7 +81,7 @@ class NgramModel:
             except ValueError as error:
                 error.args = (f"{path}: {error}",)
                 raise
-        return cls(path.absolute(), _handle=handle)
+        return cls(path.absolute(), _handle=handle, _version=version)
 
     @functools.cached_property
     def words(self) -> tuple[str, ...]:
@@ -109,7 +114,10 @@ class NgramModel:
         return self._score(word, 0)[1] == 0 and word != "" and set(word).isdisjoint(" \t\r\n")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).load, (self.path,)
+        return type(self).load, (self.path,), self._version.describe()
+
+    def __setstate__(self, described: dict[str, int]) -> None:
+        self._version.require(described)
 
     def __copy__(self) -> "NgramModel":
         return self

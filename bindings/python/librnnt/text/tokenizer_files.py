@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from .._inputs.diagnostics import naming
+from .blank import BLANK_NAMES, PAD_NAMES, named
 
-_BLANK_NAMES = ("<blank>", "<blk>", "<ctc_blank>", "<ctc>", "[blank]", "")
-# transformers pads with the blank. NeMo's SentencePiece models may have a pad that is something else.
-_PAD_NAMES = ("<pad>", "[pad]", "<eps>", "<epsilon>")
 _IN_A_FOLDER = ("tokenizer.json", "vocab.json", "tokens.txt", "*.model", "*.vocab", "vocab.txt")
 
 # Byte-level BPE writes a printable byte as itself, and the others as the characters from U+0100 on.
@@ -29,20 +27,25 @@ class TokenFile:
     """Those that the file declares."""
     blank: int | None = None
     """If the file states it."""
-    blank_names: tuple[str, ...] = _BLANK_NAMES + _PAD_NAMES
+    blank_names: tuple[str, ...] = BLANK_NAMES + PAD_NAMES
     tokenizer: tuple[str, bytes] | None = None
     """The package that spells as the model was trained to, and the file to give it."""
 
     def find_blank(self) -> int:
         """The blank's class; one past the last token if the file names no blank."""
-        if self.blank is not None:
-            return self.blank
-        lowered = [token.lower() for token in self.tokens]
-        return next((lowered.index(name) for name in self.blank_names if name in lowered), len(lowered))
+        blank = named(self.tokens, self.blank_names) if self.blank is None else self.blank
+        return len(self.tokens) if blank is None else blank
 
 
 def read_tokens(path: Path, language: str | None) -> TokenFile:
-    return _read_folder(path, language) if path.is_dir() else _read_file(path, language)
+    if path.is_dir():
+        return _read_folder(path, language)
+    found = _read_file(path, language)
+    if path.name == "vocab.json":
+        settings = _read_settings(path.with_name("tokenizer_config.json"))
+        with naming(path):
+            _apply_delimiter(found, settings)
+    return found
 
 
 def _read_file(path: Path, language: str | None) -> TokenFile:
@@ -138,7 +141,7 @@ def _from_sentencepiece(content: bytes) -> TokenFile:
         raise ValueError(f"it is not a SentencePiece model ({error})") from None
     tokens = [model.id_to_piece(i) for i in range(model.get_piece_size())]
     special = [token for i, token in enumerate(tokens) if model.is_control(i) or model.is_unknown(i)]
-    return TokenFile(tokens, "sentencepiece", special, None, _BLANK_NAMES, ("sentencepiece", content))
+    return TokenFile(tokens, "sentencepiece", special, None, BLANK_NAMES, ("sentencepiece", content))
 
 
 def _from_scored_lines(lines: list[str]) -> TokenFile:
@@ -148,11 +151,12 @@ def _from_scored_lines(lines: list[str]) -> TokenFile:
             tokens.append(match[1])
         elif line.strip(" \t"):
             raise ValueError(f"line {number} is {line!r:.60}; it must be a piece and its score")
-    return TokenFile(tokens, "sentencepiece", blank_names=_BLANK_NAMES)
+    return TokenFile(tokens, "sentencepiece", blank_names=BLANK_NAMES)
 
 
 def _from_lines(lines: list[str]) -> TokenFile:
     """Each line has a token and its id, or else each has only a token."""
+    _refuse_columns(lines)
     rows = {number: re.findall(r"[^ \t]+", line) for number, line in enumerate(lines, 1)}
     filled = {number: fields for number, fields in rows.items() if fields}
     if all(len(fields) == 1 for fields in filled.values()):
@@ -172,6 +176,18 @@ def _from_lines(lines: list[str]) -> TokenFile:
     if "#0" in tokens and all(re.fullmatch(r"#\d+", token) for token in tokens[tokens.index("#0") :]):
         del tokens[tokens.index("#0") :]
     return TokenFile(tokens)
+
+
+def _refuse_columns(lines: list[str]) -> None:
+    """A spreadsheet's line would pass for one long token. Pieces such as ",0" are few."""
+    filled = [line for line in lines if line.strip(" \t")]
+    pattern = r"""(.+[,;:=] ?"?\d+"?|"?\d+"?[,;].+|.+[,;]|"[^"]+"|\S+(?:[,;]\S+){3,})[,;]*"""
+    joined = [line for line in filled if re.fullmatch(pattern, line.strip())]
+    if 2 * len(joined) > len(filled):
+        raise ValueError(
+            f"its lines are like {joined[-1]!r:.60}; each must have one token and, after a space or a tab, "
+            "its id, with no commas or quotation marks between"
+        )
 
 
 def _read_settings(path: Path) -> dict[str, Any]:
@@ -208,11 +224,16 @@ def _apply_tokenizer_settings(found: TokenFile, settings: dict[str, Any], added:
     # Added tokens among the file's ids are repeats, or belong to another language of the file.
     later = [(token, number) for token, number in added.items() if number >= len(found.tokens)]
     found.tokens = in_id_order([*((token, i) for i, token in enumerate(found.tokens)), *later])
-    space = settings.get("word_delimiter_token")
+    _apply_delimiter(found, settings)
+    if settings.get("do_lower_case") and found.style != "words":
+        found.tokens = [token.lower() if len(token) == 1 else token for token in found.tokens]
+
+
+def _apply_delimiter(found: TokenFile, settings: dict[str, Any]) -> None:
+    """transformers writes a space for the delimiter, whatever other white space the vocabulary has."""
+    space = settings.get("word_delimiter_token", "|")
     space = space["content"] if isinstance(space, dict) else space
     if "Phoneme" in settings.get("tokenizer_class", ""):
         found.style = "words"
-    elif space not in (None, "|"):
+    elif space != "|" or (found.style == "detect" and {" ", "<space>"} & set(found.tokens)):
         found.tokens = [" " if token == space else token for token in found.tokens]
-    if settings.get("do_lower_case") and found.style != "words":
-        found.tokens = [token.lower() if len(token) == 1 else token for token in found.tokens]

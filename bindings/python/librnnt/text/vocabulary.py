@@ -2,10 +2,8 @@
 
 import functools
 import os
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Set
-from ctypes import byref, c_int64, create_string_buffer
+from collections.abc import Callable, Iterable, Mapping, Set
+from ctypes import byref, c_int32, c_int64, create_string_buffer
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,9 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._inputs.arrays import integers, require_shape
+from .._native import declarations
 from .._native.handles import Handle, pack_strings, to_bytes
 from .._native.library import choice, constant, function, int32
-from .spelling import Case, Substitutes, case_of, in_case, load_tokenizer
+from .blank import BRACKETED, usual_blank
+from .own_tokenizer import load_tokenizer
 from .tokenizer_files import in_id_order, read_tokens
 
 __all__ = ["Vocabulary"]
@@ -23,11 +23,13 @@ __all__ = ["Vocabulary"]
 Style = Literal["detect", "characters", "sentencepiece", "wordpiece", "words"]
 _STYLES = ("detect", "characters", "sentencepiece", "wordpiece", "words")
 
-_BRACKETED = re.compile(r"<.+>|\[.+\]")
-_WRITTEN_BY_NAME = re.compile(r"<space>|<0x[0-9A-Fa-f]{2}>")
+Case = Literal["lower", "upper"]
+_CASES: dict[int, Case] = {declarations.RNNT_CASE_LOWER: "lower", declarations.RNNT_CASE_UPPER: "upper"}
 
 _create = function("rnnt_vocabulary_create")
 _decode = function("rnnt_vocabulary_decode")
+_get_case = function("rnnt_vocabulary_get_case")
+_normalize = function("rnnt_vocabulary_normalize")
 _spell = function("rnnt_vocabulary_spell")
 
 
@@ -36,20 +38,23 @@ class Vocabulary:
 
     Options:
         blank: The blank's class, or its token. Negative counts from the end. The number of tokens adds a
-            blank after them.
+            blank after them. None means the one named "<blank>" or the like; else class 0, if that is special
+            too; else the one named "<pad>" or "_".
         style: How tokens mark words. "characters": with " ", "|" or "<space>". "sentencepiece": U+2581 is a
             space. "wordpiece": "##" continues a word. "words": each token is one. "detect" picks among the
             first three.
-        special: The tokens that write nothing. None means those in brackets, such as "<unk>" and "[PAD]".
+        special: The tokens that write nothing. None means those in brackets, such as "[PAD]"; but then
+            "<unk>" writes "\u2047".
     """
 
     def __init__(
         self,
         tokens: Iterable[str] | Mapping[str, int],
-        blank: int | str = 0,
+        blank: int | str | None = None,
         *,
         style: Style = "detect",
         special: Iterable[str] | None = None,
+        _declared: Iterable[str] = (),
     ) -> None:
         if isinstance(tokens, (str, bytes, os.PathLike, Set)):
             raise TypeError(
@@ -62,6 +67,9 @@ class Vocabulary:
         for number, token in enumerate(listed):
             if not isinstance(token, str):
                 raise TypeError(f"token {number} is {token!r}; it must be a string")
+        style_number = constant("tokens", choice("style", style, _STYLES))
+        if blank is None:
+            blank = usual_blank(listed)
         if isinstance(blank, str) and blank not in listed:
             raise ValueError(f"blank is {blank!r}, which is not among the tokens")
         blank = listed.index(blank) if isinstance(blank, str) else int32("blank", blank)
@@ -70,16 +78,16 @@ class Vocabulary:
         self._tokens = tuple(map(str, listed))
         self._blank = blank + len(listed) if -len(listed) <= blank < 0 else blank
         self._style = style
-        if special is None:
-            special = _bracketed(self._tokens)
-        self._special = frozenset([special] if isinstance(special, str) else special)
+        self._special = (
+            None if special is None else frozenset([special] if isinstance(special, str) else special)
+        )
+        self._declared = frozenset(_declared)
         self._tokenizer: tuple[str, bytes] | None = None
         self._handle = Handle("rnnt_vocabulary_destroy")
         content, offsets = pack_strings(self._tokens)
-        flags = np.array([token in self._special for token in self._tokens], np.int32)
-        style_number = constant("tokens", choice("style", style, _STYLES))
+        roles = np.array(list(map(self._role, self._tokens)), np.int32)
         _create(
-            content, offsets.ctypes, flags.ctypes, len(self), self._blank, style_number, byref(self._handle)
+            content, offsets.ctypes, roles.ctypes, len(self), self._blank, style_number, byref(self._handle)
         )
 
     @classmethod
@@ -90,6 +98,7 @@ class Vocabulary:
         *,
         language: str | None = None,
         style: Style | None = None,
+        special: Iterable[str] | None = None,
     ) -> "Vocabulary":
         """Reads vocab.json, tokenizer.json, tokens.txt, SentencePiece's .model or .vocab, or their folder.
 
@@ -99,13 +108,15 @@ class Vocabulary:
                 added at the end.
             language: Which vocabulary to take from a vocab.json that has several.
             style: As in Vocabulary. None follows the file.
+            special: As in Vocabulary. None also means those that the file calls special.
         """
         found = read_tokens(Path(path), language)
         vocabulary = cls(
             found.tokens,
             found.find_blank() if blank is None else blank,
             style=style or found.style,  # type: ignore[arg-type]
-            special=[*found.special, *_bracketed(found.tokens)],
+            special=special,
+            _declared=found.special,
         )
         vocabulary._tokenizer = found.tokenizer
         return vocabulary
@@ -121,7 +132,9 @@ class Vocabulary:
     @functools.cached_property
     def case(self) -> Case | None:
         """Whether its letters are "lower" or "upper" case. None if it has both, or neither."""
-        return case_of(token for number, token in enumerate(self._tokens) if self._is_text(number))
+        found = c_int32()
+        _get_case(self._handle, byref(found))
+        return _CASES.get(found.value)
 
     def __len__(self) -> int:
         return len(self._tokens)
@@ -136,7 +149,7 @@ class Vocabulary:
         return hash(self._tokens)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        make = functools.partial(type(self), style=self._style, special=sorted(self._special))
+        make = functools.partial(type(self), **self._options())
         return make, (self._tokens, self._blank), {"_tokenizer": self._tokenizer}
 
     def decode(self, tokens: ArrayLike) -> str:
@@ -145,8 +158,8 @@ class Vocabulary:
 
     def normalize(self, text: str) -> str:
         """`text` in this vocabulary's case, Unicode form and quotation marks, with single spaces."""
-        composed = unicodedata.normalize("NFC", in_case(" ".join(text.split()), self.case))
-        return composed if self._substitutes is None else composed.translate(self._substitutes)
+        typed = to_bytes(text)
+        return _sized_output(_normalize, self._handle, typed, len(typed)).decode(errors="surrogateescape")
 
     def spell(self, text: str) -> list[int]:
         """Classes that write `text`, or else normalize(text). ValueError if there are none.
@@ -154,7 +167,7 @@ class Vocabulary:
         They are those of the model's own tokenizer, if this was loaded from one and its package is installed.
         Otherwise they are the fewest.
         """
-        encode = self._tokenizer and load_tokenizer(*self._tokenizer)
+        encode = self._own_tokenizer()
         for form in dict.fromkeys([" ".join(text.split()), self.normalize(text)]):
             # A tokenizer drops what it cannot write, or gives <unk>, so its answer is checked.
             if encode and max(tokens := encode(form), default=0) < len(self) and self.decode(tokens) == form:
@@ -166,45 +179,46 @@ class Vocabulary:
 
     def lower(self) -> "Vocabulary":
         """The same classes, writing lower case."""
-        return self._in_case("lower")
+        return self._in_case(str.lower)
 
     def upper(self) -> "Vocabulary":
         """The same classes, writing capitals."""
-        return self._in_case("upper")
+        return self._in_case(str.upper)
 
     def _decode_bytes(self, tokens: ArrayLike) -> bytes:
         classes = integers("tokens", tokens)
         require_shape("tokens", classes, "tokens")
-        size, address = c_int64(), classes.ctypes.data
-        _decode(self._handle, address, len(classes), None, 0, byref(size))
-        text = create_string_buffer(size.value + 1)
-        _decode(self._handle, address, len(classes), text, len(text), byref(size))
-        return text.raw[: size.value]
+        return _sized_output(_decode, self._handle, classes.ctypes.data, len(classes))
 
-    def _in_case(self, case: Case) -> "Vocabulary":
-        tokens = [in_case(token, case if self._is_text(i) else None) for i, token in enumerate(self._tokens)]
-        return Vocabulary(tokens, self._blank, style=self._style, special=self._special)
+    def _own_tokenizer(self) -> Callable[[str], list[int]] | None:
+        return None if self._tokenizer is None else load_tokenizer(*self._tokenizer)
+
+    def _role(self, token: str) -> int:
+        if self._special is not None:
+            return (
+                declarations.RNNT_TOKEN_SILENT if token in self._special else declarations.RNNT_TOKEN_WRITTEN
+            )
+        return declarations.RNNT_TOKEN_SPECIAL if token in self._declared else declarations.RNNT_TOKEN_BY_NAME
+
+    def _options(self, *more_special: str) -> dict[str, Any]:
+        special = None if self._special is None else sorted(self._special.union(more_special))
+        return {"style": self._style, "special": special, "_declared": sorted(self._declared)}
+
+    def _in_case(self, change: Callable[[str], str]) -> "Vocabulary":
+        names = {self._tokens[self._blank], *(self._special or ()), *self._declared}
+        tokens = [
+            token if token in names or BRACKETED.fullmatch(token) else change(token) for token in self._tokens
+        ]
+        return Vocabulary(tokens, self._blank, **self._options())
 
     def _with_big_blanks(self, count: int) -> "Vocabulary":
         """With more classes that write nothing before the blank, since no tokenizer lists big blanks."""
         added = [f"<big blank {number}>" for number in range(count, 0, -1)]
         tokens = [*self._tokens[: self._blank], *added, *self._tokens[self._blank :]]
-        return Vocabulary(tokens, self._blank + count, style=self._style, special=[*self._special, *added])
+        return Vocabulary(tokens, self._blank + count, **self._options(*added))
 
     def _definition(self) -> tuple[object, ...]:
-        return self._tokens, self._blank, self._style, self._special
-
-    def _is_text(self, number: int) -> bool:
-        """False for a name in brackets, whose letters say nothing of the vocabulary's."""
-        token = self._tokens[number]
-        return not (number == self._blank or token in self._special or _BRACKETED.fullmatch(token))
-
-    @functools.cached_property
-    def _substitutes(self) -> Substitutes | None:
-        """Replacements for absent characters; None if the vocabulary has bytes, and so every character."""
-        if "<0x80>" in self._tokens or "\udc80" in self._tokens:
-            return None
-        return Substitutes("".join(token for i, token in enumerate(self._tokens) if self._is_text(i)))
+        return self._tokens, self._blank, self._style, self._decode_bytes(np.arange(len(self)))
 
     def _fewest_tokens(self, text: str) -> list[int] | None:
         content, count = to_bytes(text), c_int64()
@@ -213,7 +227,10 @@ class Vocabulary:
         return None if count.value < 0 else list(tokens[: count.value].tolist())
 
 
-def _bracketed(tokens: Iterable[str]) -> list[str]:
-    return [
-        token for token in tokens if _BRACKETED.fullmatch(token) and not _WRITTEN_BY_NAME.fullmatch(token)
-    ]
+def _sized_output(write: Callable[..., None], *arguments: object) -> bytes:
+    """A first call gives the size."""
+    size = c_int64()
+    write(*arguments, None, 0, byref(size))
+    text = create_string_buffer(size.value + 1)
+    write(*arguments, text, len(text), byref(size))
+    return text.raw[: size.value]

@@ -1,6 +1,5 @@
 """Forced alignment, with the signatures of torchaudio."""
 
-import warnings
 from dataclasses import dataclass
 from typing import cast
 
@@ -23,14 +22,10 @@ _NAMES = {"scores": "log_probs", "labels": "targets", "label_lengths": "target_l
 _ROUNDING = 0.01  # how far above 0 a log-probability may be
 
 
-def _warn_of_logits(scores: Array, frames: Array) -> None:
+def _are_logarithms(scores: Array, frames: Array) -> bool:
     """Rows need not sum to 1, since a wildcard's column is 0; but no probability is above 1."""
-    peak = max((rows[:count].max(initial=0) for rows, count in zip(scores, frames, strict=True)), default=0)
-    if peak > _ROUNDING:
-        advice = "if these are logits, normalize them with log_softmax(-1), or the scores mean nothing"
-        warnings.warn(
-            f"log_probs holds {peak:.4g}, but log-probabilities are at most 0; {advice}", stacklevel=4
-        )
+    peaks = (rows[:count].max(initial=0) for rows, count in zip(scores, frames.ravel(), strict=False))
+    return not any(peak > _ROUNDING for peak in peaks)
 
 
 def _no_path(utterance: int, labels: Array, frames: int) -> InputError:
@@ -61,12 +56,16 @@ def _align(
     frames = np.full(batch, max_frames) if input_lengths is None else input_lengths.numpy(force=True)
     counts = np.full(batch, labels.shape[1]) if target_lengths is None else target_lengths.numpy(force=True)
     try:
-        # NumPy's warning names an option that is not here, and objects to a wildcard's column.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "the scores are taken as log-probabilities")
-            found = ctc_align(
-                scores, labels, frames, counts, blank=blank, num_threads=torch.get_num_threads()
-            )
+        log_probs_if_sure = _are_logarithms(scores, frames) or None
+        found = ctc_align(
+            scores,
+            labels,
+            frames,
+            counts,
+            blank=blank,
+            log_probs=log_probs_if_sure,
+            num_threads=torch.get_num_threads(),
+        )
     except (TypeError, ValueError) as error:
         raise in_callers_terms(error, _NAMES) from None
     for b, outcome in enumerate(found.outcomes):
@@ -74,7 +73,6 @@ def _align(
             raise _no_path(b, labels[b, : counts[b]], frames[b])
         if outcome != Outcome.OK:
             raise InputError(f"log_probs: utterance {b} holds NaN or +inf")
-    _warn_of_logits(scores, frames)
     found.paths[found.paths < 0] = blank % classes
     paths = torch.from_numpy(found.paths).to(log_probs.device, _path_dtype(targets))
     return paths, torch.from_numpy(found.frame_scores).to(log_probs)
@@ -104,8 +102,8 @@ def forced_align(
 ) -> tuple[Tensor, Tensor]:
     """torchaudio.functional.forced_align, for any batch size: each frame's class, and its log-probability.
 
-    log_probs is (B, T, V) or (T, V). Frames past an utterance's length hold the blank and 0. The search
-    always runs on the CPU.
+    log_probs is (B, T, V) or (T, V). Logits and probabilities are turned into log-probabilities. Frames past
+    an utterance's length hold the blank and 0. The search always runs on the CPU.
     """
     if target_lengths is None and is_ragged(targets):
         target_lengths = [len(row) for row in cast(list[Tensor], targets)]

@@ -27,7 +27,7 @@ class Checkpoint(NamedTuple):
     names: Collection[str]
     fetch: Callable[[str], Any]
     owner: object = None
-    """The module, or a dict with the folder's "config"."""
+    """The module, the whole checkpoint, or a dict with the folder's "config"."""
 
     def read(self, name: str) -> Array:
         """As float32, in C order."""
@@ -57,10 +57,10 @@ def open_checkpoint(source: Source) -> Checkpoint:
     if isinstance(source, (str, os.PathLike)):
         return _from_files(Path(source))
     if isinstance(source, Mapping):
-        # Lightning and icefall save the tensors beside the optimiser's state.
+        # Lightning and icefall save the tensors beside the settings and the optimiser's state.
         for key in "state_dict", "model":
             if key in source and isinstance(source[key], Mapping):
-                return open_checkpoint(source[key])
+                return open_checkpoint(source[key])._replace(owner=source)
         return Checkpoint([name for name in source if isinstance(name, str)], source.__getitem__)
     if hasattr(source, "state_dict"):
         tensors = source.state_dict()

@@ -6,16 +6,17 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from ..._inputs import defaults
 from ..._inputs.arrays import Array
 from ..._inputs.options import Activation
+from ..._native import declarations
 from ..._native.declarations import Options, Search, Shape
 from ..._native.handles import Handle
 from ..._native.library import function, int32
+from ...text.lexicon import Lexicon
 from ...text.vocabulary import Vocabulary
 from ..decoder import TextDecoder, usual_word_bonus
 from ..results import Transcript
-from ..scorer import CallScorer, Hotwords, Lexicon, Model, TextScorer, Weights, require_vocabulary
+from ..scorer import CallScorer, Hotwords, Model, TextScorer, Weights, require_vocabulary
 from ..stream import TextStream
 from ..tokens import _describe_search
 from .checkpoints import Source
@@ -35,16 +36,17 @@ class TransducerDecoder(TextDecoder):
     The names are those of transformers, NeMo, icefall or GigaAM, under any prefix, or else those of
     rnnt_transducer.h. The decoder copies what it needs. The blank is the vocabulary's.
 
-    Options of the model, for which None means what its module or folder says, or else its toolkit's habit:
+    Options of the model, for which None means what its module or files say, or else its toolkit's habit:
         durations: For TDT, the frames that each of the output layer's last rows stands for.
         big_blank_durations: For multi-blank, the frames that each big blank advances.
-        activation: The joiner's.
+        activation: The joiner's. It must be given for the names of rnnt_transducer.h.
         lattice: "modified" takes one label or one blank on each frame, as icefall's searches do.
         max_symbols: The most labels on one frame.
         starts_from_zeros: The predictor's first input is zeros, and not the blank's embedding.
 
     Other options:
         projected: The frames have been through the encoder's projection, so that of `weights` is left out.
+            None means False, and is refused where the frames would be as wide either way.
         weight_bits: 16 or 8 rounds the matrices, which is faster and smaller but can change a result.
         predictor: Runs in place of the predictor in `weights`; see librnnt.Predictor.
         num_threads: They share the work of even one utterance. 0 means one for each core.
@@ -81,18 +83,18 @@ class TransducerDecoder(TextDecoder):
         lattice: Literal["regular", "modified"] | None = None,
         max_symbols: int | None = None,
         starts_from_zeros: bool | None = None,
-        projected: bool = False,
+        projected: bool | None = None,
         weight_bits: Literal[8, 16, 32] = 32,
         predictor: Predictor | None = None,
         num_threads: int = 0,
         beam_width: int = 1,
-        class_margin: float = defaults.TRANSDUCER_CLASS_MARGIN,
-        score_margin: float = defaults.TRANSDUCER_SCORE_MARGIN,
+        class_margin: float = declarations.RNNT_TRANSDUCER_CLASS_MARGIN,
+        score_margin: float = declarations.RNNT_TRANSDUCER_SCORE_MARGIN,
         max_classes: int = 0,
-        model_weight: float = defaults.TRANSDUCER_MODEL_WEIGHT,
+        model_weight: float = declarations.RNNT_TRANSDUCER_MODEL_WEIGHT,
         word_bonus: float | None = None,
-        unknown_word_score: float = defaults.TRANSDUCER_UNKNOWN_WORD_SCORE,
-        unknown_byte_score: float = defaults.TRANSDUCER_UNKNOWN_BYTE_SCORE,
+        unknown_word_score: float = declarations.RNNT_TRANSDUCER_UNKNOWN_WORD_SCORE,
+        unknown_byte_score: float = declarations.RNNT_TRANSDUCER_UNKNOWN_BYTE_SCORE,
         lexicon: Lexicon = None,
         closed: bool = False,
         within_sentence: bool = False,
@@ -117,10 +119,11 @@ class TransducerDecoder(TextDecoder):
             rescue=rescue,
             blank_penalty=blank_penalty,
             suppress=tuple(suppress),
+            unstated_activation=None,
         )
         self._packed = TransducerModel(weights, vocabulary, choices)
         if word_bonus is None:
-            word_bonus = usual_word_bonus(model, defaults.TRANSDUCER_WORD_BONUS)
+            word_bonus = usual_word_bonus(model, declarations.RNNT_TRANSDUCER_WORD_BONUS)
         scoring = Weights(
             model_weight, word_bonus, unknown_word_score, unknown_byte_score, closed, within_sentence
         )
@@ -146,7 +149,7 @@ class TransducerDecoder(TextDecoder):
         encoder: ArrayLike,
         *,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.TRANSDUCER_HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> Transcript:
@@ -169,7 +172,7 @@ class TransducerDecoder(TextDecoder):
         nbest: int,
         *,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.TRANSDUCER_HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> list[Transcript]:
@@ -183,7 +186,7 @@ class TransducerDecoder(TextDecoder):
         input_lengths: ArrayLike | None = None,
         *,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.TRANSDUCER_HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> list[Transcript]:
@@ -205,7 +208,7 @@ class TransducerDecoder(TextDecoder):
         *,
         nbest: int,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.TRANSDUCER_HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> list[list[Transcript]]:
@@ -218,7 +221,7 @@ class TransducerDecoder(TextDecoder):
         *,
         nbest: int = 1,
         hotwords: Hotwords = None,
-        hotword_weight: float = defaults.TRANSDUCER_HOTWORD_WEIGHT,
+        hotword_weight: float = declarations.RNNT_TRANSDUCER_HOTWORD_WEIGHT,
         beam_width: int | None = None,
         num_threads: int | None = None,
     ) -> TextStream:

@@ -25,12 +25,12 @@ class Layout:
     lstm: str | None = None
     convolution: str | None = None
 
-    activation: str = "relu"
+    activation: str | None = "relu"
     starts_from_zeros: bool = False
     blank: Literal["first", "last", "any"] = "any"
     max_symbols: int = 10
     settings: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    """Where a module or a folder states an option."""
+    """Where a module, a folder or a checkpoint states an option: dotted paths, between spaces."""
 
 
 TRANSFORMERS = Layout(
@@ -57,10 +57,14 @@ NEMO = Layout(
     starts_from_zeros=True,
     blank="last",
     settings={
-        "activation": "joint.activation",
-        "durations": "decoding.durations",
-        "big_blank_durations": "decoding.big_blank_durations",
-        "max_symbols": "decoding.cfg.greedy.max_symbols",
+        "activation": "joint.activation cfg.joint.jointnet.activation",
+        "durations": "decoding.durations cfg.decoding.durations cfg.model_defaults.tdt_durations",
+        "big_blank_durations": "decoding.big_blank_durations cfg.decoding.big_blank_durations",
+        "max_symbols": " ".join(
+            f"{decoding}.greedy.{name}"
+            for decoding in ("decoding.cfg", "cfg.decoding")
+            for name in ("max_symbols", "max_symbols_per_step")
+        ),
     },
 )
 GIGAAM = dataclasses.replace(
@@ -69,7 +73,7 @@ GIGAAM = dataclasses.replace(
     embedding="decoder.embed",
     lstm="decoder.lstm",
     outputs=("joint.joint_net.1",),
-    settings={},
+    settings={"max_symbols": "decoding.max_symbols"},
 )
 ICEFALL = Layout(
     "icefall",
@@ -81,10 +85,11 @@ ICEFALL = Layout(
     activation="tanh",
     blank="first",
     max_symbols=1,
+    settings={"is_hat": "use_hat use_hat_loss"},
 )
 # The names of rnnt_transducer.h.
 OWN = Layout(
-    "librnnt", "embedding", "predictor_projection", "encoder_projection", ("output",), activation="tanh"
+    "librnnt", "embedding", "predictor_projection", "encoder_projection", ("output",), activation=None
 )
 _TOOLKITS = TRANSFORMERS, NEMO, GIGAAM, ICEFALL
 
@@ -117,6 +122,8 @@ class Head:
     names: dict[str, str]
     """The user's name for each."""
     tensors: dict[str, Array]
+    before_projection: str | None = None
+    """A layer of the model that takes the encoder's output first."""
 
 
 def read_head(checkpoint: Checkpoint, *, with_predictor: bool, with_encoder_projection: bool) -> Head:
@@ -148,10 +155,15 @@ def read_head(checkpoint: Checkpoint, *, with_predictor: bool, with_encoder_proj
                 f'the tensor "{prefix}{theirs}" has the shape {scale.shape}; it must be one number'
             )
         tensors[ours] = tensors[ours] * np.exp(scale.reshape(()))
-    # The recipes with scales end their predictor in ReLU even if it has no convolution.
-    if "embedding" in scales and "convolution.weight" not in tensors:
+    # The recipes before zipformer end their predictor in ReLU even if it has no convolution. They have
+    # scales, or keep the subsampling inside the encoder.
+    is_older = "embedding" in scales or any(name.startswith("encoder.encoder_embed.") for name in present)
+    if layout is ICEFALL and is_older and with_predictor and "convolution.weight" not in tensors:
         tensors["embedding"] = np.maximum(tensors["embedding"], 0)
-    return Head(layout, prefix, names, tensors)
+    prompts = sorted(
+        {"prompt_projector", "prompt_kernel"}.intersection(name.split(".")[0] for name in present)
+    )
+    return Head(layout, prefix, names, tensors, prompts[0] if prompts else None)
 
 
 def _recognise(names: Collection[str]) -> tuple[Layout, str]:

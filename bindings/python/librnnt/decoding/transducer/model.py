@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+import zlib
 from collections.abc import Sequence
 from ctypes import byref
 from pathlib import Path
@@ -25,9 +26,10 @@ from ..._native.declarations import (
 from ..._native.handles import Handle, to_bytes
 from ..._native.interrupts import interruptible
 from ..._native.library import DTYPES, choice, constant, function, int32
+from ...text.file_version import changed
 from ...text.vocabulary import Vocabulary
 from .checkpoints import Checkpoint, Source, open_checkpoint
-from .layouts import TRANSFORMERS, Head, read_head
+from .layouts import OWN, TRANSFORMERS, Head, read_head
 from .predictor import BoundPredictor, Predictor
 
 _create_weights = function("rnnt_weights_create")
@@ -49,7 +51,7 @@ class Choices:
     lattice: str | None
     max_symbols: int | None
     starts_from_zeros: bool | None
-    projected: bool
+    projected: bool | None
     weight_bits: int
     predictor: Predictor | None
     num_threads: int
@@ -57,6 +59,8 @@ class Choices:
     rescue: bool | None = None
     blank_penalty: float = 0.0
     suppress: Sequence[int] = ()
+    unstated_activation: str | None = "tanh"
+    """For tensors of no known toolkit."""
 
 
 class TransducerModel:
@@ -77,6 +81,8 @@ class TransducerModel:
                     f'the tensor "{head.names[name]}" has the shape {shape}; it must be a matrix'
                 )
         stated = _stated(checkpoint, head)
+        _check_frames(choices, head, stated)
+        self._checksum = 0 if path is None else _checksum(head, stated)
 
         self.durations, self.big_blank_durations = _durations(choices, stated, head, len(vocabulary))
         self.vocabulary = _fit_vocabulary(vocabulary, head, self.durations, self.big_blank_durations)
@@ -85,7 +91,17 @@ class TransducerModel:
         if not 1 <= int32("max_symbols", self.max_symbols) <= _MOST_SYMBOLS:
             raise ValueError(f"max_symbols is {self.max_symbols}; it must be in [1, {_MOST_SYMBOLS}]")
 
-        activation = _first(choices.activation, stated.get("activation"), head.layout.activation)
+        activation = (
+            choices.activation
+            or stated.get("activation")
+            or head.layout.activation
+            or choices.unstated_activation
+        )
+        if activation is None:
+            raise ValueError(
+                "tensors with the names of rnnt_transducer.h do not show the joiner's activation; pass "
+                'activation="relu", as for Parakeet, or "tanh", as for icefall'
+            )
         if choices.rescue not in _RESCUES:
             raise ValueError(f"rescue is {choices.rescue!r}; it must be True, False or None")
         suppress = integers("suppress", choices.suppress)
@@ -110,7 +126,11 @@ class TransducerModel:
             raise TypeError(
                 "a TransducerDecoder can be pickled only if its weights came from a file or folder"
             )
-        return TransducerModel, self._recipe
+        return TransducerModel, self._recipe, {"checksum": self._checksum}
+
+    def __setstate__(self, described: dict[str, int]) -> None:
+        if self._recipe[0] is not None and described["checksum"] != self._checksum:
+            raise changed(self._recipe[0])
 
     def __deepcopy__(self, memo: object) -> "TransducerModel":
         return self
@@ -130,8 +150,45 @@ def _first(*values: Any) -> Any:
 
 
 def _stated(checkpoint: Checkpoint, head: Head) -> dict[str, Any]:
-    found = {option: checkpoint.setting(head.prefix + path) for option, path in head.layout.settings.items()}
-    return {option: value for option, value in found.items() if value is not None}
+    """What the module, folder or checkpoint says of the model. Of an option's places, the first counts."""
+    stated: dict[str, Any] = {}
+    for option, paths in head.layout.settings.items():
+        for path in paths.split():
+            for value in (
+                checkpoint.setting(head.prefix + path),
+                checkpoint.setting(f"hyper_parameters.{path}"),
+            ):
+                if value is not None:
+                    stated.setdefault(option, value)
+    if isinstance(stated.get("activation"), str):
+        stated["activation"] = stated["activation"].lower()
+    return stated
+
+
+def _check_frames(choices: Choices, head: Head, stated: dict[str, Any]) -> None:
+    """Refuses the models whose frames would be taken wrongly without any shape to show it."""
+    if stated.get("is_hat"):
+        raise ValueError("the model was trained with use_hat, and HAT's joiner is not supported")
+    if head.before_projection and not choices.projected:
+        raise ValueError(
+            f'the model has "{head.before_projection}" between its encoder and its projection, which the '
+            "decoder does not run. Give it frames that have been through both, such as transformers' "
+            "pooler_output, with projected=True"
+        )
+    shape = getattr(head.tensors.get("encoder_projection.weight"), "shape", ())
+    if choices.projected is None and head.layout is not OWN and len(shape) == 2 and shape[0] == shape[1]:
+        raise ValueError(
+            f"the encoder's frames have {shape[0]} numbers both before and after their projection, so say "
+            "which you have: projected=False for the encoder's own output, or projected=True for "
+            "transformers' pooler_output and the output of icefall's ONNX encoders"
+        )
+
+
+def _checksum(head: Head, stated: dict[str, Any]) -> int:
+    checksum = zlib.crc32(repr(stated).encode())
+    for name in sorted(head.tensors):
+        checksum = zlib.crc32(head.tensors[name].data, checksum)
+    return checksum
 
 
 def _durations(

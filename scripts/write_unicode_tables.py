@@ -1,0 +1,129 @@
+"""Writes src/text/unicode_tables.inc from this Python's copy of the Unicode Character Database."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+CHARACTERS = [chr(code) for code in range(0x110000) if unicodedata.category(chr(code)) != "Cn"]
+LONGEST_DECOMPOSITION = 4  # Longer ones are whole phrases, such as U+FDFA.
+
+# Where speech disagrees with Unicode's categories.
+OVERRIDES = {
+    # Read aloud. U+2047 is what a model's unknown token writes.
+    "kSymbol": "#%&@§‰‱°\u0609\u060a\u066a\u2047\u204a\u3003\uff03\uff05\uff06\uff20\ufffd",
+    # Seldom read aloud, but no punctuation of a sentence either.
+    "kPicture": "*/\\|~™¶\u2032\u2033\u2034\uff0a\uff0f\uff3c",
+    # The tatweel only stretches an Arabic word, and the other two choose an emoji's style.
+    "kFormat": "\u0640\ufe0e\ufe0f",
+}
+KINDS = {
+    "Mn": "kAccent",
+    "Me": "kAccent",
+    "Mc": "kVowelSign",
+    "N": "kDigit",
+    "Ps": "kOpeningMark",
+    "Pi": "kOpeningMark",
+    "P": "kMark",
+    "Sm": "kSymbol",
+    "Sc": "kSymbol",
+    "Cs": "kSymbol",
+    "Sk": "kPicture",
+    "Cc": "kPicture",
+    "Cf": "kFormat",
+}
+
+
+def kind(character: str) -> str:
+    category = unicodedata.category(character)
+    for name, characters in OVERRIDES.items():
+        if character in characters:
+            return name
+    if character.isspace():
+        return "kSpace"
+    if category == "So":  # Symbols that stand for letters, such as "№" and "℃", are said.
+        return "kPicture" if unicodedata.is_normalized("NFKC", character) else "kSymbol"
+    return KINDS.get(category) or KINDS.get(category[0], "kLetter")
+
+
+def ranges(value_of: Callable[[str], object]) -> Iterator[str]:
+    """An unassigned code point joins the range before it, which is usually right once it is assigned."""
+    before = None
+    for character in CHARACTERS:
+        if (value := value_of(character)) != before:
+            yield f"{{{ord(character):#x},{value}}}"
+        before = value
+
+
+def runs(map_to: Callable[[str], str]) -> Iterator[str]:
+    """Characters at even distances that each map to the character at the same offset."""
+    found: list[list[int]] = []  # the first, the last, the distance and the offset
+    for character in CHARACTERS:
+        if len(mapped := map_to(character)) != 1 or mapped == character:
+            continue
+        code, offset = ord(character), ord(mapped) - ord(character)
+        first, last, distance, own = found[-1] if found else (0, 0, 0, 0)
+        if own == offset and code - last in ((1, 2) if first == last else (distance,)):
+            found[-1][1:3] = code, code - last
+        else:
+            found.append([code, code, 1, offset])
+    return (f"{{{first:#x},{last:#x},{distance},{offset}}}" for first, last, distance, offset in found)
+
+
+def decomposition(character: str, compatible: bool) -> str:
+    """One step, of one of the two kinds."""
+    fields = unicodedata.decomposition(character).split()
+    if not fields or fields[0].startswith("<") != compatible:
+        return ""
+    return "".join(chr(int(field, 16)) for field in fields[compatible:])
+
+
+def sequences(compatible: bool, keep: Callable[[str], bool]) -> Iterator[str]:
+    for character in CHARACTERS:
+        if 1 < len(parts := decomposition(character, compatible)) <= LONGEST_DECOMPOSITION and keep(
+            character
+        ):
+            yield f"{{{ord(character):#x},{{{','.join(hex(ord(part)) for part in parts)}}}}}"
+
+
+def without_stroke(character: str) -> str:
+    """A stroke, as in "ø" and "ł", is no accent to Unicode; only the name tells."""
+    found = re.match(r"LATIN (\w+) LETTER (\w) WITH ", unicodedata.name(character, ""))
+    if not found or unicodedata.decomposition(character):
+        return ""
+    return found[2] if found[1] == "CAPITAL" else found[2].lower()
+
+
+def table(declaration: str, rows: Iterable[str]) -> str:
+    lines = textwrap.fill(", ".join(rows), 200, break_on_hyphens=False)
+    return f"constexpr {declaration}[] = {{\n{lines}}};\n"
+
+
+def main() -> None:
+    def is_composed(character: str) -> bool:
+        return unicodedata.is_normalized("NFC", character)
+
+    tables = [
+        table("Range kKinds", ranges(kind)),
+        table("Range kCombiningClasses", ranges(unicodedata.combining)),
+        table("Run kSmallLetters", runs(lambda character: character.lower()[0])),
+        table("Run kCapitals", runs(str.upper)),
+        table("Run kWithoutStroke", runs(without_stroke)),
+        table("Run kEquivalents", runs(lambda character: decomposition(character, False))),
+        table("Run kCompatibles", runs(lambda character: decomposition(character, True))),
+        table("Sequence kComposites", sequences(False, is_composed)),
+        table("Sequence kNeverComposed", sequences(False, lambda character: not is_composed(character))),
+        table("Sequence kLigatures", sequences(True, lambda _: True)),
+    ]
+    notice = (
+        "// Generated by scripts/write_unicode_tables.py. Do not edit.\n"
+        f"// From the Unicode Character Database {unicodedata.unidata_version}, by Unicode, Inc.\n"
+    )
+    Path(__file__).parents[1].joinpath("src/text/unicode_tables.inc").write_bytes(
+        "".join([notice, *tables]).encode()
+    )
+
+
+if __name__ == "__main__":
+    main()

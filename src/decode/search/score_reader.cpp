@@ -1,0 +1,69 @@
+#include "decode/search/score_reader.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/platform.h"
+
+namespace rnnt::decode {
+namespace {
+
+// A half type rounds small probabilities to 0, which must not forbid their classes.
+constexpr double kLeastProbability = 1e-15;
+
+bool are_equal(const double* scores, int count) {
+  return std::all_of(scores + 1, scores + count, [&](double score) { return score == scores[0]; });
+}
+
+// A few logits may sum to nearly 1 by chance, so they get the wider tolerance only if they have been rounded.
+bool is_distribution(const double* values, int count) {
+  constexpr int kManyClasses = 6;
+  const auto fits_half_type = [](double value) {
+    int exponent = 0;
+    const double digits = std::ldexp(std::frexp(value, &exponent), 11);
+    return digits == std::floor(digits);
+  };
+  if (count < 2 || *std::min_element(values, values + count) < 0) return false;
+  const double error = std::abs(std::accumulate(values, values + count, 0.0) - 1);
+  return error < 1e-5 ||
+         (error < 2e-2 && (count >= kManyClasses || std::all_of(values, values + count, fits_half_type)));
+}
+
+}  // namespace
+
+bool ScoreReader::read(const Frames& frames, int utterance, int frame, double* scores) {
+  // transformers pads its predictions with this, and masks are lower still.
+  constexpr double kHighestMask = -100;
+  const auto convert = [&](bool normalise) {
+    return convert_(frames.row(utterance, frame), frames.dtype, format_.classes, normalise, scores);
+  };
+  if (may_be_probabilities()) {
+    if (!convert(false)) return false;
+    form_ = read_probabilities(scores) ? kProbabilities : kLogarithms;
+    if (form_ == kProbabilities) return true;
+  }
+  if (!convert(format_.from_logits)) return false;
+  if (!are_equal(scores, format_.classes) || scores[0] == -kInfinity) return true;
+  convert(false);
+  if (scores[0] > kHighestMask) return convert(format_.from_logits);
+  write_silence(scores);
+  return true;
+}
+
+bool ScoreReader::read_probabilities(double* scores) const {
+  if (form_ == kProbabilities && scores[0] == 0 && are_equal(scores, format_.classes)) {
+    write_silence(scores);
+    return true;
+  }
+  if (!is_distribution(scores, format_.classes)) return false;
+  for (int v = 0; v < format_.classes; ++v) scores[v] = std::log(max(scores[v], kLeastProbability));
+  return true;
+}
+
+void ScoreReader::write_silence(double* scores) const {
+  std::fill_n(scores, format_.classes, std::log(kLeastProbability));
+  scores[format_.blank] = 0;
+}
+
+}  // namespace rnnt::decode
