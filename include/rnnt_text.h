@@ -37,7 +37,7 @@ enum {
 enum {
   RNNT_TOKEN_WRITTEN = 0, /* itself */
   RNNT_TOKEN_SILENT = 1,  /* nothing */
-  RNNT_TOKEN_SPECIAL = 2, /* nothing; but "<unk>" and "[UNK]" write U+2047, as in SentencePiece */
+  RNNT_TOKEN_SPECIAL = 2, /* nothing; but "<unk>", "[UNK]" and "<oov>" write U+2047, as in SentencePiece */
   RNNT_TOKEN_BY_NAME = 3  /* as a special token if it is in angle or square brackets, and else itself */
 };
 
@@ -237,8 +237,9 @@ void rnnt_transcripts_destroy(rnnt_transcripts* transcripts);
  * an unknown word that runs on where the best classes begin a new word costs as much as two.
  *
  *   logits         (B, T, V), where V is the size of the scorer's vocabulary. With RNNT_LOGITS, an
- * utterance's rows are taken as probabilities for as long as none is negative and each sums to 1. A row of
- *                  equal scores of -100 or less is padding, and counts as silence.
+ *                  utterance's rows are taken as probabilities for as long as none is negative and each
+ *                  sums to 1, and a row of zeros is padding. So is any row of equal scores of -100 or
+ *                  less. Padding counts as silence.
  *   input_lengths  (B), each in [0, T].
  *   options        Its blank is not used: the vocabulary has one. */
 rnnt_status rnnt_ctc_decode(const void* logits, const int32_t* input_lengths, const rnnt_text_scorer* scorer,

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/edge_table.h"
 #include "text/letter_case.h"
@@ -30,14 +31,22 @@ class Alphabet {
   // An invisible character's is empty.
   std::optional<std::u32string> equivalent(int character) const;
 
+  // NFC, but with those of these characters that NFC takes apart, such as Bengali's U+09DF.
+  std::u32string composed(std::u32string_view text) const;
+
   // `text` in this case and these characters, as far as they have equivalents, with single spaces.
   std::string normalized(std::string_view text) const;
 
+  // What else a model may write for `text`: its accents as typed, and small letters that capitals conceal.
+  std::vector<std::string> other_forms(std::string_view text) const;
+
  private:
   bool has_all(std::u32string_view characters) const;
+  std::string in_own_characters(std::u32string_view text) const;
 
   std::bitset<0x80> ascii_ = std::bitset<0x80>().set(' ');
   EdgeTable others_;
+  EdgeTable by_parts_;  // the characters that NFC replaces, by its one or two
   bool has_bytes_ = false;
   CaseCount cases_;
 };

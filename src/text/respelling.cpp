@@ -111,7 +111,7 @@ std::vector<std::string> respell(std::string_view word, const Vocabulary& vocabu
   if (word.size() > 1 && word.find_first_not_of("-<=>") == std::string_view::npos) return {};
 
   const Alphabet& alphabet = vocabulary.alphabet();
-  const std::u32string typed = composed(to_characters(in_case(word, alphabet.letter_case())));
+  const std::u32string typed = alphabet.composed(to_characters(in_case(word, alphabet.letter_case())));
   std::string written;
   for (size_t place = 0; place < typed.size(); ++place)
     written += to_utf8(write_character(typed, place, alphabet));

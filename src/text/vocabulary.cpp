@@ -87,7 +87,9 @@ std::string spelling_of(std::string_view token, int role, int style, bool bar_is
   }
   if (role == RNNT_TOKEN_WRITTEN) return with_single_spaces(without_marks(token, style, bar_is_gap));
   const std::string name = in_case(token, Case::kSmall);
-  return role == RNNT_TOKEN_SPECIAL && (name == "<unk>" || name == "[unk]") ? unknown_sign(style) : "";
+  const std::string inner = is_in_brackets(name) ? name.substr(1, name.size() - 2) : "";
+  const bool is_unknown = inner == "unk" || inner == "unknown" || inner == "oov";
+  return role == RNNT_TOKEN_SPECIAL && is_unknown ? unknown_sign(style) : "";
 }
 
 }  // namespace

@@ -105,12 +105,12 @@ RNNT_EXPORT rnnt_status rnnt_text_scorer_derive(const rnnt_text_scorer* base, co
         fail(RNNT_INVALID_ARGUMENT, "the weight of hotword %zu is %g; it must be in [%g, %g]", index, weight,
              -kLargestWeight, kLargestWeight);
       }
-      std::optional<std::string> written = decode::Phrases::written_form(typed, *from.vocabulary);
-      if (!written && unspellable == nullptr)
+      std::vector<std::string> forms = decode::Phrases::written_forms(typed, *from.vocabulary);
+      if (forms.empty() && unspellable == nullptr)
         fail(RNNT_INVALID_ARGUMENT, "the vocabulary cannot spell hotword %zu, %s", index,
              text::quoted(typed).c_str());
-      left_out.push_back(written ? 0 : 1);
-      if (written) phrases.push_back({std::move(*written), weight});
+      left_out.push_back(forms.empty() ? 1 : 0);
+      for (std::string& form : forms) phrases.push_back({std::move(form), weight});
     }
 
     const threads::KernelFloatMode mode;

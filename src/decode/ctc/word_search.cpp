@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <unordered_set>
 #include <utility>
 
 #include "decode/search/log_add.h"
@@ -157,7 +158,8 @@ WordSearch::Hypothesis* WordSearch::candidate_for(const Hypothesis& source, cons
   const ScorePair bonus = states_.bonus(state).scores();
   const bool forces_hotword = choice.score < lowest_for_hotwords_ &&
                               states_.bonus(state).hotwords() > states_.bonus(source.state).hotwords();
-  if (forces_hotword || !admitted_.would_admit(bonus.plus(acoustic))) {
+  if (forces_hotword || states_.invents_ending(state, choice.score) ||
+      !admitted_.would_admit(bonus.plus(acoustic))) {
     states_.release(state);
     return nullptr;
   }
@@ -235,13 +237,21 @@ TimedTexts WordSearch::best() const {
   }
   std::stable_sort(texts.begin(), texts.end(),
                    [](const Text& a, const Text& b) { return a.score() > b.score(); });
-  texts.resize(min<size_t>(texts.size(), limits_.nbest));
 
   TimedTexts result{texts.empty() ? RNNT_OUTCOME_NO_PATH : RNNT_OUTCOME_OK, {}};
+  std::unordered_set<std::string> written;
   for (const Text& text : texts) {
+    if (result.texts.size() == static_cast<size_t>(limits_.nbest)) break;
     const PathSet& paths = text.best->best_paths();
     std::vector<TimedToken> tokens = traceback_.sequence(paths.earlier);
     if (text.best->last != kNone) tokens.push_back(last_token(paths, text.best->last));
+    // A model of tokens keeps a text's spellings apart, and the best stands for them all.
+    if (scorer_.words.sees_tokens()) {
+      std::vector<int32_t> classes(tokens.size());
+      std::transform(tokens.begin(), tokens.end(), classes.begin(),
+                     [](const auto& own) { return own.token; });
+      if (!written.insert(scorer_.vocabulary->write(classes).text).second) continue;
+    }
     const auto is_unlikely = [&](const TimedToken& token) {
       return std::log(token.confidence) < -asked_limits_.class_margin;
     };

@@ -50,8 +50,7 @@ void refuse_lexicon(const Words& listed, const lm::Model& model) {
     if (!forms_in_model(word, model).empty()) continue;
     fail(RNNT_INVALID_ARGUMENT,
          "the n-gram model is of characters or tokens, so it cannot score a lexicon's words, such as %s; "
-         "leave "
-         "out the lexicon, or use a model of words",
+         "leave out the lexicon, or use a model of words",
          text::quoted(word).c_str());
   }
 }
@@ -65,6 +64,8 @@ class Indexer {
   void add_without_model(std::string_view word) {
     const std::string form = vocabulary_.listed_form(word);
     add(form, {lm::kUnknownWord, 0, true});
+    for (const std::string& other : vocabulary_.alphabet().other_forms(word))
+      add(other, {lm::kUnknownWord, 0, true});
     if (!vocabulary_.takes_any_case(form)) return;
     for (const std::string& other : text::usual_forms(form)) {
       if (other != form) add(other, {lm::kUnknownWord, 0, true});
@@ -86,19 +87,24 @@ class Indexer {
     if (std::all_of(word.begin(), word.end(), is_plain) &&
         vocabulary_.alphabet().letter_case() != text::Case::kCapitals)
       return add(word, {id, 0, is_listed});
-    std::string key;
-    Capitals capitals;
-    text::for_each_character(vocabulary_.alphabet().normalized(word),
-                             [&](int character, std::string_view /*bytes*/) {
-                               key += text::to_utf8(key_of(character));
-                               capitals.add(text::small_letter(character) != character);
-                             });
-    add(key, {id, capitals.bits, is_listed});
+    add_in_any_case(vocabulary_.alphabet().normalized(word), id, is_listed);
+    for (const std::string& other : vocabulary_.alphabet().other_forms(word))
+      add_in_any_case(other, id, is_listed);
   }
 
   Lexicon finish() { return {std::move(entries_), model_, cancellation_}; }
 
  private:
+  void add_in_any_case(std::string_view form, lm::WordId id, bool is_listed) {
+    std::string key;
+    Capitals capitals;
+    text::for_each_character(form, [&](int character, std::string_view /*bytes*/) {
+      key += text::to_utf8(key_of(character));
+      capitals.add(text::small_letter(character) != character);
+    });
+    add(key, {id, capitals.bits, is_listed});
+  }
+
   void add(std::string_view key, const Lexicon::Word& word) {
     constexpr size_t kBlockBytes = 1 << 16;
     if (entries_.size() % 1024 == 0) cancellation_.fail_if_requested();

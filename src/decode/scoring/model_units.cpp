@@ -1,6 +1,7 @@
 #include "decode/scoring/model_units.h"
 
 #include <algorithm>
+#include <charconv>
 #include <climits>
 #include <unordered_set>
 
@@ -12,7 +13,8 @@ namespace {
 
 using Words = std::vector<std::string_view>;
 
-constexpr std::string_view kGapNames[] = {"|", "<space>", "▁", "_", "<sp>"};
+constexpr std::string_view kGapNames[] = {"|", "<space>", "<SPACE>", "▁",    "␣",
+                                          "_", "<sp>",    "<SP>",    "</w>", "#"};
 // NeMo trains its models on text in which token i is the character i + 100.
 constexpr int kFirstNemoCharacter = 100;
 
@@ -23,7 +25,8 @@ bool is_one_character(std::string_view word) {
   return text::first_character(word).bytes.size() == word.size();
 }
 bool is_marked_piece(std::string_view word) {
-  return word.find("▁") != std::string_view::npos || word.rfind("##", 0) == 0;
+  const auto has = [&](std::string_view mark) { return word.find(mark) != std::string_view::npos; };
+  return has("▁") || has("##") || has("@@") || has("</w>") || (word.rfind("Ġ", 0) == 0 && word != "Ġ");
 }
 
 template <class Predicate>
@@ -32,19 +35,29 @@ double share_of(const Words& words, const Predicate& holds) {
          static_cast<double>(words.size());
 }
 
-// A model of characters may lie in the same range, but the vocabulary can then write them all.
+// A model of characters may lie in the same range, but the vocabulary can then write nearly all of them.
 bool is_nemos(const Words& words, const text::Vocabulary& vocabulary) {
   int lowest = INT_MAX;
-  bool is_written = true;
+  int highest = 0;
+  bool has_control_character = false;
   for (const std::string_view word : words) {
     const int character = text::first_character(word).code;
-    const int token = character - kFirstNemoCharacter;
-    if (!is_one_character(word) || token < 0 || token >= vocabulary.size()) return false;
-    if (is_gap_name(word)) continue;
-    lowest = std::min(lowest, token);
-    is_written = is_written && vocabulary.alphabet().equivalent(character);
+    if (!is_one_character(word) || character < kFirstNemoCharacter) return false;
+    if (!is_gap_name(word)) lowest = std::min(lowest, character - kFirstNemoCharacter);
+    highest = std::max(highest, character - kFirstNemoCharacter);
+    has_control_character = has_control_character || (character >= 0x7f && character < 0xa0);
   }
-  return !is_written && lowest <= 2 + vocabulary.size() / 4;
+  if (highest >= vocabulary.size() && has_control_character) {
+    fail(RNNT_INVALID_ARGUMENT,
+         "the n-gram model is of NeMo's tokens up to %d, but the vocabulary has %d; use a model of words, or "
+         "one that was trained with this tokenizer",
+         highest, vocabulary.size());
+  }
+  const auto is_written = [&](std::string_view word) {
+    return is_gap_name(word) || vocabulary.alphabet().equivalent(text::first_character(word).code);
+  };
+  return highest < vocabulary.size() && lowest <= 2 + vocabulary.size() / 4 &&
+         share_of(words, is_written) < 0.8;
 }
 
 bool has_names_of_tokens(const Words& words, const text::Vocabulary& vocabulary) {
@@ -57,17 +70,33 @@ bool has_names_of_tokens(const Words& words, const text::Vocabulary& vocabulary)
          }) >= 0.9;
 }
 
+// Numbers may be words too, but then they do not fill the range of the classes.
+bool has_numbers_of_tokens(const Words& words, const text::Vocabulary& vocabulary) {
+  const auto is_class = [&](std::string_view word) {
+    unsigned token = UINT_MAX;
+    const char* end = word.data() + word.size();
+    return std::from_chars(word.data(), end, token).ptr == end &&
+           token < static_cast<unsigned>(vocabulary.size());
+  };
+  return 2 * words.size() > static_cast<size_t>(vocabulary.size()) &&
+         std::all_of(words.begin(), words.end(), is_class) && !has_names_of_tokens(words, vocabulary);
+}
+
 // A few words of one letter, such as "a" and "i", are still words.
 bool is_of_characters(const Words& words) {
   constexpr size_t kSmallestAlphabet = 15;
   const auto is_unit = [](std::string_view word) {
     return is_one_character(word) || word.front() == '<' || word.front() == '[';
   };
-  const auto is_telling = [](std::string_view word) {
-    return is_gap_name(word) || text::is_unspaced(text::first_character(word).code);
+  const auto is_unspaced = [](std::string_view word) {
+    return text::is_unspaced(text::first_character(word).code);
   };
-  return std::all_of(words.begin(), words.end(), is_unit) &&
-         (words.size() >= kSmallestAlphabet || std::any_of(words.begin(), words.end(), is_telling));
+  const bool has_unspaced = std::any_of(words.begin(), words.end(), is_unspaced);
+  const double units = share_of(words, is_unit);
+  // An alphabet may have a few longer entries, such as "ch" or "SIL". Without spaces, those are words.
+  if (units < 1) return words.size() >= kSmallestAlphabet && units >= 0.8 && !has_unspaced;
+  return words.size() >= kSmallestAlphabet || has_unspaced ||
+         std::any_of(words.begin(), words.end(), is_gap_name);
 }
 
 template <class IdOf>
@@ -102,6 +131,8 @@ ModelUnits find_units(const lm::Model& model, const Words& words, const text::Vo
   if (is_nemos(words, vocabulary))
     return of_tokens(vocabulary,
                      [&](int token) { return model.find(text::to_utf8(kFirstNemoCharacter + token)); });
+  if (has_numbers_of_tokens(words, vocabulary))
+    return of_tokens(vocabulary, [&](int token) { return model.find(std::to_string(token)); });
 
   const auto is_piece = [](std::string_view word) { return is_marked_piece(word) && !is_gap_name(word); };
   const double pieces = share_of(words, is_piece);
@@ -117,8 +148,7 @@ ModelUnits find_units(const lm::Model& model, const Words& words, const text::Vo
   if (pieces > 0.1) {
     fail(RNNT_INVALID_ARGUMENT,
          "the n-gram model is of pieces, such as %s, but not of this vocabulary's; use a model of words, or "
-         "one "
-         "that was trained with this tokenizer",
+         "one that was trained with this tokenizer",
          text::quoted(*std::find_if(words.begin(), words.end(), is_piece)).c_str());
   }
   if (!is_characters) return {};

@@ -68,6 +68,24 @@ bool is_written_as_typed(std::string_view phrase, const text::Vocabulary& vocabu
   return std::all_of(parts.begin(), parts.end(), is_spelt) || vocabulary.spell(phrase);
 }
 
+void part_at_unwritten_hyphens(std::string& phrase, const text::Vocabulary& vocabulary) {
+  for (const std::string_view hyphen : {"-", "‐", "‑"}) {
+    size_t at = phrase.find(hyphen);
+    if (at == std::string::npos || vocabulary.spell("-")) continue;
+    for (; at != std::string::npos; at = phrase.find(hyphen, at))
+      std::fill_n(&phrase[at], hyphen.size(), ' ');
+  }
+}
+
+bool can_match(const std::string& phrase, const text::Vocabulary& vocabulary) {
+  const auto is_written = [&](const std::string& form) { return is_written_as_typed(form, vocabulary); };
+  if (characters_of(phrase).size() == 1) return false;
+  if (is_written(phrase)) return true;
+  if (!vocabulary.takes_any_case(phrase)) return false;
+  const auto forms = text::usual_forms(phrase);
+  return std::any_of(forms.begin(), forms.end(), is_written);
+}
+
 }  // namespace
 
 Phrases::Phrases(const std::vector<Phrase>& phrases, const text::Vocabulary& vocabulary) {
@@ -92,20 +110,13 @@ Phrases::Phrases(const std::vector<Phrase>& phrases, const text::Vocabulary& voc
   folded_ = automaton_of(folded);
 }
 
-std::optional<std::string> Phrases::written_form(std::string_view typed, const text::Vocabulary& vocabulary) {
-  std::string phrase = vocabulary.listed_form(typed);
-  for (const std::string_view hyphen : {"-", "‐", "‑"}) {
-    size_t at = phrase.find(hyphen);
-    if (at == std::string::npos || vocabulary.spell("-")) continue;
-    for (; at != std::string::npos; at = phrase.find(hyphen, at))
-      std::fill_n(&phrase[at], hyphen.size(), ' ');
-  }
-  const auto is_written = [&](const std::string& form) { return is_written_as_typed(form, vocabulary); };
-  if (characters_of(phrase).size() == 1) return {};
-  if (is_written(phrase)) return phrase;
-  if (!vocabulary.takes_any_case(phrase)) return {};
-  const auto forms = text::usual_forms(phrase);
-  return std::any_of(forms.begin(), forms.end(), is_written) ? std::optional(phrase) : std::nullopt;
+std::vector<std::string> Phrases::written_forms(std::string_view typed, const text::Vocabulary& vocabulary) {
+  std::vector<std::string> forms = vocabulary.alphabet().other_forms(typed);
+  forms.push_back(vocabulary.listed_form(typed));
+  for (std::string& form : forms) part_at_unwritten_hyphens(form, vocabulary);
+  const auto never_matches = [&](const std::string& form) { return !can_match(form, vocabulary); };
+  forms.erase(std::remove_if(forms.begin(), forms.end(), never_matches), forms.end());
+  return forms;
 }
 
 double Phrases::follow_ending(PhraseState& state, int character) const {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +16,7 @@
 namespace rnnt::decode {
 
 struct Phrase {
-  std::string text;  // from Phrases::written_form
+  std::string text;  // from Phrases::written_forms
   double weight;
 };
 
@@ -70,9 +69,9 @@ class Phrases {
   // Of two phrases that match the same text, the one that keeps its case counts, or else the later.
   Phrases(const std::vector<Phrase>& phrases, const text::Vocabulary& vocabulary);
 
-  // The phrase in the vocabulary's characters, if it has a word and some tokens could match it. Its
-  // punctuation need not be written.
-  static std::optional<std::string> written_form(std::string_view typed, const text::Vocabulary& vocabulary);
+  // The phrase in the vocabulary's characters, in each form that has a word and that some tokens could match.
+  // Its punctuation need not be written.
+  static std::vector<std::string> written_forms(std::string_view typed, const text::Vocabulary& vocabulary);
 
   bool empty() const { return exact_.empty() && folded_.empty(); }
 

@@ -112,6 +112,14 @@ class TextStates {
   // Whether a transducer's label, which led from `state` to `next`, begins a hotword where nothing was said.
   bool invents_hotword(int state, int next, double label_score, double blank_score) const;
 
+  // Whether a token of this log-probability gets past a closed lexicon by an ending that was not said.
+  bool invents_ending(int next, double token_score) const {
+    constexpr double kLowestScore = -5;
+    const PartialWord& word = states_[next].words.first.word;
+    return scorer_.words.is_closed() && token_score < kLowestScore && word.node == kNone &&
+           word.ending != kNone;
+  }
+
   // Whether the lexicon is closed, and allows the text to end here. A search always keeps the best such text.
   bool can_end_in_closed_lexicon(int state) const { return scorer_.words.is_closed() && may_end(state); }
 

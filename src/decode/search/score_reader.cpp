@@ -35,29 +35,23 @@ bool is_distribution(const double* values, int count) {
 bool ScoreReader::read(const Frames& frames, int utterance, int frame, double* scores) {
   // transformers pads its predictions with this, and masks are lower still.
   constexpr double kHighestMask = -100;
+  const int classes = format_.classes;
   const auto convert = [&](bool normalise) {
-    return convert_(frames.row(utterance, frame), frames.dtype, format_.classes, normalise, scores);
+    return convert_(frames.row(utterance, frame), frames.dtype, classes, normalise, scores);
   };
-  if (may_be_probabilities()) {
-    if (!convert(false)) return false;
-    form_ = read_probabilities(scores) ? kProbabilities : kLogarithms;
-    if (form_ == kProbabilities) return true;
+  const auto is_flat = [&] { return scores[0] > -kInfinity && are_equal(scores, classes); };
+  if (!may_be_probabilities()) {
+    if (!convert(format_.from_logits)) return false;
+    if (!is_flat()) return true;
   }
-  if (!convert(format_.from_logits)) return false;
-  if (!are_equal(scores, format_.classes) || scores[0] == -kInfinity) return true;
-  convert(false);
-  if (scores[0] > kHighestMask) return convert(format_.from_logits);
-  write_silence(scores);
-  return true;
-}
-
-bool ScoreReader::read_probabilities(double* scores) const {
-  if (form_ == kProbabilities && scores[0] == 0 && are_equal(scores, format_.classes)) {
+  if (!convert(false)) return false;
+  if (is_flat() && (scores[0] <= kHighestMask || (scores[0] == 0 && format_.from_logits))) {
     write_silence(scores);
     return true;
   }
-  if (!is_distribution(scores, format_.classes)) return false;
-  for (int v = 0; v < format_.classes; ++v) scores[v] = std::log(max(scores[v], kLeastProbability));
+  if (may_be_probabilities_ && !is_distribution(scores, classes)) may_be_probabilities_ = false;
+  if (!may_be_probabilities_) return convert(format_.from_logits);
+  for (int v = 0; v < classes; ++v) scores[v] = std::log(max(scores[v], kLeastProbability));
   return true;
 }
 

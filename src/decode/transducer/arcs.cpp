@@ -148,9 +148,11 @@ Search::State Search::extend(const Hypothesis& source, const State& state, const
   State extended = prefixes_.extend(*text, label.token, state);
   window_.is_finite = window_.is_finite && extended->bonus.total() < kInfinity;
   const bool is_opinion = state != source.prefix || (is_greedy() && cell.prefers_blank);
+  const TextStates& states = prefixes_.states();
   const bool is_invented =
-      !is_opinion && prefixes_.states().invents_hotword(source.prefix->text_state, extended->text_state,
-                                                        label.score, cell.best_blank);
+      states.invents_ending(extended->text_state, label.score) ||
+      (!is_opinion &&
+       states.invents_hotword(source.prefix->text_state, extended->text_state, label.score, cell.best_blank));
   return window_.is_finite && !is_invented ? extended : nullptr;
 }
 

@@ -68,3 +68,18 @@ def test_masked_frames(scores, mask):
     assert [(segment.start, segment.end) for segment in found] == [(0, 5), (11, 24)]
     starts = librnnt.ctc_align(masked, LABELS).spans[:, 0]
     assert starts[5:].tolist() == [2 * place + 3 for place in range(5, 11)]
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.parametrize("mask", [0, -100])
+@pytest.mark.parametrize("places", [[0], [7, 7], [22] * 200], ids=["first", "within", "last"])
+def test_padding_is_silence_in_each_kind(call, mask, places):
+    silence = np.where(np.arange(len(LETTERS)) == 0, 0, -40)
+    expected = call(np.insert(LOG_PROBS, places, silence, axis=0))
+    for scores in LOGITS, LOG_PROBS, np.exp(LOG_PROBS):
+        assert call(np.insert(scores, places, mask, axis=0)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_padding_writes_no_class_zero():
+    scores = np.r_[9 * np.eye(4)[[1, 3, 2]], np.full((3, 4), -1e30)]
+    assert list(librnnt.ctc_greedy_search(scores, blank=3)[0].tokens) == [1, 2]

@@ -175,9 +175,10 @@ def test_a_model_of_words_serves_byte_tokens_and_pieces(model_of):
     assert (found.text, found.language_model_score) == ("今天天气很好", pytest.approx(-5 * LOG_10))
 
 
-@pytest.mark.parametrize("gap", ["|", "<space>", None])
-def test_a_model_of_characters(model_of, gap):
-    units = [*TOKENS[2:], *filter(None, [gap])]
+@pytest.mark.parametrize("gap", ["|", "<space>", "<SPACE>", "#", "</w>", None])
+@pytest.mark.parametrize("longer", [[], ["SIL", "ch"]])
+def test_a_model_of_characters(model_of, gap, longer):
+    units = [*TOKENS[2:], *longer, *filter(None, [gap])]
     model = NgramModel.load(model_of(dict.fromkeys(units, -1.4), {"c a": -0.1, "c u": -4}))
     scores = speak("the cut sat", {5: ("a", 1)})
     assert CtcDecoder(LETTERS, model).decode(scores).text == "the cat sat"
@@ -191,7 +192,9 @@ def test_a_model_of_characters(model_of, gap):
 PIECES = ["<blk>", "▁the", "▁c", "at", "ut"]
 
 
-@pytest.mark.parametrize("name", [PIECES.__getitem__, lambda token: chr(100 + token)], ids=["names", "nemo"])
+@pytest.mark.parametrize(
+    "name", [PIECES.__getitem__, str, lambda token: chr(100 + token)], ids=["names", "numbers", "nemo"]
+)
 def test_a_model_of_pieces(model_of, name):
     after_c = {f"{name(2)} {name(3)}": -0.01, f"{name(2)} {name(4)}": -4}
     model = NgramModel.load(model_of({name(token): -1 for token in range(1, 5)}, after_c))
@@ -207,6 +210,50 @@ def test_a_model_of_pieces(model_of, name):
 def test_a_model_of_another_tokenizers_pieces_is_refused(model_of):
     with pytest.raises(ValueError, match=r'of pieces, such as "▁t".*this tokenizer'):
         CtcDecoder(Vocabulary(PIECES), model_of(dict.fromkeys(["▁t", "he", "▁ca", "t", "at"], -1)))
+    for units in ["Ġthe", "Ġc", "at"], ["the", "c@@", "at"], [chr(code) for code in range(101, 130)]:
+        with pytest.raises(ValueError, match="this tokenizer"):
+            CtcDecoder(Vocabulary(PIECES), model_of(dict.fromkeys(units, -1)))
+
+
+def test_an_alphabet_with_a_letter_that_the_vocabulary_lacks_is_not_nemos(model_of):
+    letters = [chr(code) for code in range(0x430, 0x450)]
+    tokens = ["<blk>", "|", *letters, *(f"<extra {number}>" for number in range(8000))]
+    cat, whale = "\u043a\u043e\u0442", "\u043a\u0438\u0442"
+    bigrams = {" ".join(cat[:2]): -0.1, " ".join(whale[:2]): -4}
+    model = model_of(dict.fromkeys([*letters, "\u0451", "|"], -1.5), bigrams)
+    scores = speak(whale, {1: (cat[1], 1)}, tokens=tokens, lead=20)
+    assert CtcDecoder(Vocabulary(tokens), model).decode(scores).text == cat
+
+
+def test_a_model_of_pieces_lists_each_text_once(model_of):
+    tokens = [*PIECES, "▁cat"]
+    scores = speak(["▁c", "at"], {0: ("▁cat", 0), 1: ("<blk>", 0)}, tokens=tokens)
+    decoder = CtcDecoder(Vocabulary(tokens), model_of(dict.fromkeys(tokens[1:], -1)))
+    texts = [found.text for found in decoder.decode_nbest(scores, 5)]
+    assert "cat" in texts
+    assert len(set(texts)) == len(texts)
+
+
+@pytest.mark.parametrize(
+    ("typed", "said", "other_tokens"),
+    [
+        ("\u09b9\u09df", "\u09b9\u09df", ""),
+        ("\u09b9\u09af\u09bc", "\u09b9\u09df", ""),
+        ("\u095b\u0930", "\u095b\u0930", ""),
+        ("vie\u0323\u0302t", "vie\u0323\u0302t", "\u1ec7"),
+        ("\u0628\u0651\u064e", "\u0628\u0651\u064e", ""),
+        ("STRASSE", "straße", ""),
+        ("I\u015eIK", "\u0131\u015f\u0131k", "i"),
+        ("I\u015f\u0131k", "\u0131\u015f\u0131k", "i"),
+    ],
+)
+def test_a_word_matches_in_the_form_that_the_tokens_write(model_of, typed, said, other_tokens):
+    tokens = ["<pad>", "|", *sorted(set(said)), *other_tokens]
+    vocabulary, scores = Vocabulary(tokens), speak(said, tokens=tokens, lead=30)
+    assert log10_of(said, model_of({typed: -1}), tokens) == -2
+    assert CtcDecoder(vocabulary, lexicon=[typed], closed=True).decode(scores).text == said
+    assert CtcDecoder(vocabulary).decode(scores, hotwords=[typed]).hotword_score > 0
+    assert librnnt.align_text(scores, typed, vocabulary, skippable=False)[0].end > 0
 
 
 @pytest.mark.parametrize("pieces", [False, True])
@@ -238,6 +285,7 @@ def test_a_word_outside_a_closed_lexicon_costs_only_itself(hotwords):
         if len(word) > 3 and words.count(word) == 1:
             decoder = CtcDecoder(vocabulary, lexicon=[*set(words) - {word}, word + "ly"], closed=True)
             found = decoder.decode(scores, hotwords=hotwords).text.split()
+            assert set(found) <= {*words, word + "ly", *(hotwords or ())}
             assert found[:place] == words[:place]
             assert found[len(found) - len(words[place + 1 :]) :] == words[place + 1 :]
 
@@ -254,6 +302,8 @@ def test_the_drop_in_keeps_the_score_of_a_word_that_is_no_unigram():
     ("content", "message"),
     [
         ("the\tt h e |\nok\to k a y |\n", "line 2 spells 'ok' as 'okay'"),
+        ("THE T H E |\nOK O K A Y |\n", "line 2 spells 'OK' as 'OKAY'"),
+        ("the 0.5 _t h e\nok 1.0 _o k a y\n", "line 2 spells 'ok' as 'okay'"),
         ("the,100\ncat,7\n", "line 1 begins with 'the,100'"),
     ],
 )

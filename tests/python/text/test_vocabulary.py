@@ -155,6 +155,9 @@ def test_a_folder_without_tokens(tmp_path):
         (["<unk>", "\u2581a", "<pad>", "<blk>"], 3),
         (["<s>", "<pad>", "</s>", "<unk>", "|", "a"], 0),
         (["-", "|", "a"], 0),
+        (["-", "|", "a", "_"], 0),
+        (["blank", "_", "a"], 0),
+        (["<pad>", "|", "", "a"], 0),
     ],
 )
 def test_the_blank_is_found_by_its_name(tokens, blank):
@@ -166,6 +169,8 @@ def test_the_blank_is_found_by_its_name(tokens, blank):
 def test_a_letter_is_not_taken_for_a_blank_of_unknown_name(last):
     with pytest.raises(ValueError, match=r"class 0 is 'a', which would vanish.*blank=3"):
         Vocabulary(["a", "b", last])
+    with pytest.raises(ValueError, match="class 0 is 'a'"):
+        Vocabulary(["a", "<b>", "c"])
 
 
 @pytest.mark.parametrize("stray", ["\t", "\n", " "])
@@ -175,6 +180,11 @@ def test_stray_white_space_leaves_the_delimiter_in_force(tmp_path, stray, delimi
     (tmp_path / "tokenizer_config.json").write_text(json.dumps({"word_delimiter_token": delimiter}))
     for path in tmp_path, tmp_path / "vocab.json":
         assert Vocabulary.load(path).decode([3, 1, 3, 2, 3]) == "a a a"
+
+
+def test_a_stray_mark_of_sentencepiece_leaves_the_delimiter_in_force(tmp_path):
+    (tmp_path / "vocab.json").write_text(json.dumps({"<pad>": 0, "|": 1, "\u2581": 2, "a": 3, "<oov>": 4}))
+    assert Vocabulary.load(tmp_path).decode([3, 1, 3, 4]) == "a a\u2047"
 
 
 def test_the_unknown_token_leaves_a_trace_unless_it_is_called_special(tmp_path):

@@ -8,7 +8,8 @@ from .arrays import Array
 _LOG_SUM_TOLERANCE = 0.1
 _SUM_TOLERANCE = 0.02
 _LEAST_PROBABILITY = 1e-15
-_MASKED = -1e3
+# transformers pads its predictions with this, and masks are lower still.
+_HIGHEST_MASK = -100
 
 
 def _sample(rows: Array) -> Array:
@@ -35,15 +36,38 @@ def logarithms(probabilities: Array) -> Array:
     return np.log(np.maximum(probabilities.astype(wide), _LEAST_PROBABILITY))
 
 
-def as_told_or_found(batch: Array, lengths: Array, log_probs: bool | None) -> tuple[Array, bool]:
+def padding_of(scores: Array) -> Array:
+    """Which frames are all zeros, or all one mask. Few pass the first test, so this reads little."""
+    first = scores[..., 0] if scores.shape[-1] else np.ones(scores.shape[:-1])
+    is_padding: Array = (first == 0) | ((first <= _HIGHEST_MASK) & (first > -np.inf))
+    if is_padding.any():
+        is_padding[is_padding] = np.all(scores[is_padding] == first[is_padding][:, None], axis=-1)
+    return is_padding
+
+
+def with_silence(scores: Array, is_padding: Array, blank: int) -> Array:
+    """Logarithms with a certain blank in place of their padding."""
+    if not is_padding.any() or not -scores.shape[-1] <= blank < scores.shape[-1]:
+        return scores
+    silent = scores.copy()
+    silent[is_padding] = np.log(_LEAST_PROBABILITY)
+    silent[is_padding, blank] = 0
+    return silent
+
+
+def as_told_or_found(batch: Array, lengths: Array, log_probs: bool | None, blank: int) -> tuple[Array, bool]:
     """(B, T, V) scores for the library, and whether it is to use them as given."""
     if log_probs is not None or len(batch) == 0:
         return batch, bool(log_probs)
-    longest = lengths.argmax()
-    rows = batch[longest, : max(0, lengths[longest])]
+    is_frame = np.arange(batch.shape[1]) < lengths[:, None]
+    is_padding = padding_of(batch) & is_frame
+    is_speech = is_frame & ~is_padding
+    longest = is_speech.sum(1).argmax()
+    frames = np.flatnonzero(is_speech[longest])
+    rows = batch[longest, _sample(frames).astype(int)]
+    # Zeros alone are logits that favour no class.
+    if len(rows) == 0:
+        return batch, False
     if are_probabilities(rows):
-        return logarithms(batch), True
-    low = np.any(batch[:, :, :1] < _MASKED, axis=2) & (np.arange(batch.shape[1]) < lengths[:, None])
-    peaks = batch[low].max(1, initial=-np.inf)
-    has_masked_frame = np.any(np.isfinite(peaks) & (peaks < _MASKED))
-    return batch, not has_masked_frame and are_normalised(rows)
+        return with_silence(logarithms(batch), is_padding, blank), True
+    return with_silence(batch, is_padding, blank), are_normalised(rows)

@@ -133,7 +133,7 @@ def ctc_align(
     require_shape("scores", rows, "B, T, V")
     batch, frames, classes = rows.shape
     given = transcripts(batch, labels, input_lengths, label_lengths)
-    rows, log_probs = as_told_or_found(rows, given[1], stated_log_probs(log_probs, normalize))
+    rows, log_probs = as_told_or_found(rows, given[1], stated_log_probs(log_probs, normalize), blank)
     width = given[0].shape[1]
     found = CtcAlignment(
         paths=np.empty((batch, frames), np.int32),

@@ -4,12 +4,20 @@ from collections.abc import Callable, Sequence
 from ctypes import byref, c_void_p
 from typing import Any, NoReturn, TypedDict
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .._inputs.arrays import Array, describe_options, describe_rows, floats, integers, require_shape
 from .._inputs.batching import UNPADDED, takes_one_or_many
 from .._inputs.options import DEFAULT_FALSE, documented, scores_may_be_named_log_probs, stated_log_probs
-from .._inputs.scores import are_normalised, are_probabilities, as_told_or_found, logarithms
+from .._inputs.scores import (
+    are_normalised,
+    are_probabilities,
+    as_told_or_found,
+    logarithms,
+    padding_of,
+    with_silence,
+)
 from .._native.declarations import RNNT_PART_ACOUSTIC, Search
 from .._native.interrupts import interruptible
 from .._native.library import Outcome, function, int32, unchecked
@@ -77,7 +85,7 @@ def ctc_greedy_search(
 ) -> list[Hypotheses]:
     """For each utterance, the text of its best path. Arguments and results are as in ctc_beam_search."""
     rows, lengths = _checked_batch(scores, input_lengths)
-    rows, log_probs = as_told_or_found(rows, lengths, stated_log_probs(log_probs, normalize))
+    rows, log_probs = as_told_or_found(rows, lengths, stated_log_probs(log_probs, normalize), blank)
     batch, frames, classes = rows.shape
     results = ResultArrays(batch, nbest=1, max_tokens=frames)
     with interruptible():
@@ -124,7 +132,7 @@ def ctc_beam_search(
     alone.
     """
     rows, lengths = _checked_batch(scores, input_lengths)
-    rows, log_probs = as_told_or_found(rows, lengths, stated_log_probs(log_probs, normalize))
+    rows, log_probs = as_told_or_found(rows, lengths, stated_log_probs(log_probs, normalize), blank)
     batch, frames, classes = rows.shape
     search = _describe_search(beam_width, nbest, max_classes, class_margin, score_margin)
     scorer = Scorer(hotwords, hotword_bonus, language_model)
@@ -175,6 +183,7 @@ class CtcStream:
         self._alone = OneCallAtATime()
         self._nbest = nbest
         self._takes_logarithms: bool | None = None if self._log_probs is None else False
+        self._frames = 0  # fed before their kind was known
         self._search = _describe_search(beam_width, nbest, max_classes, class_margin, score_margin)
         self._scorer = Scorer(hotwords, hotword_bonus, language_model)
         self._classes, self._blank = int32("classes", classes), blank
@@ -202,12 +211,20 @@ class CtcStream:
         self._scorer.run(call, self._handle, *arguments)
 
     def _feed(self, rows: Array) -> None:
-        if self._takes_logarithms is None and len(rows):
-            # Only the first frame, so that the chunks do not matter.
-            if not are_probabilities(rows[:1]) and not are_normalised(rows[:1]):
+        is_padding = padding_of(rows) & (self._log_probs is None)
+        if self._takes_logarithms is None:
+            # Only the first frame of speech, so that the chunks do not matter.
+            first = rows[~is_padding][:1]
+            self._takes_logarithms = are_probabilities(first) if len(first) else None
+            if len(first) and not self._takes_logarithms and not are_normalised(first):
                 self._open(log_probs=False)
-            self._takes_logarithms = are_probabilities(rows[:1])
+                leading = np.zeros((self._frames, rows.shape[1]))
+                self._feed_rows(with_silence(leading, padding_of(leading), self._blank))
+            self._frames += len(rows)
         rows = logarithms(rows) if self._takes_logarithms else rows
+        self._feed_rows(with_silence(rows, is_padding, self._blank))
+
+    def _feed_rows(self, rows: Array) -> None:
         self._run(_feed_stream, rows.ctypes, byref(describe_rows(rows[None])))
 
     def _read(self) -> Hypotheses:
@@ -226,6 +243,7 @@ class CtcStream:
 
     def _reset(self) -> None:
         self._scorer.forget_states()
+        self._frames = 0
         self._takes_logarithms = None if self._log_probs is None else False
         self._open(self._log_probs is not False)
 

@@ -1,6 +1,8 @@
 """Reads the list of known words."""
 
+import itertools
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +10,9 @@ from .._inputs.diagnostics import naming
 from .vocabulary import Vocabulary
 
 Lexicon = Iterable[str] | str | os.PathLike[str] | None
+
+_NUMBER = re.compile(r"-?\d[\d.eE+-]*")
+_GAP = re.compile("[|_\u2581]|<space>")
 
 
 def read_lexicon(lexicon: Lexicon, vocabulary: Vocabulary) -> tuple[str, ...] | None:
@@ -29,26 +34,31 @@ def read_lexicon(lexicon: Lexicon, vocabulary: Vocabulary) -> tuple[str, ...] | 
 
 def _refuse_other_spellings(rows: dict[int, list[str]], vocabulary: Vocabulary) -> None:
     """flashlight writes a word for the tokens that its line lists, whatever they spell."""
-    classes = {token: number for number, token in enumerate(vocabulary.tokens)}
+    tokens = set(vocabulary.tokens)
     spellings = {
-        number: [classes[token] for token in fields[1:]]
+        number: pieces
         for number, fields in rows.items()
-        if len(fields) > 1 and not "".join(fields[1:]).isdigit() and classes.keys() >= set(fields[1:])
+        if (pieces := [*itertools.dropwhile(_NUMBER.fullmatch, fields[1:])])
     }
-    # A few pronunciations may look like spellings by chance.
-    if 2 * len(spellings) <= len(rows):
-        return
-    for number, tokens in spellings.items():
-        word, written = rows[number][0], vocabulary.decode(tokens)
-        if (
-            written != word
-            and _sounds(written) != _sounds(vocabulary.normalize(word))
-            and "\u2047" not in written
-        ):
-            raise ValueError(
-                f"line {number} spells {word!r:.40} as {written!r:.40}, but a text is what its tokens write. "
-                "List the words as the model spells them, and replace them in the results"
-            )
+    written = {
+        number: _GAP.sub(" ", "".join(pieces)).replace("##", "").strip()
+        for number, pieces in spellings.items()
+    }
+    others = [
+        number
+        for number, text in written.items()
+        if text != rows[number][0]
+        and _sounds(vocabulary.normalize(text)) != _sounds(vocabulary.normalize(rows[number][0]))
+        and not re.search(r"<.+>|\[.+\]|\u2047", text)
+    ]
+    # Pronunciations are no tokens, and seldom spell their words.
+    in_tokens = sum(tokens.issuperset(pieces) for pieces in spellings.values())
+    if others and (2 * in_tokens > len(rows) or 2 * (len(written) - len(others)) >= len(rows)):
+        number = others[0]
+        raise ValueError(
+            f"line {number} spells {rows[number][0]!r:.40} as {written[number]!r:.40}, but a text is "
+            "what its tokens write. List the words as the model spells them, and replace them in the results"
+        )
 
 
 def _sounds(text: str) -> str:

@@ -237,3 +237,11 @@ def _apply_delimiter(found: TokenFile, settings: dict[str, Any]) -> None:
         found.style = "words"
     elif space != "|" or (found.style == "detect" and {" ", "<space>"} & set(found.tokens)):
         found.tokens = [" " if token == space else token for token in found.tokens]
+    has_pieces = any("\u2581" in token and len(token) > 1 for token in found.tokens)
+    if (
+        found.style == "detect"
+        and {"|", " "} & set(found.tokens)
+        and "\u2581" in found.tokens
+        and not has_pieces
+    ):
+        found.style = "characters"
