@@ -126,7 +126,7 @@ typedef struct rnnt_options {
   /* Add delay_penalty * ((frames - 1) / 2 - t) to the score of a label emitted at frame t. */
   double delay_penalty;
   int32_t lattice; /* an RNNT_LATTICE_ value */
-  /* For TDT and multi-blank, which take no band, windows or delay penalty. */
+  /* For TDT and multi-blank, which take no band. */
   int32_t duration_count;
   int32_t durations[RNNT_MAX_DURATIONS]; /* all different, in any order */
   double sigma;                          /* subtracted from the log-score of every arc */
@@ -259,7 +259,7 @@ enum {
  *
  * Every row is computed with every_row, with no floor, in RNNT_FLOAT64, for an utterance whose distinct
  * labels and blanks are more than about a quarter of V, wherever a logit might be NaN or +inf, and
- * during the capture of a CUDA graph. Even so the CPU leaves out the cells that label_windows puts
+ * during the capture of a CUDA graph. Even so the CPU leaves out the cells that closed arcs put
  * beyond every path's reach, unless every_row is set or a logit might be NaN or +inf. The operator
  * table's joiners report how many rows were computed, in their output full_rows. */
 typedef struct rnnt_joiner {

@@ -109,9 +109,22 @@ void rnnt_text_alignment_destroy(rnnt_text_alignment* alignment);
 
 /* ---- Transducers ------------------------------------------------------------------------------- */
 
-/* rnnt_transducer_align with one more result, and with its workspace. label_durations, (B, U), gets the
- * duration that TDT's best path gives each label, which may be 0. In other lattices a label lasts one frame.
- * It holds -1 where label_frames does. Both are optional. */
+/* rnnt_transducer_align with all that is known of each label, and with its workspace. The three arrays of
+ * labels are (B, U), and optional.
+ *
+ *   label_durations  The duration that TDT's best path gives the label, which may be 0. In other lattices a
+ *                    label lasts one frame. It holds -1 where label_frames does.
+ *   confidences      The probability of the label's token in the cell where the path emits it, or else 0. */
+rnnt_status rnnt_transducer_align_labels(const void* logits, const int32_t* labels,
+                                         const int32_t* input_lengths, const int32_t* label_lengths,
+                                         const int64_t* label_offsets, const int64_t* row_offsets,
+                                         const int32_t* band_starts, const int32_t* label_windows,
+                                         int32_t* label_frames, int32_t* label_durations, double* confidences,
+                                         double* scores, int32_t* outcomes, void* workspace,
+                                         size_t workspace_bytes, const rnnt_shape* shape,
+                                         const rnnt_options* options);
+
+/* The same without bands, windows and confidences. */
 rnnt_status rnnt_tdt_align(const void* logits, const int32_t* labels, const int32_t* input_lengths,
                            const int32_t* label_lengths, const int64_t* label_offsets,
                            const int64_t* row_offsets, int32_t* label_frames, int32_t* label_durations,
@@ -122,12 +135,22 @@ rnnt_status rnnt_joint_align_workspace_size(const rnnt_joiner* joiner, const rnn
                                             const rnnt_options* options, size_t* bytes);
 
 /* The best path of any lattice, from the inputs of rnnt_joint_forward, with no logits tensor and no
- * dropout. Results are those of rnnt_tdt_align.
+ * dropout. Results are those of rnnt_transducer_align_labels.
  *
  * Every cell first gets upper bounds on its arcs, from a few classes. The cells near the best path then get
  * their full rows, until that path crosses only such cells, which proves that it is the best.
  *
  *   full_rows  (B): how many cells got their full rows. Optional. */
+rnnt_status rnnt_joint_align_labels(const void* encoder, const void* predictor, const void* weight,
+                                    const void* bias, const int32_t* labels, const int32_t* input_lengths,
+                                    const int32_t* label_lengths, const int64_t* label_offsets,
+                                    const int32_t* band_starts, const int32_t* label_windows,
+                                    int32_t* label_frames, int32_t* label_durations, double* confidences,
+                                    double* scores, int32_t* outcomes, int32_t* full_rows, void* workspace,
+                                    size_t workspace_bytes, const rnnt_joiner* joiner,
+                                    const rnnt_shape* shape, const rnnt_options* options);
+
+/* The same without confidences. */
 rnnt_status rnnt_joint_align(const void* encoder, const void* predictor, const void* weight, const void* bias,
                              const int32_t* labels, const int32_t* input_lengths,
                              const int32_t* label_lengths, const int64_t* label_offsets,

@@ -3,7 +3,18 @@
  * SPDX-License-Identifier: Apache-2.0
  *
  * Look operators, attributes and ports up by name: later releases append to each list. Appended
- * inputs are optional, and a shorter array of tensors leaves them out. */
+ * inputs are optional, and a shorter array of tensors leaves them out.
+ *
+ * The operators named open_ give a transducer's arcs to the caller. Their two arrays have a pair, the blank's
+ * and the label's, for each cell of the whole lattice, even with bands; for packed logits, for each row. A
+ * big blank counts as a blank, and TDT's arcs share their token's entry, whatever their duration.
+ *
+ *   arc_offsets  Added to the arcs' log-scores, after the softmax. -inf closes an arc, and a cell with no
+ * open arc is as padding: its row is not read. NaN or +inf gives RNNT_OUTCOME_NOT_FINITE. Padding, and the
+ * label of a top row, may hold anything. The gradient is minus the posteriors, times the scale; FastEmit, the
+ * clamp and the floor do not apply. posteriors   The share of the total that takes each arc. 0 for padding
+ * and without a path, and NaN where the gradient is. A joiner gives 0 for the cells that it left to its
+ * bound. */
 #ifndef RNNT_OPS_H_
 #define RNNT_OPS_H_
 

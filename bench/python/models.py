@@ -55,6 +55,8 @@ def race_parakeet(name: str, batch: parakeet.Batch, dtype: torch.dtype, fresh_la
     cells = int((frames * (counts + 1)).sum())
     print_shares(name, fused, cells)
     losses: dict[str, Loss] = {"librnnt": fused, "librnnt, every row": lambda: fused(every_row=True)}
+    offsets = torch.zeros(*encoder.shape[:2], predictor.shape[1], 2, device=weight.device, requires_grad=True)
+    losses["librnnt, offsets and posteriors"] = lambda: fused(arc_offsets=offsets, return_posteriors=True)[0]
     if not torch_may_crawl(weight):
         losses |= {"unfused, an utterance at a time": unfused, "pruned, librnnt": pruned}
     race_steps(

@@ -20,6 +20,8 @@ namespace rnnt::api {
   ARRAY(kRowOffsets, "row_offsets")               \
   ARRAY(kBandStarts, "band_starts")               \
   ARRAY(kLabelWindows, "label_windows")           \
+  ARRAY(kArcOffsets, "arc_offsets")               \
+  ARRAY(kOffsetGradient, "offset_gradient")       \
   ARRAY(kCosts, "costs")                          \
   ARRAY(kOutcomes, "outcomes")                    \
   ARRAY(kPosteriors, "posteriors")                \

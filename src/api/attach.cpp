@@ -33,13 +33,14 @@ void attach_rows_and_costs(Loss& loss, Arrays& arrays) {
   attach_logits(loss, arrays);
   if (arrays.has(Array::kGradients)) attach_gradients(loss, arrays);
   // Saved state is for a backward pass to come.
-  loss.wants_posteriors = arrays.has(Array::kGradients) || arrays.has(Array::kSaved);
+  loss.wants_posteriors =
+      arrays.has(Array::kGradients) || arrays.has(Array::kSaved) || arrays.has(Array::kPosteriors);
   attach_costs(loss, arrays);
 }
 
 Transcripts attach_transcripts(Transducer& problem, Arrays& arrays) {
   const Transcripts given = take_transcripts(problem.batch, arrays);
-  if (given.label_windows != nullptr) require_feature(problem.kind, kWithWindows, "label_windows");
+  problem.arc_offsets = arrays.take(Array::kArcOffsets, kOptional, real_bytes(problem.dtype));
   problem.label_windows = given.label_windows;
   return given;
 }
@@ -54,9 +55,10 @@ void attach_scores(Alignment& problem, Arrays& arrays) {
   problem.outcomes = arrays.take<int32_t>(Array::kOutcomes, kOptional);
 }
 
-LabelTimes take_label_times(Arrays& arrays) {
-  return {arrays.take<int32_t>(Array::kLabelFrames, kOptional),
-          arrays.take<int32_t>(Array::kLabelDurations, kOptional)};
+void attach_label_results(LabelResults& results, Arrays& arrays) {
+  results.frames = arrays.take<int32_t>(Array::kLabelFrames, kOptional);
+  results.durations = arrays.take<int32_t>(Array::kLabelDurations, kOptional);
+  attach_reals(results.confidences, arrays, Array::kConfidences, kOptional);
 }
 
 // The four inputs, and the gradients of those that have been given one.
@@ -117,14 +119,14 @@ Transcripts attach_forward(CtcAlignment& problem, Arrays& arrays) {
 Transcripts attach_forward(TransducerAlignment& problem, Arrays& arrays) {
   attach_logits(problem, arrays);
   attach_scores(problem, arrays);
-  problem.times = take_label_times(arrays);
+  attach_label_results(problem.of_labels, arrays);
   return attach_transcripts(problem, arrays);
 }
 
 Transcripts attach_forward(JointAlignment& problem, Arrays& arrays) {
   attach_joiner(problem, arrays);
   attach_scores(problem, arrays);
-  problem.times = take_label_times(arrays);
+  attach_label_results(problem.of_labels, arrays);
   problem.full_rows = arrays.take<int32_t>(Array::kFullRows, kOptional);
   return attach_transcripts(problem, arrays);
 }
@@ -140,6 +142,8 @@ Transcripts attach_forward(Pruning& problem, Arrays& arrays) {
 
 void attach_backward(Loss& problem, Arrays& arrays) {
   attach_logits(problem, arrays);
+  if (arrays.has(Array::kOffsetGradient) && !arrays.has(Array::kGradients))
+    return attach_scales(problem, arrays);
   attach_gradients(problem, arrays);
 }
 

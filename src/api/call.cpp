@@ -39,6 +39,22 @@ Transcripts attach_forward(Problem& any, Arrays& arrays) {
   return std::visit([&](auto& problem) { return api::attach_forward(problem, arrays); }, any);
 }
 
+// Its pairs are null unless the problem is a transducer's loss, and they have been given.
+ArcOutput take_arc_output(const Problem& any, Arrays& arrays, Pass pass) {
+  ArcOutput output{nullptr, pass == Pass::kBackward};
+  if_loss(any, [&](const auto& loss) {
+    const Array array = output.is_gradient ? Array::kOffsetGradient : Array::kPosteriors;
+    output.pairs = arrays.take(array, Arrays::kOptional, real_bytes(loss.dtype));
+  });
+  return output;
+}
+
+bool wants_gradients_of_rows(const Loss& loss) { return loss.gradients != nullptr; }
+
+bool wants_gradients_of_rows(const Joint& problem) {
+  return std::count(problem.input_gradients, problem.input_gradients + kJointInputs, nullptr) < kJointInputs;
+}
+
 }  // namespace
 
 Call::Call(Operation& operation, const rnnt_shape* shape, const rnnt_options* options,
@@ -115,8 +131,10 @@ void Call::backward(Arrays arrays) {
     const BackwardSettings settings = settings_of(loss, on_host_);
     set_stamp(loss.batch, settings);
     if (on_host_) check_stamp(loss.batch, settings);
+    const ArcOutput of_offsets = take_arc_output(problem_, arrays, Pass::kBackward);
     arrays.require_reachable(engine_, placement_);
-    engine_.backward(loss, Carver::for_scratch(scratch), placement_);
+    if (wants_gradients_of_rows(loss)) engine_.backward(loss, Carver::for_scratch(scratch), placement_);
+    write_arcs(of_offsets);
   });
 }
 
@@ -127,11 +145,11 @@ size_t Call::attach_saved(void* base) {
   return saved.bytes();
 }
 
-void Call::run_forward(const Transcripts& given, const Arrays& arrays, void* saved, void* scratch) {
+void Call::run_forward(const Transcripts& given, Arrays& arrays, void* saved, void* scratch) {
+  const ArcOutput posteriors = take_arc_output(problem_, arrays, Pass::kForward);
   if (on_host_) check_transcripts(batch_of(problem_), given);
   arrays.require_reachable(engine_, placement_);
   attach_saved(saved);
-  if (batch_of(problem_).size == 0) return;
   const auto run = [&](const auto& problem) {
     if constexpr (kIsAlignment<std::decay_t<decltype(problem)>>) {
       cpu::run_alignment(problem, given, Carver::for_scratch(scratch), placement_);
@@ -139,7 +157,16 @@ void Call::run_forward(const Transcripts& given, const Arrays& arrays, void* sav
       engine_.forward(problem, given, Carver::for_scratch(scratch), placement_);
     }
   };
-  std::visit(run, problem_);
+  if (batch_of(problem_).size > 0) std::visit(run, problem_);
+  write_arcs(posteriors);
+}
+
+void Call::write_arcs(const ArcOutput& output) const {
+  if_loss(problem_, [&](const auto& loss) {
+    if constexpr (std::is_base_of_v<Transducer, std::decay_t<decltype(loss)>>) {
+      if (output.pairs != nullptr) engine_.write_arcs(loss, output, placement_);
+    }
+  });
 }
 
 }  // namespace rnnt::api

@@ -40,7 +40,8 @@ class Call {
 
  private:
   size_t attach_saved(void* base);
-  void run_forward(const Transcripts& given, const Arrays& arrays, void* saved, void* scratch);
+  void run_forward(const Transcripts& given, Arrays& arrays, void* saved, void* scratch);
+  void write_arcs(const ArcOutput& output) const;
 
   Problem problem_;
   const Engine& engine_;

@@ -133,8 +133,8 @@ void check_gradient_rows(const Loss& loss) {
   check_overlap(loss);
 }
 
-void require_feature(const LatticeKind& kind, LatticeFeature feature, const char* name) {
-  if (!kind.takes(feature))
+void require_two_arcs(const LatticeKind& kind, const char* name) {
+  if (kind.has_durations())
     fail(RNNT_UNSUPPORTED, "lattice is %s, which cannot be combined with %s", kind.name, name);
 }
 

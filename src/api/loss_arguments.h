@@ -17,6 +17,6 @@ Loss describe_loss(const rnnt_shape& shape, const rnnt_options& options, int64_t
 void check_gradient_rows(const Loss& loss);
 
 // `name` is the feature's, for the message.
-void require_feature(const LatticeKind& kind, LatticeFeature feature, const char* name);
+void require_two_arcs(const LatticeKind& kind, const char* name);
 
 }  // namespace rnnt::api

@@ -34,9 +34,8 @@ Transducer describe_transducer(const Request& request) {
   const int64_t width = shape.band_width > 0 ? shape.band_width : shape.max_labels + 1;
   static_cast<Loss&>(problem) = describe_loss(shape, options, width);
   problem.kind = kind_of(options);
-  if (problem.batch.pruned) require_feature(problem.kind, kWithBands, "band_width");
-  if (problem.batch.unlabelled) require_feature(problem.kind, kWithArcScores, "arc scores");
-  if (options.delay_penalty != 0) require_feature(problem.kind, kWithDelayPenalty, "delay_penalty");
+  if (problem.batch.pruned) require_two_arcs(problem.kind, "band_width");
+  if (problem.batch.unlabelled) require_two_arcs(problem.kind, "arc scores");
   problem.label_weight = 1 + options.fastemit_lambda;
   problem.delay_penalty = options.delay_penalty;
   describe_durations(problem, options);
@@ -124,12 +123,12 @@ Problem ctc_alignment(const Request& request) {
 
 Problem transducer_alignment(const Request& request) {
   const RealResults reals = alignment_results(request);
-  return TransducerAlignment{describe_transducer(request), reals, {}};
+  return TransducerAlignment{describe_transducer(request), reals, {nullptr, nullptr, reals}};
 }
 
 Problem joint_alignment(const Request& request) {
   const RealResults reals = alignment_results(request);
-  JointAlignment problem{std::get<Joint>(joint_loss(request)), reals, {}};
+  JointAlignment problem{std::get<Joint>(joint_loss(request)), reals, {nullptr, nullptr, reals}};
   if (problem.drop_below > 0) fail(RNNT_UNSUPPORTED, "dropout is set, but it is only for training");
   // In the constrained lattice a label also pays the blank of a cell that its path does not visit, so the
   // bounds cannot prove a path best.
@@ -144,7 +143,7 @@ Problem band_choice(const Request& request) {
   require_range("dtype of posteriors", full.dtype, RNNT_FLOAT32, RNNT_FLOAT64);
   require_range("classes of posteriors", full.classes, 2, 2);
   const LatticeKind& kind = kind_of(request.options);
-  require_feature(kind, kWithBands, "choosing bands");
+  require_two_arcs(kind, "choosing bands");
   require_plain_layout(full, "posteriors");
   Pruning problem{};
   problem.batch = describe_loss(full, request.options, full.max_labels + 1).batch;

@@ -31,20 +31,21 @@ struct CtcAlignment : Ctc {
   int32_t* spans;
 };
 
-// The frame and the duration of each label, (B, U) each. Either may be null.
-struct LabelTimes {
+// Of each label, (B, U) each. Any may be null.
+struct LabelResults {
   int32_t* frames;
   int32_t* durations;
+  RealResults confidences;
 };
 
 struct TransducerAlignment : Transducer {
   RealResults scores;
-  LabelTimes times;
+  LabelResults of_labels;
 };
 
 struct JointAlignment : Joint {
   RealResults scores;
-  LabelTimes times;
+  LabelResults of_labels;
 };
 
 // The CTC aligner reads the logits directly, so its saved state holds only the lengths and labels.

@@ -1,6 +1,7 @@
 // What the entry points ask of an engine. Arguments have been checked, as far as the host can read.
 #pragma once
 
+#include "core/arc_offsets.h"
 #include "core/ctc.h"
 #include "core/feature_step.h"
 #include "core/joint.h"
@@ -42,6 +43,10 @@ class Engine {
   virtual void forward(const Joint& problem, const Transcripts& given, Carver scratch,
                        const Placement& placement) const = 0;
   virtual void backward(const Joint& problem, Carver scratch, const Placement& placement) const = 0;
+
+  // From the saved state of either transducer's loss.
+  virtual void write_arcs(const Transducer& problem, const ArcOutput& output,
+                          const Placement& placement) const = 0;
 
   // Choosing bands needs no scratch.
   virtual void forward(const Pruning& problem, const Transcripts& given, Carver scratch,

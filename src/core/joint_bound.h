@@ -29,9 +29,6 @@ constexpr int kMeanColumns = 2;
 // class would only loosen it.
 constexpr double kMaskingBias = -64;
 
-// Stored as a normaliser's sum, which is otherwise never negative, this marks a bound-only cell.
-constexpr float kBoundOnly = -1;
-
 // How many logits a bound-only row of an utterance has.
 RNNT_INLINE int bound_columns(const Joint& problem, int distinct_labels) {
   return kMeanColumns + distinct_labels + 1 + problem.duration_count;

@@ -6,15 +6,6 @@
 
 namespace rnnt {
 
-// What a lattice can be combined with.
-enum LatticeFeature : unsigned {
-  kWithBands = 1U << 0,
-  kWithWindows = 1U << 1,
-  kWithDelayPenalty = 1U << 2,
-  kWithArcScores = 1U << 3,
-  kWithEverything = ~0U
-};
-
 // What the classes that come with `durations` are.
 enum class DurationClasses {
   kNone,        // a cell has two arcs, the blank and the label
@@ -31,20 +22,18 @@ struct LatticeKind {
   DurationClasses duration_classes;
   int fewest_durations;
   int shortest_duration;
-  unsigned features;
 
   RNNT_INLINE bool has_durations() const { return duration_classes != DurationClasses::kNone; }
   RNNT_INLINE bool has_duration_softmax() const { return duration_classes == DurationClasses::kOwnSoftmax; }
-  RNNT_INLINE bool takes(LatticeFeature feature) const { return (features & feature) != 0; }
 };
 
 // In the order of the RNNT_LATTICE_ values.
 inline constexpr LatticeKind kLatticeKinds[] = {
-    {"regular", true, false, DurationClasses::kNone, 0, 0, kWithEverything},
-    {"modified", false, false, DurationClasses::kNone, 0, 0, kWithEverything},
-    {"constrained", false, true, DurationClasses::kNone, 0, 0, kWithEverything},
-    {"TDT", false, false, DurationClasses::kOwnSoftmax, 1, 0, 0},
-    {"multi-blank", false, false, DurationClasses::kBigBlanks, 0, 2, 0},
+    {"regular", true, false, DurationClasses::kNone, 0, 0},
+    {"modified", false, false, DurationClasses::kNone, 0, 0},
+    {"constrained", false, true, DurationClasses::kNone, 0, 0},
+    {"TDT", false, false, DurationClasses::kOwnSoftmax, 1, 0},
+    {"multi-blank", false, false, DurationClasses::kBigBlanks, 0, 2},
 };
 
 }  // namespace rnnt

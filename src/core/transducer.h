@@ -14,11 +14,15 @@ struct alignas(8) Arcs {
   Real label;
 };
 
+// Stored as a normaliser's sum, which is otherwise never negative, this marks a cell without a full row.
+constexpr float kBoundOnly = -1;
+
 struct Transducer : Loss {
   LatticeKind kind;
   double label_weight;  // 1 + FastEmit's lambda
   double delay_penalty;
   const int32_t* label_windows;
+  const void* arc_offsets;  // see arc_offsets.h
 
   int duration_count;
   int durations[RNNT_MAX_DURATIONS];  // in the order of their classes
@@ -60,7 +64,11 @@ struct Transducer : Loss {
     return posterior.blank + posterior.label + big_blanks_posterior<Real>(cell);
   }
 
-  RNNT_INLINE bool total_is_probability() const { return from_logits && delay_penalty == 0; }
+  RNNT_INLINE bool has_offsets() const { return arc_offsets != nullptr || label_windows != nullptr; }
+
+  RNNT_INLINE bool total_is_probability() const {
+    return from_logits && delay_penalty == 0 && arc_offsets == nullptr;
+  }
 };
 
 inline void carve_saved(Transducer& problem, Carver& saved) {

@@ -29,6 +29,9 @@ class CpuEngine final : public Engine {
                const Placement& placement) const override;
   void backward(const Joint& problem, Carver scratch, const Placement& placement) const override;
 
+  void write_arcs(const Transducer& problem, const ArcOutput& output,
+                  const Placement& placement) const override;
+
   void forward(const Pruning& problem, const Transcripts& given, Carver scratch,
                const Placement& placement) const override;
 

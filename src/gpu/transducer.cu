@@ -84,6 +84,8 @@ void launch_lattice(const Transducer& problem, const LatticeScratch& scratch, co
   const SweepPlan plan(problem);
   const int directions = problem.wants_posteriors ? 2 : 1;
   const Grid each_cell{ceil_div(batch.cells, kBlock), kBlock};
+  if (problem.has_offsets())
+    launch("adding offsets", add_arc_offsets<Real>, each_cell, placement, problem, scratch.is_settled);
   if (plan.holds_arcs) {
     launch("ordering arcs", order_duration_arcs, each_cell, placement, problem, scratch);
   } else if (sizeof(Real) == 4 && !problem.kind.has_durations()) {
@@ -139,6 +141,14 @@ void CudaEngine::backward(const Transducer& problem, Carver /*scratch*/, const P
     const RowTeams teams = gradient_teams<Storage>(problem);
     launch("writing gradients", transducer_gradients<Storage>, teams.grid(problem.batch.cells), placement,
            problem, teams);
+  });
+}
+
+void CudaEngine::write_arcs(const Transducer& problem, const ArcOutput& output,
+                            const Placement& placement) const {
+  with_real(problem.dtype, [&](auto real) {
+    launch("writing posteriors", write_arc_output<decltype(real)>,
+           {ceil_div(arc_pairs(problem.batch), kBlock), kBlock}, placement, problem, output);
   });
 }
 

@@ -92,6 +92,7 @@ TEST_CASE("Durations: any type, layout and options") {
                                                 : seed < 440 ? Limits{2, 50, 50, 4}
                                                              : Limits{2, 5, 2, 1100});
     add_durations(random, problem);
+    vary_timing(random, problem);
     check_against_reference(problem, random_style(random, problem));
   }
 }
@@ -111,7 +112,7 @@ TEST_CASE("Durations: no path, and NaN in a duration, stay in their utterance") 
   check_cost(result.costs[1], 4 * std::log(2.0) + 0.1);
 }
 
-TEST_CASE("Durations: unusable ones, and what they cannot be combined with") {
+TEST_CASE("Durations: unusable ones") {
   const Problem plain = zero_transducer({{3, {1}}}, 6);
   const Problem tdt = with_durations(plain, RNNT_LATTICE_TDT, {0, 1});
   check_refused(with_durations(plain, RNNT_LATTICE_TDT, {}), "duration_count is 0");
@@ -123,15 +124,9 @@ TEST_CASE("Durations: unusable ones, and what they cannot be combined with") {
   check_refused(with_durations(plain, RNNT_LATTICE_MULTI_BLANK, {2}), "blank is 0");
   check_refused(with_durations(plain, RNNT_LATTICE_REGULAR, {2}), "only for TDT and multi-blank");
   Problem spoiled = tdt;
-  spoiled.options.delay_penalty = 0.1;
-  check_refused(spoiled, "delay_penalty");
-  spoiled = tdt;
-  spoiled.restricted = true;
-  check_refused(spoiled, "label_windows");
   Problem big_blank = with_durations(plain, RNNT_LATTICE_MULTI_BLANK, {2});
   big_blank.options.blank = 2;
   check_refused(with_durations(big_blank, RNNT_LATTICE_MULTI_BLANK, {1}), "a duration is 1");
-  spoiled = tdt;
   spoiled.samples[0].labels = {4};
   for (const Problem& problem : {big_blank, spoiled}) {
     on_gpu() ? [&] { CHECK(run(problem).outcomes[0] == RNNT_OUTCOME_BAD_INPUT); }()

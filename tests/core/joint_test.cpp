@@ -58,6 +58,7 @@ TEST_CASE("Joint: durations and big blanks on both sides of the edge of a panel 
     Random random(seed);
     Problem problem = random_transducer(random, {2, 6, 2, 5});
     add_durations(random, problem);
+    vary_timing(random, problem);
     const rnnt_options& options = problem.options;
     // The edge comes just before these classes, among them, or just after them.
     const int first =

@@ -95,6 +95,23 @@ def joint_multiblank(x, labels, frames, counts, concatenated, boundary):
     )
 
 
+def with_offsets(x, labels, frames, counts, concatenated, boundary):
+    encoder, predictor, weight, offsets = x[:, :, 0], x[:, 0], x[0, :6, 1], x[:, :, :, 4:]
+    fused = ours.joint_tdt_loss(
+        encoder,
+        predictor,
+        weight,
+        None,
+        labels,
+        frames,
+        counts,
+        blank=3,
+        durations=[0, 1],
+        arc_offsets=offsets,
+    )
+    return fused + ours.tdt_loss(x, labels, frames, counts, blank=3, durations=[0, 1], delay_penalty=0.1)
+
+
 def simple(x, labels, frames, counts, concatenated, boundary):
     return ours.rnnt_loss_simple(x[:, 0], x[:, :, 0], labels, 0, boundary)
 
@@ -129,6 +146,7 @@ FUNCTIONS = [
     joint,
     joint_tdt,
     joint_multiblank,
+    with_offsets,
     simple,
     smoothed,
     pruned,

@@ -8,8 +8,6 @@
 namespace test {
 namespace {
 
-constexpr int kSpareRows = 2;  // before and after packed utterances
-
 int label_count(const Sample& sample) { return static_cast<int>(sample.labels.size()); }
 
 RowMap map_rows(const Problem& problem, Style::Layout layout, Random& random) {

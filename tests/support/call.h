@@ -6,6 +6,9 @@
 
 namespace test {
 
+// Before and after the spans of packed logits.
+constexpr int kSpareRows = 2;
+
 struct Style {
   enum Layout { kDense, kStrided, kPacked };
   enum Gradient { kOverwrite, kAccumulate, kInPlace, kNone };

@@ -115,6 +115,14 @@ void vary_lattice(Random& random, Problem& problem) {
   fill_logits(random, problem);
 }
 
+void vary_timing(Random& random, Problem& problem) {
+  problem.options.delay_penalty = random.pick<double>({0, 0.01});
+  problem.restricted = random.one_in(3);
+  for (Sample& sample : problem.samples) {
+    if (problem.restricted) restrict_to_windows(random, sample);
+  }
+}
+
 Problem normal_transducer(const std::vector<std::pair<int, int>>& lengths, int classes, int dtype) {
   return normal_problem(zero_transducer, lengths, classes, dtype);
 }

@@ -23,6 +23,9 @@ void vary_lattice(Random& random, Problem& problem);
 // Makes it TDT or multi-blank, with more classes for the durations.
 void add_durations(Random& random, Problem& problem);
 
+// Adds any delay penalty and label windows.
+void vary_timing(Random& random, Problem& problem);
+
 // Standard normal logits at the given (frames, labels), with default options.
 Problem normal_transducer(const std::vector<std::pair<int, int>>& lengths, int classes,
                           int dtype = RNNT_FLOAT32);

@@ -16,6 +16,7 @@ struct Sample {
   Labels labels;
   std::vector<int32_t> band_starts{};  // for each frame, if pruned
   std::vector<int32_t> windows{};      // two for each label, if restricted
+  std::vector<double> offsets{};       // (frames, labels + 1, 2); only the reference reads them
 };
 
 rnnt_options default_options();

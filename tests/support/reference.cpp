@@ -24,6 +24,15 @@ struct Graph {
   int last;
 };
 
+// What the options and the offsets add to an arc's score.
+double bonus_of(const Problem& problem, const Sample& sample, int t, int u, bool is_label) {
+  const size_t arc = (t * (sample.labels.size() + 1) + u) * 2 + (is_label ? 1 : 0);
+  const double bonus = (sample.offsets.empty() ? 0 : sample.offsets[arc]) - problem.options.sigma;
+  if (!is_label) return bonus;
+  if (problem.restricted && (t < sample.windows[2L * u] || t > sample.windows[2L * u + 1])) return -HUGE_VAL;
+  return bonus + problem.options.delay_penalty * ((sample.frames - 1) / 2.0 - t);
+}
+
 Graph transducer_graph(const Problem& problem, const Sample& sample) {
   const rnnt_options& options = problem.options;
   const int labels = static_cast<int>(sample.labels.size());
@@ -36,17 +45,17 @@ Graph transducer_graph(const Problem& problem, const Sample& sample) {
   for (int t = 0; t < sample.frames; ++t) {
     for (int u = 0; u <= labels; ++u) {
       if (entry(t, u, 0) < 0) continue;
-      graph.arcs.push_back({node(t, u), node(t + 1, u), entry(t, u, options.blank)});
+      graph.arcs.push_back({node(t, u), node(t + 1, u), entry(t, u, options.blank), -1,
+                            bonus_of(problem, sample, t, u, false)});
       if (u == labels) continue;
-      const auto window = sample.windows.begin();
-      if (problem.restricted && (t < window[2L * u] || t > window[2L * u + 1])) continue;
       Arc label{node(t, u), node(options.lattice == RNNT_LATTICE_REGULAR ? t : t + 1, u + 1),
                 entry(t, u, sample.labels[u])};
-      label.bonus = options.delay_penalty * ((sample.frames - 1) / 2.0 - t);
+      label.bonus = bonus_of(problem, sample, t, u, true);
       label.weight = 1 + options.fastemit_lambda;
       if (options.lattice == RNNT_LATTICE_CONSTRAINED) {
         label.second_entry = entry(t, u + 1, options.blank);
         if (label.second_entry < 0) continue;
+        label.bonus += bonus_of(problem, sample, t, u + 1, false);
       }
       graph.arcs.push_back(label);
     }
@@ -67,7 +76,8 @@ Graph duration_graph(const Problem& problem, const Sample& sample) {
       if (is_label ? u == labels || t + frames >= sample.frames : frames == 0 || t + frames > sample.frames)
         return;
       graph.arcs.push_back({from, from + frames * (labels + 1) + (is_label ? 1 : 0),
-                            row + (is_label ? sample.labels[u] : blank), second_entry, -options.sigma,
+                            row + (is_label ? sample.labels[u] : blank), second_entry,
+                            bonus_of(problem, sample, t, u, is_label),
                             is_label ? 1 + options.fastemit_lambda : 1});
     };
     for (int i = 0; i < options.duration_count; ++i) {

@@ -83,7 +83,7 @@ ffi::Error run(const Request& request, int device_type, void* stream, Allocate a
   std::vector<rnnt_tensor> tensors(2 * ports);
   std::vector<const rnnt_tensor*> given(2 * ports);
   for (int i = 0, operand = 0, result = 0; i < 2 * ports; ++i) {
-    if ((request.present >> i & 1U) == 0) continue;
+    if ((uint64_t{request.present} >> i & 1U) == 0) continue;
     const bool is_result = i >= first_result && i < last_result;
     tensors[i] = describe(is_result ? *request.results.get<ffi::AnyBuffer>(result++).value()
                                     : request.operands.get<ffi::AnyBuffer>(operand++).value(),

@@ -20,6 +20,8 @@ constexpr Port kConfidences("confidences", RNNT_PORT_REAL, "B,U", 0,
                             "Each label's mean probability over its span.", Array::kConfidences);
 constexpr Port kLabelFrames("label_frames", RNNT_PORT_INT32, "B,U", 0,
                             "The frame at which each label is emitted, or -1.", Array::kLabelFrames);
+constexpr Port kLabelDurations("label_durations", RNNT_PORT_INT32, "B,U", 0,
+                               "The frames that each label lasts, or -1.", Array::kLabelDurations);
 
 }  // namespace
 
@@ -33,5 +35,12 @@ const Definition kRnntAlign = define<Attributes<kBlank, kLogProbs, kKernels, kDe
                                      Ports<kScores, kOutcomes, kLabelFrames>>(
     "rnnt_align", "The best transducer path of each transcript, on the CPU.",
     calling(api::transducer_alignment));
+
+const Definition kTransducerAlign =
+    define<Attributes<kBlank, kLogProbs, kKernels, kDelayPenalty, kAnyLattice, kAnyDurations, kSigma>,
+           Ports<kCellRows, kLabels, kInputLengths, kLabelLengths, kWindows>,
+           Ports<kScores, kOutcomes, kLabelFrames, kLabelDurations, kConfidences>>(
+        "transducer_align", "rnnt_align for every lattice, with each label's duration and confidence.",
+        calling(api::transducer_alignment));
 
 }  // namespace rnnt::ops

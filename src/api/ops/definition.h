@@ -24,9 +24,8 @@ struct Port : rnnt_port_info {
   Array gradient;
 };
 
-// The most ports of one operator, inputs and outputs together. The XLA handlers have a bit for each and for
-// its gradient.
-constexpr int kMostPorts = 16;
+// The most ports of one operator, inputs and outputs together.
+constexpr int kMostPorts = 17;
 
 class Invocation;
 
@@ -60,6 +59,8 @@ template <class Attributes, class Inputs, class Outputs>
 constexpr Definition define(const char* name, const char* description, const Behaviour& behaviour,
                             const char* formulas = "") {
   static_assert(Inputs::kCount + Outputs::kCount <= kMostPorts, "an operator has too many ports");
+  static_assert(2 * Inputs::kCount + Outputs::kCount < 32,
+                "the XLA handlers have a bit for each port and gradient");
   return {{sizeof(rnnt_op_info), Attributes::kCount, Inputs::kCount, Outputs::kCount, name, description,
            Attributes::kList, Inputs::kList, Outputs::kList, formulas},
           behaviour};

@@ -88,4 +88,14 @@ const Definition kJointMultiblankRnntLoss = define<DurationAttributes<kBigBlanks
     "joint_multiblank_rnnt_loss", "The multi-blank loss of a joiner, without its logits in memory.",
     calling(api::joint_loss), RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(U + 1)", "len(big_blank_durations)", "0"));
 
+const Definition kOpenJointLoss =
+    define<JoinerAttributes<kDelayPenalty, kAnyLattice, kAnyDurations, kSigma, kActivation, kDropout,
+                            kBandWidth, kEveryRow, kAllowTf32>,
+           Inputs<kStarts, kWindows, kArcOffsets>,
+           Ports<kCosts, kOutcomes, kKeptCells, kFullRows, kArcPosteriors, kSaved>>(
+        "open_joint_loss", "Any transducer's loss of a joiner, with arc offsets in and posteriors out.",
+        calling(api::joint_loss),
+        RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(band_width or U + 1)", "len(durations)",
+                                      "(T if band_width else 0)"));
+
 }  // namespace rnnt::ops

@@ -52,16 +52,25 @@ inline constexpr Attribute kBandWidth("band_width", RNNT_ATTRIBUTE_INT, "0", 0, 
                                         settings.band_width = static_cast<int64_t>(value.number);
                                       });
 
-template <int Lattice>
-void set_durations(Settings& settings, const Value& value) {
+inline void set_any_durations(Settings& settings, const Value& value) {
   if (value.list.size() > RNNT_MAX_DURATIONS)
     fail(RNNT_INVALID_ARGUMENT, "there are %zu durations; at most %d are allowed", value.list.size(),
          RNNT_MAX_DURATIONS);
-  settings.options.lattice = Lattice;
   settings.options.duration_count = static_cast<int32_t>(value.list.size());
   std::copy(value.list.begin(), value.list.end(), settings.options.durations);
 }
 
+template <int Lattice>
+void set_durations(Settings& settings, const Value& value) {
+  settings.options.lattice = Lattice;
+  set_any_durations(settings, value);
+}
+
+inline constexpr Attribute kAnyLattice("lattice", RNNT_ATTRIBUTE_CHOICE, "regular", 0, 0,
+                                       "Which paths there are.", set_option<&rnnt_options::lattice>,
+                                       "regular|modified|constrained|tdt|multiblank");
+inline constexpr Attribute kAnyDurations("durations", RNNT_ATTRIBUTE_INTS, "[]", 0, INT32_MAX,
+                                         "Those of TDT, or of the big blanks.", set_any_durations);
 inline constexpr Attribute kDurations("durations", RNNT_ATTRIBUTE_INTS, nullptr, 0, INT32_MAX,
                                       "The frames that each of the last classes advances.",
                                       set_durations<RNNT_LATTICE_TDT>);
@@ -89,6 +98,25 @@ inline constexpr Port kWindows("label_windows", RNNT_PORT_INT32, "B,U,2", RNNT_P
                                Array::kLabelWindows);
 inline constexpr Port kBandStarts("band_starts", RNNT_PORT_INT32, "B,T", 0,
                                   "The first cell of each frame's band.", Array::kBandStarts);
+
+// Backward needs only their shape, but frameworks make a gradient in the likeness of a tensor that they kept.
+constexpr Port offset_port(const char* axes) {
+  return {"arc_offsets",
+          RNNT_PORT_REAL,
+          axes,
+          RNNT_PORT_OPTIONAL | RNNT_PORT_DIFFERENTIABLE | RNNT_PORT_BACKWARD_READS,
+          "Added to the log-scores of each cell's blank and label.",
+          Array::kArcOffsets,
+          Array::kOffsetGradient};
+}
+
+constexpr Port posterior_port(const char* axes) {
+  return {"posteriors", RNNT_PORT_REAL, axes, 0, "Of each cell's blank and label.", Array::kPosteriors};
+}
+
+inline constexpr Port kArcOffsets = offset_port("B,T,U+1,2");
+inline constexpr Port kArcPosteriors = posterior_port("B,T,U+1,2");
+
 // The gradient of the costs is what the typed functions call the scales.
 inline constexpr Port kCosts("costs", RNNT_PORT_REAL, "B", RNNT_PORT_DIFFERENTIABLE,
                              "Minus each log-probability.", Array::kCosts, Array::kScales);

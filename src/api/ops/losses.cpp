@@ -30,6 +30,15 @@ using Inputs = Ports<Logits, kLabels, kInputLengths, kLabelLengths, More...>;
 
 using Outputs = Ports<kCosts, kOutcomes, kSaved>;
 
+constexpr Port kPackedOffsets = offset_port("N,2");
+constexpr Port kPackedPosteriors = posterior_port("N,2");
+
+template <const Attribute&... More>
+using OpenAttributes = TransducerAttributes<kDelayPenalty, kAnyLattice, kAnyDurations, kSigma, More...>;
+
+template <const Port& Posteriors>
+using OpenOutputs = Ports<kCosts, kOutcomes, Posteriors, kSaved>;
+
 }  // namespace
 
 const Definition kRnntLoss =
@@ -66,6 +75,24 @@ const Definition kPackedMultiblankRnntLoss =
     define<TransducerAttributes<kBigBlanks, kSigma, kMaxFrames>, Inputs<kPackedLogits, kRowOffsets>, Outputs>(
         "packed_multiblank_rnnt_loss", "The multi-blank loss of logits without padding.",
         calling(api::transducer_loss), RNNT_TRANSDUCER_SAVED_FORMULA("N", "len(big_blank_durations)", "0"));
+
+// Saved graphs fix the ports of the operators above, so these are apart. Each serves every lattice.
+const Definition kOpenTransducerLoss =
+    define<OpenAttributes<>, Inputs<kCellLogits, kWindows, kArcOffsets>, OpenOutputs<kArcPosteriors>>(
+        "open_transducer_loss", "Any transducer's loss, with arc offsets in and posteriors out.",
+        calling(api::transducer_loss), RNNT_TRANSDUCER_SAVED_FORMULA("B*T*(U + 1)", "len(durations)", "0"));
+
+const Definition kOpenPackedLoss =
+    define<OpenAttributes<kMaxFrames>, Inputs<kPackedLogits, kRowOffsets, kWindows, kPackedOffsets>,
+           OpenOutputs<kPackedPosteriors>>(
+        "open_packed_loss", "open_transducer_loss of logits without padding.", calling(api::transducer_loss),
+        RNNT_TRANSDUCER_SAVED_FORMULA("N", "len(durations)", "0"));
+
+const Definition kOpenPrunedLoss =
+    define<TransducerAttributes<kDelayPenalty, kLattice>,
+           Inputs<kPrunedLogits, kBandStarts, kWindows, kArcOffsets>, OpenOutputs<kArcPosteriors>>(
+        "open_pruned_loss", "pruned_rnnt_loss, with arc offsets in and posteriors out.",
+        calling(api::transducer_loss), RNNT_TRANSDUCER_SAVED_FORMULA("B*T*R", "0", "T"));
 
 const Definition kCtcLoss =
     define<Attributes<kBlank, kLogProbs, kZeroInfinity, kClamp, kKernels>, Inputs<kFrameLogits>, Outputs>(

@@ -27,6 +27,11 @@ extern const Definition kJointMultiblankRnntLoss;
 extern const Definition kPackedTdtLoss;
 extern const Definition kPackedMultiblankRnntLoss;
 extern const Definition kCheckedCtcLoss;
+extern const Definition kOpenTransducerLoss;
+extern const Definition kOpenPackedLoss;
+extern const Definition kOpenPrunedLoss;
+extern const Definition kOpenJointLoss;
+extern const Definition kTransducerAlign;
 
 // Append only: hosts may remember an index.
 inline constexpr const Definition* kTable[] = {
@@ -52,6 +57,11 @@ inline constexpr const Definition* kTable[] = {
     &kPackedTdtLoss,
     &kPackedMultiblankRnntLoss,
     &kCheckedCtcLoss,
+    &kOpenTransducerLoss,
+    &kOpenPackedLoss,
+    &kOpenPrunedLoss,
+    &kOpenJointLoss,
+    &kTransducerAlign,
 };
 
 }  // namespace rnnt::ops

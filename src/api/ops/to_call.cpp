@@ -67,9 +67,9 @@ struct Structs {
   }
 };
 
-const Slot* saved_slot(const Invocation& invocation) {
+const Slot* slot_of(const Invocation& invocation, Array array) {
   const Slot* found = std::find_if(invocation.begin(), invocation.end(),
-                                   [](const Slot& slot) { return slot.port->array == Array::kSaved; });
+                                   [&](const Slot& slot) { return slot.port->array == array; });
   return found != invocation.end() ? found : nullptr;
 }
 
@@ -113,15 +113,17 @@ void for_each_gradient_mode(Invocation& invocation, api::Operation& operation, R
 
 size_t measure_call(Invocation& invocation, int pass) {
   api::Call call = make_call(invocation, *invocation.definition.operation);
-  if (saved_slot(invocation) == nullptr) return call.workspace_bytes();
-  if (pass == RNNT_PASS_INFERENCE) return call.for_costs_alone().workspace_bytes();
+  if (slot_of(invocation, Array::kSaved) == nullptr) return call.workspace_bytes();
+  if (pass == RNNT_PASS_INFERENCE)
+    return (slot_of(invocation, Array::kPosteriors) != nullptr ? call : call.for_costs_alone())
+        .workspace_bytes();
   return call.scratch_bytes(pass == RNNT_PASS_FORWARD ? Pass::kForward : Pass::kBackward);
 }
 
 void forward_call(Invocation& invocation) {
   api::Call call = make_call(invocation, *invocation.definition.operation);
   const Arrays arrays = arrays_of(invocation, 0);
-  const Slot* saved = saved_slot(invocation);
+  const Slot* saved = slot_of(invocation, Array::kSaved);
   if (saved != nullptr && saved->tensor != nullptr) {
     call.forward(arrays);
   } else {

@@ -21,11 +21,15 @@ struct PlainGraph : Lattice<Real> {
   using Lattice<Real>::Lattice;
   static constexpr bool kLabelMayEnd = true;
 
+  double label_score(int t, int u) const { return this->arcs[this->cell(t, u)].label; }
+
   template <class Visit>
   void for_each_arc(int t, int u, const Visit& visit) const {
     const Arcs<Real> scores = this->arcs[this->cell(t, u)];
-    visit(Arc{this->diagonal ? 0 : 1, 1,
-              double{scores.label} + this->label_adjustment(t, u) + this->delay_bonus(t)});
+    double label = double{scores.label} + this->delay_bonus(t);
+    if (this->constrained)
+      label += u + 1 < this->band_end(t) ? this->arcs[this->cell(t, u + 1)].blank : -kInfinity;
+    visit(Arc{this->diagonal ? 0 : 1, 1, label});
     visit(Arc{1, 0, scores.blank});
   }
 };
@@ -34,7 +38,7 @@ template <class Real>
 struct DurationGraph : DurationLattice<Real> {
   static constexpr bool kLabelMayEnd = false;
 
-  DurationGraph(const Transducer& problem, int b) : DurationLattice<Real>(problem, b) {
+  DurationGraph(const Transducer& problem, int b) : DurationLattice<Real>(problem, b), plain(problem, b) {
     for (const int labels : {1, 0}) {
       for (int i = 0; i < this->arc_count(); ++i) {
         if (const DurationArc arc = this->arc(i); arc.exists && arc.labels == labels)
@@ -46,14 +50,16 @@ struct DurationGraph : DurationLattice<Real> {
   int band_begin(int /*t*/) const { return 0; }
   int band_end(int /*t*/) const { return this->labels + 1; }
   int64_t cell(int t, int u) const { return int64_t{t} * this->pitch + u; }
+  double label_score(int t, int u) const { return plain.arcs[cell(t, u)].label; }
 
   template <class Visit>
   void for_each_arc(int t, int u, const Visit& visit) const {
     const int64_t place = this->first_cell + cell(t, u);
     const Arcs<Real> tokens = this->arcs(place);
+    const double label = tokens.label + plain.delay_bonus(t);
     for (int i = 0; i < kind_count; ++i) {
       const DurationArc& arc = kinds[i];
-      const double token = !arc.adds_token ? 0 : arc.labels == 1 ? tokens.label : tokens.blank;
+      const double token = !arc.adds_token ? 0 : arc.labels == 1 ? label : tokens.blank;
       const double duration = arc.duration_index == DurationArc::kNoDuration
                                   ? 0
                                   : this->duration_scores(place)[arc.duration_index];
@@ -61,6 +67,7 @@ struct DurationGraph : DurationLattice<Real> {
     }
   }
 
+  Lattice<Real> plain;
   DurationArc kinds[2 * RNNT_MAX_DURATIONS + 2];
   int kind_count = 0;
 };
@@ -137,13 +144,14 @@ void viterbi_forward(const Transducer& problem, int b, double* from_start) {
 }
 
 void write_best_path(const Transducer& problem, int b, double best, const double* to_end,
-                     const LabelTimes& times) {
-  const auto write = [&](int u, int frame, int duration) {
+                     const LabelResults& results) {
+  const auto write = [&](int u, int frame, int duration, double confidence) {
     const int64_t label = int64_t{b} * problem.batch.max_labels + u;
-    if (times.frames != nullptr) times.frames[label] = frame;
-    if (times.durations != nullptr) times.durations[label] = duration;
+    if (results.frames != nullptr) results.frames[label] = frame;
+    if (results.durations != nullptr) results.durations[label] = duration;
+    results.confidences.set(label, confidence);
   };
-  for (int u = 0; u < problem.batch.max_labels; ++u) write(u, -1, -1);
+  for (int u = 0; u < problem.batch.max_labels; ++u) write(u, -1, -1, 0);
   if (!std::isfinite(best)) return;
   to_end += problem.batch.utterances[b].first_cell;
   with_graph(problem, b, [&](const auto& graph) {
@@ -153,8 +161,11 @@ void write_best_path(const Transducer& problem, int b, double best, const double
         const double score = score_by(graph, to_end, t, u, arc);
         if (score > taken.score) taken = {arc.frames, arc.labels, score};
       });
-      if (taken.labels == 1) write(u++, t, problem.kind.has_duration_softmax() ? taken.frames : 1);
+      if (taken.labels == 1)
+        write(u, t, problem.kind.has_duration_softmax() ? taken.frames : 1,
+              std::exp(graph.label_score(t, u)));
       t += taken.frames;
+      u += taken.labels;
     }
   });
 }

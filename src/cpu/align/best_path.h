@@ -17,9 +17,9 @@ double viterbi_backward(const Transducer& problem, int b, double* to_end,
 // Fills `from_start` with the score of the best path up to each cell.
 void viterbi_forward(const Transducer& problem, int b, double* from_start);
 
-// Writes the frame and the duration of each label of utterance b. `best` and `to_end` are from
+// Writes the results of each label of utterance b. `best` and `to_end` are from
 // viterbi_backward.
 void write_best_path(const Transducer& problem, int b, double best, const double* to_end,
-                     const LabelTimes& times);
+                     const LabelResults& results);
 
 }  // namespace rnnt::cpu

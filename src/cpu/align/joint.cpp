@@ -35,7 +35,7 @@ class Aligner {
     }
     team_.for_each(problem_.batch.size, [&](int64_t index, int /*thread*/) {
       const int b = static_cast<int>(index);
-      write_best_path(problem_, b, best_[b], to_end_, problem_.times);
+      write_best_path(problem_, b, best_[b], to_end_, problem_.of_labels);
       conclude_alignment(problem_, b, best_[b]);
       if (problem_.full_rows != nullptr) problem_.report_counts(b, 0, scorer_.count_full_rows(b));
     });
@@ -63,7 +63,7 @@ class Aligner {
     const double margin = rounding + std::ldexp(1, round);
     bool is_best_bound_only = wants_all;
     int64_t count = 0;
-    for_each_cell(problem_, b, [&](const JointCell& cell) {
+    for_each_cell(problem_, b, [&](const CellAt& cell) {
       if (!scorer_.can_refine(cell)) return;
       const double behind = wants_all ? 0 : best - (from_start_[cell.cell] + to_end_[cell.cell]);
       is_best_bound_only |= behind <= rounding;

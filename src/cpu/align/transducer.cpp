@@ -26,7 +26,7 @@ void run_alignment(const TransducerAlignment& problem, const Transcripts& given,
   team.for_each(batch.size, [&](int64_t index, int /*thread*/) {
     const int b = static_cast<int>(index);
     const double best = viterbi_backward(problem, b, sums, cancellation);
-    write_best_path(problem, b, best, sums, problem.times);
+    write_best_path(problem, b, best, sums, problem.of_labels);
     conclude_alignment(problem, b, best);
   });
 }

@@ -62,7 +62,7 @@ class Backward {
         width_panels_(carve_panels(problem, slab_columns_, scratch).weights),
         capacity_(tiles_per_chunk(problem, team)),
         tiles_(scratch.take<JointTile>(capacity_)),
-        cells_(scratch.take<JointCell>(int64_t{capacity_} * kJointTile)),
+        cells_(scratch.take<CellAt>(int64_t{capacity_} * kJointTile)),
         droppable_(scratch.take<float>(int64_t{capacity_} * kJointTile)) {
     const auto take = [&](int64_t rows, int count) {
       return scratch.take(checked_product(rows, joint_pitch(count)), real_bytes(problem.dtype));
@@ -98,7 +98,7 @@ class Backward {
     const threads::KernelFloatMode mode;
     for (int b = 0; b < problem_.batch.size; ++b) {
       const EntryFloor floor(problem_, b);
-      for_each_kept_cell(problem_, b, [&](const JointCell& cell) {
+      for_each_kept_cell(problem_, b, [&](const CellAt& cell) {
         if (floor.is_negligible(cell.cell)) return;
         if (listed_ == capacity_ * kJointTile) run_chunk(kernels);
         droppable_[listed_] = floor.droppable(cell.cell);
@@ -177,7 +177,7 @@ class Backward {
   void* const width_panels_;
   const int capacity_;  // of a chunk, in tiles
   JointTile* const tiles_;
-  JointCell* const cells_;
+  CellAt* const cells_;
   float* const droppable_;
   char* sums_end_;
 

@@ -14,7 +14,7 @@ class EntryFloor {
         most_(problem.dtype == RNNT_FLOAT64 ? 0
                                             : static_cast<float>(128 * min(problem.floor, kDefaultFloor))) {
     if (most_ == 0) return;
-    for_each_kept_cell(problem, b, [&](const JointCell& cell) {
+    for_each_kept_cell(problem, b, [&](const CellAt& cell) {
       largest_off_peak_ = max(largest_off_peak_, problem.occupancy<float>(cell.cell) * off_peak(cell.cell));
     });
   }

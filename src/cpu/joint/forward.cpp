@@ -50,24 +50,24 @@ class Forward {
   void sweep(const int32_t* utterances, int count) const {
     team_.for_each(count, [&](int64_t i, int /*thread*/) {
       for_each_cell(problem_, utterances[i],
-                    [&](const JointCell& cell) { copy_arc_scores(scores_, problem_, cell.cell); });
+                    [&](const CellAt& cell) { copy_arc_scores(scores_, problem_, cell.cell); });
     });
     run_lattice(problem_, lattice_scratch_, team_, kernels_, {utterances, count});
   }
 
   int64_t choose_cells(int b, int round, int64_t* wanted) const {
     BoundOnlyMass mass;
-    for_each_cell(problem_, b, [&](const JointCell& cell) {
+    for_each_cell(problem_, b, [&](const CellAt& cell) {
       if (is_bound_only(problem_, cell.cell)) mass.add(problem_.occupancy<float>(cell.cell));
     });
     const double threshold =
         mass.threshold(problem_, problem_.batch.utterances[b].outcome, round == kMostRounds);
     if (threshold == BoundOnlyMass::kNoCell) {
-      for_each_cell(problem_, b, [&](const JointCell& cell) { drop_if_bound_only(problem_, cell.cell); });
+      for_each_cell(problem_, b, [&](const CellAt& cell) { drop_if_bound_only(problem_, cell.cell); });
       return 0;
     }
     int64_t count = 0;
-    for_each_cell(problem_, b, [&](const JointCell& cell) {
+    for_each_cell(problem_, b, [&](const CellAt& cell) {
       if (scorer_.can_refine(cell) && is_wanted(problem_.occupancy<float>(cell.cell), threshold))
         wanted[count++] = cell.cell;
     });
@@ -76,7 +76,7 @@ class Forward {
 
   void report_counts(int b) const {
     int64_t kept = 0;
-    for_each_kept_cell(problem_, b, [&](const JointCell& /*cell*/) { ++kept; });
+    for_each_kept_cell(problem_, b, [&](const CellAt& /*cell*/) { ++kept; });
     problem_.report_counts(b, kept, scorer_.count_full_rows(b));
   }
 

@@ -46,7 +46,7 @@ class PerThreadScratch {
 template <class Visit>
 void for_each_cell_in(const Joint& problem, int64_t begin, int64_t end, Visit visit) {
   const auto visit_run = [&](const Run& run) {
-    for (int i = 0; i < run.count; ++i) visit(JointCell{run.cell + i, run.b, run.t, run.u + i});
+    for (int i = 0; i < run.count; ++i) visit(CellAt{run.cell + i, run.b, run.t, run.u + i});
   };
   for_each_run(problem.batch, begin, end, visit_run, [](const Run& /*padding*/) {});
 }
@@ -65,7 +65,7 @@ template <class Visit>
 void for_each_kept_cell(const Joint& problem, int b, Visit visit) {
   if (problem.batch.utterances[b].outcome != RNNT_OUTCOME_OK) return;
   with_real(problem.dtype, [&](auto real) {
-    for_each_cell(problem, b, [&](const JointCell& cell) {
+    for_each_cell(problem, b, [&](const CellAt& cell) {
       if (problem.is_kept<decltype(real)>(cell.cell)) visit(cell);
     });
   });

@@ -12,7 +12,7 @@ class TileQueue {
   TileQueue(const Joint& problem, const KernelSet& kernels, const JointScratch& scratch)
       : problem_(problem), kernels_(kernels), scratch_(scratch) {}
 
-  void add(const JointLayer& layer, const JointCell& cell) {
+  void add(const JointLayer& layer, const CellAt& cell) {
     if (count_ == kJointTile || &layer != layer_) flush();
     layer_ = &layer;
     cells_[count_++] = cell;
@@ -28,7 +28,7 @@ class TileQueue {
   const KernelSet& kernels_;
   JointScratch scratch_;
   const JointLayer* layer_ = nullptr;
-  JointCell cells_[kJointTile];
+  CellAt cells_[kJointTile];
   int count_ = 0;
 };
 
@@ -109,11 +109,11 @@ void JointScorer::score_cells(int64_t begin, int64_t end, int thread) const {
       if (group >= groups) return;
       const int count = group + 1 < groups ? std::min(run.count, (group + 1) * size - run.u) : run.count;
       for (int i = std::max(0, group * size - run.u); i < count; ++i) {
-        const JointCell cell{run.cell + i, run.b, run.t, run.u + i};
+        const CellAt cell{run.cell + i, run.b, run.t, run.u + i};
         if (open_cells_.is_open(cell)) {
           queue.add(is_bounded ? bounds_.of(run.b, group) : full_, cell);
         } else {
-          open_cells_.close(cell.cell);
+          open_cells_.close(cell);
         }
       }
     };
@@ -147,7 +147,7 @@ void JointScorer::score_wanted_cells(int utterances) const {
       const int i = first_where(utterances, [&](int j) { return wanted_ends_[j] > rank; });
       const int64_t own_rank = rank - (i > 0 ? wanted_ends_[i - 1] : 0);
       const int64_t cell = wanted_[batch_.utterances[unsettled_[i]].first_cell + own_rank];
-      for_each_cell_in(problem_, cell, cell + 1, [&](const JointCell& found) { queue.add(full_, found); });
+      for_each_cell_in(problem_, cell, cell + 1, [&](const CellAt& found) { queue.add(full_, found); });
     }
     queue.flush();
   });
@@ -156,7 +156,7 @@ void JointScorer::score_wanted_cells(int utterances) const {
 int64_t JointScorer::count_full_rows(int b) const {
   int64_t full = 0;
   with_real(problem_.dtype, [&](auto real) {
-    for_each_cell(problem_, b, [&](const JointCell& cell) {
+    for_each_cell(problem_, b, [&](const CellAt& cell) {
       full += is_bound_only<decltype(real)>(problem_, cell.cell) ? 0 : 1;
     });
   });

@@ -37,7 +37,7 @@ class JointScorer {
     }
   }
 
-  bool can_refine(const JointCell& cell) const {
+  bool can_refine(const CellAt& cell) const {
     return is_bound_only(problem_, cell.cell) && open_cells_.is_open(cell);
   }
 

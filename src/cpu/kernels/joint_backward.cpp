@@ -31,7 +31,7 @@ RNNT_INLINE void sparse_exp(Real* row, int count, Real peak, Real weight, Real d
 
 // Replaces the logits of a cell's classes [first, first + count) by their gradient.
 template <class Real>
-RNNT_INLINE void differentiate_row(const Joint& problem, const JointCell& cell, Real droppable, int first,
+RNNT_INLINE void differentiate_row(const Joint& problem, const CellAt& cell, Real droppable, int first,
                                    int count, Real* row) {
   const Batch& batch = problem.batch;
   const Real scale = problem.scale<Real>(cell.b);

@@ -16,11 +16,11 @@ class TileScores {
   static constexpr int kColumns = kStrip<Real>;
   using Logits = Real[kJointTile][kColumns];
 
-  TileScores(const Joint& problem, const JointLayer& layer, const JointCell* cells, int count)
+  TileScores(const Joint& problem, const JointLayer& layer, const CellAt* cells, int count)
       : problem_(problem), layer_(layer), cells_(cells), count_(count) {
     const Batch& batch = problem.batch;
     for (int r = 0; r < count; ++r) {
-      const JointCell& cell = cells[r];
+      const CellAt& cell = cells[r];
       const int32_t* columns = layer.is_bound() ? layer.label_columns : batch.labels_of(cell.b);
       labels_[r] = cell.u < batch.utterances[cell.b].labels ? columns[cell.u] : -1;
       arcs_[r].label = kMasked;
@@ -62,6 +62,7 @@ class TileScores {
           layer_.is_bound() ? kBoundOnly : JointSum<Real>::of(normalisers[r].sum, rests[r]).saved;
       static_cast<Normaliser<Real>*>(problem_.normalisers)[cells_[r].cell] = normalisers[r];
       static_cast<Arcs<Real>*>(problem_.arcs)[cells_[r].cell] = arcs_[r];
+      if (problem_.has_offsets()) add_offsets<Real>(problem_, cells_[r]);
     }
   }
 
@@ -107,7 +108,7 @@ class TileScores {
 
   const Joint& problem_;
   const JointLayer layer_;
-  const JointCell* cells_;
+  const CellAt* cells_;
   const int count_;
   int labels_[kJointTile];  // the column of each cell's label, or -1
   Arcs<Real> arcs_[kJointTile];
@@ -119,7 +120,7 @@ class TileScores {
 
 template <class Storage>
 void score_tile(const Joint& problem, const JointLayer& layer, const JointScratch& scratch,
-                const JointCell* cells, int count) {
+                const CellAt* cells, int count) {
   using Real = RealOf<Storage>;
   const Hidden<Storage> hidden(problem);
   auto* units = static_cast<typename Hidden<Storage>::Unit*>(scratch.tile);
@@ -143,7 +144,7 @@ void score_tile(const Joint& problem, const JointLayer& layer, const JointScratc
 }  // namespace
 
 void joint_scores(const Joint& problem, const JointLayer& layer, const JointScratch& scratch,
-                  const JointCell* cells, int count) {
+                  const CellAt* cells, int count) {
   with_storage(problem.dtype,
                [&](auto storage) { score_tile<decltype(storage)>(problem, layer, scratch, cells, count); });
 }

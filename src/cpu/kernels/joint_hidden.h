@@ -32,7 +32,7 @@ class Hidden {
   }
 
   // A cell's hidden layer, in units along D, padded to a whole panel.
-  RNNT_INLINE void compute_units(const JointCell& cell, Unit* to) const {
+  RNNT_INLINE void compute_units(const CellAt& cell, Unit* to) const {
     with_row(cell, [to, width = whole_panels(problem_.width)](auto at) {
       // Independent vectors side by side hide the latency of exp.
       constexpr int kTogether = 4 / Units::kDepth;
@@ -49,7 +49,7 @@ class Hidden {
   }
 
   // The hidden layer as plain numbers, with the activation's derivatives, padded to a whole panel.
-  RNNT_INLINE void compute_with_derivatives(const JointCell& cell, Real* values, Real* derivatives) const {
+  RNNT_INLINE void compute_with_derivatives(const CellAt& cell, Real* values, Real* derivatives) const {
     with_row(cell, [=, width = whole_panels(problem_.width)](auto at) {
       for (int d = 0; d < width; d += kWidth) {
         const HiddenUnits unit = at(d);
@@ -95,7 +95,7 @@ class Hidden {
   // Calls use(at), where at(d) is the vector of the cell's units from d. Past D they are finite, and are
   // multiplied by weights of 0. After ReLU they are 0, so no mask has them.
   template <class Use>
-  RNNT_INLINE void with_row(const JointCell& cell, Use use) const {
+  RNNT_INLINE void with_row(const CellAt& cell, Use use) const {
     const Storage* encoder =
         static_cast<const Storage*>(problem_.inputs[kEncoder]) + problem_.encoder_row(cell.b, cell.t);
     const Storage* predictor =

@@ -132,8 +132,8 @@ void sum_inputs(const Joint& problem, const JointChunk& chunk, int first) {
   const int64_t pitch = joint_pitch(problem.width);
   Real* encoder = static_cast<Real*>(chunk.sums.encoder) + first;
   Real* predictor = static_cast<Real*>(chunk.sums.predictor) + first;
-  JointCell last = chunk.previous;
-  const auto move_to = [&](const JointCell& cell) {
+  CellAt last = chunk.previous;
+  const auto move_to = [&](const CellAt& cell) {
     if (last.b >= 0 && (cell.b != last.b || cell.t != last.t)) {
       flush_sums<Storage>(encoder, count, problem.input_gradients[kEncoder],
                           problem.encoder_row(last.b, last.t) + first);

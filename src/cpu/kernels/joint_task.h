@@ -4,6 +4,7 @@
 // several tiles. Arrays hold the arithmetic type, or packed units (see matrix.h) of the same size.
 #pragma once
 
+#include "core/arc_offsets.h"
 #include "core/joint_bound.h"
 #include "cpu/kernels/sweep_task.h"
 
@@ -45,13 +46,6 @@ constexpr int kMaskBits = 64;
 static_assert(kMaskBits == kJointColumns);
 
 RNNT_INLINE constexpr int mask_words(int units) { return (units + kMaskBits - 1) / kMaskBits; }
-
-struct JointCell {
-  int64_t cell;
-  int b;
-  int t;
-  int u;
-};
 
 // Some classes of the output layer, laid out for the products. Both arrays have whole panels of classes.
 struct JointPanels {
@@ -110,7 +104,7 @@ enum class SparseFactor { kNeither, kGradients, kHidden };
 
 // What backward keeps of one tile, from slab to slab and for the sums over cells.
 struct JointTile {
-  const JointCell* cells;
+  const CellAt* cells;
   const float* droppable;  // from each cell's gradient: see cpu/joint/entry_floor.h
   int count;
   void* hidden;             // in units along D
@@ -139,7 +133,7 @@ struct JointSums {
 struct JointChunk {
   const JointTile* tiles;
   int count;
-  JointCell previous;  // the last cell of the chunk before; b is -1 if there was none
+  CellAt previous;  // the last cell of the chunk before; b is -1 if there was none
   bool is_last;
   JointSums sums;
 

@@ -27,7 +27,7 @@ using JointPackBound = void(const Joint& problem, double largest_hidden, const J
                             const int32_t* classes, const JointLayer& bound, const JointScratch& scratch);
 // Scores at most a tile of cells.
 using JointScores = void(const Joint& problem, const JointLayer& layer, const JointScratch& scratch,
-                         const JointCell* cells, int count);
+                         const CellAt* cells, int count);
 using JointDifferentiate = void(const Joint& problem, const JointSlab& slab, const JointScratch& scratch,
                                 JointTile& tile);
 using JointSumWeights = void(const Joint& problem, const JointSlab& slab, const JointChunk& chunk,

@@ -53,7 +53,6 @@ class Sweep {
     const Sums start = choose(iota<Number>() == 0, Sums::one(), Sums::zero());
     ring(task_, forward ? 0 : frames_).store(forward ? 0 : lattice_.labels, start);
     if (!forward && problem_.wants_posteriors) kept(frames_).store(0, start);
-    close_windows(forward ? 0 : midpoint_, forward ? midpoint_ : frames_);
 
     Keeping keeping;
     if (forward) {
@@ -174,18 +173,9 @@ class Sweep {
     // A climb from the top of a band reaches one lane more.
     const int lanes = band.count + (kinds_.jumps_climb && lattice_.starts != nullptr ? 1 : 0);
     Frame frame{t, band.first, lanes, cells_of(t), {problem_.sigma != 0, sigma_factor_, sigma_factor_}};
-    if (!HasDurations && problem_.delay_penalty != 0)
-      frame.factors = {true, Sums::one(), sums_of_score<Number>(lattice_.delay_bonus(t))};
+    if (problem_.delay_penalty != 0)
+      frame.factors = {true, sigma_factor_, sums_of_score<Number>(lattice_.delay_bonus(t) - problem_.sigma)};
     return frame;
-  }
-
-  // Adding -inf, rather than assigning it, lets a NaN score through to the outcome.
-  void close_windows(int begin, int end) const {
-    for (int t = begin; lattice_.windows != nullptr && t < end; ++t) {
-      for (int u = lattice_.band_begin(t); u < min(lattice_.band_end(t), lattice_.labels); ++u) {
-        if (lattice_.is_outside_window(t, u)) lattice_.arcs[lattice_.cell(t, u)].label += kClosed;
-      }
-    }
   }
 
   template <class Half>

@@ -1,4 +1,5 @@
 // The first and last stages of the transducer: rows to arc scores, and posteriors to rows.
+#include "core/arc_offsets.h"
 #include "cpu/kernels/arc_scores.h"
 #include "cpu/kernels/cell_runs.h"
 #include "cpu/kernels/duration_gradients.h"
@@ -53,6 +54,20 @@ void score_run(const Transducer& problem, RowNormaliser<Storage>& normalise, con
     }
   }
   if (problem.from_logits) normalise_arcs(normalisers, arcs, run.count);
+}
+
+// Reads no row of a closed cell.
+template <class Storage>
+void score_with_offsets(const Transducer& problem, RowNormaliser<Storage>& normalise, const Run run) {
+  using Real = RealOf<Storage>;
+  const auto at = [&](int i) { return CellAt{run.cell + i, run.b, run.t, run.u + i}; };
+  for (int first = 0, end = 0; first < run.count; first = end + 1) {
+    for (end = first; end < run.count && !is_closed<Real>(problem, at(end));) ++end;
+    if (end > first)
+      score_run(problem, normalise,
+                {run.cell + first, run.b, run.t, run.row + first, run.u + first, end - first});
+  }
+  for (int i = 0; i < run.count; ++i) add_offsets<Real>(problem, at(i));
 }
 
 template <bool HasDurations, class Storage>
@@ -148,7 +163,11 @@ void transducer_scores(const Transducer& problem, int64_t begin, int64_t end) {
   with_storage(problem.dtype, [&](auto storage) {
     RowNormaliser<decltype(storage)> normalise(problem.batch.tokens, problem.logit_strides.row);
     for_each_run(
-        problem.batch, begin, end, [&](const Run& run) { score_run(problem, normalise, run); },
+        problem.batch, begin, end,
+        [&](const Run& run) {
+          problem.has_offsets() ? score_with_offsets(problem, normalise, run)
+                                : score_run(problem, normalise, run);
+        },
         [](const Run& /*padding*/) {});
   });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/joint_bound.h"
+#include "gpu/kernels/arc_offsets.cuh"
 #include "gpu/kernels/joint_lists.cuh"
 
 namespace rnnt::gpu {
@@ -40,8 +41,10 @@ static RNNT_KERNEL(kBlock, 3) drop_bound_only_cells(Joint problem) {
 struct HasNoBound {
   const int32_t* is_bounded;  // null if no utterance is
 
-  RNNT_DEVICE bool operator()(const Joint& /*problem*/, int64_t /*cell*/, const Place& place) const {
-    return is_bounded == nullptr || is_bounded[place.b] == 0;
+  RNNT_DEVICE bool operator()(const Joint& problem, int64_t cell, const Place& place) const {
+    if (is_bounded != nullptr && is_bounded[place.b] != 0) return false;
+    return !(problem.dtype == RNNT_FLOAT64 ? lacks_row<double>(problem, cell, place)
+                                           : lacks_row<float>(problem, cell, place));
   }
 };
 
@@ -50,7 +53,8 @@ struct IsWanted {
   const double* thresholds;
 
   RNNT_DEVICE bool operator()(const Joint& problem, int64_t cell, const Place& place) const {
-    return is_bound_only(problem, cell) && is_wanted(problem.occupancy<float>(cell), thresholds[place.b]);
+    return is_bound_only(problem, cell) && is_wanted(problem.occupancy<float>(cell), thresholds[place.b]) &&
+           !lacks_row<float>(problem, cell, place);
   }
 };
 

@@ -1,8 +1,7 @@
 // The first and last stages of the transducer: rows to arc scores, and posteriors to rows.
 #pragma once
 
-#include "core/transducer.h"
-#include "gpu/kernels/cells.cuh"
+#include "gpu/kernels/arc_offsets.cuh"
 #include "gpu/kernels/rows.cuh"
 
 namespace rnnt::gpu {
@@ -98,12 +97,13 @@ transducer_scores(Transducer problem, RowTeams team) {
   const Batch& batch = problem.batch;
   team.for_each_row(batch.cells, [&](int64_t cell) {
     const Place place = locate(batch, cell);
+    const bool has_row = !lacks_row<RealOf<Storage>>(problem, cell, place);
 
     const auto* row = static_cast<const Storage*>(problem.logits);
-    if (!place.is_padding) row += problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
+    if (has_row) row += problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
     Normaliser<RealOf<Storage>> normaliser{0, 1};
-    if (problem.from_logits) normaliser = normalise_row(row, place.is_padding ? 0 : batch.tokens, team);
-    if (place.is_padding || team.member() != 0) return;
+    if (problem.from_logits) normaliser = normalise_row(row, has_row ? batch.tokens : 0, team);
+    if (!has_row || team.member() != 0) return;
     // The arcs' logits are read after the row, so that they come from the cache.
     score_arcs(problem, cell, place, normaliser, [&](int v) { return decode(row[v]); });
   });
@@ -117,7 +117,7 @@ transducer_duration_scores(Transducer problem) {
   for_each_job(ceil_div(problem.batch.cells, kBlock), [&](int64_t job) {
     const int64_t cell = job * kBlock + thread_index();
     const Place place = locate(problem.batch, cell);
-    if (place.is_padding) return;
+    if (lacks_row<Real>(problem, cell, place)) return;
     const Storage* row = static_cast<const Storage*>(problem.logits) +
                          problem.offset(problem.logit_strides, place.b, place.t, place.row, cell);
     score_durations(problem, cell, static_cast<const Normaliser<Real>*>(problem.normalisers)[cell],

@@ -105,7 +105,7 @@ struct StepLattice : Lattice<Real> {
       const int landing = slope != 0 || this->constrained ? t : t + 1;
       const bool leaves_band = landing < this->frames && u + 1 >= this->band_end(landing);
       // A defect must reach the outcome even so.
-      if ((leaves_band || this->is_outside_window(t, u)) && arcs.label < static_cast<Number>(kInfinity))
+      if (leaves_band && arcs.label < static_cast<Number>(kInfinity))
         arcs.label = static_cast<Number>(-kInfinity);
       // Each path has each label once, so it may be measured from its frame at an even pace. That keeps the
       // likely arcs' penalties small beside their scores.
@@ -123,11 +123,9 @@ struct StepLattice : Lattice<Real> {
   // With durations: plane 0 is the blank, 1 the label, and 2 + i duration i. Sigma goes with the tokens.
   template <class Number>
   RNNT_DEVICE Sum<Number> factor(int plane, int t, int u) const {
-    const Arcs<Real>& tokens = this->arcs[this->cell(t, u)];
-    const Real score = plane == 0   ? tokens.blank
-                       : plane == 1 ? tokens.label
-                                    : duration_scores(t, u)[plane - 2];
-    const Sum<Number> own = Sum<Number>::of_score(checked(score));
+    const Sum<Number> own = Sum<Number>::of_score(plane == 0   ? checked(this->arcs[this->cell(t, u)].blank)
+                                                  : plane == 1 ? scores<Number>(t, u).label
+                                                               : checked(duration_scores(t, u)[plane - 2]));
     if (plane >= 2 && problem.kind.has_duration_softmax()) return own;
     return own * Sum<Number>{static_cast<Number>(scratch.sigma_factor.mantissa),
                              static_cast<Number>(scratch.sigma_factor.exponent)};

@@ -23,7 +23,7 @@ class _Unpadded:
 # The default of both lengths, which takes_one_or_many replaces. None is refused, as it may come from a bug.
 UNPADDED = cast(ArrayLike, _Unpadded())
 
-_WITH_A_BATCH_AXIS = ("predictor", "labels", "label_windows", "band_starts")
+_WITH_A_BATCH_AXIS = ("predictor", "labels", "label_windows", "band_starts", "arc_offsets")
 
 
 def _is_list_of_rows(labels: Any) -> bool:

@@ -33,6 +33,10 @@ _HELP = {
     '"constrained", which is modified with a label also paying the next blank.',
     "delay_penalty": "Favours early labels: a label's log-score falls by this with each frame.",
     "label_windows": "(B, U, 2): the first and last frame at which each label may be emitted.",
+    "arc_offsets": "(B, T, U + 1, 2), or (N, 2) with packed logits: added to the log-scores of each cell's "
+    "blank and label. -inf closes an arc. Their gradient is minus the posteriors.",
+    "return_posteriors": "Ends the result with the posteriors, (B, T, U + 1, 2): the share of the paths that "
+    "take each cell's blank and label. They have no gradient.",
     "max_frames": "For packed logits, an upper limit on the input lengths, so that a GPU starts fewer idle "
     "threads. 0 means that none is known.",
     # TDT and multi-blank
@@ -46,14 +50,13 @@ _HELP = {
     "dropout": "The probability that a hidden unit is dropped, after the activation.",
     "seed": "Decides which units dropout drops.",
     "every_row": "Forward computes every row in full. That gives the same cost, and takes longer.",
-    "return_full_rows": "Makes the result a tuple that ends with full_rows, (B,): how many rows forward "
+    "return_full_rows": "Makes the result a tuple with full_rows, (B,): how many rows forward "
     "computed in full.",
     "band_starts": "(B, T): the first cell of each frame's band, from choose_bands. Others have no arcs.",
     "band_width": "The number of cells in each frame's band. PyTorch's `ranges` make it unnecessary.",
     # The smoothed loss
     "lm_only_scale": "The weight, in each arc, of the predictor's score alone.",
     "am_only_scale": "The weight, in each arc, of the encoder's score alone.",
-    "return_posteriors": "Makes the result (costs, the posteriors that choose_bands takes).",
     # Searches and alignment
     "normalize": "True if the scores are logits. It is the opposite of log_probs; give only one of them.",
     "beam_width": "How many hypotheses are kept after each frame.",

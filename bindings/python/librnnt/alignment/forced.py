@@ -71,6 +71,8 @@ class TransducerAlignment:
     # Not fields, so that the constructor and dataclasses.astuple() keep three values.
     durations = cast("Array | None", None)
     """(B, U): the frames that each label lasts, or -1. In TDT that may be 0; otherwise it is 1."""
+    confidences = cast("Array | None", None)
+    """(B, U): the probability of each label in the cell where it is emitted, or 0."""
     full_rows = cast("Array | None", None)
     """(B,), from joint_rnnt_align: the cells whose logits were all computed."""
 
@@ -79,7 +81,7 @@ def _empty_alignment(batch: int, width: int) -> TransducerAlignment:
     found = TransducerAlignment(
         np.empty((batch, width), np.int32), np.empty(batch), np.empty(batch, np.int32)
     )
-    object.__setattr__(found, "durations", np.empty_like(found.frames))
+    vars(found).update(durations=np.empty_like(found.frames), confidences=np.empty((batch, width)))
     return found
 
 
@@ -102,11 +104,11 @@ def _windows(label_windows: ArrayLike | None, labels: Array) -> Array | None:
     return windows
 
 
-def _align(name: str, arrays: Sequence[Array | None], *given: Sized, sized_as: str = "") -> None:
+def _align(name: str, arrays: Sequence[Array | None], *given: Sized) -> None:
     """`given` are the structs that end the call."""
     structs = [ctypes.byref(struct) for struct in given]
     size = c_size_t()
-    function(f"{sized_as or name}_workspace_size")(*structs, ctypes.byref(size))
+    function(name.removesuffix("_labels") + "_workspace_size")(*structs, ctypes.byref(size))
     workspace = np.empty(size.value, np.uint8)
     pointers = [None if array is None else array.ctypes.data for array in (*arrays, workspace)]
     with interruptible():
@@ -184,13 +186,10 @@ def rnnt_align(
         shape = describe_rows(rows, rows.shape[2] - 1)
     options = _describe_lattice(shape.classes, log_probs, locals())
     found, windows = _empty_alignment(*given[0].shape), _windows(label_windows, given[0])
-    inputs, verdicts = (rows, *given, None, offsets), (found.scores, found.outcomes)
-    if windows is None:
-        arrays = *inputs, found.frames, found.durations, *verdicts
-        _align("rnnt_tdt_align", arrays, shape, options, sized_as="rnnt_transducer_align")
-    else:
-        _align("rnnt_transducer_align", (*inputs, None, windows, found.frames, *verdicts), shape, options)
-        object.__setattr__(found, "durations", np.where(found.frames < 0, found.frames, 1))
+    results = found.frames, found.durations, found.confidences, found.scores, found.outcomes
+    _align(
+        "rnnt_transducer_align_labels", (rows, *given, None, offsets, None, windows, *results), shape, options
+    )
     if log_probs and len(given[1]):
         first_rows = rows if offsets is not None else rows[given[1].argmax(), : max(0, given[1].max()), 0]
         if not are_normalised(first_rows[:, : shape.classes - len(() if durations is None else durations)]):
@@ -255,6 +254,6 @@ def joint_rnnt_align(
     found, full_rows = _empty_alignment(batch, most_labels), np.empty(batch, np.int32)
     object.__setattr__(found, "full_rows", full_rows)
     arrays = *map(inputs.get, named), *given, None, None, _windows(label_windows, given[0])
-    results = found.frames, found.durations, found.scores, found.outcomes, full_rows
-    _align("rnnt_joint_align", (*arrays, *results), joiner, shape, options)
+    results = found.frames, found.durations, found.confidences, found.scores, found.outcomes, full_rows
+    _align("rnnt_joint_align_labels", (*arrays, *results), joiner, shape, options)
     return found

@@ -103,7 +103,15 @@ def as_batch(ports: Sequence[Port], inputs: Mapping[str, Any]) -> tuple[dict[str
         if is_single and port.axes[0] == "B" and port.name in given:
             given[port.name] = with_batch_axis(port.name, given[port.name])
     for port in ports:
-        if "labels" in given and "U+1" in port.axes and given[port.name].ndim == len(port.axes):
+        if port.type == "real" and port.name in given:
+            _tensors.check_kind(port, given[port.name].dtype.name)
+            given[port.name] = given[port.name].astype(port.dtype(given[ports[0].name].dtype.name))
+        elif (
+            "labels" in given
+            and "U+1" in port.axes
+            and port.name in given
+            and given[port.name].ndim == len(port.axes)
+        ):
             given["labels"] = fit_labels(given["labels"], given[port.name].shape[port.axes.index("U+1")] - 1)
     return given, is_single
 

@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from .._inputs.options import Activation, Kernels, Lattice, documented
 from ..losses.pruned import LatticeResult
 from ._ops import call
-from .losses import run_joiner
+from .losses import run_joiner, run_transducer
 
 
 @documented
@@ -75,28 +75,11 @@ def pruned_rnnt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
-) -> jax.Array:
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+) -> Any:
     """The RNN-T loss of logits (B, T, width, V), whose row j of frame t is cell (t, band_starts[t] + j)."""
-    inputs = {
-        "logits": logits,
-        "labels": labels,
-        "input_lengths": input_lengths,
-        "label_lengths": label_lengths,
-        "band_starts": band_starts,
-        "label_windows": label_windows,
-    }
-    return call("pruned_rnnt_loss", inputs, locals())[0]
-
-
-def _inputs(
-    logits: ArrayLike, labels: ArrayLike, input_lengths: ArrayLike, label_lengths: ArrayLike
-) -> dict[str, Any]:
-    return {
-        "logits": logits,
-        "labels": labels,
-        "input_lengths": input_lengths,
-        "label_lengths": label_lengths,
-    }
+    return run_transducer("pruned_rnnt_loss", locals())
 
 
 @documented
@@ -115,9 +98,13 @@ def tdt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
-) -> jax.Array:
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+    label_windows: ArrayLike | None = None,
+    delay_penalty: float = 0.0,
+) -> Any:
     """The TDT loss. Each row of logits (B, T, U + 1, V) holds the tokens, then the durations."""
-    return call("tdt_loss", _inputs(logits, labels, input_lengths, label_lengths), locals())[0]
+    return run_transducer("tdt_loss", locals())
 
 
 @documented
@@ -136,9 +123,13 @@ def multiblank_rnnt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
-) -> jax.Array:
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+    label_windows: ArrayLike | None = None,
+    delay_penalty: float = 0.0,
+) -> Any:
     """The multi-blank loss. Class blank - 1 - i is a blank that advances big_blank_durations[i] frames."""
-    return call("multiblank_rnnt_loss", _inputs(logits, labels, input_lengths, label_lengths), locals())[0]
+    return run_transducer("multiblank_rnnt_loss", locals())
 
 
 @documented
@@ -164,6 +155,10 @@ def joint_tdt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     every_row: bool = False,
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+    label_windows: ArrayLike | None = None,
+    delay_penalty: float = 0.0,
 ) -> Any:
     """tdt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 
@@ -195,6 +190,10 @@ def joint_multiblank_rnnt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     every_row: bool = False,
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+    label_windows: ArrayLike | None = None,
+    delay_penalty: float = 0.0,
 ) -> Any:
     """multiblank_rnnt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 

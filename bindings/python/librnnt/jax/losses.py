@@ -14,8 +14,19 @@ from jax.typing import ArrayLike
 
 from .._inputs import arrays
 from .._inputs.options import Activation, Kernels, Lattice, documented
+from .._native.open_lattice import operator_for
 from ._arguments import trim_labels
 from ._ops import call
+
+
+def run_transducer(name: str, arguments: Mapping[str, Any]) -> Any:
+    """`arguments` are those of a loss's function, which have the names of the operator's inputs."""
+    name, options = operator_for(name, arguments, arguments, arguments["return_posteriors"])
+    costs, *others = call(name, arguments, options)
+    wanted = [others[2]] if arguments.get("return_full_rows") else []
+    if arguments["return_posteriors"]:
+        wanted.append(jax.lax.stop_gradient(others[-1]))
+    return (costs, *wanted) if wanted else costs
 
 
 @documented
@@ -35,16 +46,11 @@ def rnnt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
-) -> jax.Array:
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+) -> Any:
     """The RNN-T loss of padded logits (B, T, U + 1, V) and padded labels (B, U)."""
-    inputs = {
-        "logits": logits,
-        "labels": labels,
-        "input_lengths": input_lengths,
-        "label_lengths": label_lengths,
-        "label_windows": label_windows,
-    }
-    return call("rnnt_loss", inputs, locals())[0]
+    return run_transducer("rnnt_loss", locals())
 
 
 @documented
@@ -86,10 +92,9 @@ def _allows_tf32() -> bool:
 
 
 def run_joiner(name: str, arguments: Mapping[str, Any]) -> Any:
-    """`arguments` are those of a joiner's function, which have the names of the operator's inputs."""
-    inputs = {**arguments, "seed": _seed_words(arguments["seed"])}
-    costs, _, _, full_rows = call(name, inputs, {**arguments, "allow_tf32": _allows_tf32()})
-    return (costs, full_rows) if arguments["return_full_rows"] else costs
+    return run_transducer(
+        name, {**arguments, "seed": _seed_words(arguments["seed"]), "allow_tf32": _allows_tf32()}
+    )
 
 
 @documented
@@ -118,6 +123,8 @@ def joint_rnnt_loss(
     kernels: Kernels = "best",
     every_row: bool = False,
     return_full_rows: bool = False,
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
 ) -> Any:
     """The RNN-T loss of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias.
 

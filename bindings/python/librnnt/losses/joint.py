@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .._inputs.arrays import Array, fit_labels, floats, seed_words
 from .._inputs.batching import UNPADDED, takes_one_or_many
 from .._inputs.options import Activation, Kernels, Lattice, documented
-from .operator import Loss, Run
+from .operator import Loss, run_transducer, with_outputs
 
 
 class JointGradients(NamedTuple):
@@ -42,13 +42,11 @@ def run_joiner(name: str, arguments: Mapping[str, Any]) -> JointLoss:
         "labels": fit_labels(arguments["labels"], predictor.shape[1] - 1 if predictor.ndim == 3 else -1),
         "seed": None if seed is None else seed_words(seed),
     }
-    for_backward = arguments["gradients"]
-    run = Run(name, inputs, arguments, for_backward=for_backward, threads=arguments["num_threads"])
+    run = run_transducer(name, inputs, arguments)
     costs = run.outputs["costs"]
-    gradients = JointGradients(**run.backward(np.ones_like(costs))) if for_backward else None
+    gradients = JointGradients(**run.backward(np.ones_like(costs))) if arguments["gradients"] else None
     result = JointLoss(costs, gradients, run.outputs["outcomes"], run.outputs["kept_cells"])
-    object.__setattr__(result, "full_rows", run.outputs["full_rows"])
-    return result
+    return with_outputs(result, run, "full_rows", "posteriors")
 
 
 @documented
@@ -79,6 +77,8 @@ def joint_rnnt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     every_row: bool = False,
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
 ) -> JointLoss:
     """The RNN-T loss of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias, never stored.
 
@@ -112,6 +112,10 @@ def joint_tdt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     every_row: bool = False,
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+    label_windows: ArrayLike | None = None,
+    delay_penalty: float = 0.0,
 ) -> JointLoss:
     """tdt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 
@@ -145,6 +149,10 @@ def joint_multiblank_rnnt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     every_row: bool = False,
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+    label_windows: ArrayLike | None = None,
+    delay_penalty: float = 0.0,
 ) -> JointLoss:
     """multiblank_rnnt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 

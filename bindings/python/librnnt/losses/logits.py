@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .._inputs.arrays import Array, fit_labels, floats, packed_offsets, trim_labels
 from .._inputs.batching import UNPADDED, takes_one_or_many
 from .._inputs.options import Kernels, Lattice, documented, refuse_max_frames
-from .operator import Loss, run_loss
+from .operator import Loss, Run, loss_of, run_transducer
 
 
 def padded_or_packed(
@@ -59,14 +59,15 @@ def rnnt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     max_frames: int = 0,
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
 ) -> Loss[Array]:
     """The RNN-T loss of logits (B, T, U + 1, V) and padded labels (B, U).
 
     Logits may instead be packed, (N, V): each utterance's T * (U + 1) rows, one utterance after another.
     """
     name, inputs = padded_or_packed("rnnt_loss", logits, labels, input_lengths, label_lengths, max_frames)
-    inputs["label_windows"] = label_windows
-    return run_loss(name, inputs, locals(), gradients, num_threads)
+    return loss_of(run_transducer(name, inputs, locals()))
 
 
 @documented
@@ -92,7 +93,7 @@ def ctc_loss(
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
     }
-    return run_loss("ctc_loss", inputs, locals(), gradients, num_threads)
+    return loss_of(Run("ctc_loss", inputs, locals(), for_backward=gradients, threads=num_threads))
 
 
 @documented
@@ -115,13 +116,17 @@ def tdt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     max_frames: int = 0,
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+    label_windows: ArrayLike | None = None,
+    delay_penalty: float = 0.0,
 ) -> Loss[Array]:
     """The token-and-duration loss, of padded or packed logits as in rnnt_loss.
 
     Each row of the logits holds the tokens, then one entry for each duration.
     """
     name, inputs = padded_or_packed("tdt_loss", logits, labels, input_lengths, label_lengths, max_frames)
-    return run_loss(name, inputs, locals(), gradients, num_threads)
+    return loss_of(run_transducer(name, inputs, locals()))
 
 
 @documented
@@ -144,6 +149,10 @@ def multiblank_rnnt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     max_frames: int = 0,
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
+    label_windows: ArrayLike | None = None,
+    delay_penalty: float = 0.0,
 ) -> Loss[Array]:
     """The multi-blank loss, of padded or packed logits as in rnnt_loss.
 
@@ -152,4 +161,4 @@ def multiblank_rnnt_loss(
     name, inputs = padded_or_packed(
         "multiblank_rnnt_loss", logits, labels, input_lengths, label_lengths, max_frames
     )
-    return run_loss(name, inputs, locals(), gradients, num_threads)
+    return loss_of(run_transducer(name, inputs, locals()))

@@ -5,7 +5,7 @@ A loss's options have the names of the table's attributes, so each function hand
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +13,11 @@ from numpy.typing import ArrayLike
 from .._inputs.arrays import Array, dtype_name, element_strides, floats, integers
 from .._native import op as _op
 from .._native import tensors as _tensors
+from .._native.open_lattice import operator_for
 from .._native.table import Operator
 
 Gradients = TypeVar("Gradients")
+AnyLoss = TypeVar("AnyLoss", bound="Loss[Any]")
 
 
 def _form(array: Array) -> _tensors.Form:
@@ -39,6 +41,10 @@ def convert_inputs(operator: Operator, given: Mapping[str, ArrayLike | None]) ->
             if not port.optional:
                 raise TypeError(f"{port.name} is None")
             arrays.append(None)
+        elif port.type == "real" and arrays[0] is not None:
+            arrays.append(
+                np.ascontiguousarray(floats(port.name, values), port.dtype(dtype_name(arrays[0].dtype)))
+            )
         elif port.is_float:
             arrays.append(floats(port.name, values, strided=port.strided))
         else:
@@ -84,10 +90,12 @@ class Run:
         prepared.run(self._addresses + _addresses(gradients), *_addresses([workspace]))
 
     def backward(self, upstream: Array) -> dict[str, Array]:
-        """The gradients of the inputs, given that of the first output."""
+        """The gradients of the inputs but the offsets, given that of the first output."""
         ports = self._op.operator.inputs
         gradients = [
-            np.empty(array.shape, array.dtype) if port.differentiable and array is not None else None
+            np.empty(array.shape, array.dtype)
+            if port.differentiable and port.type == "float" and array is not None
+            else None
             for port, array in zip(ports, self._inputs, strict=True)
         ]
         self._run(_op.BACKWARD, *gradients, upstream, *[None] * (len(self._outputs) - 1))
@@ -104,17 +112,25 @@ class Loss(Generic[Gradients]):
     """Of the sum of the costs; None with gradients=False."""
     outcomes: Array
     """(B,) Outcome values."""
+    # Not a field, so that the constructor and dataclasses.astuple() keep their values.
+    posteriors = cast("Array | None", None)
+    """With return_posteriors or arc_offsets, of which they are minus the gradient."""
 
 
-def run_loss(
-    name: str,
-    inputs: Mapping[str, ArrayLike | None],
-    options: Mapping[str, Any],
-    gradients: bool,
-    threads: int,
-) -> Loss[Array]:
-    run = Run(name, inputs, options, for_backward=gradients, threads=threads)
+def run_transducer(name: str, inputs: Mapping[str, ArrayLike | None], arguments: Mapping[str, Any]) -> Run:
+    """`arguments` are those of the loss's function."""
+    inputs = {**inputs, "label_windows": arguments["label_windows"], "arc_offsets": arguments["arc_offsets"]}
+    name, options = operator_for(name, inputs, arguments, arguments["return_posteriors"])
+    return Run(name, inputs, options, for_backward=arguments["gradients"], threads=arguments["num_threads"])
+
+
+def with_outputs(loss: AnyLoss, run: Run, *names: str) -> AnyLoss:
+    """Sets the attributes that are no fields."""
+    vars(loss).update({name: run.outputs[name] for name in names if name in run.outputs})
+    return loss
+
+
+def loss_of(run: Run) -> Loss[Array]:
     costs = run.outputs["costs"]
-    return Loss(
-        costs, run.backward(np.ones_like(costs))["logits"] if gradients else None, run.outputs["outcomes"]
-    )
+    gradients = run.backward(np.ones_like(costs))["logits"] if "saved" in run.outputs else None
+    return with_outputs(Loss(costs, gradients, run.outputs["outcomes"]), run, "posteriors")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._inputs.arrays import Array
 from .._inputs.batching import takes_one_or_many
 from .._inputs.options import Kernels, Lattice, documented
-from .operator import Loss, Run, run_loss
+from .operator import Loss, Run, loss_of, run_transducer
 
 
 class LatticeResult(NamedTuple):
@@ -87,6 +87,8 @@ def pruned_rnnt_loss(
     zero_infinity: bool = False,
     clamp: float = 0.0,
     kernels: Kernels = "best",
+    arc_offsets: ArrayLike | None = None,
+    return_posteriors: bool = False,
 ) -> Loss[Array]:
     """The RNN-T loss of logits (B, T, width, V), whose row j of frame t is cell (t, band_starts[t] + j)."""
     inputs = {
@@ -95,6 +97,5 @@ def pruned_rnnt_loss(
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
         "band_starts": band_starts,
-        "label_windows": label_windows,
     }
-    return run_loss("pruned_rnnt_loss", inputs, locals(), gradients, num_threads)
+    return loss_of(run_transducer("pruned_rnnt_loss", inputs, locals()))

@@ -12,6 +12,7 @@ from ._dropout import dropped
 from ._errors import InputError
 from ._joiner import activate, is_unbatched
 from ._torchscript import is_recorded, record, recordable
+from ._transducer import with_others
 from .pruned import do_rnnt_pruning, rnnt_loss_pruned
 
 Transcripts = tuple[Labels, Lengths, Lengths]
@@ -56,7 +57,7 @@ def hidden_layer(
 
 
 def dense_loss(
-    loss_of: Callable[..., Tensor], logits: Tensor, transcripts: Transcripts, settings: dict[str, Any]
+    loss_of: Callable[..., Any], logits: Tensor, transcripts: Transcripts, settings: dict[str, Any]
 ) -> Any:
     """What a fused joiner with these settings returns, from the same lattice's loss of logits."""
     options = {name: value for name, value in settings.items() if name not in _OF_THE_JOINER}
@@ -73,4 +74,5 @@ def dense_loss(
     else:
         loss = loss_of(logits, *transcripts, **options)
     wanted = [name for name in ("return_kept_cells", "return_full_rows") if settings.get(name)]
-    return (loss, *[(frames * rows).int() for _ in wanted]) if wanted else loss
+    loss, posteriors = (loss[0], [loss[1]]) if options.get("return_posteriors") else (loss, [])
+    return with_others(loss, [(frames * rows).int() for _ in wanted] + posteriors)

@@ -1,6 +1,5 @@
 """What the fused joiners of every lattice share: their inputs and their results."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor
 from ._batches import Labels, Lengths, as_labels, as_tensor, fit_labels, reduce, require_tensor
 from ._dropout import seed_tensor
 from ._internals import constant_when_compiled
+from ._transducer import Arcs, call_transducer, with_others
 
 _HAS_FP32_PRECISION = hasattr(torch.backends, "fp32_precision")
 
@@ -85,17 +85,19 @@ def allows_tf32() -> bool:
 
 
 def joiner_result(
+    name: str,
     encoder: Tensor,
     inputs: dict[str, Tensor | None],
-    outputs: Sequence[Tensor],
+    attributes: dict[str, Any],
+    arcs: Arcs,
     reduction: str,
     with_kept_cells: bool,
     with_full_rows: bool,
 ) -> Any:
-    """The loss; or a tuple of it and the counts that are wanted."""
-    costs, _, kept_cells, full_rows = outputs
-    if is_unbatched(encoder):
-        costs, kept_cells, full_rows = costs[0], kept_cells[0], full_rows[0]
+    """The loss; or a tuple of it and what else is wanted."""
+    attributes, names = {**attributes, "allow_tf32": allows_tf32()}, {"band_starts": "ranges"}
+    outputs, posteriors = call_transducer(name, inputs, attributes, arcs, is_unbatched(encoder), names=names)
+    costs, _, kept_cells, full_rows = outputs[:4]
     loss = reduce(costs, reduction, require_tensor("label_lengths", inputs["label_lengths"]))
     counts = ([kept_cells] if with_kept_cells else []) + ([full_rows] if with_full_rows else [])
-    return (loss, *counts) if counts else loss
+    return with_others(loss, counts + posteriors)

@@ -92,11 +92,16 @@ def recordable(function: _Function) -> _Function:
     parameters = list(inspect.signature(function).parameters.values())
 
     def body(*values: Any) -> Any:
-        given = {p.name: value for p, value in zip(parameters, values, strict=True)}
+        # The dispatcher leaves out the last arguments if they have their defaults.
+        given = {p.name: values[i] if i < len(values) else p.default for i, p in enumerate(parameters)}
         left_out = [p.name for p in parameters if given[p.name] is None and _has_soft_default(p)]
         return tree_leaves(function(**{key: value for key, value in given.items() if key not in left_out}))
 
     declared = [f"{_type_of(p)[0]}{'?' * _type_of(p)[1]} {p.name}" for p in parameters]
+    # Files of 1.1 lack the parameters from arc_offsets on.
+    names = [*(p.name for p in parameters), "arc_offsets"]
+    for i in range(names.index("arc_offsets"), len(parameters)):
+        declared[i] += f"={parameters[i].default}"
     schema = f"({', '.join(declared)}) -> Tensor[]"
     define_opaque(function.__name__, schema, body)
     if "int? seed" in declared:  # A trace would fix a tensor that stands for an int.

@@ -11,7 +11,7 @@ from ._batches import Labels, Lengths, as_labels, as_tensor, can_branch
 from ._modules import keeps_options
 from ._operator.attributes import as_durations
 from ._torchscript import Scriptable, as_one_node, is_recorded, record, recordable, scripted_as
-from ._transducer import transducer_loss
+from ._transducer import Arcs, transducer_loss
 from .losses import rnnt_loss
 
 
@@ -40,17 +40,22 @@ def tdt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     max_frames: int = 0,
-) -> Tensor:
+    arc_offsets: Tensor | None = None,
+    return_posteriors: bool = False,
+    label_windows: Tensor | None = None,
+    delay_penalty: float = 0.0,
+) -> Any:
     """The TDT loss. Each row of logits (B, T, U + 1, V) holds the tokens, then one entry for each duration.
 
     Logits may be packed, (N, V), as in rnnt_loss. A negative blank counts from the end of the tokens.
     """
     if is_recorded(logits, labels):
-        return cast(Tensor, record(tdt_loss, locals()))
+        return record(tdt_loss, locals())
     attributes = {
         "blank": blank,
         "durations": as_durations("durations", durations),
         "sigma": sigma,
+        "delay_penalty": delay_penalty,
         "log_probs": takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax),
         "fastemit_lambda": fastemit_lambda,
         "occupancy_floor": occupancy_floor,
@@ -59,7 +64,16 @@ def tdt_loss(
         "kernels": kernels,
     }
     transcripts = _transcripts(labels, input_lengths, label_lengths)
-    return transducer_loss("tdt_loss", logits, transcripts, attributes, reduction, inplace, max_frames)
+    return transducer_loss(
+        "tdt_loss",
+        logits,
+        transcripts,
+        attributes,
+        reduction,
+        inplace,
+        max_frames,
+        Arcs(label_windows, arc_offsets, return_posteriors),
+    )
 
 
 @recordable
@@ -83,17 +97,22 @@ def multiblank_rnnt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     max_frames: int = 0,
-) -> Tensor:
+    arc_offsets: Tensor | None = None,
+    return_posteriors: bool = False,
+    label_windows: Tensor | None = None,
+    delay_penalty: float = 0.0,
+) -> Any:
     """The multi-blank loss, of logits (B, T, U + 1, V) or packed ones, (N, V).
 
     Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
     """
     if is_recorded(logits, labels):
-        return cast(Tensor, record(multiblank_rnnt_loss, locals()))
+        return record(multiblank_rnnt_loss, locals())
     attributes = {
         "blank": blank,
         "big_blank_durations": as_durations("big_blank_durations", big_blank_durations),
         "sigma": sigma,
+        "delay_penalty": delay_penalty,
         "log_probs": takes_log_probs(log_probs, "fused_log_softmax", fused_log_softmax),
         "fastemit_lambda": fastemit_lambda,
         "occupancy_floor": occupancy_floor,
@@ -103,7 +122,14 @@ def multiblank_rnnt_loss(
     }
     transcripts = _transcripts(labels, input_lengths, label_lengths)
     return transducer_loss(
-        "multiblank_rnnt_loss", logits, transcripts, attributes, reduction, inplace, max_frames
+        "multiblank_rnnt_loss",
+        logits,
+        transcripts,
+        attributes,
+        reduction,
+        inplace,
+        max_frames,
+        Arcs(label_windows, arc_offsets, return_posteriors),
     )
 
 
@@ -155,6 +181,7 @@ class TDTLoss(Scriptable):
         clamp: float = 0.0,
         kernels: Kernels = "best",
         max_frames: int = 0,
+        delay_penalty: float = 0.0,
     ) -> None:
         super().__init__()
         self.blank = blank
@@ -181,13 +208,13 @@ class TDTLoss(Scriptable):
         if omega and not can_branch(logits):
             options["inplace"] = False  # Both losses read the logits.
 
-        def plain() -> Tensor:
+        def plain() -> Any:
             tokens = logits[..., : -len(durations)]
             if options.get("inplace") and tokens.dim() == 2:
                 tokens = tokens.contiguous()  # Packed rows cannot have gaps.
             return rnnt_loss(tokens, *transcripts, **options)
 
-        def tdt() -> Tensor:
+        def tdt() -> Any:
             return tdt_loss(logits, *transcripts, durations=durations, sigma=sigma, **options)
 
-        return cast(Tensor, plain_or_tdt(omega, logits, plain, tdt)) if self.training else tdt()
+        return cast(Tensor, plain_or_tdt(omega, logits, plain, tdt) if self.training else tdt())

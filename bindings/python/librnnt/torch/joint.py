@@ -7,11 +7,11 @@ from torch import Tensor
 
 from .._inputs.options import Kernels, Lattice, documented
 from ._batches import Labels, Lengths, require_tensor, with_batch_axis
-from ._joiner import allows_tf32, is_unbatched, joiner_inputs, joiner_result
+from ._joiner import is_unbatched, joiner_inputs, joiner_result
 from ._joiner_module import DESCRIBED, OF_THE_MODULE, JoinerModule, joiner_loss
 from ._modules import INHERIT, Inherit, keeps_options
-from ._operator.call import call
 from ._torchscript import is_recorded, record, recordable, scripted_as
+from ._transducer import Arcs
 from .losses import rnnt_loss
 
 
@@ -44,6 +44,8 @@ def joint_rnnt_loss(
     band_width: int = 0,
     every_row: bool = False,
     return_full_rows: bool = False,
+    arc_offsets: Tensor | None = None,
+    return_posteriors: bool = False,
 ) -> Any:
     """The exact RNN-T loss of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias.
 
@@ -56,8 +58,7 @@ def joint_rnnt_loss(
         encoder, predictor, weight, bias, labels, input_lengths, label_lengths, dropout, seed
     )
     if is_unbatched(encoder):
-        label_windows, ranges = with_batch_axis(label_windows), with_batch_axis(ranges)
-    inputs["label_windows"] = label_windows
+        ranges = with_batch_axis(ranges)
     if ranges is not None:
         inputs["band_starts"] = require_tensor("ranges", ranges, 3)[:, :, 0]
         band_width = ranges.shape[2]
@@ -74,10 +75,18 @@ def joint_rnnt_loss(
         "kernels": kernels,
         "band_width": band_width,
         "every_row": every_row,
-        "allow_tf32": allows_tf32(),
     }
-    outputs = call("joint_transducer_loss", inputs, attributes, names={"band_starts": "ranges"})
-    return joiner_result(encoder, inputs, outputs, reduction, return_kept_cells, return_full_rows)
+    arcs = Arcs(label_windows, arc_offsets, return_posteriors)
+    return joiner_result(
+        "joint_transducer_loss",
+        encoder,
+        inputs,
+        attributes,
+        arcs,
+        reduction,
+        return_kept_cells,
+        return_full_rows,
+    )
 
 
 @documented
@@ -113,6 +122,7 @@ class JointRNNTLoss(JoinerModule):
         band_width: int = 0,
         every_row: bool = False,
         return_full_rows: bool = False,
+        return_posteriors: bool = False,
     ) -> None:
         output = torch.nn.Linear(width, classes, bias, device, dtype)
         super().__init__(output, blank, activation, reduction, dropout, seed)
@@ -145,6 +155,8 @@ class JointRNNTLoss(JoinerModule):
         band_width: int | Inherit = INHERIT,
         every_row: bool | Inherit = INHERIT,
         return_full_rows: bool | Inherit = INHERIT,
+        arc_offsets: Tensor | Inherit | None = INHERIT,
+        return_posteriors: bool | Inherit = INHERIT,
     ) -> Any:
         """The loss. An option given here overrides the module's for this call."""
         given = {
@@ -166,6 +178,8 @@ class JointRNNTLoss(JoinerModule):
             "band_width": band_width,
             "every_row": every_row,
             "return_full_rows": return_full_rows,
+            "arc_offsets": arc_offsets,
+            "return_posteriors": return_posteriors,
         }
         transcripts, settings = (labels, input_lengths, label_lengths), self._settings(encoder, given)
         scores = self._scores(encoder, predictor, transcripts, settings)

@@ -7,10 +7,10 @@ from torch import Tensor
 
 from .._inputs.options import Kernels, documented
 from ._batches import Labels, Lengths
-from ._joiner import allows_tf32, joiner_inputs, joiner_result
+from ._joiner import joiner_inputs, joiner_result
 from ._operator.attributes import as_durations
-from ._operator.call import call
 from ._torchscript import is_recorded, record, recordable
+from ._transducer import Arcs
 
 
 @recordable
@@ -39,6 +39,10 @@ def joint_tdt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     every_row: bool = False,
+    arc_offsets: Tensor | None = None,
+    return_posteriors: bool = False,
+    label_windows: Tensor | None = None,
+    delay_penalty: float = 0.0,
 ) -> Any:
     """tdt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 
@@ -53,6 +57,7 @@ def joint_tdt_loss(
         "blank": blank,
         "durations": as_durations("durations", durations),
         "sigma": sigma,
+        "delay_penalty": delay_penalty,
         "activation": activation,
         "dropout": dropout,
         "fastemit_lambda": fastemit_lambda,
@@ -61,10 +66,11 @@ def joint_tdt_loss(
         "clamp": clamp,
         "kernels": kernels,
         "every_row": every_row,
-        "allow_tf32": allows_tf32(),
     }
-    outputs = call("joint_tdt_loss", inputs, attributes)
-    return joiner_result(encoder, inputs, outputs, reduction, return_kept_cells, return_full_rows)
+    arcs = Arcs(label_windows, arc_offsets, return_posteriors)
+    return joiner_result(
+        "joint_tdt_loss", encoder, inputs, attributes, arcs, reduction, return_kept_cells, return_full_rows
+    )
 
 
 @recordable
@@ -93,6 +99,10 @@ def joint_multiblank_rnnt_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
     every_row: bool = False,
+    arc_offsets: Tensor | None = None,
+    return_posteriors: bool = False,
+    label_windows: Tensor | None = None,
+    delay_penalty: float = 0.0,
 ) -> Any:
     """multiblank_rnnt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 
@@ -107,6 +117,7 @@ def joint_multiblank_rnnt_loss(
         "blank": blank,
         "big_blank_durations": as_durations("big_blank_durations", big_blank_durations),
         "sigma": sigma,
+        "delay_penalty": delay_penalty,
         "activation": activation,
         "dropout": dropout,
         "fastemit_lambda": fastemit_lambda,
@@ -115,7 +126,15 @@ def joint_multiblank_rnnt_loss(
         "clamp": clamp,
         "kernels": kernels,
         "every_row": every_row,
-        "allow_tf32": allows_tf32(),
     }
-    outputs = call("joint_multiblank_rnnt_loss", inputs, attributes)
-    return joiner_result(encoder, inputs, outputs, reduction, return_kept_cells, return_full_rows)
+    arcs = Arcs(label_windows, arc_offsets, return_posteriors)
+    return joiner_result(
+        "joint_multiblank_rnnt_loss",
+        encoder,
+        inputs,
+        attributes,
+        arcs,
+        reduction,
+        return_kept_cells,
+        return_full_rows,
+    )

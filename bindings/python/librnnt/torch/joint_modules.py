@@ -39,6 +39,10 @@ class _DurationJoiner(JoinerModule, abc.ABC):
         every_row: bool | Inherit = INHERIT,
         return_kept_cells: bool | Inherit = INHERIT,
         return_full_rows: bool | Inherit = INHERIT,
+        arc_offsets: Tensor | Inherit | None = INHERIT,
+        return_posteriors: bool | Inherit = INHERIT,
+        label_windows: Tensor | Inherit | None = INHERIT,
+        delay_penalty: float | Inherit = INHERIT,
     ) -> Any:
         """The loss. An option given here overrides the module's for this call."""
         given = {
@@ -47,6 +51,10 @@ class _DurationJoiner(JoinerModule, abc.ABC):
             "every_row": every_row,
             "return_kept_cells": return_kept_cells,
             "return_full_rows": return_full_rows,
+            "arc_offsets": arc_offsets,
+            "return_posteriors": return_posteriors,
+            "label_windows": label_windows,
+            "delay_penalty": delay_penalty,
         }
         transcripts, settings = (labels, input_lengths, label_lengths), self._settings(encoder, given)
         return self._loss(self._scores(encoder, predictor, transcripts, settings), transcripts, settings)
@@ -94,6 +102,8 @@ class JointTDTLoss(_DurationJoiner):
         clamp: float = 0.0,
         kernels: Kernels = "best",
         every_row: bool = False,
+        return_posteriors: bool = False,
+        delay_penalty: float = 0.0,
     ) -> None:
         output = torch.nn.Linear(width, classes, bias, device, dtype)
         super().__init__(output, blank, activation, reduction, dropout, seed)
@@ -148,6 +158,8 @@ class JointMultiblankRNNTLoss(_DurationJoiner):
         clamp: float = 0.0,
         kernels: Kernels = "best",
         every_row: bool = False,
+        return_posteriors: bool = False,
+        delay_penalty: float = 0.0,
     ) -> None:
         output = torch.nn.Linear(width, classes, bias, device, dtype)
         super().__init__(output, blank, activation, reduction, dropout, seed)

@@ -20,7 +20,7 @@ from ._batches import (
 from ._modules import keeps_options
 from ._operator.call import call
 from ._torchscript import Scriptable, is_recorded, record, recordable, scripted_as
-from ._transducer import transducer_loss
+from ._transducer import Arcs, transducer_loss
 
 _RNNT_NAMES = {"labels": "targets", "input_lengths": "logit_lengths", "label_lengths": "target_lengths"}
 _CTC_NAMES = {"logits": "log_probs", "labels": "targets", "label_lengths": "target_lengths"}
@@ -48,10 +48,12 @@ def rnnt_loss(
     zero_infinity: bool = False,
     kernels: Kernels = "best",
     max_frames: int = 0,
-) -> Tensor:
+    arc_offsets: Tensor | None = None,
+    return_posteriors: bool = False,
+) -> Any:
     """torchaudio.functional.rnnt_loss, for logits (B, T, U + 1, V), (T, U + 1, V) or, packed, (N, V)."""
     if is_recorded(logits, targets):
-        return cast(Tensor, record(rnnt_loss, locals()))
+        return record(rnnt_loss, locals())
     transcripts = (
         as_labels("targets", targets),
         as_tensor("logit_lengths", logit_lengths),
@@ -76,7 +78,7 @@ def rnnt_loss(
         reduction,
         inplace,
         max_frames,
-        label_windows,
+        Arcs(label_windows, arc_offsets, return_posteriors),
         _RNNT_NAMES,
     )
 
@@ -172,7 +174,9 @@ class RNNTLoss(Scriptable):
         self, logits: Tensor, targets: Labels, logit_lengths: Lengths, target_lengths: Lengths
     ) -> Tensor:
         settings = self.blank, self.clamp, self.reduction, self.fused_log_softmax
-        return rnnt_loss(logits, targets, logit_lengths, target_lengths, *settings, **self.options)
+        return cast(
+            Tensor, rnnt_loss(logits, targets, logit_lengths, target_lengths, *settings, **self.options)
+        )
 
 
 @documented

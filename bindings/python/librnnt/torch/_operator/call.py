@@ -72,11 +72,13 @@ class _Eager(torch.autograd.Function):
         if not _is_plain_backward(upstream):
             return None, *register.gradients(operator, saved, attributes, upstream, wanted)
         gradients = [
-            (tensor.detach() if inplace else buffers.empty_gradient(port, tensor)) if is_wanted else None
+            (tensor.detach() if inplace and port.in_place else buffers.empty_gradient(port, tensor))
+            if is_wanted
+            else None
             for port, tensor, is_wanted in zip(operator.inputs, saved.inputs, wanted, strict=True)
         ]
         buffers.backward(op, saved, upstream, gradients)
-        if inplace:
+        if inplace and wanted[0]:
             ctx.consumed = True
             # Any other node that saved the logits will now raise, rather than use the gradient as them.
             torch.autograd.graph.increment_version(saved.inputs[0])
@@ -101,7 +103,8 @@ def _run_eagerly(
         assert tensors[0] is not None
         # That log_softmax's backward would subtract two numbers near 1. The logits' gradient passes through
         # it unchanged, and normalising the rows again changes nothing else.
-        if follows_half_log_softmax(tensors[0], len(attributes.get("durations", ()))):
+        durations = () if attributes.get("lattice") == "multiblank" else attributes.get("durations", ())
+        if follows_half_log_softmax(tensors[0], len(durations)):
             attributes = {**attributes, "log_probs": False}
     op = _op.create(operator.name, attributes)
     if not (inplace and for_backward):
@@ -133,6 +136,9 @@ def call(
     for port, tensor in zip(operator.inputs, tensors, strict=True):
         if not (port.optional if tensor is None else isinstance(tensor, Tensor)):
             raise InputTypeError(f"{port.name} must be a tensor, not {type(tensor).__name__}")
+    first, offsets = tensors[0], inputs.get("arc_offsets")
+    if first is not None and offsets is not None and offsets.is_floating_point():
+        tensors[-1] = offsets.to(buffers.output_dtype(operator.inputs[-1], first))
     try:
         attributes = checked_attributes(name, options)
         if is_eager(tensors):

@@ -8,7 +8,7 @@ A training step makes four calls:
     rnnt_loss_pruned         the loss of its logits
 """
 
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -20,6 +20,7 @@ from .._errors import InputError
 from .._operator.attributes import as_number
 from .._operator.call import call
 from .._torchscript import is_recorded, record, recordable
+from .._transducer import Arcs, call_transducer, with_others
 from ._band_width import band_offsets
 from ._boundary import boundary_lengths
 from ._hat import hat_arcs
@@ -124,18 +125,20 @@ def rnnt_loss_pruned(
     kernels: Kernels = "best",
     blank: int | None = None,
     lattice: Lattice | None = None,
-) -> Tensor:
+    arc_offsets: Tensor | None = None,
+    return_posteriors: bool = False,
+) -> Any:
     """The loss of logits (B, T, width, C) for the cells of `ranges`.
 
     blank and lattice are rnnt_loss's names for termination_symbol and rnnt_type, and override them.
     """
     if is_recorded(logits, symbols):
-        return cast(Tensor, record(rnnt_loss_pruned, locals()))
+        return record(rnnt_loss_pruned, locals())
     symbols = as_labels("symbols", symbols)
     unbatched = symbols.dim() == 1 and require_tensor("logits", logits).dim() == 3
     if unbatched:
         logits, symbols, ranges = logits[None], symbols[None], require_tensor("ranges", ranges, 2)[None]
-        boundary, label_windows = with_batch_axis(boundary), with_batch_axis(label_windows)
+        boundary = with_batch_axis(boundary)
     batch, frames, width = require_tensor("ranges", ranges, 3).shape
     if require_tensor("logits", logits, 4).shape[:3] != (batch, frames, width) or width == 0:
         raise InputError(f"ranges is {tuple(ranges.shape)}, which does not fit logits, {tuple(logits.shape)}")
@@ -154,7 +157,6 @@ def rnnt_loss_pruned(
         "input_lengths": input_lengths,
         "label_lengths": label_lengths,
         "band_starts": ranges[:, :, 0],
-        "label_windows": label_windows,
     }
     attributes = {
         "blank": blank,
@@ -173,5 +175,8 @@ def rnnt_loss_pruned(
         "input_lengths": "boundary",
         "label_lengths": "boundary",
     }
-    costs = call("pruned_rnnt_loss", inputs, attributes, inplace=inplace, names=names)[0]
-    return reduce(costs[0] if unbatched else costs, reduction, label_lengths)
+    arcs = Arcs(label_windows, arc_offsets, return_posteriors)
+    outputs, posteriors = call_transducer(
+        "pruned_rnnt_loss", inputs, attributes, arcs, unbatched, inplace, names
+    )
+    return with_others(reduce(outputs[0], reduction, label_lengths), posteriors)
