@@ -34,8 +34,8 @@ typedef struct rnnt_segment_scoring {
 #define RNNT_FILLER_PENALTY 1.5
 #define RNNT_SKIP_PENALTY 2.0
 
-/* The best CTC path through that graph, exactly, for one recording. It allocates about as much memory as
- * rnnt_ctc_align asks for. T times the labels is at most 2^43, which is about 30 hours of speech.
+/* The best CTC path through that graph, for one recording. Beyond a few sentences, the search keeps to a band
+ * between the places where the best classes spell the text, so time and memory grow with the length.
  *
  * A word without labels is a wildcard, for what the model cannot spell. It takes one frame or more, scored
  * as a filler's, less 1/64 for each quiet one. At the edge of a segment it then gets the speech beside the
@@ -65,27 +65,37 @@ rnnt_status rnnt_ctc_align_segments(const void* logits, const int32_t* labels, c
                                     const rnnt_segment_scoring* scoring, const rnnt_shape* shape,
                                     const rnnt_options* options);
 
-/* The model's own way from a text to tokens. It writes at most `capacity` of them, and returns how many; a
- * negative number ends the call with RNNT_CALLBACK_FAILED. If they do not write the text, the fewest that do
- * are used. */
-typedef int64_t (*rnnt_tokenizer)(void* context, const char* text, int64_t text_bytes, int32_t* tokens,
-                                  int64_t capacity);
-
 typedef struct rnnt_text_alignment rnnt_text_alignment;
 
 /* rnnt_ctc_align_segments for text as people type it. Its words are those of rnnt_find_words; characters that
- * share a token share a word. A word takes the vocabulary's case and Unicode form, and loses the accents and
- * the punctuation that the vocabulary lacks. What still cannot be spelt, such as "1984", is a wildcard, and
- * the call fails if four fifths of the text are that. Punctuation alone is a word that is never spoken.
+ * share a token share a word. A word may take any spelling in tokens, whatever their case and punctuation,
+ * and loses the accents that the vocabulary lacks. What still cannot be spelt, such as "1984", is a wildcard,
+ * and the call fails if four fifths of the text are that. An abbreviation or a Roman numeral may be a
+ * wildcard too. A speaker's name and a note in brackets may be unspoken; a time stamp and punctuation alone
+ * always are. Other speech may come between any two words.
+ *
+ * The skip penalty is for each letter. Where little of the text is heard, short matches count as unspoken.
  *
  *   texts, offsets  A list of `segments` strings, of at most 2^26 bytes in all.
- *   tokenizer       Optional. It is called with `context`, on this thread.
  *   scoring         Optional: the usual values. Its space is not used, nor the blank of `options`. */
 rnnt_status rnnt_ctc_align_text(const void* logits, const char* texts, const int64_t* offsets,
                                 int64_t segments, const double* skip_penalties,
-                                const rnnt_vocabulary* vocabulary, rnnt_tokenizer tokenizer, void* context,
-                                const rnnt_segment_scoring* scoring, const rnnt_shape* shape,
-                                const rnnt_options* options, rnnt_text_alignment** alignment);
+                                const rnnt_vocabulary* vocabulary, const rnnt_segment_scoring* scoring,
+                                const rnnt_shape* shape, const rnnt_options* options,
+                                rnnt_text_alignment** alignment);
+
+/* The same for a transducer, whose scores depend on the text so far. Recognise the recording first, with
+ * rnnt_transducer_decode or a stream. The text is then aligned to the letters of that result, and gets their
+ * tokens' times, so two words that share a frame overlap.
+ *
+ *   tokens, token_frames  `count` of each, at most 2^24, as rnnt_transcripts_copy gives them.
+ *   confidences           (count). Optional.
+ *   frames                The recording's, at most 2^26. */
+rnnt_status rnnt_align_recognised_text(const int32_t* tokens, const int32_t* token_frames,
+                                       const float* confidences, int64_t count, int64_t frames,
+                                       const char* texts, const int64_t* offsets, int64_t segments,
+                                       const double* skip_penalties, const rnnt_vocabulary* vocabulary,
+                                       const rnnt_segment_scoring* scoring, rnnt_text_alignment** alignment);
 
 typedef struct rnnt_text_alignment_info {
   uint32_t struct_size;

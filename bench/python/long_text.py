@@ -67,12 +67,15 @@ def text(name: str, _device: str, frames: int, shape: str) -> None:
         assert wrong == 0 or shape == "words", f"{wrong} segments are wrong"
         return f"{sum(map(len, typed))} characters, {wrong} of {len(typed)} segments wrong"
 
-    race_with_memory(name, {"ctc_align, matching text": exact, "align_text": by_segments})
+    # The exact search of ten hours would take ten minutes.
+    peers = {"ctc_align, matching text": exact} if frames <= 180000 else {}
+    race_with_memory(name, {**peers, "align_text": by_segments})
 
 
 WORKLOADS = {
     "text-minutes": (text, 18000, "sentences"),
     "text-hour": (text, 180000, "sentences"),
+    "text-ten-hours": (text, 1800000, "sentences"),
     "text-words": (text, 60000, "words"),
     "text-stretch": (text, 60000, "stretch"),
     "text-book": (text, 3000, "book"),

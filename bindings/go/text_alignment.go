@@ -71,7 +71,7 @@ func AlignTextView[T Element](logits View[T], shape Shape, segments []string, v 
 	bytes, offsets := joined(segments)
 	var found *C.rnnt_text_alignment
 	c.run(func() C.rnnt_status {
-		return C.rnnt_ctc_align_text(first, chars(bytes), &offsets[0], C.int64_t(len(segments)), nil, vocabulary, nil, nil,
+		return C.rnnt_ctc_align_text(first, chars(bytes), &offsets[0], C.int64_t(len(segments)), nil, vocabulary,
 			scoring.raw(NoSpace), c.shape, c.options, &found)
 	})
 	defer C.rnnt_text_alignment_destroy(found)

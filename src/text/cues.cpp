@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "text/cue_text.h"
 
@@ -62,23 +63,25 @@ struct Interval {
 
 // A tier's intervals, which cover the time from 0 to the end of the last cue without gaps or overlap.
 std::vector<Interval> intervals_of(const std::vector<Cue>& cues) {
-  std::vector<Interval> intervals;
+  std::vector<Interval> written;
   for (const Cue& cue : cues) {
-    std::string text = tidy_lines(cue.text, ' ');
-    if (text.empty()) continue;
-    const Ticks ticks = ticks_of(cue, kMillion);
-    int64_t covered = 0;
-    if (!intervals.empty()) {
-      Ticks& before = intervals.back().microseconds;
-      if (before.start == ticks.start) {
-        before.end = std::max(before.end, ticks.end);
-        intervals.back().text += ' ' + text;
-        continue;
-      }
-      covered = before.end = std::min(before.end, ticks.start);
+    if (std::string text = tidy_lines(cue.text, ' '); !text.empty())
+      written.push_back({ticks_of(cue, kMillion), std::move(text)});
+  }
+  std::vector<Interval> intervals;
+  int64_t covered = 0;
+  for (auto first = written.begin(), end = first; first != written.end(); first = end) {
+    Ticks shared = first->microseconds;
+    for (; end != written.end() && end->microseconds.start == shared.start; ++end)
+      shared.end = std::max(shared.end, end->microseconds.end);
+    if (end != written.end()) shared.end = std::min(shared.end, end->microseconds.start);
+    if (covered < shared.start) intervals.push_back({{covered, shared.start}, {}});
+    const int64_t start = covered = std::max(covered, shared.start);
+    const int64_t each = std::max<int64_t>((shared.end - start) / (end - first), 1);
+    for (auto own = first; own != end; ++own) {
+      const int64_t until = own + 1 == end ? std::max(shared.end, covered + 1) : covered + each;
+      intervals.push_back({{std::exchange(covered, until), until}, std::move(own->text)});
     }
-    if (covered < ticks.start) intervals.push_back({{covered, ticks.start}, {}});
-    intervals.push_back({ticks, std::move(text)});
   }
   return intervals;
 }
@@ -118,8 +121,8 @@ std::string to_webvtt(const std::vector<Cue>& cues) {
   return file;
 }
 
-std::string to_ctm(const std::vector<Cue>& cues, std::string_view recording, int channel) {
-  const std::string source = ctm_field(recording) + ' ' + std::to_string(channel) + ' ';
+std::string to_ctm(const std::vector<Cue>& cues, std::string_view recording, std::string_view channel) {
+  const std::string source = ctm_field(recording) + ' ' + std::string(channel) + ' ';
   std::string file;
   for (const Cue& cue : cues) {
     const std::string text = ctm_field(cue.text);

@@ -23,7 +23,7 @@ struct Tier {
 
 std::string to_srt(const std::vector<Cue>& cues);
 std::string to_webvtt(const std::vector<Cue>& cues);
-std::string to_ctm(const std::vector<Cue>& cues, std::string_view recording, int channel);
+std::string to_ctm(const std::vector<Cue>& cues, std::string_view recording, std::string_view channel);
 std::string to_textgrid(const std::vector<Tier>& tiers, double duration);
 
 }  // namespace rnnt::text

@@ -3,6 +3,7 @@
 
 #include "draw.h"
 #include "rnnt_cues.h"
+#include "rnnt_text.h"
 
 using namespace fuzz;
 
@@ -15,9 +16,10 @@ struct Texts {
   Texts(Draw& draw, int64_t count) {
     for (int64_t i = 0; i < count; ++i) {
       for (int parts = draw.below(8); parts > 0; --parts) {
-        bytes += draw.one_in(64) ? std::string(1, static_cast<char>(draw.below(256)))
-                                 : draw.among({"a", " ", "\n", "\r", "-", "-->", "<", ">", "&", ";", "{", "}",
-                                               "\\", "N", "\"", "é", "\u2028", "\u00a0", "😀"});
+        bytes += draw.one_in(64)
+                     ? std::string(1, static_cast<char>(draw.below(256)))
+                     : draw.among({"a",  " ", "\n", "\r", "-", "-->", "<", ">", "&",      ";",      "{", "}",
+                                   "\\", "N", "\"", ".",  "(", "ょ",  "เ", "é", "\u2028", "\u00a0", "😀"});
       }
       // So that no cue is left out, and the cues of a file can be counted.
       bytes += 'z';
@@ -32,6 +34,35 @@ int64_t count_of(std::string_view part, std::string_view file) {
   return count;
 }
 
+void lay_out(Draw& draw, const Texts& texts, int64_t passages) {
+  std::vector<int64_t> word_offsets{0};
+  std::vector<int64_t> places;
+  std::vector<double> times;
+  double now = 0;
+  for (int64_t p = 0; p < passages; ++p) {
+    const int64_t size = texts.offsets[p + 1] - texts.offsets[p];
+    std::vector<int64_t> found(2 * size);
+    int64_t words = 0;
+    rnnt_find_words(texts.bytes.data() + texts.offsets[p], size, found.data(), size, &words);
+    for (int64_t i = 0; i < words; ++i, now += draw.real()) {
+      if (draw.one_in(4)) continue;
+      places.insert(places.end(), {found[2 * i], found[2 * i + 1] - (draw.one_in(64) ? 1 : 0)});
+      times.insert(times.end(), {now, now + draw.real()});
+    }
+    word_offsets.push_back(static_cast<int64_t>(times.size() / 2));
+  }
+  const rnnt_cue_layout layout{sizeof layout, draw.integer(0, 9), draw.real(), 1 + draw.real()};
+  Buffer cue_texts(texts.bytes.size() + word_offsets.back());
+  std::vector<int64_t> cue_offsets(word_offsets.back() + 1);
+  std::vector<double> cue_times(times.size());
+  int64_t cues = 0;
+  if (!succeeded(rnnt_cues_lay_out(texts.bytes.data(), texts.offsets.data(), passages, word_offsets.data(),
+                                   places.data(), times.data(), &layout, cue_texts.data(), cue_offsets.data(),
+                                   cue_times.data(), &cues)))
+    return;
+  require(std::is_sorted(cue_times.begin(), cue_times.begin() + 2 * cues), "cues do not overlap");
+}
+
 }  // namespace
 
 FUZZ(bytes, size) {
@@ -39,6 +70,7 @@ FUZZ(bytes, size) {
   const int64_t cues = draw.below(6);
   const Texts texts(draw, cues);
   const Texts names(draw, 2);
+  lay_out(draw, texts, cues);
   std::vector<double> times;
   std::vector<double> confidences;
   double now = 0;

@@ -47,17 +47,19 @@ FUZZ(bytes, size) {
   rnnt_options options{};
   options.struct_size = sizeof options;
   Buffer logits = draw.scores(shape.dtype, shape.max_frames * classes);
-  const rnnt_tokenizer any_tokens = [](void* context, const char*, int64_t, int32_t* tokens,
-                                       int64_t) -> int64_t {
-    tokens[0] = static_cast<Draw*>(context)->integer(0, 9);
-    return 1;
-  };
+  const int tokens = draw.below(12);
+  Buffer heard = draw.integers(tokens, 0, classes - 1);
+  std::vector<int32_t> times;
+  for (int i = 0, start = 0; i < tokens; ++i, start += draw.below(4))
+    times.insert(times.end(), {start, start + draw.below(4)});
   rnnt_text_alignment* alignment = nullptr;
-  if (succeeded(rnnt_ctc_align_text(logits.data(), texts.bytes.data(), texts.offsets.data(), segments,
-                                    nullptr, vocabulary.get(), draw.one_in(4) ? any_tokens : nullptr, &draw,
-                                    nullptr, &shape, &options, &alignment))) {
-    require_whole_words(alignment, texts, segments);
-  }
+  const rnnt_status status =
+      draw.one_in(2) ? rnnt_ctc_align_text(logits.data(), texts.bytes.data(), texts.offsets.data(), segments,
+                                           nullptr, vocabulary.get(), nullptr, &shape, &options, &alignment)
+                     : rnnt_align_recognised_text(heard.data<int32_t>(), times.data(), nullptr, tokens,
+                                                  shape.max_frames, texts.bytes.data(), texts.offsets.data(),
+                                                  segments, nullptr, vocabulary.get(), nullptr, &alignment);
+  if (succeeded(status)) require_whole_words(alignment, texts, segments);
   rnnt_text_alignment_destroy(alignment);
   return 0;
 }

@@ -123,7 +123,7 @@ TEST_CASE("Cues: a TextGrid's tiers cover its duration", "[cpu]") {
   CHECK(intervals(textgrid({{"a", 1, 2}, {"b", 3, 4}}, {0, 2, 2}, 10)) ==
         R"(0 1 "" 1 2 "a" 2 3 "" 3 4 "b" 4 10 "" 0 10 "" )");
   CHECK(intervals(textgrid({{"a", 0, 2}, {"b", 1, 1}, {"c", 1, 3}, {"d", 3, 3}, {"e", 0, 1}}, {0, 4, 5},
-                           2)) == R"(0 1 "a" 1 3 "b c" 3 3.001 "d" 0 1 "e" 1 3.001 "" )");
+                           2)) == R"(0 1 "a" 1 2 "b" 2 3 "c" 3 3.001 "d" 0 1 "e" 1 3.001 "" )");
   CHECK(intervals(textgrid({}, {0, 0}, 0)) == R"(0 0.001 "" )");
 }
 

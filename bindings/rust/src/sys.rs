@@ -103,10 +103,13 @@ pub const RNNT_UNLISTED_KEEP_SCORES: i32 = 1;
 pub const RNNT_RESCUE_DEFAULT: i32 = 0;
 pub const RNNT_RESCUE_ON: i32 = 1;
 pub const RNNT_RESCUE_OFF: i32 = 2;
+pub const RNNT_LINE_WIDTH: i32 = 42;
 pub const RNNT_CTC_BEAM_WIDTH: i32 = 25;
 pub const RNNT_TRANSDUCER_MAX_SYMBOLS: i32 = 10;
 pub const RNNT_FILLER_PENALTY: f64 = 1.5;
 pub const RNNT_SKIP_PENALTY: f64 = 2.0;
+pub const RNNT_SHORTEST_CUE: f64 = 0.7;
+pub const RNNT_LONGEST_CUE: f64 = 7.0;
 pub const RNNT_CTC_MODEL_WEIGHT: f64 = 0.5;
 pub const RNNT_CTC_WORD_BONUS: f64 = 0.5;
 pub const RNNT_CTC_UNKNOWN_WORD_SCORE: f64 = -10.0;
@@ -125,7 +128,6 @@ pub const RNNT_TRANSDUCER_SCORE_MARGIN: f64 = 10.0;
 pub type rnnt_status = i32;
 pub type rnnt_cancel_check = Option<unsafe extern "C" fn(context: *mut c_void) -> i32>;
 pub type rnnt_read_function = Option<unsafe extern "C" fn(context: *mut c_void, buffer: *mut c_void, capacity: i64) -> i64>;
-pub type rnnt_tokenizer = Option<unsafe extern "C" fn(context: *mut c_void, text: *const c_char, text_bytes: i64, tokens: *mut i32, capacity: i64) -> i64>;
 
 #[repr(C)] pub struct rnnt_scorer { _opaque: [u8; 0] }
 #[repr(C)] pub struct rnnt_ctc_stream { _opaque: [u8; 0] }
@@ -207,6 +209,15 @@ pub struct rnnt_capabilities {
     pub has_openmp: i32,
     pub cuda_version: i32,
     pub gpu_count: i32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct rnnt_cue_layout {
+    pub struct_size: u32,
+    pub line_width: i32,
+    pub shortest: f64,
+    pub longest: f64,
 }
 
 #[repr(C)]
@@ -431,6 +442,7 @@ extern "C" {
     pub fn rnnt_last_error() -> *const c_char;
     pub fn rnnt_set_cancel_check(check: rnnt_cancel_check, context: *mut c_void);
     pub fn rnnt_get_capabilities(options: *const rnnt_options, capabilities: *mut rnnt_capabilities) -> rnnt_status;
+    pub fn rnnt_cues_lay_out(texts: *const c_char, offsets: *const i64, passages: i64, word_offsets: *const i64, word_places: *const i64, word_times: *const f64, layout: *const rnnt_cue_layout, cue_texts: *mut c_char, cue_offsets: *mut i64, cue_times: *mut f64, cues: *mut i64) -> rnnt_status;
     pub fn rnnt_cues_to_srt(texts: *const c_char, offsets: *const i64, times: *const f64, cues: i64, file: *mut c_char, capacity: i64, file_bytes: *mut i64) -> rnnt_status;
     pub fn rnnt_cues_to_webvtt(texts: *const c_char, offsets: *const i64, times: *const f64, cues: i64, file: *mut c_char, capacity: i64, file_bytes: *mut i64) -> rnnt_status;
     pub fn rnnt_cues_to_ctm(texts: *const c_char, offsets: *const i64, times: *const f64, confidences: *const f64, cues: i64, recording: *const c_char, recording_bytes: i64, channel: i32, file: *mut c_char, capacity: i64, file_bytes: *mut i64) -> rnnt_status;
@@ -496,7 +508,8 @@ extern "C" {
     pub fn rnnt_text_stream_reset(stream: *mut rnnt_text_stream) -> rnnt_status;
     pub fn rnnt_text_stream_destroy(stream: *mut rnnt_text_stream);
     pub fn rnnt_ctc_align_segments(logits: *const c_void, labels: *const i32, word_offsets: *const i64, segment_offsets: *const i64, segments: i64, skip_penalties: *const f64, word_frames: *mut i32, word_confidences: *mut f64, segment_frames: *mut i32, segment_confidences: *mut f64, score: *mut f64, outcome: *mut i32, scoring: *const rnnt_segment_scoring, shape: *const rnnt_shape, options: *const rnnt_options) -> rnnt_status;
-    pub fn rnnt_ctc_align_text(logits: *const c_void, texts: *const c_char, offsets: *const i64, segments: i64, skip_penalties: *const f64, vocabulary: *const rnnt_vocabulary, tokenizer: rnnt_tokenizer, context: *mut c_void, scoring: *const rnnt_segment_scoring, shape: *const rnnt_shape, options: *const rnnt_options, alignment: *mut *mut rnnt_text_alignment) -> rnnt_status;
+    pub fn rnnt_ctc_align_text(logits: *const c_void, texts: *const c_char, offsets: *const i64, segments: i64, skip_penalties: *const f64, vocabulary: *const rnnt_vocabulary, scoring: *const rnnt_segment_scoring, shape: *const rnnt_shape, options: *const rnnt_options, alignment: *mut *mut rnnt_text_alignment) -> rnnt_status;
+    pub fn rnnt_align_recognised_text(tokens: *const i32, token_frames: *const i32, confidences: *const f32, count: i64, frames: i64, texts: *const c_char, offsets: *const i64, segments: i64, skip_penalties: *const f64, vocabulary: *const rnnt_vocabulary, scoring: *const rnnt_segment_scoring, alignment: *mut *mut rnnt_text_alignment) -> rnnt_status;
     pub fn rnnt_text_alignment_get_info(alignment: *const rnnt_text_alignment, info: *mut rnnt_text_alignment_info) -> rnnt_status;
     pub fn rnnt_text_alignment_copy(alignment: *const rnnt_text_alignment, segment_frames: *mut i32, segment_confidences: *mut f64, word_offsets: *mut i64, word_places: *mut i64, word_frames: *mut i32, word_confidences: *mut f64) -> rnnt_status;
     pub fn rnnt_text_alignment_destroy(alignment: *mut rnnt_text_alignment);

@@ -92,8 +92,6 @@ pub fn align_text_view<T: Element>(
             segments.len() as i64,
             null(),
             vocabulary.raw,
-            None,
-            null_mut(),
             &scoring.raw(None),
             &raw_shape,
             &options,

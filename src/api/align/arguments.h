@@ -1,21 +1,26 @@
 // What the entry points that align segments share.
 #pragma once
 
-#include "align/segments.h"
+#include "align/aligner.h"
+#include "align/text_graphs.h"
+#include "rnnt_align.h"
 
 namespace rnnt::api {
 
-// A problem that has only its recording and options.
-align::SegmentProblem read_recording(const void* logits, const rnnt_shape* shape,
-                                     const rnnt_options* options);
+constexpr int64_t kMostSegments = 1 << 24;
 
-struct CheckedAlignment {
-  align::SegmentAlignment found;  // nothing is spoken unless the outcome is RNNT_OUTCOME_OK
-  int32_t outcome;
+// One recording's scores, checked.
+struct CtcInput {
+  decode::Frames rows;
+  int frames;
+  decode::RowFormat format;
 };
 
-// Checks the problem's text and scoring, and solves it.
-CheckedAlignment check_and_align(const align::SegmentProblem& problem);
+CtcInput read_ctc_input(const void* logits, const rnnt_shape* shape, const rnnt_options* options);
+
+// Checks all of the scoring but its space.
+align::SkipPenalty read_skip_penalties(const rnnt_segment_scoring& scoring, const double* skip_penalties,
+                                       int64_t segments);
 
 // Both arrays are optional.
 void write_spans(const std::vector<align::Span>& spans, int32_t* frames, double* confidences);

@@ -1,5 +1,5 @@
 // The entry point that aligns text which may not match its audio.
-#include <cmath>
+#include <numeric>
 
 #include "api/align/arguments.h"
 #include "api/decode/arguments.h"
@@ -14,9 +14,7 @@ using namespace rnnt::api;
 
 namespace {
 
-constexpr int64_t kMostWords = 1 << 24;
-constexpr int64_t kMostLabels = 1 << 28;
-constexpr int64_t kMostCells = int64_t{1} << 43;
+constexpr int64_t kMostLabels = 1 << 26;
 
 // Returns the last offset.
 int64_t check_offsets(const char* name, const int64_t* offsets, int64_t count, int64_t most) {
@@ -32,66 +30,42 @@ int64_t check_offsets(const char* name, const int64_t* offsets, int64_t count, i
   return offsets[count];
 }
 
-void check_scoring(const align::SegmentProblem& problem) {
-  const rnnt_segment_scoring& scoring = problem.scoring;
-  require_range("space", scoring.space, -1, problem.classes - 1);
-  if (scoring.space == problem.options.blank) {
-    fail(RNNT_INVALID_ARGUMENT, "space is %d, which is the blank; -1 means no space", scoring.space);
-  }
-  require_real_range("filler_penalty", scoring.filler_penalty, 0, 1e6);
-  require_array("skip_penalties", problem.skip_penalties, 0);
-  require_real_range("skip_penalty", scoring.skip_penalty, 0, kInfinity);
-  for (int s = 0; s < problem.segments; ++s)
-    require_real_range("a skip penalty", problem.skip_penalty(s), 0, kInfinity);
-}
-
-void check_text(const align::SegmentProblem& problem) {
-  const int64_t words =
-      check_offsets("segment_offsets", problem.segment_offsets, problem.segments, kMostWords);
-  const int64_t labels = check_offsets("word_offsets", problem.word_offsets, words, kMostLabels);
-  if (problem.frames * (labels + words) > kMostCells) {
-    fail(RNNT_INVALID_ARGUMENT,
-         "there are %d frames and %" PRId64
-         " labels, whose product may be at most 2^43; align the recording in parts",
-         problem.frames, labels + words);
-  }
-  require_array("labels", problem.labels, labels);
+void check_text(const align::LabelledText& text, const decode::RowFormat& format) {
+  const int64_t words = check_offsets("segment_offsets", text.segment_offsets, text.segments, kMostSegments);
+  const int64_t labels = check_offsets("word_offsets", text.word_offsets, words, kMostLabels);
+  require_array("labels", text.labels, labels);
   for (int64_t i = 0; i < labels; ++i) {
-    const int label = problem.labels[i];
-    if (!is_within(label, 0, problem.classes) || label == problem.options.blank) {
+    const int label = text.labels[i];
+    if (!is_within(label, 0, format.classes) || label == format.blank) {
       fail(RNNT_INVALID_ARGUMENT, "labels[%" PRId64 "] is %d; it must be in [0, %d] and not the blank, %d", i,
-           label, problem.classes - 1, problem.options.blank);
+           label, format.classes - 1, format.blank);
     }
   }
 }
 
 }  // namespace
 
-align::SegmentProblem rnnt::api::read_recording(const void* logits, const rnnt_shape* shape,
-                                                const rnnt_options* options) {
-  align::SegmentProblem problem{};
-  problem.options = read_options(options);
-  if (problem.options.loc != RNNT_CPU) refuse_gpu_alignment();
+CtcInput rnnt::api::read_ctc_input(const void* logits, const rnnt_shape* shape, const rnnt_options* options) {
+  const rnnt_options checked = read_options(options);
+  if (checked.loc != RNNT_CPU) refuse_gpu_alignment();
   const rnnt_shape extents = read_shape(shape);
   require_range("batch", extents.batch, 1, 1);
-  problem.rows = read_frames("logits", logits, extents);
-  problem.frames = static_cast<int>(extents.max_frames);
-  problem.classes = read_row_format(extents.classes, problem.options).classes;
-  return problem;
+  require_range("classes", extents.classes, 1, 1 << 22);
+  return {read_frames("logits", logits, extents), static_cast<int>(extents.max_frames),
+          read_row_format(extents.classes, checked)};
 }
 
-CheckedAlignment rnnt::api::check_and_align(const align::SegmentProblem& problem) {
-  check_scoring(problem);
-  check_text(problem);
-  const threads::KernelFloatMode mode;
-  align::SegmentAlignment found = align::align_segments(problem);
-  const int32_t outcome = outcome_of(found.score, kInfinity);
-  if (outcome != RNNT_OUTCOME_OK) {
-    found.words.assign(found.words.size(), {});
-    found.segments.assign(found.segments.size(), {});
-  }
-  if (outcome == RNNT_OUTCOME_NOT_FINITE) found.score = kNaN;
-  return {std::move(found), outcome};
+align::SkipPenalty rnnt::api::read_skip_penalties(const rnnt_segment_scoring& scoring,
+                                                  const double* skip_penalties, int64_t segments) {
+  require_range("segments", segments, 0, kMostSegments);
+  require_real_range("filler_penalty", scoring.filler_penalty, 0, 1e6);
+  require_real_range("skip_penalty", scoring.skip_penalty, 0, kInfinity);
+  require_array("skip_penalties", skip_penalties, 0);
+  for (int64_t s = 0; skip_penalties != nullptr && s < segments; ++s)
+    require_real_range("a skip penalty", skip_penalties[s], 0, kInfinity);
+  return [=, usual = scoring.skip_penalty](int s) {
+    return skip_penalties != nullptr ? skip_penalties[s] : usual;
+  };
 }
 
 void rnnt::api::write_spans(const std::vector<align::Span>& spans, int32_t* frames, double* confidences) {
@@ -110,14 +84,14 @@ RNNT_EXPORT rnnt_status rnnt_ctc_align_segments(
     int32_t* segment_frames, double* segment_confidences, double* score, int32_t* outcome,
     const rnnt_segment_scoring* scoring, const rnnt_shape* shape, const rnnt_options* options) {
   return guarded([&] {
-    align::SegmentProblem problem = read_recording(logits, shape, options);
-    require_range("segments", segments, 0, kMostWords);
-    problem.labels = labels;
-    problem.word_offsets = word_offsets;
-    problem.segment_offsets = segment_offsets;
-    problem.segments = static_cast<int>(segments);
-    problem.skip_penalties = skip_penalties;
-    problem.scoring = read_struct("scoring", scoring);
+    const CtcInput input = read_ctc_input(logits, shape, options);
+    const rnnt_segment_scoring penalties = read_struct("scoring", scoring);
+    const align::SkipPenalty skip_penalty = read_skip_penalties(penalties, skip_penalties, segments);
+    require_range("space", penalties.space, -1, input.format.classes - 1);
+    if (penalties.space == input.format.blank)
+      fail(RNNT_INVALID_ARGUMENT, "space is %d, which is the blank; -1 means no space", penalties.space);
+    const align::LabelledText text{labels, word_offsets, segment_offsets, static_cast<int>(segments)};
+    check_text(text, input.format);
     require_array("word_frames", word_frames, 0);
     require_array("word_confidences", word_confidences, 0);
     require_array("segment_frames", segment_frames, 0);
@@ -125,10 +99,18 @@ RNNT_EXPORT rnnt_status rnnt_ctc_align_segments(
     require_array("score", score, 0);
     require_array("outcome", outcome, 0);
 
-    const CheckedAlignment result = check_and_align(problem);
-    write_spans(result.found.words, word_frames, word_confidences);
-    write_spans(result.found.segments, segment_frames, segment_confidences);
-    if (score != nullptr) *score = result.found.score;
-    if (outcome != nullptr) *outcome = result.outcome;
+    const threads::KernelFloatMode mode;
+    const align::Sounds sounds =
+        align::sounds_of_labels(input.format.classes, input.format.blank, penalties.space);
+    std::vector<int> sound_of_class(sounds.count());
+    std::iota(sound_of_class.begin(), sound_of_class.end(), 0);
+    align::CtcRecording recording(input.rows, input.frames, input.format, std::move(sound_of_class),
+                                  sounds.count());
+    const align::Alignment found = align::align(align::graph_of(text, sounds, skip_penalty), sounds,
+                                                recording, {penalties.filler_penalty});
+    write_spans(found.words, word_frames, word_confidences);
+    write_spans(found.segments, segment_frames, segment_confidences);
+    if (score != nullptr) *score = found.score;
+    if (outcome != nullptr) *outcome = outcome_of(found.score, kInfinity);
   });
 }

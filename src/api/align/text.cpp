@@ -1,8 +1,10 @@
 // The entry points that align text as people type it.
-#include "align/text_labels.h"
 #include "api/align/arguments.h"
 #include "api/guard.h"
 #include "api/text/arguments.h"
+#include "core/loss.h"
+#include "text/characters.h"
+#include "threads/float_mode.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
@@ -18,71 +20,127 @@ struct rnnt_text_alignment {
 
 namespace {
 
-align::Tokenizer read_tokenizer(rnnt_tokenizer tokenizer, void* context, int classes) {
-  if (tokenizer == nullptr) return {};
-  return [=](std::string_view text) -> std::optional<std::vector<int32_t>> {
-    std::vector<int32_t> tokens(2 * text.size() + 2);
-    const auto capacity = static_cast<int64_t>(tokens.size());
-    const int64_t count =
-        tokenizer(context, text.data(), static_cast<int64_t>(text.size()), tokens.data(), capacity);
-    if (count < 0 || count > capacity) fail(RNNT_CALLBACK_FAILED, "tokenizer returned %" PRId64, count);
-    tokens.resize(count);
-    const auto is_class = [=](int32_t token) { return token >= 0 && token < classes; };
-    return std::all_of(tokens.begin(), tokens.end(), is_class) ? std::optional(tokens) : std::nullopt;
-  };
-}
+// Tuned on wav2vec2.
+constexpr double kMismatchPenalty = 7;
+constexpr double kPausePenalty = 0x1p-4;
 
-align::Span span_of(const align::PlacedWord& word, const std::vector<align::Span>& units,
-                    const align::TextLabels& text, int space) {
-  align::Span span;
-  int count = 0;
-  for (int unit = word.first_unit; unit < word.end_unit; ++unit) {
-    const int64_t first = text.unit_offsets[unit];
-    const bool is_space = first < text.unit_offsets[unit + 1] && text.labels[first] == space;
-    if (is_space || !units[unit].is_spoken()) continue;
-    span = {count++ == 0 ? units[unit].start : span.start, units[unit].end,
-            span.confidence + units[unit].confidence};
+// A call's text and scoring, checked and spelt.
+class TypedText {
+ public:
+  TypedText(const char* texts, const int64_t* offsets, int64_t segments, const double* skip_penalties,
+            const text::Vocabulary& vocabulary, const rnnt_segment_scoring* scoring)
+      : scoring_(scoring != nullptr ? read_struct("scoring", scoring)
+                                    : rnnt_segment_scoring{0, 0, RNNT_FILLER_PENALTY, RNNT_SKIP_PENALTY}),
+        skip_penalty_(read_skip_penalties(scoring_, skip_penalties, segments)),
+        spelt_(align::spell_text(read_strings("texts", texts, offsets, segments, kMostBytes), vocabulary)) {}
+
+  align::SpeltSounds characters() const {
+    align::SpeltSounds sounds;
+    sounds.add(" ");
+    for (const auto& segment : spelt_) {
+      for (const align::SpeltWord& word : segment) {
+        for (const std::string& part : word.parts)
+          text::for_each_character(part,
+                                   [&](int /*character*/, std::string_view bytes) { sounds.add(bytes); });
+      }
+    }
+    return sounds;
   }
-  span.confidence /= max(count, 1);
-  return span;
+
+  rnnt_text_alignment* align_to(align::Recording& recording, const align::SpeltSounds& sounds) const {
+    align::Alignment found =
+        align::align(align::graph_of(spelt_, sounds, skip_penalty_), sounds.sounds(), recording,
+                     {scoring_.filler_penalty, kMismatchPenalty, kPausePenalty, true});
+    rnnt_text_alignment made{
+        outcome_of(found.score, kInfinity), found.score, std::move(found.segments), {0}, {}, {}};
+    size_t number = 0;
+    for (const auto& segment : spelt_) {
+      for (const align::SpeltWord& word : segment) {
+        const align::Span& span = found.words[number];
+        if (!found.shares_token[number++]) {
+          made.word_places.insert(made.word_places.end(), 2, static_cast<int64_t>(word.bytes.begin));
+          made.words.push_back(span);
+        }
+        made.word_places.back() = static_cast<int64_t>(word.bytes.end);
+        made.words.back().end = max(made.words.back().end, span.end);
+      }
+      made.word_offsets.push_back(static_cast<int64_t>(made.words.size()));
+    }
+    return new rnnt_text_alignment(std::move(made));
+  }
+
+ private:
+  static constexpr int64_t kMostBytes = 1 << 26;
+
+  rnnt_segment_scoring scoring_;
+  align::SkipPenalty skip_penalty_;
+  align::SpeltText spelt_;
+};
+
+std::vector<decode::TimedToken> read_tokens(const int32_t* tokens, const int32_t* token_frames,
+                                            const float* confidences, int64_t count, int64_t frames,
+                                            int classes) {
+  require_range("count", count, 0, 1 << 24);
+  require_range("frames", frames, 0, 1 << 26);
+  require_array("tokens", tokens, count);
+  require_array("token_frames", token_frames, count);
+  require_array("confidences", confidences, 0);
+  std::vector<decode::TimedToken> timed;
+  for (int64_t i = 0; i < count; ++i) {
+    const decode::TimedToken token{tokens[i], token_frames[2 * i], token_frames[2 * i + 1],
+                                   confidences != nullptr ? confidences[i] : 1};
+    require_range("a token", token.token, 0, classes - 1);
+    require_range("a token's start", token.start, i > 0 ? timed.back().start : 0, frames - 1);
+    require_range("a token's end", token.end, token.start, INT32_MAX);
+    require_real_range("a confidence", token.confidence, 0, 1.001);
+    timed.push_back(token);
+  }
+  return timed;
 }
 
 }  // namespace
 
 RNNT_EXPORT rnnt_status rnnt_ctc_align_text(const void* logits, const char* texts, const int64_t* offsets,
                                             int64_t segments, const double* skip_penalties,
-                                            const rnnt_vocabulary* vocabulary, rnnt_tokenizer tokenizer,
-                                            void* context, const rnnt_segment_scoring* scoring,
-                                            const rnnt_shape* shape, const rnnt_options* options,
-                                            rnnt_text_alignment** alignment) {
+                                            const rnnt_vocabulary* vocabulary,
+                                            const rnnt_segment_scoring* scoring, const rnnt_shape* shape,
+                                            const rnnt_options* options, rnnt_text_alignment** alignment) {
   return guarded([&] {
-    constexpr int64_t kMostBytes = 1 << 26;
     const text::Vocabulary& own = *require_handle("vocabulary", vocabulary).shared;
     require_array("alignment", alignment, 1);
     const rnnt_options settings = with_blank_of(own, options);
     require_classes_of(own, read_shape(shape));
-    align::SegmentProblem problem = read_recording(logits, shape, &settings);
-    require_range("segments", segments, 0, 1 << 24);
-    problem.scoring = scoring != nullptr ? read_struct("scoring", scoring)
-                                         : rnnt_segment_scoring{0, 0, RNNT_FILLER_PENALTY, RNNT_SKIP_PENALTY};
-    align::TextLabels text = align::label_text(read_strings("texts", texts, offsets, segments, kMostBytes),
-                                               own, read_tokenizer(tokenizer, context, own.size()));
-    problem.labels = text.labels.data();
-    problem.word_offsets = text.unit_offsets.data();
-    problem.segment_offsets = text.segment_offsets.data();
-    problem.segments = static_cast<int>(segments);
-    problem.skip_penalties = skip_penalties;
-    problem.scoring.space = text.space;
-    auto [found, outcome] = check_and_align(problem);
+    const CtcInput input = read_ctc_input(logits, shape, &settings);
+    const TypedText text(texts, offsets, segments, skip_penalties, own, scoring);
 
-    rnnt_text_alignment made{outcome, found.score, std::move(found.segments), std::move(text.word_offsets),
-                             {},      {}};
-    for (const align::PlacedWord& word : text.words) {
-      made.word_places.insert(made.word_places.end(),
-                              {static_cast<int64_t>(word.bytes.begin), static_cast<int64_t>(word.bytes.end)});
-      made.words.push_back(span_of(word, found.words, text, own.word_separator()));
+    const threads::KernelFloatMode mode;
+    align::SpeltSounds sounds;
+    std::vector<int> sound_of_class(own.size());
+    for (int v = 0; v < own.size(); ++v) {
+      const bool is_unknown = own.spelling(v).find("⁇") != std::string_view::npos;
+      sound_of_class[v] = is_unknown ? sounds.add_unspelt() : sounds.add(align::key_of(own.spelling(v), own));
     }
-    *alignment = new rnnt_text_alignment(std::move(made));
+    align::CtcRecording recording(input.rows, input.frames, input.format, std::move(sound_of_class),
+                                  sounds.sounds().count());
+    *alignment = text.align_to(recording, sounds);
+  });
+}
+
+RNNT_EXPORT rnnt_status rnnt_align_recognised_text(
+    const int32_t* tokens, const int32_t* token_frames, const float* confidences, int64_t count,
+    int64_t frames, const char* texts, const int64_t* offsets, int64_t segments, const double* skip_penalties,
+    const rnnt_vocabulary* vocabulary, const rnnt_segment_scoring* scoring, rnnt_text_alignment** alignment) {
+  return guarded([&] {
+    const text::Vocabulary& own = *require_handle("vocabulary", vocabulary).shared;
+    require_array("alignment", alignment, 1);
+    const std::vector<decode::TimedToken> timed =
+        read_tokens(tokens, token_frames, confidences, count, frames, own.size());
+    const TypedText text(texts, offsets, segments, skip_penalties, own, scoring);
+
+    const threads::KernelFloatMode mode;
+    align::SpeltSounds sounds = text.characters();
+    align::RecognisedRecording recording(timed, static_cast<int>(frames), own, sounds);
+    *alignment = text.align_to(recording, sounds);
   });
 }
 

@@ -5,7 +5,9 @@
 #include "api/text/arguments.h"
 #include "rnnt_cues.h"
 #include "text/characters.h"
+#include "text/cue_layout.h"
 #include "text/cue_text.h"
+#include "text/unicode.h"
 
 using namespace rnnt;
 using namespace rnnt::api;
@@ -67,7 +69,69 @@ void deliver(const std::string& content, char* file, int64_t capacity, int64_t* 
   *file_bytes = copy_out(content, file, capacity);
 }
 
+text::Passage read_passage(std::string_view typed, const int64_t* places, const double* times, int64_t first,
+                           int64_t end) {
+  std::vector<std::string_view> words;
+  text::Passage passage{typed, {}};
+  for (int64_t i = first; i < end; ++i) {
+    const auto size = static_cast<int64_t>(typed.size());
+    require_range("a word's first byte", places[2 * i], i > first ? places[2 * i - 1] : 0, size - 1);
+    require_range("a word's end", places[2 * i + 1], places[2 * i] + 1, size);
+    passage.words.push_back({{static_cast<size_t>(places[2 * i]), static_cast<size_t>(places[2 * i + 1])},
+                             times[2 * i],
+                             times[2 * i + 1]});
+    words.push_back(passage.words.back().bytes.in(typed));
+    if (!text::is_utf8(words.back()))
+      fail(RNNT_INVALID_ARGUMENT, "word %" PRId64 " cuts a character in two", i);
+  }
+  if (end > first) with_times(words, times + 2 * first, 0, end - first);
+  return passage;
+}
+
 }  // namespace
+
+RNNT_EXPORT rnnt_status rnnt_cues_lay_out(const char* texts, const int64_t* offsets, int64_t passages,
+                                          const int64_t* word_offsets, const int64_t* word_places,
+                                          const double* word_times, const rnnt_cue_layout* layout,
+                                          char* cue_texts, int64_t* cue_offsets, double* cue_times,
+                                          int64_t* cues) {
+  return guarded([&] {
+    const rnnt_cue_layout own =
+        layout != nullptr ? read_struct("layout", layout)
+                          : rnnt_cue_layout{0, RNNT_LINE_WIDTH, RNNT_SHORTEST_CUE, RNNT_LONGEST_CUE};
+    require_range("line_width", own.line_width, 0, INT32_MAX);
+    require_real_range("longest", own.longest, 1e-3, kInfinity);
+    require_real_range("shortest", own.shortest, 0, min(own.longest, kLatestSecond));
+    require_range("passages", passages, 0, kMostCues);
+    const std::vector<std::string_view> strings = read_utf8("texts", texts, offsets, passages);
+    require_array("word_offsets", word_offsets, 1);
+    for (int64_t i = 0; i <= passages; ++i)
+      require_range("a passage's offset", word_offsets[i], i > 0 ? word_offsets[i - 1] : 0,
+                    i > 0 ? kMostCues : 0);
+    const int64_t words = word_offsets[passages];
+    require_array("word_places", word_places, words);
+    require_array("word_times", word_times, words);
+    require_array("cue_texts", cue_texts, words);
+    require_array("cue_offsets", cue_offsets, 1);
+    require_array("cue_times", cue_times, words);
+    require_array("cues", cues, 1);
+    std::vector<text::Passage> read;
+    read.reserve(passages);
+    for (int64_t i = 0; i < passages; ++i)
+      read.push_back(read_passage(strings[i], word_places, word_times, word_offsets[i], word_offsets[i + 1]));
+
+    const std::vector<text::Subtitle> subtitles = text::lay_out(read, own);
+    *cues = static_cast<int64_t>(subtitles.size());
+    cue_offsets[0] = 0;
+    for (int64_t i = 0; i < *cues; ++i) {
+      const text::Subtitle& cue = subtitles[i];
+      cue_offsets[i + 1] =
+          std::copy(cue.text.begin(), cue.text.end(), cue_texts + cue_offsets[i]) - cue_texts;
+      cue_times[2 * i] = cue.start;
+      cue_times[2 * i + 1] = cue.end;
+    }
+  });
+}
 
 RNNT_EXPORT rnnt_status rnnt_cues_to_srt(const char* texts, const int64_t* offsets, const double* times,
                                          int64_t cues, char* file, int64_t capacity, int64_t* file_bytes) {
@@ -92,8 +156,10 @@ RNNT_EXPORT rnnt_status rnnt_cues_to_ctm(const char* texts, const int64_t* offse
       require_real_range("a confidence", confidences[i], 0, 1);
       words[i].confidence = confidences[i];
     }
-    require_range("channel", channel, 0, INT32_MAX);
-    deliver(text::to_ctm(words, read_recording(recording, recording_bytes), channel), file, capacity,
+    const bool is_letter = channel < 0 && channel > -128 && text::is_ascii_letter(-channel);
+    if (!is_letter) require_range("channel", channel, 0, INT32_MAX);
+    const std::string name = is_letter ? text::to_utf8(-channel) : std::to_string(channel);
+    deliver(text::to_ctm(words, read_recording(recording, recording_bytes), name), file, capacity,
             file_bytes);
   });
 }

@@ -11,7 +11,7 @@ namespace rnnt::cpu {
 namespace {
 
 ViterbiScratch carve_search(const Batch& batch, Carver& memory) {
-  return {batch.max_frames, batch.max_labels, batch.classes, 0, memory};
+  return {batch.max_frames, batch.max_labels, batch.classes, memory};
 }
 
 class Aligner final : FrameScores {

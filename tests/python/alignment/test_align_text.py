@@ -1,5 +1,6 @@
 """align_text, on made-up scores whose right times are known, and on one real clip."""
 
+import itertools
 import signal
 import time
 import unicodedata
@@ -146,7 +147,7 @@ def test_characters_that_share_a_piece_are_one_word():
 def test_pieces():
     tokens = ["<blk>", "▁", "▁the", "▁c", "at", "s", "a", "t"]
     words = assert_said("The cats sat.", ["▁the", "▁c", "at", "s", "▁", "s", "at"], tokens)
-    assert times(words) == [("The", 0, 1), ("cats", 2, 7), ("sat.", 8, 13)]
+    assert times(words) == [("The", 0, 1), ("cats", 2, 7), ("sat.", 10, 13)]
     assert_said("The cats.", ["the", "cat", "##s"], ["[PAD]", "the", "cat", "##s"])
 
 
@@ -165,33 +166,30 @@ def test_phonemes_are_taken_as_they_are():
     assert [word.start for word in segment.words] == [0, 2, 4, 6]
 
 
-def test_case_and_punctuation_are_kept_for_a_model_that_writes_them():
+def test_case_and_punctuation_need_not_be_the_models():
     tokens = [*TOKENS, *"ABCDEFGHIJKLMNOPQRSTUVWXYZ", *',.?-"']
-    assert_said("“Well, is Ann well-off?”", "Well, is Ann well-off?", tokens)
-    assert_said("CHAPTER ONE", "Chapter one", tokens)
+    for typed in "“Well, is Ann well-off?”", "WELL IS ANN WELL OFF", "well; is ann well off!":
+        (segment,) = align_text(
+            speak("Well, is Ann well-off?", tokens=tokens, lead=20), typed, Vocabulary(tokens)
+        )
+        assert (segment.start, segment.end, round(segment.confidence, 4)) == (0, 41, 1)
 
 
-@pytest.mark.frameworks
-def test_the_models_own_tokenizer_spells(tmp_path):
-    import sentencepiece
-
-    lines = ["the cat sat on the mat", "that is the thing", "these cats ate their hats"] * 5
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines),
-        model_prefix=tmp_path / "m",
-        vocab_size=40,
-        model_type="bpe",
-        minloglevel=2,
-    )
-    vocabulary = Vocabulary.load(tmp_path / "m.model")
-    own = sentencepiece.SentencePieceProcessor(str(tmp_path / "m.model")).encode
+def test_the_best_path_of_any_spelling_equals_enumeration():
+    tokens = ["<blk>", "a", "b", "ab", "ba", "aba", "bb"]
+    paths = np.array(list(itertools.product(range(len(tokens)), repeat=5)))
+    texts = np.array(["".join(tokens[v] for v, _ in itertools.groupby(path) if v) for path in paths])
     random = np.random.default_rng(0)
-    words = ["".join(random.choice(list("thecas"), 6)) for _ in range(300)]
-    text = " ".join(word for word in words if own(word) != vocabulary._fewest_tokens(word))
-    assert text
-    scores = np.zeros((2 * len(own(text)), len(vocabulary)), np.float32)
-    scores[1::2, vocabulary.blank] = scores[np.arange(0, len(scores), 2), own(text)] = 20
-    assert align_text(scores, text.upper(), vocabulary)[0].confidence > 0.9999
+    for word in ["aba", "abab", "abba", "aab", "babab"] * 8:
+        # Within the reach of no penalty: every class is near the best, which is never the blank.
+        scores = random.uniform(0, 4, (5, len(tokens)))
+        scores[:, 0] = scores[:, 1:].max(1) - random.uniform(0.1, 2, 5)
+        scores -= np.logaddexp.reduce(scores, 1, keepdims=True)
+        best = max(paths[texts == word], key=lambda path: scores[range(5), path].sum())
+        start, end = np.flatnonzero(best)[[0, -1]] + [0, 1]
+        (found,) = align_text(scores, word, Vocabulary(tokens), skippable=False, filler_penalty=1e3)
+        assert (found.start, found.end) == (start, end)
+        assert found.confidence == pytest.approx(np.exp(scores[range(5), best])[start:end].mean())
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

@@ -122,7 +122,7 @@ def test_compiled_cuda_graphs_leave_out_just_the_operators_that_wait():
 
     for name in OPERATORS:
         for form in name, f"{name}_gradients":
-            assert not hasattr(torch.ops.librnnt, form) or is_left_out(form) == name.startswith("joint_")
+            assert not hasattr(torch.ops.librnnt, form) or is_left_out(form) == ("joint_" in name)
     assert all(map(is_left_out, ["joint_tdt_loss", "_sum_joiner", "_sum_joiner_backward", "band_offsets"]))
 
 

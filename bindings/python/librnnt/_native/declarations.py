@@ -109,10 +109,13 @@ RNNT_UNLISTED_KEEP_SCORES = 1
 RNNT_RESCUE_DEFAULT = 0
 RNNT_RESCUE_ON = 1
 RNNT_RESCUE_OFF = 2
+RNNT_LINE_WIDTH = 42
 RNNT_CTC_BEAM_WIDTH = 25
 RNNT_TRANSDUCER_MAX_SYMBOLS = 10
 RNNT_FILLER_PENALTY = 1.5
 RNNT_SKIP_PENALTY = 2.0
+RNNT_SHORTEST_CUE = 0.7
+RNNT_LONGEST_CUE = 7.0
 RNNT_CTC_MODEL_WEIGHT = 0.5
 RNNT_CTC_WORD_BONUS = 0.5
 RNNT_CTC_UNKNOWN_WORD_SCORE = -10.0
@@ -131,7 +134,6 @@ RNNT_TRANSDUCER_SCORE_MARGIN = 10.0
 Status = c_int32
 CancelCheck = CFUNCTYPE(c_int32, c_void_p)
 ReadFunction = CFUNCTYPE(c_int64, c_void_p, c_void_p, c_int64)
-Tokenizer = CFUNCTYPE(c_int64, c_void_p, c_char_p, c_int64, c_void_p, c_int64)
 
 class Options(Sized):
     _fields_ = (
@@ -188,6 +190,14 @@ class Capabilities(Sized):
         ("has_openmp", c_int32),
         ("cuda_version", c_int32),
         ("gpu_count", c_int32),
+    )
+
+class CueLayout(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("line_width", c_int32),
+        ("shortest", c_double),
+        ("longest", c_double),
     )
 
 LanguageModelStart = CFUNCTYPE(c_int32, c_void_p, c_void_p)
@@ -385,6 +395,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "rnnt_last_error": [c_char_p],
     "rnnt_set_cancel_check": [None, CancelCheck, c_void_p],
     "rnnt_get_capabilities": [Status, c_void_p, c_void_p],
+    "rnnt_cues_lay_out": [Status, c_char_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
     "rnnt_cues_to_srt": [Status, c_char_p, c_void_p, c_void_p, c_int64, c_void_p, c_int64, c_void_p],
     "rnnt_cues_to_webvtt": [Status, c_char_p, c_void_p, c_void_p, c_int64, c_void_p, c_int64, c_void_p],
     "rnnt_cues_to_ctm": [Status, c_char_p, c_void_p, c_void_p, c_void_p, c_int64, c_char_p, c_int64, c_int32, c_void_p, c_int64, c_void_p],
@@ -450,7 +461,8 @@ FUNCTIONS: dict[str, list[Any]] = {
     "rnnt_text_stream_reset": [Status, c_void_p],
     "rnnt_text_stream_destroy": [None, c_void_p],
     "rnnt_ctc_align_segments": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
-    "rnnt_ctc_align_text": [Status, c_void_p, c_char_p, c_void_p, c_int64, c_void_p, c_void_p, Tokenizer, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
+    "rnnt_ctc_align_text": [Status, c_void_p, c_char_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
+    "rnnt_align_recognised_text": [Status, c_void_p, c_void_p, c_void_p, c_int64, c_int64, c_char_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p],
     "rnnt_text_alignment_get_info": [Status, c_void_p, c_void_p],
     "rnnt_text_alignment_copy": [Status, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p],
     "rnnt_text_alignment_destroy": [None, c_void_p],

@@ -1,63 +1,20 @@
 """Times for a text as people type it, which may not quite match its audio."""
 
-import itertools
-import math
-from collections.abc import Callable, Iterable, Mapping, Set
-from ctypes import CFUNCTYPE, byref, c_int32, c_int64, c_void_p, cast, string_at
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from ctypes import byref
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from .._inputs.arrays import Array, describe_rows, floats, plain_tensor, require_shape
+from .._inputs.arrays import describe_rows, floats, plain_tensor, require_shape
 from .._native import declarations
-from .._native.declarations import Options, SegmentScoring, TextAlignmentInfo, Tokenizer
-from .._native.handles import Handle
-from .._native.interrupts import interruptible
-from .._native.library import Outcome, function
+from .._native.declarations import Options
+from .._native.library import function
+from ..decoding.aligned_text import AlignedSegment, aligned
 from ..decoding.ctc import check_scores
 from ..text.vocabulary import Vocabulary
 
-__all__ = ["AlignedSegment", "AlignedWord", "align_text"]
-
 _align = function("rnnt_ctc_align_text")
-_get_info = function("rnnt_text_alignment_get_info")
-_copy = function("rnnt_text_alignment_copy")
-
-
-@dataclass(frozen=True, slots=True)
-class _Aligned:
-    text: str
-    """As it was typed."""
-    start: int | None
-    """Its first frame. None if it was not spoken."""
-    end: int | None
-    """The frame after its last."""
-    confidence: float
-    """From 0 to 1: the model's mean probability for the text. Missing and extra speech both lower it."""
-
-    @property
-    def spoken(self) -> bool:
-        return self.start is not None
-
-
-@dataclass(frozen=True, slots=True)
-class AlignedWord(_Aligned):
-    """What lies between spaces or, in a script without them, a character or a piece.
-
-    Punctuation that stands alone is a word that is never spoken.
-    """
-
-    offset: int = field(repr=False)
-    """Where it begins in its segment's text."""
-
-
-@dataclass(frozen=True, slots=True)
-class AlignedSegment(_Aligned):
-    """One of the segments that align_text was given, with its times."""
-
-    words: list[AlignedWord] = field(repr=False)
 
 
 def align_text(
@@ -72,13 +29,13 @@ def align_text(
     """Finds each segment of a text, such as its sentences, in a CTC model's scores for one recording.
 
     scores is (T, V): logits, log-probabilities or probabilities. A single string is one segment. The
-    recording may hold other speech between segments, and may lack some of them. A word that the vocabulary
-    cannot spell, such as "1984", matches any speech.
+    recording may hold other speech between any two words, and may lack some segments. Speakers' names and
+    notes need not be spoken. A number or an abbreviation, such as "1984", matches any speech.
 
     Options:
         filler_penalty: The cost of each frame of speech that belongs to no segment. Higher finds segments in
             worse audio, and in the wrong audio.
-        skip_penalty: The cost of calling a segment unspoken, for each of its tokens.
+        skip_penalty: The cost of calling a segment unspoken, for each of its letters.
         skippable: Whether segments may be unspoken: one answer for all, or one for each.
     """
     if not isinstance(vocabulary, Vocabulary):
@@ -86,100 +43,8 @@ def align_text(
     rows = floats("scores", plain_tensor(scores))
     require_shape("scores", rows, "T, V")
     check_scores(rows, vocabulary)
-    texts = _read_segments(segments)
-    skip_penalties = np.where(_read_skippable(skippable, len(texts)), float(skip_penalty), math.inf)
-    contents = [text.encode(errors="surrogatepass") for text in texts]
-    offsets = np.cumsum([0, *map(len, contents)], dtype=np.int64)
-    found, info = Handle("rnnt_text_alignment_destroy"), TextAlignmentInfo()
-    errors: list[BaseException] = []
-    with interruptible(errors):
-        _align(
-            rows.ctypes,
-            b"".join(contents),
-            offsets.ctypes,
-            len(texts),
-            skip_penalties.ctypes,
-            vocabulary._handle,
-            _as_callback(vocabulary._own_tokenizer(), errors),
-            None,
-            byref(SegmentScoring(filler_penalty=filler_penalty, skip_penalty=skip_penalty)),
-            byref(describe_rows(rows[None])),
-            byref(Options()),
-            byref(found),
-        )
-    _get_info(found, byref(info))
-    if info.outcome == Outcome.NOT_FINITE:
-        raise ValueError("scores holds NaN or +inf, or a frame of nothing but -inf")
-    if info.outcome != Outcome.OK:
-        raise ValueError(
-            f"the segments that may not be skipped do not fit the {len(rows)} frames, "
-            "or scores of -inf rule them out"
-        )
-    return _read_alignment(found, info.words, texts, contents)
 
+    def run(*text: Any) -> None:
+        _align(rows.ctypes, *text[:-1], byref(describe_rows(rows[None])), byref(Options()), text[-1])
 
-def _as_callback(encode: Callable[[str], list[int]] | None, errors: list[BaseException]) -> Any:
-    if encode is None:
-        return Tokenizer()
-
-    # ctypes would end a c_char_p at its first zero, which the text need not have.
-    @CFUNCTYPE(c_int64, c_void_p, c_void_p, c_int64, c_void_p, c_int64)
-    def tokenize(_context: int, text: int, size: int, tokens: int, capacity: int) -> int:
-        try:
-            found = encode(string_at(text, size).decode(errors="replace"))[:capacity]
-            (c_int32 * len(found)).from_address(tokens)[:] = found
-        except BaseException as error:
-            errors.append(error)
-            return -1
-        return len(found)
-
-    return cast(tokenize, Tokenizer)
-
-
-def _read_alignment(
-    found: Handle, count: int, texts: list[str], contents: list[bytes]
-) -> list[AlignedSegment]:
-    frames, confidences = np.empty((len(texts), 2), np.int32), np.empty(len(texts))
-    offsets, places = np.empty(len(texts) + 1, np.int64), np.empty((count, 2), np.int64)
-    word_frames, word_confidences = np.empty((count, 2), np.int32), np.empty(count)
-    _copy(
-        found,
-        *(array.ctypes for array in (frames, confidences, offsets, places, word_frames, word_confidences)),
-    )
-    words = zip(places.tolist(), _spans(word_frames, word_confidences), strict=True)
-    segments = []
-    for text, content, span, size in zip(
-        texts, contents, _spans(frames, confidences), np.diff(offsets), strict=True
-    ):
-        own, offset = [], 0
-        for (begin, end), word_span in itertools.islice(words, size):
-            word = content[begin:end].decode(errors="surrogatepass")
-            offset = text.index(word, offset)
-            own.append(AlignedWord(word, *word_span, offset))
-            offset += len(word)
-        segments.append(AlignedSegment(text, *span, own))
-    return segments
-
-
-def _spans(frames: Array, confidences: Array) -> list[tuple[int | None, int | None, float]]:
-    return [
-        (start, end, confidence) if start >= 0 else (None, None, 0.0)
-        for (start, end), confidence in zip(frames.tolist(), confidences.tolist(), strict=True)
-    ]
-
-
-def _read_segments(segments: str | Iterable[str]) -> list[str]:
-    if isinstance(segments, (bytes, Mapping, Set)) or not isinstance(segments, Iterable):
-        raise TypeError(f"segments is a {type(segments).__name__}; it must be a string, or a list of them")
-    texts = [segments] if isinstance(segments, str) else list(segments)
-    for number, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise TypeError(f"segments[{number}] is {text!r:.100}; it must be a string")
-    return texts
-
-
-def _read_skippable(skippable: bool | Iterable[bool], count: int) -> Array:
-    flags = np.array(list(skippable) if isinstance(skippable, Iterable) else [skippable] * count)
-    if flags.shape != (count,) or (count and flags.dtype != bool):
-        raise ValueError(f"skippable must be True or False, or one of those for each of the {count} segments")
-    return flags
+    return aligned(run, len(rows), segments, vocabulary, filler_penalty, skip_penalty, skippable)

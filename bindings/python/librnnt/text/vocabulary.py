@@ -169,8 +169,7 @@ class Vocabulary:
         """
         encode = self._own_tokenizer()
         for form in dict.fromkeys([" ".join(text.split()), self.normalize(text)]):
-            # A tokenizer drops what it cannot write, or gives <unk>, so its answer is checked.
-            if encode and max(tokens := encode(form), default=0) < len(self) and self.decode(tokens) == form:
+            if encode and (tokens := self._own_tokens(encode, form)) is not None:
                 return tokens
             if (fewest := self._fewest_tokens(form)) is not None:
                 return fewest
@@ -192,6 +191,19 @@ class Vocabulary:
 
     def _own_tokenizer(self) -> Callable[[str], list[int]] | None:
         return None if self._tokenizer is None else load_tokenizer(*self._tokenizer)
+
+    def _own_tokens(self, encode: Callable[[str], list[int]], text: str) -> list[int] | None:
+        """A word that the tokenizer drops, or writes as <unk>, takes the fewest tokens instead."""
+
+        def writes(tokens: list[int], wanted: str) -> bool:
+            return max(tokens, default=0) < len(self) and self.decode(tokens) == wanted
+
+        if writes(whole := encode(text), text):
+            return whole
+        tokens = []
+        for word in text.split():
+            tokens += own if writes(own := encode(word), word) else self._fewest_tokens(word) or []
+        return tokens if writes(tokens, text) else None
 
     def _role(self, token: str) -> int:
         if self._special is not None:

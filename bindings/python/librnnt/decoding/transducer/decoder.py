@@ -7,6 +7,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from ..._inputs.arrays import Array
+from ..._inputs.frames import one_utterance
 from ..._inputs.options import Activation
 from ..._native import declarations
 from ..._native.declarations import Options, Search, Shape
@@ -14,6 +15,7 @@ from ..._native.handles import Handle
 from ..._native.library import function, int32
 from ...text.lexicon import Lexicon
 from ...text.vocabulary import Vocabulary
+from ..aligned_text import AlignedSegment, align_recognised
 from ..decoder import TextDecoder, usual_word_bonus
 from ..results import Transcript
 from ..scorer import CallScorer, Hotwords, Model, TextScorer, Weights, require_vocabulary
@@ -228,6 +230,23 @@ class TransducerDecoder(TextDecoder):
         """A search to feed with chunks of the encoder's output, (T, E). Options are as in decode_nbest."""
         search, options = self._search_for(beam_width, nbest), self._options_for(num_threads)
         return self._stream(search, hotwords, hotword_weight, options)
+
+    def align(
+        self,
+        encoder: ArrayLike,
+        segments: str | Iterable[str],
+        *,
+        filler_penalty: float = declarations.RNNT_FILLER_PENALTY,
+        skip_penalty: float = declarations.RNNT_SKIP_PENALTY,
+        skippable: bool | Iterable[bool] = True,
+    ) -> list[AlignedSegment]:
+        """align_text for one recording, with its options and results. encoder is (T, E).
+
+        The text is aligned to what decode() recognises, and gets those tokens' times.
+        """
+        rows, _ = one_utterance(self._INPUT, encoder)
+        scoring = filler_penalty, skip_penalty, skippable
+        return align_recognised(self.decode(rows), len(rows), segments, self.vocabulary, *scoring)
 
     def _options_for(self, num_threads: int | None) -> Options:
         return Options(
