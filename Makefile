@@ -62,10 +62,11 @@ test-toolkit-espnet test-toolkit-speechbrain: .deps/venv-espnet/installed
 test-toolkit-nemo test-toolkit-espnet test-toolkit-speechbrain: test-toolkit-%: library
 	RNNT_BUILD=$(BUILD) $(dir $(filter %/installed,$^))bin/python -m pytest -q tests/python/toolkits/test_$**.py
 
-test-toolkit-icefall: library $(VENV)/installed .deps/venv-k2/installed
+# icefall's exporter needs TorchScript, which NeMo's PyTorch still has.
+test-toolkit-icefall: library .deps/venv-nemo/installed .deps/venv-k2/installed
 	$(if $(and $(ICEFALL),$(K2)),,$(error Set ICEFALL and K2 to checkouts of icefall and k2))
 	RNNT_BUILD=$(BUILD) REAL_K2_PYTHON=.deps/venv-k2/bin/python \
-		$(VENV)/bin/python -m pytest -q tests/python/toolkits/test_icefall.py
+		.deps/venv-nemo/bin/python -m pytest -q tests/python/toolkits/test_icefall.py
 
 # WARPRNNT=path/to/libwarprnnt.so and WARPCTC=path/to/libwarpctc.so add those peers; ONLY="libri long" picks workloads.
 bench:

@@ -148,6 +148,28 @@ def device(request):
     return request.param
 
 
+@pytest.fixture(scope="session")
+def tiny_wav2vec2(tmp_path_factory):
+    return importlib.import_module("tiny_wav2vec2").save_model(tmp_path_factory.mktemp("wav2vec2"))
+
+
+@pytest.fixture
+def command(tiny_wav2vec2, tmp_path, monkeypatch, capsys):
+    """Runs a verb of librnnt in `tmp_path`. Gives its exit status, its output and its messages."""
+    from librnnt.command.main import main
+
+    def call(verb, *arguments):
+        capsys.readouterr()
+        try:
+            status = main([verb, "--model", str(tiny_wav2vec2), *map(str, arguments)])
+        except SystemExit as stopped:
+            status = stopped.code
+        return status, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    return call
+
+
 def random_batch(seed, batch=3, frames=9, labels=4, classes=6, *, ctc=False, blank=0, dtype="float32"):
     """Logits, labels and both lengths; the first utterance fills the arrays."""
     random = np.random.default_rng(seed)

@@ -1,9 +1,8 @@
-"""TransducerDecoder on tiny Parakeets of transformers: as modules and files, and in transcribe.py."""
+"""TransducerDecoder on tiny Parakeets of transformers: as modules and files, and in the command."""
 
 import json
 import pickle
 import sys
-import warnings
 
 import pytest
 import safetensors.torch
@@ -11,7 +10,6 @@ import soundfile
 import tokenizers
 import torch
 import transformers
-from conftest import ROOT
 from transducers import BLANK_LAST, random_frames
 
 from librnnt import TransducerDecoder, Vocabulary
@@ -168,7 +166,7 @@ def test_what_a_folder_may_lack(folder, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["TDT", "RNNT"])
-def test_transcribe_takes_parakeet(kind, tmp_path, monkeypatch, capsys):
+def test_the_command_takes_parakeet(kind, tmp_path, command):
     model, features = parakeet(kind), transformers.ParakeetFeatureExtractor(feature_size=16)
     pieces = tokenizers.models.BPE({token: i for i, token in enumerate(BLANK_LAST.tokens)}, [])
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizers.Tokenizer(pieces))
@@ -180,15 +178,13 @@ def test_transcribe_takes_parakeet(kind, tmp_path, monkeypatch, capsys):
     encoded = model.encoder(**features(samples, sampling_rate=16000, return_tensors="pt"))
     wanted = TransducerDecoder(model, BLANK_LAST).decode(encoded.last_hidden_state[0, :50])
 
-    monkeypatch.syspath_prepend(ROOT / "examples" / "python")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
-    monkeypatch.setattr(sys, "argv", ["transcribe.py", "--model", ".", "short.wav", "noise.wav", "--times"])
-    from transcribe import main
-
-    with pytest.raises(SystemExit, match="0"):
-        main()
-    lines = [line.split("\t") for line in capsys.readouterr().out.splitlines()]
+    status, output, _ = command("transcribe", "--model", ".", "short.wav", "noise.wav", "--times")
+    lines = [line.split("\t") for line in output.splitlines()]
+    assert status == 0
     assert lines and [(name, float(start), text) for name, start, *_, text in lines] == [
         ("noise.wav", word.start / 50, word.text) for word in wanted.words
     ]
+    (tmp_path / "noise.txt").write_text(wanted.text)
+    status, output, _ = command("align", "--model", ".", "noise.wav", "noise.txt", "--format", "json")
+    (segment,) = json.loads(output)["segments"]
+    assert [word["start"] for word in segment["words"]] == [word.start / 50 for word in wanted.words]

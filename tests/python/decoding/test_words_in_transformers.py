@@ -1,15 +1,13 @@
-"""transformers' pipeline and processor on librnnt.pyctcdecode, and transcribe.py, all with a tiny model."""
+"""transformers' pipeline and processor on librnnt.pyctcdecode, with a tiny model."""
 
 import json
 import shutil
 import sys
-import warnings
 
 import numpy as np
 import pytest
-from conftest import ROOT
 from spoken import TOKENS, speak, write_model
-from tiny_wav2vec2 import recording, save_model
+from tiny_wav2vec2 import recording
 
 from librnnt import pyctcdecode
 
@@ -18,9 +16,9 @@ pytestmark = pytest.mark.frameworks
 CUT = speak("the cut sat", {5: ("a", 1)})
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return save_model(tmp_path_factory.mktemp("model"))
+@pytest.fixture
+def folder(tiny_wav2vec2):
+    return tiny_wav2vec2
 
 
 @pytest.fixture
@@ -71,55 +69,3 @@ def test_the_pipeline_loads_a_models_own_decoder(folder, tmp_path, installed):
     with_model = {"processor_class": "Wav2Vec2ProcessorWithLM"}
     settings.write_text(json.dumps(json.loads(settings.read_text()) | with_model))
     assert pipeline("automatic-speech-recognition", str(saved))(recording(CUT))["text"] == "the cat sat"
-
-
-@pytest.fixture
-def transcribe(folder, tmp_path, monkeypatch, capsys):
-    """Runs the example beside cut.wav, and returns its exit status and what it printed."""
-    import soundfile
-
-    monkeypatch.syspath_prepend(ROOT / "examples" / "python")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
-    soundfile.write("cut.wav", recording(CUT), 16000)
-    from transcribe import main
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["transcribe.py", "--model", str(folder), *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return call
-
-
-def test_transcribe_with_a_model_and_hotwords(transcribe, tmp_path):
-    (tmp_path / "hotwords.txt").write_bytes(b"\xef\xbb\xbfCat\r\n\r\n")
-    assert transcribe("cut.wav")[:2] == (0, "the cut sat\n")
-    assert transcribe("cut.wav", "--language-model", write_model(tmp_path))[:2] == (0, "the cat sat\n")
-    assert transcribe("cut.wav", "--hotword-file", "hotwords.txt")[:2] == (0, "the cat sat\n")
-    assert transcribe("cut.wav", "--hotword", "cut", "--hotword-weight", -2)[:2] == (0, "the cat sat\n")
-
-
-def test_transcribe_times_the_words_of_a_recording_of_several_chunks(transcribe):
-    import soundfile
-
-    soundfile.write("long.flac", recording(speak("is here " * 140)), 16000)
-    status, output, _ = transcribe("long.flac", "--times")
-    expected = [
-        f"{(16 * repeat + start) / 50:.2f}\t{(16 * repeat + end) / 50:.2f}\t1.00\t{word}"
-        for repeat in range(140)
-        for word, start, end in [("is", 0, 3), ("here", 6, 13)]
-    ]
-    assert (status, output.splitlines()) == (0, expected)
-
-
-def test_transcribe_goes_on_after_a_bad_file(transcribe, tmp_path):
-    import soundfile
-
-    (tmp_path / "text.wav").write_text("not audio")
-    soundfile.write("short.wav", np.zeros(10), 16000)
-    status, output, errors = transcribe("text.wav", "missing.wav", "short.wav", "cut.wav")
-    assert (status, output) == (1, "short.wav\t\ncut.wav\tthe cut sat\n")
-    assert "text.wav cannot be read as audio" in errors
-    assert "missing.wav" in errors

@@ -101,10 +101,21 @@ def test_a_wide_beams_texts_are_no_less_likely_than_greedy_ones(textbook, uttera
         assert found.acoustic_score <= -cost + 1e-3
 
 
-def test_transcribe_with_a_hotword():
-    script = ROOT / "examples" / "python" / "transcribe.py"
-    text = run(sys.executable, script, RECORDING, "--model", parakeet.MODEL, "--hotword", "Digium")
-    assert "a demonstration server located at Digium" in text
+def test_the_command_and_the_example_with_a_hotword():
+    example = ROOT / "examples" / "python" / "transcribe.py"
+    for program in ["-m", "librnnt", "transcribe"], [example]:
+        text = run(sys.executable, *program, RECORDING, "--hotword", "Digium")
+        assert "a demonstration server located at Digium" in text
+
+
+def test_the_command_and_the_example_make_subtitles(tmp_path):
+    text, example = tmp_path / "talk.txt", ROOT / "examples" / "python" / "subtitles.py"
+    text.write_text(
+        "I am about to attempt an Inter-Asterisk Exchange connection.\nNobody ever read this line.\n"
+    )
+    for arguments in ["-m", "librnnt", "align"], [example]:
+        subtitles = run(sys.executable, *arguments, RECORDING, text)
+        assert subtitles.startswith("1\n00:00:0") and "attempt" in subtitles and "Nobody" not in subtitles
 
 
 def test_the_manuals_program(tmp_path):

@@ -6,6 +6,8 @@ import zipfile
 
 import pytest
 from conftest import ROOT, run
+from spoken import speak
+from tiny_wav2vec2 import recording
 
 pytestmark = pytest.mark.linux
 
@@ -32,7 +34,9 @@ while len(os.listdir("/proc/self/task")) != count + 1:
 
 @pytest.mark.release
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
-def test_a_wheel_built_from_a_git_url_computes_a_loss(tmp_path):
+def test_a_wheel_built_from_a_git_url_computes_a_loss_and_transcribes(tmp_path, tiny_wav2vec2):
+    import soundfile
+
     pip = sys.executable, "-m", "pip", "-q"
     # CUDA, AVX and the optimiser would take most of the time; the main build covers them.
     run(
@@ -57,3 +61,6 @@ def test_a_wheel_built_from_a_git_url_computes_a_loss(tmp_path):
     for first, has_runtime in ("librnnt", "False"), ("torch", "True"):
         program, two = SHARING.format(first=first), environment | {"OMP_NUM_THREADS": "2"}
         assert run(sys.executable, "-c", program, cwd=tmp_path, env=two, timeout=240).split() == [has_runtime]
+    soundfile.write(tmp_path / "talk.wav", recording(speak("the cat")), 16000)
+    command = tmp_path / "site" / "bin" / "librnnt", "transcribe", "talk.wav", "--model", tiny_wav2vec2
+    assert run(*command, cwd=tmp_path, env=environment) == "the cat\n"

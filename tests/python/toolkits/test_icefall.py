@@ -3,6 +3,8 @@
 ICEFALL and K2 name checkouts of the two, and REAL_K2_PYTHON a Python that has k2 installed.
 """
 
+import functools
+import importlib
 import os
 import subprocess
 import sys
@@ -14,6 +16,8 @@ import pytest
 import torch
 
 import librnnt.torch.k2
+
+VOCABULARY = librnnt.Vocabulary(["<blk>", *"abcdef"])
 
 
 class RaggedTensor:
@@ -64,12 +68,11 @@ def test_same_losses_and_gradients(case, with_real_k2):
     torch.testing.assert_close(gradients, their_gradients, rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("context", [1, 2, 3])
-@torch.no_grad()
-def test_decoding_equals_a_loop_over_its_modules(context):
+def head_and_its_path(context):
+    """Random modules and frames, and the tokens and their frames by a loop over the modules."""
     _, decoder, joiner, _ = icefall_steps.import_recipe()
     parts = {"decoder": decoder.Decoder(7, 8, 0, context), "joiner": joiner.Joiner(6, 8, 13, 7)}
-    model, frames = torch.nn.ModuleDict(parts).eval(), torch.randn(60, 6)
+    model, frames = torch.nn.ModuleDict(parts).eval().requires_grad_(False), torch.randn(60, 6)
     for weight in model.parameters():
         weight.normal_(std=0.6)
     history, starts = [-1] * (context - 1) + [0], []
@@ -78,5 +81,39 @@ def test_decoding_equals_a_loop_over_its_modules(context):
         if token := int(model.joiner(frame[None, None], predicted).argmax()):
             history.append(token)
             starts.append(t)
-    found = librnnt.TransducerDecoder(model, librnnt.Vocabulary(["<blk>", *"abcdef"])).decode(frames)
-    assert (found.tokens, found.frames) == (history[context:], starts) and len(set(found.tokens)) > 1
+    assert len(set(history[context:])) > 1
+    return model, frames, (history[context:], starts)
+
+
+@pytest.mark.parametrize("context", [1, 2, 3])
+def test_decoding_equals_a_loop_over_its_modules(context):
+    model, frames, path = head_and_its_path(context)
+    found = librnnt.TransducerDecoder(model, VOCABULARY).decode(frames)
+    assert (found.tokens, found.frames) == path
+
+
+@pytest.mark.parametrize("context", [1, 2, 3])
+def test_its_own_export(context, tmp_path, monkeypatch):
+    model, frames, path = head_and_its_path(context)
+    monkeypatch.setitem(sys.modules, "train", mock.MagicMock())
+    monkeypatch.setattr(torch.onnx, "export", functools.partial(torch.onnx.export, dynamo=False))
+    exporter = importlib.import_module("export-onnx")
+    exporter.convert_scaled_to_non_scaled(model, inplace=True, is_onnx=True)
+    files = [str(tmp_path / f"{name}.onnx") for name in ("decoder", "joiner")]
+    decoder = exporter.OnnxDecoder(model.decoder, model.joiner.decoder_proj)
+    exporter.export_decoder_model_onnx(
+        decoder, files[0], use_int32_inputs=0, dynamic_axes=1, opset_version=13
+    )
+    joiner = exporter.OnnxJoiner(model.joiner.output_linear)
+    exporter.export_joiner_model_onnx(joiner, files[1], dynamic_axes=1, opset_version=13)
+    projected = model.joiner.encoder_proj(frames)
+    decoder = librnnt.TransducerDecoder(files, VOCABULARY)
+    found = decoder.decode(projected)
+    assert (found.tokens, found.frames) == path
+
+    for file in files:
+        kinds = {"op_types_to_quantize": ["MatMul", "Gather"], "weight_type": exporter.QuantType.QInt8}
+        exporter.quantize_dynamic(file, file, **kinds)
+    quantised, clips = librnnt.TransducerDecoder(files, VOCABULARY), torch.randn(200, 2, 13)
+    pairs = zip(decoder.decode_batch(clips), quantised.decode_batch(clips), strict=True)
+    assert sum(exact.tokens == rounded.tokens for exact, rounded in pairs) > 180

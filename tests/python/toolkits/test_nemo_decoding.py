@@ -3,6 +3,7 @@
 import pytest
 import torch
 from nemo.collections.common.parts.adapter_modules import LinearAdapterConfig
+from onnxruntime.quantization import QuantType, quantize_dynamic
 from test_nemo import FUSED_WER, JOINER_WIDTH, LETTERS, MODULES, transducer
 
 from librnnt import TransducerDecoder, Vocabulary
@@ -115,3 +116,38 @@ def test_a_projected_lstm_runs_as_a_predictor():
             return outputs[:, 0], torch.cat(after, 2)[0]
 
     assert_same_paths(model, TransducerDecoder(model, VOCABULARY, predictor=Predictor()))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_archive(kind, tmp_path):
+    model, path = (
+        model_of(kind, "greedy" if kind == "multiblank" else "greedy_batch"),
+        tmp_path / "model.nemo",
+    )
+    model.save_to(str(path))
+    assert_same_paths(model, TransducerDecoder(path, Vocabulary.load(path)))
+
+
+def export(model, folder, parts):
+    """As NeMo exports a whole model, or as sherpa-onnx's scripts export its parts."""
+    if parts == "whole":
+        model.export(str(folder / "model.onnx"))
+    else:
+        for name in "encoder", "decoder", "joint":
+            getattr(model, name).export(str(folder / f"{name}.onnx"))
+    return sorted(folder.glob("*.onnx"))
+
+
+@pytest.mark.parametrize("parts", ["whole", "three"])
+@pytest.mark.parametrize("kind", ["rnnt", "tdt"])
+def test_an_export(kind, parts, tmp_path):
+    layers = {"decoder": {"prednet": {"pred_rnn_layers": 2}}}
+    paths, options = export(model_of(kind, **layers), tmp_path, parts), KINDS[kind][1] | {"max_symbols": 3}
+    decoder = TransducerDecoder(paths, VOCABULARY, **options)
+    assert_same_paths(model_of(kind, **layers), decoder)
+
+    for path in paths:
+        quantize_dynamic(path, path, weight_type=QuantType.QInt8)
+    quantised, frames = TransducerDecoder(paths, VOCABULARY, **options), torch.randn(200, 3, 8)
+    pairs = zip(decoder.decode_batch(frames), quantised.decode_batch(frames), strict=True)
+    assert sum(exact.tokens == rounded.tokens for exact, rounded in pairs) > 180

@@ -23,6 +23,12 @@ def naming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: it is not laid out as such a file is ({error!r})") from None
 
 
+def refuse_lfs_pointer(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(23) == b"version https://git-lfs":
+            raise ValueError(f"{path} is a Git LFS pointer; run `git lfs pull` to get the file")
+
+
 def warn(message: str) -> None:
     """Blames the line that called the package, however deep in it this is."""
     level, frame = 1, sys._getframe()

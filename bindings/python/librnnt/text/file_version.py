@@ -59,7 +59,8 @@ class FileVersion:
         return checksum
 
 
-def changed(path: Path) -> ValueError:
+def changed(path: Path | list[Path]) -> ValueError:
+    name = " or ".join(map(str, path)) if isinstance(path, list) else path
     return ValueError(
-        f"{path} has changed since this model was loaded from it; put the old file back, or load the new one"
+        f"{name} has changed since this model was loaded from it; put the old file back, or load the new one"
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._inputs.diagnostics import naming
+from .._inputs.nemo_archive import read_archive
 from .blank import BLANK_NAMES, PAD_NAMES, named
 
 _IN_A_FOLDER = ("tokenizer.json", "vocab.json", "tokens.txt", "*.model", "*.vocab", "vocab.txt")
@@ -40,6 +41,8 @@ class TokenFile:
 def read_tokens(path: Path, language: str | None) -> TokenFile:
     if path.is_dir():
         return _read_folder(path, language)
+    if path.suffix.lower() == ".nemo":
+        return _from_nemo(path)
     found = _read_file(path, language)
     if path.name == "vocab.json":
         settings = _read_settings(path.with_name("tokenizer_config.json"))
@@ -142,6 +145,15 @@ def _from_sentencepiece(content: bytes) -> TokenFile:
     tokens = [model.id_to_piece(i) for i in range(model.get_piece_size())]
     special = [token for i, token in enumerate(tokens) if model.is_control(i) or model.is_unknown(i)]
     return TokenFile(tokens, "sentencepiece", special, None, BLANK_NAMES, ("sentencepiece", content))
+
+
+def _from_nemo(path: Path) -> TokenFile:
+    config, tokenizers, _ = read_archive(path, with_tensors=False)
+    with naming(path):
+        listed = config.get("joint", config["decoder"])["vocabulary"]
+        tokens = in_id_order((token, number) for number, token in enumerate(listed))
+    own = ("sentencepiece", tokenizers[0]) if len(tokenizers) == 1 else None
+    return TokenFile(tokens, "sentencepiece" if tokenizers else "detect", blank=len(tokens), tokenizer=own)
 
 
 def _from_scored_lines(lines: list[str]) -> TokenFile:

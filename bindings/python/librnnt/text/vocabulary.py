@@ -102,6 +102,8 @@ class Vocabulary:
     ) -> "Vocabulary":
         """Reads vocab.json, tokenizer.json, tokens.txt, SentencePiece's .model or .vocab, or their folder.
 
+        It also reads the tokens of a .nemo archive.
+
         Options:
             blank: As in Vocabulary. None takes it from a folder's config.json, or finds it by its usual
                 names, such as "<blank>", "<blk>" and "<pad>". If there is none, as in NeMo's files, one is

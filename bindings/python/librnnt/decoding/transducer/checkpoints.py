@@ -1,24 +1,26 @@
 """A model's tensors by name, wherever they are kept. Each is read only when it is asked for."""
 
 import functools
-import importlib
 import json
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..._inputs.arrays import Array, as_array
-from ..._inputs.diagnostics import naming
+from ..._inputs.diagnostics import naming, refuse_lfs_pointer
+from ..._inputs.extras import import_extra
+from ..._inputs.nemo_archive import read_archive
 
 
 class Module(Protocol):
     def state_dict(self) -> Mapping[str, Any]: ...
 
 
-Source = Mapping[str, Any] | Module | str | os.PathLike[str]
+File = str | os.PathLike[str]
+Source = Mapping[str, Any] | Module | File | Sequence[File]
 
 _SINGLE_FILE = "model.safetensors"
 
@@ -28,13 +30,14 @@ class Checkpoint(NamedTuple):
     fetch: Callable[[str], Any]
     owner: object = None
     """The module, the whole checkpoint, or a dict with the folder's "config"."""
+    is_exported: bool = False
+    """The tensors were found in ONNX graphs, and have the names of rnnt_transducer.h."""
 
     def read(self, name: str) -> Array:
         """As float32, in C order."""
         tensor = self.fetch(name)
-        if hasattr(
-            tensor, "is_floating_point"
-        ):  # A tensor of PyTorch. NumPy can read neither a GPU nor bfloat16.
+        # A tensor of PyTorch. NumPy can read neither a GPU nor bfloat16.
+        if hasattr(tensor, "is_floating_point"):
             if tensor.is_meta:
                 raise ValueError(f'the tensor "{name}" is on the meta device, and so has no values')
             if not tensor.is_floating_point():
@@ -53,9 +56,28 @@ class Checkpoint(NamedTuple):
         return found
 
 
-def open_checkpoint(source: Source) -> Checkpoint:
+def files_of(source: Source) -> Path | list[Path] | None:
+    """With absolute paths. None if the weights are in memory."""
     if isinstance(source, (str, os.PathLike)):
-        return _from_files(Path(source))
+        return Path(source).absolute()
+    if (
+        isinstance(source, (list, tuple))
+        and source
+        and all(isinstance(x, (str, os.PathLike)) for x in source)
+    ):
+        return [Path(file).absolute() for file in source]
+    return None
+
+
+def open_checkpoint(source: Source) -> Checkpoint:
+    files = files_of(source)
+    if isinstance(files, list):
+        return _from_onnx(files)
+    if files is not None:
+        if files.suffix.lower() == ".nemo":
+            config, _, tensors = read_archive(files, with_tensors=True)
+            return Checkpoint(tensors, tensors.__getitem__, {"cfg": config})
+        return _from_onnx([files]) if files.suffix.lower() == ".onnx" else _from_safetensors(files)
     if isinstance(source, Mapping):
         # Lightning and icefall save the tensors beside the settings and the optimiser's state.
         for key in "state_dict", "model":
@@ -67,11 +89,19 @@ def open_checkpoint(source: Source) -> Checkpoint:
         return Checkpoint(tensors, tensors.__getitem__, source)
     raise TypeError(
         f"weights is a {type(source).__name__}; it must be a mapping from names to tensors, a module, "
-        "a safetensors file or a model's folder"
+        "a model's file or folder, or a list of ONNX files"
     )
 
 
-def _from_files(path: Path) -> Checkpoint:
+def _from_onnx(paths: list[Path]) -> Checkpoint:
+    import_extra("onnx", "onnx", f"reading {paths[0]}")
+    from .exports.head import read_export
+
+    tensors, activation = read_export(paths)
+    return Checkpoint(tensors, tensors.__getitem__, {"activation": activation}, is_exported=True)
+
+
+def _from_safetensors(path: Path) -> Checkpoint:
     files = {}
     for each in _files_in(path) if path.is_dir() else [path]:
         file = _open_safetensors(each)
@@ -90,7 +120,9 @@ def _files_in(folder: Path) -> list[Path]:
         return [folder / _SINGLE_FILE]
     index = folder / f"{_SINGLE_FILE}.index.json"
     if not index.exists():
-        raise FileNotFoundError(f"{folder} has neither {_SINGLE_FILE} nor {index.name}")
+        raise FileNotFoundError(
+            f"{folder} has neither {_SINGLE_FILE} nor {index.name}. For ONNX or .nemo, name the files"
+        )
     content = _read_json(index)
     with naming(index):
         return [folder / name for name in sorted(set(content["weight_map"].values()))]
@@ -102,15 +134,13 @@ def _read_json(path: Path) -> Any:
 
 
 def _open_safetensors(path: Path) -> Any:
-    with path.open("rb") as file:
-        if file.read(23) == b"version https://git-lfs":
-            raise ValueError(f"{path} is a Git LFS pointer; run `git lfs pull` to get the file")
-    safetensors = _extra("safetensors")
+    refuse_lfs_pointer(path)
+    safetensors = import_extra("safetensors", "safetensors", f"reading {path}")
     try:
         return safetensors.safe_open(path, "numpy")
     except safetensors.SafetensorError as error:
         raise ValueError(
-            f"{path} is not a whole safetensors file ({error}). For a checkpoint of PyTorch or NeMo, "
+            f"{path} is not a whole safetensors file ({error}). For a checkpoint of PyTorch, "
             "load it and pass its tensors or the model"
         ) from None
 
@@ -120,12 +150,5 @@ def _read_tensor(files: Mapping[str, Any], name: str) -> Any:
     if stored not in ("F16", "BF16", "F32", "F64"):
         raise TypeError(f'the tensor "{name}" has type {stored}; it must hold floats of 16 bits or more')
     if stored == "BF16":
-        _extra("ml_dtypes")  # It adds that type to NumPy.
+        import_extra("safetensors", "ml_dtypes", "bfloat16")  # It adds that type to NumPy.
     return files[name].get_tensor(name)
-
-
-def _extra(package: str) -> Any:
-    try:
-        return importlib.import_module(package)
-    except ImportError:
-        raise ImportError(f"reading this file needs `pip install {package}`") from None

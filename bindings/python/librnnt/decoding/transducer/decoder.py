@@ -34,9 +34,10 @@ _create_stream = function("rnnt_transducer_stream_create")
 class TransducerDecoder(TextDecoder):
     """Runs a transducer's predictor and joiner on its encoder's output. Threads may share one.
 
-    `weights` is a mapping from names to arrays or tensors, a module, a safetensors file, or a model's folder.
-    The names are those of transformers, NeMo, icefall or GigaAM, under any prefix, or else those of
-    rnnt_transducer.h. The decoder copies what it needs. The blank is the vocabulary's.
+    `weights` is a mapping from names to arrays or tensors, a module, a model's folder, a safetensors file, a
+    .nemo archive, an ONNX file or a list of them. The names are those of transformers, NeMo, icefall or
+    GigaAM, under any prefix, or else those of rnnt_transducer.h. The decoder copies what it needs. The
+    blank is the vocabulary's.
 
     Options of the model, for which None means what its module or files say, or else its toolkit's habit:
         durations: For TDT, the frames that each of the output layer's last rows stands for.

@@ -58,7 +58,8 @@ NEMO = Layout(
     blank="last",
     settings={
         "activation": "joint.activation cfg.joint.jointnet.activation",
-        "durations": "decoding.durations cfg.decoding.durations cfg.model_defaults.tdt_durations",
+        "durations": "decoding.durations cfg.decoding.durations cfg.model_defaults.tdt_durations "
+        "cfg.loss.tdt_kwargs.durations",
         "big_blank_durations": "decoding.big_blank_durations cfg.decoding.big_blank_durations",
         "max_symbols": " ".join(
             f"{decoding}.greedy.{name}"
@@ -91,6 +92,8 @@ ICEFALL = Layout(
 OWN = Layout(
     "librnnt", "embedding", "predictor_projection", "encoder_projection", ("output",), activation=None
 )
+EXPORTED_LSTM = dataclasses.replace(OWN, toolkit="ONNX", settings={"activation": "activation"})
+EXPORTED_STATELESS = dataclasses.replace(EXPORTED_LSTM, blank="first", max_symbols=1)
 _TOOLKITS = TRANSFORMERS, NEMO, GIGAAM, ICEFALL
 
 _LSTM_TENSORS = {
@@ -132,7 +135,13 @@ def read_head(checkpoint: Checkpoint, *, with_predictor: bool, with_encoder_proj
         left_out: tuple[str, ...] = () if with_predictor else _OWN_PREDICTOR
         left_out += () if with_encoder_projection else ("encoder_projection.",)
         names = {name: name for name in checkpoint.names if not name.startswith(left_out)}
-        return Head(OWN, "", names, {name: checkpoint.read(name) for name in names})
+        layout = OWN
+        if checkpoint.is_exported:
+            is_stateless = "embedding" in checkpoint.names and "lstm.0.input_weight" not in checkpoint.names
+            layout = EXPORTED_STATELESS if is_stateless else EXPORTED_LSTM
+            if with_predictor and "embedding" not in names:
+                raise ValueError("the ONNX files hold only a joiner; pass a list with the decoder's file too")
+        return Head(layout, "", names, {name: checkpoint.read(name) for name in names})
 
     layout, prefix = _recognise(checkpoint.names)
     present = {name.removeprefix(prefix) for name in checkpoint.names if name.startswith(prefix)}

@@ -1,12 +1,10 @@
 """Settles what a transducer's weights leave open, checks them against the vocabulary, and packs them."""
 
 import dataclasses
-import os
 import re
 import zlib
 from collections.abc import Sequence
 from ctypes import byref
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -28,8 +26,8 @@ from ..._native.interrupts import interruptible
 from ..._native.library import DTYPES, choice, constant, function, int32
 from ...text.file_version import changed
 from ...text.vocabulary import Vocabulary
-from .checkpoints import Checkpoint, Source, open_checkpoint
-from .layouts import OWN, TRANSFORMERS, Head, read_head
+from .checkpoints import Checkpoint, Source, files_of, open_checkpoint
+from .layouts import EXPORTED_LSTM, TRANSFORMERS, Head, read_head
 from .predictor import BoundPredictor, Predictor
 
 _create_weights = function("rnnt_weights_create")
@@ -67,7 +65,7 @@ class TransducerModel:
     """The packed weights. It keeps no reference to the caller's tensors, and never changes."""
 
     def __init__(self, source: Source, vocabulary: Vocabulary, choices: Choices) -> None:
-        path = Path(source).absolute() if isinstance(source, (str, os.PathLike)) else None
+        path = files_of(source)
         self._recipe = path, vocabulary, choices
         self.predictor = None if choices.predictor is None else BoundPredictor(choices.predictor)
         checkpoint = open_checkpoint(source)
@@ -105,9 +103,11 @@ class TransducerModel:
         if choices.rescue not in _RESCUES:
             raise ValueError(f"rescue is {choices.rescue!r}; it must be True, False or None")
         suppress = integers("suppress", choices.suppress)
+        lacks_blank = len(head.tensors.get("embedding", self.vocabulary)) <= self.vocabulary.blank
+        from_zeros = head.layout.starts_from_zeros or (checkpoint.is_exported and lacks_blank)
         design = TransducerDesign(
             activation=constant("activation", choice("activation", activation, get_args(Activation))),
-            starts_from_zeros=bool(_first(choices.starts_from_zeros, head.layout.starts_from_zeros)),
+            starts_from_zeros=bool(_first(choices.starts_from_zeros, from_zeros)),
             weight_bits=int32("weight_bits", choices.weight_bits),
             rescue=_RESCUES[choices.rescue],
             suppress_count=suppress.size,
@@ -176,7 +176,8 @@ def _check_frames(choices: Choices, head: Head, stated: dict[str, Any]) -> None:
             "pooler_output, with projected=True"
         )
     shape = getattr(head.tensors.get("encoder_projection.weight"), "shape", ())
-    if choices.projected is None and head.layout is not OWN and len(shape) == 2 and shape[0] == shape[1]:
+    is_of_toolkit = head.layout.activation is not None
+    if choices.projected is None and is_of_toolkit and len(shape) == 2 and shape[0] == shape[1]:
         raise ValueError(
             f"the encoder's frames have {shape[0]} numbers both before and after their projection, so say "
             "which you have: projected=False for the encoder's own output, or projected=True for "
@@ -200,8 +201,10 @@ def _durations(
         given = {name: stated.get(name) for name in given}
         # transformers takes a duration's index as its value. NeMo's extra rows could mean anything.
         extra = len(head.tensors["output.weight"]) - tokens
-        is_sure = head.layout is TRANSFORMERS and len(head.tensors.get("embedding", ())) == tokens
-        if is_sure and not stated and 2 <= extra <= RNNT_MAX_DURATIONS:
+        is_bare = head.layout is TRANSFORMERS and not stated and 2 <= extra <= RNNT_MAX_DURATIONS
+        # An export states none. Five are those of NeMo's released TDT models, as its runtimes assume.
+        is_parakeet = head.layout is EXPORTED_LSTM and extra == 5
+        if (is_bare or is_parakeet) and len(head.tensors.get("embedding", ())) == tokens:
             given["durations"] = range(extra)
     return read_durations(**given)
 

@@ -1,13 +1,13 @@
-"""examples/python/subtitles.py, with a tiny model."""
+"""librnnt align, with a tiny model."""
 
-import sys
+import json
 from pathlib import Path
 
-import numpy as np
 import pytest
-from conftest import ROOT
 from spoken import speak
-from tiny_wav2vec2 import recording, save_model
+from tiny_wav2vec2 import recording
+
+from librnnt.command.sentences import split
 
 pytestmark = pytest.mark.frameworks
 
@@ -25,43 +25,47 @@ The cat sat on 2 mats.
 """
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return save_model(tmp_path_factory.mktemp("model"))
-
-
 @pytest.fixture
-def example(tmp_path, monkeypatch):
+def run(command):
     import soundfile
 
-    monkeypatch.syspath_prepend(ROOT / "examples" / "python")
-    monkeypatch.chdir(tmp_path)
     soundfile.write("talk.flac", recording(speak(SAID)), 16000)
     Path("talk.txt").write_text(TEXT, encoding="utf-8")
-    import subtitles
-
-    return subtitles
-
-
-@pytest.fixture
-def run(example, folder, monkeypatch):
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["subtitles.py", "--model", str(folder), *arguments])
-        example.main()
-
-    return call
+    return lambda *arguments: command("align", *arguments)
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
-def test_subtitles_and_the_list_of_faults(run, capsys, encoding, newline):
+def test_subtitles_and_the_list_of_faults(run, encoding, newline):
     Path("talk.txt").write_text(TEXT, encoding=encoding, newline=newline)
-    run("talk.flac", "talk.txt", "talk.srt", "--doubt", "0.7")
-    assert Path("talk.srt").read_text(encoding="utf-8") == SUBTITLES
-    assert capsys.readouterr().out.splitlines() == [
+    status, output, report = run("talk.flac", "talk.txt", "talk.srt", "--doubt", "0.7")
+    assert (status, output, Path("talk.srt").read_text(encoding="utf-8")) == (0, "", SUBTITLES)
+    assert report.splitlines() == [
         "line 2: not spoken: Nobody read this.",
         "line 4: doubtful at 0:00:21 [way]: “It was a very fine way for all of us!”",
         "Found 2 of 3 segments.",
     ]
+
+
+def test_subtitles_with_wrong_times_are_put_right(run):
+    Path("old.srt").write_text(SUBTITLES.replace("00:00:2", "00:07:2"), encoding="utf-8")
+    assert run("talk.flac", "old.srt")[:2] == (0, SUBTITLES)
+
+
+def test_json(run):
+    first, second, _ = json.loads(run("talk.flac", "talk.txt", "--format", "json")[1])["segments"]
+    assert first["words"][1] == {
+        "text": "cat",
+        "start": 19.84,
+        "end": 19.94,
+        "confidence": pytest.approx(1, 0.01),
+    }
+    assert (second["text"], second["start"]) == ("Nobody read this.", None)
+
+
+def test_no_output_replaces_the_text(run):
+    Path("old.srt").write_text(SUBTITLES, encoding="utf-8")
+    status, _, errors = run("talk.flac", "old.srt", "-o", "./old.srt")
+    assert status == 2 and "would replace the input" in errors
 
 
 def test_a_textgrid_and_a_picture(run):
@@ -85,22 +89,22 @@ def test_a_textgrid_and_a_picture(run):
 )
 def test_a_wrong_text_writes_nothing(run, content, message):
     Path("talk.txt").write_bytes(content)
-    with pytest.raises(SystemExit, match=message):
-        run("talk.flac", "talk.txt", "talk.srt")
+    status, _, errors = run("talk.flac", "talk.txt", "talk.srt")
+    assert status == 1 and message in errors
     assert not Path("talk.srt").exists()
 
 
-def test_splitting(example):
+def test_splitting():
     text = 'Title\n \n1. Mr. J. Smith paid $1.50. "Why?" she\nasked.\n\n* * *\n\n你好。再见。'
-    assert example.split(text, by_lines=False) == [
+    assert split(text, by_lines=False) == [
         ("Title", 1),
         ("1. Mr. J. Smith paid $1.50.", 3),
-        ('"Why?" she asked.', 3),
+        ('"Why?" she\nasked.', 3),
         ("你好。", 8),
         ("再见。", 8),
     ]
-    assert example.split("One. Two\nthree\n", by_lines=True) == [("One. Two", 1), ("three", 2)]
-    assert example.split("no marks\nat all\n", by_lines=False) == [("no marks", 1), ("at all", 2)]
+    assert split("One. Two\nthree\n", by_lines=True) == [("One. Two", 1), ("three", 2)]
+    assert split("no marks\nat all\n", by_lines=False) == [("no marks", 1), ("at all", 2)]
 
 
 @pytest.mark.parametrize(
@@ -113,25 +117,12 @@ def test_splitting(example):
         ["One.[1]", "**Two.**", "_Three._", "Four."],
     ],
 )
-def test_ends_of_sentences(example, sentences):
-    assert [sentence.text for sentence in example.split(" ".join(sentences), by_lines=False)] == sentences
+def test_ends_of_sentences(sentences):
+    assert [sentence.text for sentence in split(" ".join(sentences), by_lines=False)] == sentences
 
 
-def test_wrapped_chinese_gains_no_space(example):
-    assert example.split("今天天气\n很好。明天\n下雨。", by_lines=False) == [
+def test_wrapped_chinese_gains_no_space():
+    assert split("今天天气\n很好。明天\n下雨。", by_lines=False) == [
         ("今天天气很好。", 1),
         ("明天下雨。", 2),
     ]
-
-
-@pytest.mark.parametrize("name", ["tones.wav", "tones.mp3"])
-def test_blocks_are_read_as_the_whole_would_be(example, name):
-    import soundfile
-    import soxr
-    from audio import read_blocks
-
-    soundfile.write(name, np.sin(np.arange(12 * 44100)[:, None] / [9, 17]) / 2, 44100)
-    whole = soxr.resample(soundfile.read(name, dtype="float32")[0].mean(1), 44100, 16000)
-    blocks = list(read_blocks(Path(name)))
-    assert max(map(len, blocks)) < 11 * 16000
-    np.testing.assert_allclose(np.concatenate(blocks), whole, atol=1e-5)

@@ -1,5 +1,6 @@
 """A picture of an alignment: the text runs down it, and the recording across. Needs matplotlib."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -7,14 +8,15 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-import librnnt
+from .._files import write_file
+from ..alignment import AlignedSegment
 
 FOUND, DOUBTFUL, UNSPOKEN, OTHER_SPEECH = "#2a6fb0", "#e69f00", "#f3c4c4", "#d4d4d4"
 MOST_LABELS = 60
 
 
 def other_speech(
-    found: list[librnnt.AlignedSegment], is_speech: NDArray[np.bool_], frame_seconds: float
+    found: list[AlignedSegment], is_speech: NDArray[np.bool_], frame_seconds: float
 ) -> list[tuple[float, float]]:
     """The start and end, in seconds, of each stretch of speech that lies in no segment."""
     is_other = is_speech.copy()
@@ -29,7 +31,7 @@ def other_speech(
 
 def draw_timeline(
     path: Path,
-    found: list[librnnt.AlignedSegment],
+    found: list[AlignedSegment],
     is_doubtful: list[bool],
     is_speech: NDArray[np.bool_],
     frame_seconds: float,
@@ -48,7 +50,7 @@ def draw_timeline(
             axes.barh(row, end - start, left=start, color=colour, edgecolor=colour)
     axes.set(xlim=(0, len(is_speech) * frame_seconds), ylim=(len(found) + 0.6, 0.4), xlabel="Seconds")
     if len(found) <= MOST_LABELS:
-        labels = [segment.text[:45] + "…" * (len(segment.text) > 45) for segment in found]
+        labels = [" ".join(segment.text[:45].split()) + "…" * (len(segment.text) > 45) for segment in found]
         axes.set_yticks(range(1, len(found) + 1), labels, fontsize=9, parse_math=False)
     else:
         axes.set_ylabel("Segment")
@@ -60,4 +62,6 @@ def draw_timeline(
     }
     handles = [Patch(color=colour, label=name) for colour, name in names.items()]
     figure.legend(handles=handles, loc="outside upper right", ncols=len(names), frameon=False)
-    figure.savefig(path, dpi=120)
+    content = io.BytesIO()
+    figure.savefig(content, format=path.suffix[1:].lower(), dpi=120)
+    write_file(path, content.getvalue())
