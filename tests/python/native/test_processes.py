@@ -183,7 +183,7 @@ import librnnt
 letters = librnnt.Vocabulary(list("_|'-abcdefghijklmnopqrstuvwxyz"))
 words = [librnnt.Word("cat", t, t + 1, 1.0) for t in range(30_000)]
 found = librnnt.Transcript(" ".join(["cat"] * len(words)), 0, 0, 0, 0, words, [], [], [], [])
-print(*(librnnt.to_srt(found, 0.02, line_width=width).count("-->") for width in (10**6, 70_000)))
+print(*(librnnt.to_srt(found, 0.02, line_width=n, longest=1e3).count("-->") for n in (10**6, 70_000)))
 for run in ".", "\\u0301", "\\u0301\\u0323", "'":
     print(len(librnnt.align_text(frames(1, 9)[0], "a" + run * 10**6 + "b", letters)[0].words))
 """

@@ -57,7 +57,14 @@ def to_webvtt(
     longest: float = RNNT_LONGEST_CUE,
     offset: Offset = 0.0,
 ) -> str:
-    """WebVTT subtitles. The options are those of to_srt."""
+    """WebVTT subtitles.
+
+    Options:
+        line_width: As in to_srt.
+        shortest: As in to_srt.
+        longest: As in to_srt.
+        offset: As in to_srt.
+    """
     return _subtitles(_to_webvtt, read_passages(timed, frame_seconds, offset), line_width, shortest, longest)
 
 
@@ -111,8 +118,14 @@ def write_cues(
 ) -> None:
     """Writes a file in UTF-8, in the format of its suffix: .srt, .vtt, .ctm or .TextGrid.
 
-    The options are those of the four functions above. A CTM's recording is by default the file's name, less
-    its suffix.
+    Options:
+        line_width: As in to_srt.
+        shortest: As in to_srt.
+        longest: As in to_srt.
+        offset: As in to_srt.
+        duration: As in to_textgrid.
+        recording: As in to_ctm. None is the file's name, less its suffix.
+        channel: As in to_ctm.
     """
     file = Path(path)
     match file.suffix.lower():
