@@ -1,6 +1,8 @@
 """RNN-Transducer and CTC losses, alignment and decoding on NumPy arrays.
 
 librnnt.torch and librnnt.jax offer the losses to those frameworks.
+
+The examples assume `import librnnt`, `import numpy as np` and `from pathlib import Path`.
 """
 
 from . import _stored

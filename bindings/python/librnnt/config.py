@@ -15,6 +15,10 @@ def show_config() -> None:
     """Prints the version, CPU kernels, threads and CUDA support, to paste into a bug report.
 
     It imports no framework. Like capabilities(), it starts the CUDA driver, so do not fork after it.
+
+    >>> librnnt.show_config()
+    librnnt ...
+    CPU kernels ...
     """
     found = capabilities()
     major, minor = found.cuda_version // 1000, found.cuda_version % 1000 // 10

@@ -61,6 +61,11 @@ class FeatureTransform:
 
     Each method that adds a step returns the transform. To run it, call transform(features, lengths=None) on
     one (T, D) matrix or a padded batch, (B, T, D).
+
+    >>> transform = librnnt.FeatureTransform(1).splice([-1, 0]).add_shift([0, 10])
+    >>> transform.save("final.feature_transform")
+    >>> librnnt.FeatureTransform.load("final.feature_transform")([[1.0], [2.0]]).tolist()
+    [[1.0, 11.0], [1.0, 12.0]]
     """
 
     def __init__(self, input_dim: int) -> None:

@@ -32,7 +32,12 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
 
 
 class Outcome(enum.IntEnum):
-    """What became of one utterance."""
+    """What became of one utterance.
+
+    >>> loss = librnnt.ctc_loss(np.zeros((1, 1, 3)), [[1, 2]])  # Two labels, but one frame.
+    >>> librnnt.Outcome(loss.outcomes[0]).name
+    'NO_PATH'
+    """
 
     OK = declarations.RNNT_OUTCOME_OK
     NO_PATH = declarations.RNNT_OUTCOME_NO_PATH
@@ -93,6 +98,11 @@ def constant(group: str, name: str) -> int:
 
 @dataclass(frozen=True)
 class Capabilities:
+    """What capabilities() returns.
+
+    >>> has_cuda = librnnt.capabilities().cuda_version > 0
+    """
+
     kernels: str
     threads: int
     cuda_version: int
@@ -101,7 +111,11 @@ class Capabilities:
 
 
 def capabilities() -> Capabilities:
-    """What this build and machine offer. Counting GPUs starts the CUDA driver, so do not fork after it."""
+    """What this build and machine offer. Counting GPUs starts the CUDA driver, so do not fork after it.
+
+    >>> librnnt.capabilities().threads >= 1
+    True
+    """
     options, found = declarations.Options(loc=declarations.RNNT_GPU), declarations.Capabilities()
     function("rnnt_get_capabilities")(ctypes.byref(options), ctypes.byref(found))
     return Capabilities(found.kernels_name.decode(), found.threads, found.cuda_version, found.gpu_count)

@@ -38,6 +38,12 @@ def to_srt(
 ) -> str:
     """SubRip subtitles.
 
+    >>> found = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go"])).decode(np.eye(2))
+    >>> print(librnnt.to_srt(found, frame_seconds=0.02).strip())
+    1
+    00:00:00,020 --> 00:00:00,720
+    go
+
     Options:
         line_width: Cuts the text into cues of up to two lines this wide, at pauses and punctuation where it
             can. None cuts an aligned segment only if it is too long, and a Transcript at 42.
@@ -57,7 +63,11 @@ def to_webvtt(
     longest: float = RNNT_LONGEST_CUE,
     offset: Offset = 0.0,
 ) -> str:
-    """WebVTT subtitles.
+    r"""WebVTT subtitles.
+
+    >>> found = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go"])).decode(np.eye(2))
+    >>> librnnt.to_webvtt(found, frame_seconds=0.02, offset=60)
+    'WEBVTT\n\n00:01:00.020 --> 00:01:00.720\ngo\n\n'
 
     Options:
         line_width: As in to_srt.
@@ -76,7 +86,11 @@ def to_ctm(
     channel: int | str = 1,
     offset: Offset = 0.0,
 ) -> str:
-    """NIST's CTM: a line for each word, with its confidence.
+    r"""NIST's CTM: a line for each word, with its confidence.
+
+    >>> found = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go"])).decode(np.eye(2))
+    >>> librnnt.to_ctm(found, frame_seconds=0.02, recording="talk")
+    'talk 1 0.020 0.020 go 1.000\n'
 
     Options:
         recording: The first field of each line.
@@ -91,6 +105,10 @@ def to_ctm(
 
 def to_textgrid(timed: Timed, frame_seconds: float, *, duration: float = 0.0, offset: Offset = 0.0) -> str:
     """Praat's TextGrid, with the tiers "segments" and "words".
+
+    >>> found = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go"])).decode(np.eye(2))
+    >>> 'text = "go"' in librnnt.to_textgrid(found, frame_seconds=0.02)
+    True
 
     Options:
         duration: The recording's, in seconds. The grid ends there, or with the last word if that is later.
@@ -116,7 +134,12 @@ def write_cues(
     recording: str | None = None,
     channel: int | str = 1,
 ) -> None:
-    """Writes a file in UTF-8, in the format of its suffix: .srt, .vtt, .ctm or .TextGrid.
+    r"""Writes a file in UTF-8, in the format of its suffix: .srt, .vtt, .ctm or .TextGrid.
+
+    >>> found = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go"])).decode(np.eye(2))
+    >>> librnnt.write_cues("talk.srt", found, frame_seconds=0.02)
+    >>> Path("talk.srt").read_text("utf-8")
+    '1\n00:00:00,020 --> 00:00:00,720\ngo\n\n'
 
     Options:
         line_width: As in to_srt.

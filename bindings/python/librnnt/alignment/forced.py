@@ -44,6 +44,10 @@ class CtcAlignment:
 
     For padding, and for an utterance whose outcome is not OK, paths and spans hold -1, and frame_scores and
     confidences 0.
+
+    >>> found = librnnt.ctc_align(9 * np.eye(4)[[0, 1, 1, 0, 3]], [1, 3])
+    >>> print(found.paths, found.confidences.round(2))
+    [0 1 1 0 3] [1. 1.]
     """
 
     paths: Array
@@ -61,7 +65,14 @@ class CtcAlignment:
 
 @dataclass(frozen=True)
 class TransducerAlignment:
-    """What rnnt_align and joint_rnnt_align return."""
+    """What rnnt_align and joint_rnnt_align return.
+
+    >>> logits = np.zeros((1, 3, 2, 2))
+    >>> logits[0, 1, 0, 1] = 2
+    >>> found = librnnt.rnnt_align(logits, [[1]])
+    >>> print(found.frames, found.confidences.round(2))
+    [[1]] [[0.88]]
+    """
 
     frames: Array
     """(B, U): the frame at which each label is emitted, or -1."""
@@ -130,7 +141,12 @@ def ctc_align(
     normalize: bool = DEFAULT_FALSE,
     num_threads: int = 0,
 ) -> CtcAlignment:
-    """The best CTC path through scores (B, T, V): log-probabilities, logits or probabilities."""
+    """The best CTC path through scores (B, T, V): log-probabilities, logits or probabilities.
+
+    >>> logits = 9 * np.eye(4)[[0, 1, 1, 0, 3]]
+    >>> librnnt.ctc_align(logits, labels=[1, 3]).spans.tolist()
+    [[1, 3], [4, 5]]
+    """
     rows = floats("scores", scores)
     require_shape("scores", rows, "B, T, V")
     batch, frames, classes = rows.shape
@@ -170,7 +186,13 @@ def rnnt_align(
     big_blank_durations: Sequence[int] | None = None,
     sigma: float = 0.0,
 ) -> TransducerAlignment:
-    """The best transducer path. The arguments are those of rnnt_loss, tdt_loss or multiblank_rnnt_loss."""
+    """The best transducer path. The arguments are those of rnnt_loss, tdt_loss or multiblank_rnnt_loss.
+
+    >>> logits = np.zeros((1, 4, 3, 5))
+    >>> logits[0, 1, 0, 2] = logits[0, 3, 1, 4] = 9  # Class 2 on frame 1, then class 4 on frame 3.
+    >>> librnnt.rnnt_align(logits, [[2, 4]]).frames.tolist()
+    [[1, 3]]
+    """
     rows = floats("logits", logits, strided=np.ndim(logits) != 2)
     if rows.ndim == 2:
         given = transcripts(len(as_array("labels", labels)), labels, input_lengths, label_lengths)
@@ -225,6 +247,10 @@ def joint_rnnt_align(
     """rnnt_align of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias, never stored.
 
     encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Mixed types are widened.
+
+    >>> encoder, predictor = 9 * np.eye(3)[None, [0, 1, 0, 2]], np.zeros((1, 3, 3))
+    >>> librnnt.joint_rnnt_align(encoder, predictor, np.eye(3), None, [[1, 2]]).frames.tolist()
+    [[1, 3]]
     """
     named = {"encoder": encoder, "predictor": predictor, "weight": weight, "bias": bias}
     inputs = {name: floats(name, array, strided=False) for name, array in named.items() if array is not None}

@@ -32,6 +32,11 @@ def align_text(
     recording may hold other speech between any two words, and may lack some segments. Speakers' names and
     notes need not be spoken. A number or an abbreviation, such as "1984", matches any speech.
 
+    >>> vocabulary = librnnt.Vocabulary(["<blk>", "▁yes", "▁no"])
+    >>> scores = 9 * np.eye(3)[[0, 1, 0, 0, 2]]
+    >>> [(found.start, found.end) for found in librnnt.align_text(scores, ["Yes.", "No!"], vocabulary)]
+    [(1, 2), (4, 5)]
+
     Options:
         filler_penalty: The cost of each frame of speech that belongs to no segment. Higher finds segments in
             worse audio, and in the wrong audio.

@@ -44,6 +44,11 @@ class AlignedWord(_Aligned):
     """What lies between spaces or, in a script without them, a character or a piece.
 
     Punctuation that stands alone is a word that is never spoken.
+
+    >>> vocabulary = librnnt.Vocabulary(["<blk>", "▁go", "▁on"])
+    >>> (segment,) = librnnt.align_text(9 * np.eye(3)[[0, 1, 0, 2]], "Go on!", vocabulary)
+    >>> [(word.text, word.start, word.offset) for word in segment.words]
+    [('Go', 1, 0), ('on!', 3, 3)]
     """
 
     offset: int = field(repr=False)
@@ -52,7 +57,13 @@ class AlignedWord(_Aligned):
 
 @dataclass(frozen=True, slots=True)
 class AlignedSegment(_Aligned):
-    """One of the segments that align_text was given, with its times."""
+    """One of the segments that align_text was given, with its times.
+
+    >>> vocabulary = librnnt.Vocabulary(["<blk>", "▁go", "▁on"])
+    >>> (segment,) = librnnt.align_text(9 * np.eye(3)[[0, 1, 0, 2]], "Go on!", vocabulary)
+    >>> segment.text, segment.start, segment.end
+    ('Go on!', 1, 4)
+    """
 
     words: list[AlignedWord] = field(repr=False)
 

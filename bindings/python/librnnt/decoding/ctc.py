@@ -35,6 +35,13 @@ class CtcDecoder(TextDecoder):
     A text's score is ln P(text | audio) + model_weight * ln P(text) + word_bonus * words, plus what its
     unknown words and hotwords add. With neither an n-gram model nor a lexicon, no word is unknown.
 
+    >>> decoder = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁c", "at", "ut"]))
+    >>> scores = np.array([[0.0, 9, 0, 0], [0, 0, 8, 9]])
+    >>> decoder.decode(scores).text, decoder.decode(scores, hotwords=["cat"]).text
+    ('cut', 'cat')
+    >>> [found.text for found in decoder.decode_nbest(scores, 2)]
+    ['cut', 'cat']
+
     Options:
         model: An NgramModel or its path: of words, characters or tokens, in any case. Or a
             librnnt.LanguageModel, whose scores of tokens are added as given.

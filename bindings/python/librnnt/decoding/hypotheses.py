@@ -10,7 +10,12 @@ from .._native.library import Outcome
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """One sequence of token ids that a CTC search found."""
+    """One sequence of token ids that a CTC search found.
+
+    >>> best = librnnt.ctc_beam_search(9 * np.eye(4)[[1, 0, 3]])[0]
+    >>> best.tokens, best.frames
+    ([1, 3], [0, 2])
+    """
 
     tokens: list[int]
     score: float
@@ -23,7 +28,12 @@ class Hypothesis:
 
 
 class Hypotheses(list[Hypothesis]):
-    """An utterance's texts, best first. If there are none, `outcome` says why."""
+    """An utterance's texts, best first. If there are none, `outcome` says why.
+
+    >>> found = librnnt.ctc_beam_search(np.log([[0.2, 0.8]]), nbest=2)
+    >>> found.outcome.name, [hypothesis.tokens for hypothesis in found]
+    ('OK', [[1], []])
+    """
 
     outcome = Outcome.OK
 

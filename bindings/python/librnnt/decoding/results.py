@@ -23,6 +23,11 @@ class Word(NamedTuple):
     """A part of a text between spaces or, in a script without them, a character or a piece.
 
     Punctuation at its ends counts for neither times nor confidence.
+
+    >>> decoder = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go", "ing"]))
+    >>> (word,) = decoder.decode(9 * np.eye(3)[[1, 0, 2]]).words
+    >>> word.text, word.start, word.end
+    ('going', 0, 3)
     """
 
     text: str
@@ -40,7 +45,13 @@ _new_word = functools.partial(tuple.__new__, Word)
 
 @dataclass(slots=True)
 class Transcript:
-    """One text. Its tokens and times are those of its best path."""
+    """One text. Its tokens and times are those of its best path.
+
+    >>> decoder = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go", "ing"]))
+    >>> found = decoder.decode(9 * np.eye(3)[[1, 0, 2]])
+    >>> found.text, found.tokens, found.frames
+    ('going', [1, 2], [0, 2])
+    """
 
     text: str
     score: float

@@ -28,6 +28,13 @@ class TextStream:
 
     Call feed() for each chunk, best() or settled() at any time, and finish() at the end; reset() begins
     another utterance.
+
+    >>> stream = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go", "▁on", "ing"])).stream()
+    >>> stream.feed(9 * np.eye(4)[[1, 0, 3, 0, 2]])
+    >>> stream.best().text, [word.text for word in stream.settled()]
+    ('going on', ['going'])
+    >>> stream.finish().text
+    'going on'
     """
 
     def __init__(

@@ -21,6 +21,14 @@ class LanguageModel(Protocol):
     ends. Scores are added as given, so include any weight. Two more members are optional. finish(state) gives
     the score of ending the text. max_score is an upper limit on the scores of advance, and lets the search
     skip most calls.
+
+    >>> class NoTwos:
+    ...     def start(self):
+    ...         return None
+    ...     def advance(self, state, token):
+    ...         return None, -np.inf if token == 2 else 0.0
+    >>> librnnt.ctc_beam_search(np.log([[0.1, 0.3, 0.6]]), language_model=NoTwos())[0].tokens
+    [1]
     """
 
     def start(self) -> Hashable:

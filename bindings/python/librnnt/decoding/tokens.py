@@ -83,7 +83,11 @@ def ctc_greedy_search(
     normalize: bool = DEFAULT_FALSE,
     num_threads: int = 0,
 ) -> list[Hypotheses]:
-    """For each utterance, the text of its best path. Arguments and results are as in ctc_beam_search."""
+    """For each utterance, the text of its best path. Arguments and results are as in ctc_beam_search.
+
+    >>> librnnt.ctc_greedy_search(9 * np.eye(4)[[1, 1, 0, 1, 3]])[0].tokens
+    [1, 1, 3]
+    """
     rows, lengths = _checked_batch(scores, input_lengths)
     rows, log_probs = as_told_or_found(rows, lengths, stated_log_probs(log_probs, normalize), blank)
     batch, frames, classes = rows.shape
@@ -130,6 +134,10 @@ def ctc_beam_search(
 
     scores is (B, T, V): log-probabilities, logits or probabilities. One utterance, (T, V), gives its texts
     alone.
+
+    >>> found = librnnt.ctc_beam_search(np.log([[0.6, 0.4], [0.6, 0.4]]), nbest=2)
+    >>> [(hypothesis.tokens, round(hypothesis.score, 2)) for hypothesis in found]
+    [([1], -0.45), ([], -1.02)]
     """
     rows, lengths = _checked_batch(scores, input_lengths)
     rows, log_probs = as_told_or_found(rows, lengths, stated_log_probs(log_probs, normalize), blank)
@@ -158,6 +166,12 @@ class CtcStream:
     """ctc_beam_search for one utterance whose frames arrive in chunks. Any chunking gives the same result.
 
     Call feed() for each chunk, best() at any time, and finish() at the end; reset() begins another utterance.
+
+    >>> stream = librnnt.CtcStream(classes=4)
+    >>> stream.feed(9 * np.eye(4)[[1, 0, 3]])
+    >>> stream.feed(9 * np.eye(4)[[3, 0, 2]])
+    >>> stream.finish()[0].tokens
+    [1, 3, 2]
     """
 
     def __init__(

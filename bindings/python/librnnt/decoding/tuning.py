@@ -32,7 +32,14 @@ class _Tunable(Protocol):
 
 
 class Trial(NamedTuple):
-    """One pair of weights that tune_weights tried."""
+    r"""One pair of weights that tune_weights tried.
+
+    >>> arpa = "\\data\\\nngram 1=3\n\\1-grams:\n-99 <s>\n-1 </s>\n-1 go\n\\end\\\n"
+    >>> _ = Path("tiny.arpa").write_text(arpa)
+    >>> decoder = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go"]), "tiny.arpa", word_bonus=0.0)
+    >>> librnnt.tune_weights(decoder, [np.log([[0.4, 0.6]])], ["go"]).before
+    Trial(model_weight=0.5, word_bonus=0.0, error_rate=1.0)
+    """
 
     model_weight: float
     word_bonus: float
@@ -42,7 +49,15 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Tuning(Generic[Decoder]):
-    """What tune_weights returns."""
+    r"""What tune_weights returns.
+
+    >>> arpa = "\\data\\\nngram 1=3\n\\1-grams:\n-99 <s>\n-1 </s>\n-1 go\n\\end\\\n"
+    >>> _ = Path("tiny.arpa").write_text(arpa)
+    >>> decoder = librnnt.CtcDecoder(librnnt.Vocabulary(["<blk>", "▁go"]), "tiny.arpa", word_bonus=0.0)
+    >>> tuning = librnnt.tune_weights(decoder, [np.log([[0.4, 0.6]])], ["go"])
+    >>> tuning.before.error_rate, tuning.best.error_rate
+    (1.0, 0.0)
+    """
 
     decoder: Decoder = field(repr=False)
     """The given one, with the best weights."""
@@ -64,9 +79,19 @@ def tune_weights(
     progress: Callable[[Trial], object] | None = None,
     num_threads: int = 0,
 ) -> Tuning[Decoder]:
-    """The weights with the fewest word errors. `scores` holds what decoder.decode takes, for each of `texts`.
+    r"""The weights with the fewest word errors.
 
-    Of equally good weights, it takes those nearest the decoder's own.
+    `scores` holds what decoder.decode takes, for each of `texts`. Of equally good weights, it takes those
+    nearest the decoder's own.
+
+    >>> arpa = "\\data\\\nngram 1=4\n\\1-grams:\n-99 <s>\n-1 </s>\n-1 cat\n-3 cut\n\\end\\\n"
+    >>> _ = Path("tiny.arpa").write_text(arpa)
+    >>> vocabulary = librnnt.Vocabulary(["<blk>", "▁c", "at", "ut"])
+    >>> decoder = librnnt.CtcDecoder(vocabulary, "tiny.arpa", model_weight=0.1)
+    >>> scores = np.array([[0.0, 9, 0, 0], [0, 0, 8, 9]])
+    >>> tuned = librnnt.tune_weights(decoder, [scores], ["cat"]).decoder
+    >>> decoder.decode(scores).text, tuned.decode(scores).text
+    ('cut', 'cat')
 
     Options:
         model_weights: The values to try first, each with each bonus.

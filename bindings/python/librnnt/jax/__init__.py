@@ -1,4 +1,7 @@
-"""librnnt for JAX: XLA custom calls that work under jit, grad, vmap and shard_map."""
+"""librnnt for JAX: XLA custom calls that work under jit, grad, vmap and shard_map.
+
+The examples assume `import librnnt.jax`, `import jax` and `import jax.numpy as jnp`.
+"""
 
 from .family import (
     choose_bands,

@@ -49,7 +49,14 @@ def rnnt_loss(
     arc_offsets: ArrayLike | None = None,
     return_posteriors: bool = False,
 ) -> Any:
-    """The RNN-T loss of padded logits (B, T, U + 1, V) and padded labels (B, U)."""
+    """The RNN-T loss of padded logits (B, T, U + 1, V) and padded labels (B, U).
+
+    >>> def loss(logits):
+    ...     return librnnt.jax.rnnt_loss(logits, [[1, 2]], [4], [2]).mean()
+    >>> value, gradient = jax.jit(jax.value_and_grad(loss))(jnp.zeros((1, 4, 3, 5)))
+    >>> round(value.item(), 2), gradient.shape
+    (7.35, (1, 4, 3, 5))
+    """
     return run_transducer("rnnt_loss", locals())
 
 
@@ -66,7 +73,11 @@ def ctc_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
 ) -> jax.Array:
-    """The CTC loss of logits (B, T, V) and padded labels (B, U)."""
+    """The CTC loss of logits (B, T, V) and padded labels (B, U).
+
+    >>> round(librnnt.jax.ctc_loss(jnp.zeros((1, 4, 5)), [[1, 2]], [4], [2]).item(), 2)
+    3.73
+    """
     inputs = {
         "logits": logits,
         "labels": trim_labels(labels, label_lengths),
@@ -130,5 +141,9 @@ def joint_rnnt_loss(
 
     Those logits are never stored. encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Dropout
     needs a seed, which is an int or a PRNG key.
+
+    >>> encoder, predictor, weight = jnp.ones((1, 4, 8)), jnp.ones((1, 3, 8)), jnp.ones((5, 8))
+    >>> round(librnnt.jax.joint_rnnt_loss(encoder, predictor, weight, None, [[1, 2]], [4], [2]).item(), 2)
+    7.35
     """
     return run_joiner("joint_transducer_loss", locals())

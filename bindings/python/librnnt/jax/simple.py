@@ -84,6 +84,10 @@ def simple_rnnt_loss(
     """The costs of the joiner encoder_logits[t] + predictor_logits[u], of (B, T, V) and (B, U + 1, V).
 
     The scales mix in the scores of the predictor and of the encoder alone, as k2's smoothed loss does.
+
+    >>> encoder, predictor = jnp.zeros((1, 4, 5)), jnp.zeros((1, 3, 5))
+    >>> round(librnnt.jax.simple_rnnt_loss(encoder, predictor, [[1, 2]], [4], [2]).item(), 2)
+    7.35
     """
     dtype = jnp.promote_types(jnp.result_type(encoder_logits), jnp.float32)
     encoder, predictor = jnp.asarray(encoder_logits, dtype), jnp.asarray(predictor_logits, dtype)

@@ -16,7 +16,12 @@ from .operator import Loss, run_transducer, with_outputs
 
 
 class JointGradients(NamedTuple):
-    """The gradients of a fused joiner's inputs, each in the shape of that input."""
+    """The gradients of a fused joiner's inputs, each in the shape of that input.
+
+    >>> encoder, predictor, weight = np.ones((1, 4, 8)), np.ones((1, 3, 8)), np.ones((5, 8))
+    >>> librnnt.joint_rnnt_loss(encoder, predictor, weight, None, [[1, 2]]).gradients.weight.shape
+    (5, 8)
+    """
 
     encoder: Array
     predictor: Array
@@ -26,6 +31,13 @@ class JointGradients(NamedTuple):
 
 @dataclass(frozen=True)
 class JointLoss(Loss[JointGradients]):
+    """What a fused joiner returns in NumPy.
+
+    >>> encoder, predictor, weight = np.ones((1, 4, 8)), np.ones((1, 3, 8)), np.ones((5, 8))
+    >>> print(librnnt.joint_rnnt_loss(encoder, predictor, weight, None, [[1, 2]]).kept_cells)
+    [12]
+    """
+
     kept_cells: Array
     """(B,): the cells above the occupancy floor, which are all that backward visits."""
     # Not a field, so that the constructor and dataclasses.astuple() keep four values.
@@ -83,6 +95,10 @@ def joint_rnnt_loss(
     """The RNN-T loss of activation(encoder[:, :, None] + predictor[:, None]) @ weight.T + bias, never stored.
 
     encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Dropout needs a seed.
+
+    >>> encoder, predictor, weight = np.ones((1, 4, 8)), np.ones((1, 3, 8)), np.ones((5, 8))
+    >>> print(librnnt.joint_rnnt_loss(encoder, predictor, weight, None, [[1, 2]]).costs.round(2))
+    [7.35]
     """
     return run_joiner("joint_transducer_loss", locals())
 
@@ -120,6 +136,10 @@ def joint_tdt_loss(
     """tdt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 
     The last rows of the weight and the bias are those of the durations.
+
+    >>> joiner = np.ones((1, 4, 8)), np.ones((1, 3, 8)), np.ones((5 + 3, 8)), None
+    >>> print(librnnt.joint_tdt_loss(*joiner, [[1, 2]], blank=4, durations=[0, 1, 2]).costs.round(2))
+    [6.22]
     """
     return run_joiner("joint_tdt_loss", locals())
 
@@ -157,5 +177,10 @@ def joint_multiblank_rnnt_loss(
     """multiblank_rnnt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 
     Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
+
+    >>> joiner = np.ones((1, 4, 8)), np.ones((1, 3, 8)), np.ones((5, 8)), None
+    >>> loss = librnnt.joint_multiblank_rnnt_loss(*joiner, [[1, 2]], blank=4, big_blank_durations=[2])
+    >>> print(loss.costs.round(2))
+    [4.49]
     """
     return run_joiner("joint_multiblank_rnnt_loss", locals())

@@ -65,6 +65,10 @@ def rnnt_loss(
     """The RNN-T loss of logits (B, T, U + 1, V) and padded labels (B, U).
 
     Logits may instead be packed, (N, V): each utterance's T * (U + 1) rows, one utterance after another.
+
+    >>> loss = librnnt.rnnt_loss(np.zeros((1, 4, 3, 5)), [[1, 2]])
+    >>> print(loss.costs.round(2), loss.gradients.shape)
+    [7.35] (1, 4, 3, 5)
     """
     name, inputs = padded_or_packed("rnnt_loss", logits, labels, input_lengths, label_lengths, max_frames)
     return loss_of(run_transducer(name, inputs, locals()))
@@ -86,7 +90,11 @@ def ctc_loss(
     clamp: float = 0.0,
     kernels: Kernels = "best",
 ) -> Loss[Array]:
-    """The CTC loss of logits (B, T, V) and padded labels (B, U)."""
+    """The CTC loss of logits (B, T, V) and padded labels (B, U).
+
+    >>> print(librnnt.ctc_loss(np.zeros((1, 4, 5)), [[1, 2]]).costs.round(2))
+    [3.73]
+    """
     inputs = {
         "logits": logits,
         "labels": trim_labels(labels, label_lengths),
@@ -124,6 +132,10 @@ def tdt_loss(
     """The token-and-duration loss, of padded or packed logits as in rnnt_loss.
 
     Each row of the logits holds the tokens, then one entry for each duration.
+
+    >>> logits = np.zeros((1, 4, 3, 5 + 3))
+    >>> print(librnnt.tdt_loss(logits, [[1, 2]], blank=4, durations=[0, 1, 2]).costs.round(2))
+    [6.22]
     """
     name, inputs = padded_or_packed("tdt_loss", logits, labels, input_lengths, label_lengths, max_frames)
     return loss_of(run_transducer(name, inputs, locals()))
@@ -157,6 +169,10 @@ def multiblank_rnnt_loss(
     """The multi-blank loss, of padded or packed logits as in rnnt_loss.
 
     Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
+
+    >>> logits = np.zeros((1, 4, 3, 5))
+    >>> print(librnnt.multiblank_rnnt_loss(logits, [[1, 2]], blank=4, big_blank_durations=[2]).costs.round(2))
+    [4.49]
     """
     name, inputs = padded_or_packed(
         "multiblank_rnnt_loss", logits, labels, input_lengths, label_lengths, max_frames

@@ -104,7 +104,12 @@ class Run:
 
 @dataclass(frozen=True)
 class Loss(Generic[Gradients]):
-    """What a NumPy loss returns."""
+    """What a NumPy loss returns.
+
+    >>> loss = librnnt.ctc_loss(np.zeros((1, 1, 2)), [[1]])
+    >>> print(loss.costs.round(2), loss.gradients.round(2))
+    [0.69] [[[ 0.5 -0.5]]]
+    """
 
     costs: Array
     """(B,): minus the log-probability of each transcript; float32 unless the input is float64."""

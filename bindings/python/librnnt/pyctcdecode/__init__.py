@@ -17,6 +17,12 @@ def install() -> None:
     """Makes `import pyctcdecode` give this package in this process, for code that you cannot edit.
 
     transformers also checks that `kenlm` imports, so an empty module stands in if that is not installed.
+
+    >>> import librnnt.pyctcdecode
+    >>> librnnt.pyctcdecode.install()
+    >>> import pyctcdecode
+    >>> pyctcdecode.__name__
+    'librnnt.pyctcdecode'
     """
     ours = sys.modules[__name__]
     if sys.modules.setdefault("pyctcdecode", ours) is not ours:

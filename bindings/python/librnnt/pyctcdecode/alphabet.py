@@ -16,7 +16,12 @@ UNK_TOKEN_PTN = re.compile(r"(?i)\A[\[<]unk[\]>]\Z")
 
 
 class Alphabet:
-    """Make one from a model's labels with `build_alphabet`."""
+    """Make one from a model's labels with `build_alphabet`.
+
+    >>> from librnnt.pyctcdecode import Alphabet
+    >>> Alphabet.build_alphabet(["<pad>", "|", "a"]).labels
+    ['', ' ', 'a']
+    """
 
     def __init__(self, labels: Iterable[str], is_bpe: bool) -> None:
         self._labels = tuple(labels)

@@ -56,6 +56,11 @@ class BatchBeam(NamedTuple):
 class BeamSearchDecoderCTC:
     """Make one with build_ctcdecoder or load_from_dir.
 
+    >>> from librnnt.pyctcdecode import build_ctcdecoder
+    >>> beams = build_ctcdecoder(["", " ", "a", "b"]).decode_beams(np.eye(4)[[2, 1, 3]])
+    >>> beams[0].text_frames
+    [('a', (0, 1)), ('b', (2, 3))]
+
     The decoding methods take:
         logits: (T, V) logits, log-probabilities or probabilities.
         beam_width: How many texts the search keeps after each frame.
@@ -250,7 +255,12 @@ def build_ctcdecoder(
     unk_score_offset: float = DEFAULT_UNK_LOGP_OFFSET,
     lm_score_boundary: bool = DEFAULT_SCORE_LM_BOUNDARY,
 ) -> BeamSearchDecoderCTC:
-    """A decoder for labels in the order of the classes. LanguageModel explains the other arguments."""
+    """A decoder for labels in the order of the classes. LanguageModel explains the other arguments.
+
+    >>> from librnnt.pyctcdecode import build_ctcdecoder
+    >>> build_ctcdecoder(["", " ", "a", "b"]).decode(np.eye(4)[[2, 1, 3]])
+    'a b'
+    """
     alphabet = Alphabet.build_alphabet(labels)
     if kenlm_model_path is None:
         return BeamSearchDecoderCTC(alphabet)

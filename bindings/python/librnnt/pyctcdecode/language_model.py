@@ -24,7 +24,13 @@ _MODEL_SUFFIXES = ".arpa", ".bin", ".binary"
 
 
 class LanguageModel:
-    """Its four weights may be changed at any time; a decoder reads them at each call.
+    r"""Its four weights may be changed at any time; a decoder reads them at each call.
+
+    >>> from librnnt.pyctcdecode import LanguageModel
+    >>> arpa = "\\data\\\nngram 1=3\n\\1-grams:\n-99 <s>\n-1 </s>\n-2 cat\n\\end\\\n"
+    >>> _ = Path("tiny.arpa").write_text(arpa)
+    >>> LanguageModel("tiny.arpa", alpha=0.7).order
+    1
 
     Args:
         kenlm_model: An NgramModel, a kenlm.Model, or the path of either's file.

@@ -30,7 +30,13 @@ _SECONDS_BEFORE_PROGRESS = 2.0
 
 
 class NgramModel:
-    """Make one with `load`. It never changes, so any threads and decoders may share it.
+    r"""Make one with `load`. It never changes, so any threads and decoders may share it.
+
+    >>> arpa = "\\data\\\nngram 1=3\n\\1-grams:\n-99 <s>\n-1 </s>\n-2 cat\n\\end\\\n"
+    >>> _ = Path("tiny.arpa").write_text(arpa)
+    >>> model = librnnt.NgramModel.load("tiny.arpa")
+    >>> model.order, "cat" in model, round(model.score("cat"), 2)
+    (1, True, -6.91)
 
     Attributes:
         path: The absolute path of its file. A pickle holds this and a checksum, and refuses a changed file.

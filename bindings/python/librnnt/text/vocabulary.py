@@ -36,6 +36,10 @@ _spell = function("rnnt_vocabulary_spell")
 class Vocabulary:
     """A model's tokens, in the order of its classes, or a mapping from each token to its class.
 
+    >>> vocabulary = librnnt.Vocabulary(["<blk>", "▁go", "▁on", "ing"])
+    >>> vocabulary.spell("Going on"), vocabulary.decode([1, 2])
+    ([1, 3, 2], 'go on')
+
     Options:
         blank: The blank's class, or its token. Negative counts from the end. The number of tokens adds a
             blank after them. None means the one named "<blank>" or the like; else class 0, if that is special
@@ -44,7 +48,7 @@ class Vocabulary:
             space. "wordpiece": "##" continues a word. "words": each token is one. "detect" picks among the
             first three.
         special: The tokens that write nothing. None means those in brackets, such as "[PAD]"; but then
-            "<unk>" writes "\u2047".
+            "<unk>" writes "⁇".
     """
 
     def __init__(

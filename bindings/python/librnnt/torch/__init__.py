@@ -1,4 +1,7 @@
-"""librnnt for PyTorch: custom operators with autograd, behind the signatures that users already know."""
+"""librnnt for PyTorch: custom operators with autograd, behind the signatures that users already know.
+
+The examples assume `import librnnt.torch` and `import torch`.
+"""
 
 from .. import _stored
 from .acceleration import accelerate, restore

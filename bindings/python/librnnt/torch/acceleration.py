@@ -36,6 +36,12 @@ def accelerate(model: _Model, *, fuse: bool = True, quiet: bool = False) -> _Mod
     Raises ValueError, and changes nothing, if the model or its loss is unknown, and RuntimeError if it is
     on a GPU that this build of librnnt cannot use. restore() undoes it.
 
+    >>> from transformers import ParakeetForTDT, ParakeetTDTConfig
+    >>> tiny = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    >>> model = ParakeetForTDT(ParakeetTDTConfig(encoder_config=tiny))  # Or from_pretrained(...).
+    >>> librnnt.torch.accelerate(model, quiet=True) is model
+    True
+
     Options:
         fuse: False switches only the losses, for training code that reads the logits.
         quiet: True leaves out the report, which goes to standard error.
@@ -59,7 +65,14 @@ def accelerate(model: _Model, *, fuse: bool = True, quiet: bool = False) -> _Mod
 
 
 def restore(model: _Model) -> _Model:
-    """Undoes accelerate(), in place, and returns the model. One that was not switched is left alone."""
+    """Undoes accelerate(), in place, and returns the model. One that was not switched is left alone.
+
+    >>> from transformers import ParakeetForTDT, ParakeetTDTConfig
+    >>> tiny = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    >>> model = librnnt.torch.accelerate(ParakeetForTDT(ParakeetTDTConfig(encoder_config=tiny)), quiet=True)
+    >>> librnnt.torch.restore(model) is model
+    True
+    """
     for part in _parts(model):
         speechbrain.undo(part)
         transformers.undo(part)

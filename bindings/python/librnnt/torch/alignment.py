@@ -104,6 +104,11 @@ def forced_align(
 
     log_probs is (B, T, V) or (T, V). Logits and probabilities are turned into log-probabilities. Frames past
     an utterance's length hold the blank and 0. The search always runs on the CPU.
+
+    >>> log_probs = (9 * torch.eye(4)[None, [0, 1, 1, 0, 3]]).log_softmax(-1)
+    >>> paths, scores = librnnt.torch.forced_align(log_probs, torch.tensor([[1, 3]]))
+    >>> paths.tolist()
+    [[0, 1, 1, 0, 3]]
     """
     if target_lengths is None and is_ragged(targets):
         target_lengths = [len(row) for row in cast(list[Tensor], targets)]
@@ -127,6 +132,13 @@ def forced_align(
 
 @dataclass
 class TokenSpan:
+    """A run of one label in a path, from merge_tokens.
+
+    >>> (span,) = librnnt.torch.merge_tokens(torch.tensor([0, 3, 3]), torch.ones(3))
+    >>> span.start, span.end, len(span)
+    (1, 3, 2)
+    """
+
     token: int
     start: int
     end: int
@@ -138,7 +150,11 @@ class TokenSpan:
 
 
 def merge_tokens(tokens: Tensor, scores: Tensor, blank: int = 0) -> list[TokenSpan]:
-    """torchaudio.functional.merge_tokens: each run of one label in a path, with the mean of its scores."""
+    """torchaudio.functional.merge_tokens: each run of one label in a path, with the mean of its scores.
+
+    >>> librnnt.torch.merge_tokens(torch.tensor([0, 3, 3]), torch.tensor([1.0, 1.0, 0.5]))
+    [TokenSpan(token=3, start=1, end=3, score=0.75)]
+    """
     if len(require_tensor("tokens", tokens, 1)) != len(require_tensor("scores", scores, 1)):
         raise InputError(f"tokens has {len(tokens)} frames, but scores has {len(scores)}")
     blank = as_number(blank)

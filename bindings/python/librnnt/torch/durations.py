@@ -48,6 +48,10 @@ def tdt_loss(
     """The TDT loss. Each row of logits (B, T, U + 1, V) holds the tokens, then one entry for each duration.
 
     Logits may be packed, (N, V), as in rnnt_loss. A negative blank counts from the end of the tokens.
+
+    >>> logits = torch.zeros(1, 4, 3, 5 + 3)
+    >>> round(librnnt.torch.tdt_loss(logits, [[1, 2]], [4], [2], blank=4, durations=[0, 1, 2]).item(), 2)
+    6.22
     """
     if is_recorded(logits, labels):
         return record(tdt_loss, locals())
@@ -105,6 +109,10 @@ def multiblank_rnnt_loss(
     """The multi-blank loss, of logits (B, T, U + 1, V) or packed ones, (N, V).
 
     Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
+
+    >>> batch = torch.zeros(1, 4, 3, 5), [[1, 2]], [4], [2]
+    >>> round(librnnt.torch.multiblank_rnnt_loss(*batch, blank=4, big_blank_durations=[2]).item(), 2)
+    4.49
     """
     if is_recorded(logits, labels):
         return record(multiblank_rnnt_loss, locals())
@@ -158,7 +166,12 @@ def plain_or_tdt(omega: float, scores: Tensor, plain: Callable[[], Any], tdt: Ca
 
 @documented
 class TDTLoss(Scriptable):
-    """tdt_loss as a module, with NeMo's omega."""
+    """tdt_loss as a module, with NeMo's omega.
+
+    >>> criterion = librnnt.torch.TDTLoss(blank=4, durations=[0, 1, 2])
+    >>> round(criterion(torch.zeros(1, 4, 3, 5 + 3), [[1, 2]], [4], [2]).item(), 2)
+    6.22
+    """
 
     options: dict[str, Any]
     _described = "blank", "durations", "sigma", "omega", "reduction", "options"

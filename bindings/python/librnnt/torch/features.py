@@ -21,6 +21,11 @@ class FeatureTransform(Scriptable, ConvertsItself):
     """A copy of a librnnt.FeatureTransform whose values are parameters, frozen where the coefficient is 0.
 
     It computes in float32. Converting it to another type sets the type of its results, and rounds no values.
+
+    >>> module = librnnt.torch.FeatureTransform(librnnt.FeatureTransform(2).add_shift([0, 10]))
+    >>> optimizer = torch.optim.SGD(module.parameter_groups(learn_rate=0.1))
+    >>> module(torch.ones(1, 2)).tolist()
+    [[1.0, 11.0]]
     """
 
     _described = "_input_dim", "_steps", "_result_type"

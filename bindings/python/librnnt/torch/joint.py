@@ -51,6 +51,10 @@ def joint_rnnt_loss(
 
     encoder is (B, T, D), predictor (B, U + 1, D) and weight (V, D). Without a seed, dropout draws from
     torch's generator.
+
+    >>> encoder, predictor, weight = torch.ones(1, 4, 8), torch.ones(1, 3, 8), torch.ones(5, 8)
+    >>> round(librnnt.torch.joint_rnnt_loss(encoder, predictor, weight, None, [[1, 2]], [4], [2]).item(), 2)
+    7.35
     """
     if is_recorded(encoder, predictor):
         return record(joint_rnnt_loss, locals())
@@ -91,7 +95,14 @@ def joint_rnnt_loss(
 
 @documented
 class JointRNNTLoss(JoinerModule):
-    """A joiner's output layer together with its loss. Dropout applies only in training."""
+    """A joiner's output layer together with its loss. Dropout applies only in training.
+
+    >>> joiner = librnnt.torch.JointRNNTLoss(width=8, classes=5)
+    >>> encoder, predictor = torch.randn(1, 4, 8), torch.randn(1, 3, 8)
+    >>> joiner(encoder, predictor, [[1, 2]], [4], [2]).backward()
+    >>> joiner.logits(encoder[0, 0], predictor[0, 0]).shape
+    torch.Size([5])
+    """
 
     _described = DESCRIBED
 

@@ -47,6 +47,10 @@ def joint_tdt_loss(
     """tdt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 
     The last rows of the weight and the bias are those of the durations.
+
+    >>> batch = torch.ones(1, 4, 8), torch.ones(1, 3, 8), torch.ones(5 + 3, 8), None, [[1, 2]], [4], [2]
+    >>> round(librnnt.torch.joint_tdt_loss(*batch, blank=4, durations=[0, 1, 2]).item(), 2)
+    6.22
     """
     if is_recorded(encoder, predictor):
         return record(joint_tdt_loss, locals())
@@ -107,6 +111,10 @@ def joint_multiblank_rnnt_loss(
     """multiblank_rnnt_loss of a joiner, whose logits are never stored. The arrays are joint_rnnt_loss's.
 
     Class blank - 1 - i is a blank that advances big_blank_durations[i] frames.
+
+    >>> batch = torch.ones(1, 4, 8), torch.ones(1, 3, 8), torch.ones(5, 8), None, [[1, 2]], [4], [2]
+    >>> round(librnnt.torch.joint_multiblank_rnnt_loss(*batch, blank=4, big_blank_durations=[2]).item(), 2)
+    4.49
     """
     if is_recorded(encoder, predictor):
         return record(joint_multiblank_rnnt_loss, locals())

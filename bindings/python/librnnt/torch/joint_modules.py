@@ -73,6 +73,10 @@ class JointTDTLoss(_DurationJoiner):
 
     Dropout applies only in training. So does omega: with that probability a whole batch gets the plain loss
     of the layer's token rows.
+
+    >>> joiner = librnnt.torch.JointTDTLoss(width=8, classes=5 + 3, blank=4, durations=[0, 1, 2])
+    >>> joiner(torch.randn(1, 4, 8), torch.randn(1, 3, 8), [[1, 2]], [4], [2], reduction="none").shape
+    torch.Size([1])
     """
 
     _described = (*DESCRIBED, "durations", "sigma", "omega")
@@ -130,6 +134,10 @@ class JointMultiblankRNNTLoss(_DurationJoiner):
     """A joiner's output layer together with its multi-blank loss. `classes` counts the big blanks too.
 
     Dropout applies only in training.
+
+    >>> joiner = librnnt.torch.JointMultiblankRNNTLoss(width=8, classes=5, blank=4, big_blank_durations=[2])
+    >>> joiner(torch.randn(1, 4, 8), torch.randn(1, 3, 8), [[1, 2]], [4], [2], reduction="none").shape
+    torch.Size([1])
     """
 
     _described = (*DESCRIBED, "big_blank_durations", "sigma")

@@ -30,7 +30,12 @@ def rnnt_loss(
     delay_penalty: float = 0.0,
     reduction: str = "mean",
 ) -> Tensor:
-    """The loss of logits (B, T, S + 1, C). librnnt.torch.rnnt_loss has torchaudio's signature instead."""
+    """The loss of logits (B, T, S + 1, C). librnnt.torch.rnnt_loss has torchaudio's signature instead.
+
+    >>> import librnnt.torch.k2 as k2
+    >>> round(k2.rnnt_loss(torch.zeros(1, 4, 3, 5), [[1, 2]], termination_symbol=0).item(), 2)
+    7.35
+    """
     _, frames, rows, _ = require_tensor("logits", logits, 4).shape
     lengths = boundary_lengths(boundary, logits, frames, rows - 1)
     return losses.rnnt_loss(

@@ -27,7 +27,12 @@ def rnnt_lattice(
     clamp: float = 0.0,
     kernels: Kernels = "best",
 ) -> LatticeResult:
-    """Sums all paths over arc_scores (B, T, U + 1, 2): the log-scores of each cell's blank and label."""
+    """Sums all paths over arc_scores (B, T, U + 1, 2): the log-scores of each cell's blank and label.
+
+    >>> costs = librnnt.torch.rnnt_lattice(torch.zeros(1, 4, 3, 2), [4], [2]).costs
+    >>> torch.exp(-costs).round()  # Scores of 0 count the paths.
+    tensor([10.])
+    """
     if is_recorded(arc_scores, input_lengths):
         return cast(LatticeResult, record(rnnt_lattice, locals()))
     frames, counts = as_tensor("input_lengths", input_lengths), as_tensor("label_lengths", label_lengths)

@@ -51,7 +51,14 @@ def rnnt_loss(
     arc_offsets: Tensor | None = None,
     return_posteriors: bool = False,
 ) -> Any:
-    """torchaudio.functional.rnnt_loss, for logits (B, T, U + 1, V), (T, U + 1, V) or, packed, (N, V)."""
+    """torchaudio.functional.rnnt_loss, for logits (B, T, U + 1, V), (T, U + 1, V) or, packed, (N, V).
+
+    >>> logits = torch.zeros(1, 4, 3, 5, requires_grad=True)
+    >>> loss = librnnt.torch.rnnt_loss(logits, [[1, 2]], [4], [2], blank=0)
+    >>> loss.backward()
+    >>> round(loss.item(), 2), logits.grad.shape
+    (7.35, torch.Size([1, 4, 3, 5]))
+    """
     if is_recorded(logits, targets):
         return record(rnnt_loss, locals())
     transcripts = (
@@ -105,6 +112,10 @@ def ctc_loss(
     fused_log_softmax=True takes the logits themselves, which is faster. fused_log_softmax=False uses any
     scores as given, with their true gradient, as label priors need. "mean" first divides each cost by its
     target's length.
+
+    >>> logits = torch.zeros(4, 1, 5)
+    >>> round(librnnt.torch.ctc_loss(logits, [[1, 2]], [4], [2], fused_log_softmax=True).item(), 2)
+    1.86
     """
     if is_recorded(log_probs, targets):
         return cast(Tensor, record(ctc_loss, locals()))
@@ -132,7 +143,12 @@ def ctc_loss(
 
 @documented
 class RNNTLoss(Scriptable):
-    """torchaudio.transforms.RNNTLoss, with the further options of rnnt_loss."""
+    """torchaudio.transforms.RNNTLoss, with the further options of rnnt_loss.
+
+    >>> criterion = librnnt.torch.RNNTLoss(blank=0)
+    >>> round(criterion(torch.zeros(1, 4, 3, 5), [[1, 2]], [4], [2]).item(), 2)
+    7.35
+    """
 
     options: dict[str, Any]
     _described = "blank", "clamp", "reduction", "fused_log_softmax", "options"
@@ -181,7 +197,12 @@ class RNNTLoss(Scriptable):
 
 @documented
 class CTCLoss(Scriptable):
-    """torch.nn.CTCLoss, with the further options of ctc_loss."""
+    """torch.nn.CTCLoss, with the further options of ctc_loss.
+
+    >>> log_probs = torch.zeros(4, 1, 5).log_softmax(-1)
+    >>> round(librnnt.torch.CTCLoss()(log_probs, torch.tensor([[1, 2]]), [4], [2]).item(), 2)
+    1.86
+    """
 
     options: dict[str, Any]
     _described = "blank", "reduction", "zero_infinity", "options"

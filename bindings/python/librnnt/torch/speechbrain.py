@@ -29,6 +29,11 @@ def transducer_loss(
     SpeechBrain's own kernel reports each cost divided by its frames, but returns the gradient of the plain
     costs' sum, even for "mean". Learning rates were tuned to that, so this does the same. use_torchaudio,
     the default of SpeechBrain 1.0, gives the plain costs and their true gradient instead.
+
+    >>> from librnnt.torch.speechbrain import transducer_loss
+    >>> logits, whole = torch.zeros(1, 4, 3, 5), torch.ones(1)
+    >>> round(transducer_loss(logits, torch.tensor([[1, 2]]), whole, whole, blank_index=0).item(), 2)
+    1.84
     """
     frames, counts = _whole(input_lens, logits.shape[1]), _whole(target_lens, targets.shape[1])
     costs = _costs.transducer_loss(logits, targets, frames, counts, blank=blank_index, reduction="none")
@@ -49,6 +54,11 @@ def ctc_loss(
     """The CTC loss of log_probs (B, T, V). An utterance with no path costs 0.
 
     Beside torch's reductions there are "batchmean", the plain mean, and "batch": each cost over its labels.
+
+    >>> from librnnt.torch.speechbrain import ctc_loss
+    >>> log_probs, whole = torch.zeros(1, 4, 5).log_softmax(-1), torch.ones(1)
+    >>> round(ctc_loss(log_probs, torch.tensor([[1, 2]]), whole, whole, blank_index=0).item(), 2)
+    1.86
     """
     frames, counts = _whole(input_lens, log_probs.shape[1]), _whole(target_lens, targets.shape[1])
     ours = {"batchmean": "mean_batch", "batch": "none"}.get(reduction, reduction)

@@ -19,14 +19,25 @@ def rnnt_loss(
     reduction: str = "mean",
     fastemit_lambda: float = 0.001,
 ) -> Tensor:
-    """The RNN-T loss of logits (B, T, U + 1, V). A reduced loss has shape (1,)."""
+    """The RNN-T loss of logits (B, T, U + 1, V). A reduced loss has shape (1,).
+
+    >>> from librnnt.torch.warprnnt_pytorch import rnnt_loss
+    >>> rnnt_loss(torch.zeros(1, 4, 3, 5), torch.tensor([[1, 2]]), torch.tensor([4]), torch.tensor([2])).shape
+    torch.Size([1])
+    """
     settings: dict[str, Any] = {"blank": blank, "reduction": reduction, "fastemit_lambda": fastemit_lambda}
     loss = transducer_loss(acts, labels, act_lens, label_lens, refuses_blank_labels=True, **settings)
     return loss.reshape(-1)
 
 
 class RNNTLoss(torch.nn.Module):
-    """rnnt_loss as a module. As in the package, its last two settings are in the other order."""
+    """rnnt_loss as a module. As in the package, its last two settings are in the other order.
+
+    >>> from librnnt.torch.warprnnt_pytorch import RNNTLoss
+    >>> batch = torch.zeros(1, 4, 3, 5), torch.tensor([[1, 2]]), torch.tensor([4]), torch.tensor([2])
+    >>> round(RNNTLoss()(*batch).item(), 2)
+    7.35
+    """
 
     def __init__(self, blank: int = 0, fastemit_lambda: float = 0.001, reduction: str = "mean") -> None:
         super().__init__()

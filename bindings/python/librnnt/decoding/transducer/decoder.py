@@ -39,6 +39,12 @@ class TransducerDecoder(TextDecoder):
     GigaAM, under any prefix, or else those of rnnt_transducer.h. The decoder copies what it needs. The
     blank is the vocabulary's.
 
+    >>> weights = {"output.weight": np.eye(3), "embedding": np.zeros((3, 3))}  # Or a model's folder.
+    >>> vocabulary = librnnt.Vocabulary(["<blk>", "▁go", "▁on"])
+    >>> decoder = librnnt.TransducerDecoder(weights, vocabulary, activation="relu", lattice="modified")
+    >>> decoder.decode(9 * np.eye(3)[[1, 0, 2]]).text
+    'go on'
+
     Options of the model, for which None means what its module or files say, or else its toolkit's habit:
         durations: For TDT, the frames that each of the output layer's last rows stands for.
         big_blank_durations: For multi-blank, the frames that each big blank advances.
@@ -164,7 +170,7 @@ class TransducerDecoder(TextDecoder):
             hotword_weight: What a hotword earns for each of its first seven characters, unless it has a
                 weight of its own. More than 3 counts as 3, and negative discourages.
             beam_width: For this call, in place of the decoder's.
-            num_threads: Likewise.
+            num_threads: For this call, in place of the decoder's.
         """
         search, options = self._search_for(beam_width, 1), self._options_for(num_threads)
         return self._decode(encoder, search, hotwords, hotword_weight, options)[0]

@@ -25,6 +25,18 @@ class Predictor(Protocol):
     """The part of a transducer that reads the tokens so far, for a kind that TransducerDecoder cannot run.
 
     All that it remembers of a text is a row of numbers, its state, which the search copies and drops freely.
+
+    >>> class NoRepeats:
+    ...     state_size = 3
+    ...     def advance(self, tokens, states):
+    ...         counts = states + (tokens[:, None] == np.arange(3))
+    ...         return -9 * counts, counts
+    >>> vocabulary = librnnt.Vocabulary(["<blk>", "▁yes", "▁no"])
+    >>> decoder = librnnt.TransducerDecoder(
+    ...     {"output.weight": np.eye(3)}, vocabulary, activation="identity", predictor=NoRepeats()
+    ... )
+    >>> decoder.decode(np.array([[1.0, 5, 0], [1, 5, 4]])).text
+    'yes no'
     """
 
     @property

@@ -34,6 +34,11 @@ def get_rnnt_prune_ranges(px_grad: Tensor, py_grad: Tensor, boundary: Tensor | N
     s_range, raised until every utterance that had a path keeps one, and at most the number of labels plus 1.
     Raising it reads the boundary, which synchronises a GPU. A warning names an utterance that needs far
     wider bands.
+
+    >>> lm, am = torch.zeros(1, 4, 5), torch.zeros(1, 3, 5)
+    >>> _, posteriors = librnnt.torch.rnnt_loss_smoothed(lm, am, [[1, 2, 3]], 0, return_grad=True)
+    >>> librnnt.torch.get_rnnt_prune_ranges(*posteriors, boundary=None, s_range=2).tolist()
+    [[[0, 1], [1, 2], [2, 3]]]
     """
     if is_recorded(px_grad, py_grad):
         return cast(Tensor, record(get_rnnt_prune_ranges, locals()))
@@ -77,7 +82,13 @@ def get_rnnt_prune_ranges(px_grad: Tensor, py_grad: Tensor, boundary: Tensor | N
 
 @recordable
 def do_rnnt_pruning(am: Tensor, lm: Tensor, ranges: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows of am (B, T, C) and lm (B, S + 1, C') for each cell of the bands: (B, T, width, C or C')."""
+    """The rows of am (B, T, C) and lm (B, S + 1, C') for each cell of the bands: (B, T, width, C or C').
+
+    >>> am, lm = torch.zeros(1, 2, 1), torch.tensor([[[5.0], [6.0], [7.0]]])
+    >>> am_rows, lm_rows = librnnt.torch.do_rnnt_pruning(am, lm, ranges=torch.tensor([[[0, 1], [1, 2]]]))
+    >>> lm_rows[0, :, :, 0].tolist()
+    [[5.0, 6.0], [6.0, 7.0]]
+    """
     if is_recorded(am, lm):
         return cast(tuple[Tensor, Tensor], record(do_rnnt_pruning, locals()))
     if require_tensor("ranges", ranges).dim() == require_tensor("am", am).dim() == 2:
@@ -131,6 +142,10 @@ def rnnt_loss_pruned(
     """The loss of logits (B, T, width, C) for the cells of `ranges`.
 
     blank and lattice are rnnt_loss's names for termination_symbol and rnnt_type, and override them.
+
+    >>> logits, ranges = torch.zeros(1, 2, 2, 5), torch.tensor([[[0, 1], [1, 2]]])
+    >>> round(librnnt.torch.rnnt_loss_pruned(logits, [[1, 2]], ranges, termination_symbol=0).item(), 2)
+    6.44
     """
     if is_recorded(logits, symbols):
         return record(rnnt_loss_pruned, locals())

@@ -69,6 +69,10 @@ def rnnt_loss_smoothed(
     """The loss of the joiner am[t] + lm[s], mixed with the scores of each alone.
 
     lm is (B, S + 1, C), am (B, T, C) and symbols (B, S). termination_symbol is the blank.
+
+    >>> lm, am = torch.zeros(1, 3, 5), torch.zeros(1, 4, 5)
+    >>> round(librnnt.torch.rnnt_loss_smoothed(lm, am, [[1, 2]], 0, am_only_scale=0.0).item(), 2)
+    7.35
     """
     if is_recorded(lm, am):
         return record(rnnt_loss_smoothed, locals())
@@ -141,7 +145,12 @@ def rnnt_loss_simple(
     reduction: str = "mean",
     return_grad: bool = False,
 ) -> Any:
-    """rnnt_loss_smoothed without the smoothing."""
+    """rnnt_loss_smoothed without the smoothing.
+
+    >>> lm, am = torch.zeros(1, 3, 5), torch.zeros(1, 4, 5)
+    >>> round(librnnt.torch.rnnt_loss_simple(lm, am, [[1, 2]], termination_symbol=0).item(), 2)
+    7.35
+    """
     if is_recorded(lm, am):
         return record(rnnt_loss_simple, locals())
     return rnnt_loss_smoothed(
