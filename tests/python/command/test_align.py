@@ -51,6 +51,39 @@ def test_subtitles_with_wrong_times_are_put_right(run):
     assert run("talk.flac", "old.srt")[:2] == (0, SUBTITLES)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "WEBVTT\nKind: captions\nLanguage: en\n\nSTYLE\n::cue { color: red }\n\nNOTE by\nhand\n\n"
+        "3f2a/12-0\n00:01.000 --> 00:02.000 align:start\n<v Al Smith>The<00:01.400><c> cat</c> sat</v>\n\n"
+        "00:02.000 --> 00:03.000\nNOTE 1 &lt; 2 &amp; 3\n",
+        '1\n00:00:01,000 --> 00:00:02,000\n{\\an8}<i>The</i> <font color="#ff0">cat</font> sat\n'
+        "2\n00:00:02,000 --> 00:00:03,000\nNOTE 1 < 2 & 3\n",
+    ],
+)
+def test_only_the_text_of_cues_counts(content):
+    found = split(content, by_lines=False)
+    assert [sentence.text for sentence in found] == ["The cat sat", "NOTE 1 < 2 & 3"]
+    assert found[1].line == content.count("\n")
+
+
+def test_plain_text_has_no_markup():
+    lines = ["Kind: <i>one</i> &amp; {\\two}", "NOTE three"]
+    assert [sentence.text for sentence in split("\n\n".join(lines), by_lines=False)] == lines
+
+
+@pytest.mark.parametrize(("clear", "status"), [(0, 1), (1, 1), (3, 0)])
+def test_a_text_of_which_hardly_a_word_fits(run, clear, status):
+    import soundfile
+
+    said = "cat " * 15
+    rivals = {place: ("xyz"[place % 4], -1.5) for place in range(4 * clear, len(said)) if said[place] != " "}
+    soundfile.write("talk.flac", recording(speak(said, rivals)), 16000)
+    Path("talk.txt").write_text(said)
+    assert run("talk.flac", "talk.txt")[0] == status
+    assert run("talk.flac", "talk.txt", "--doubt", "0")[0] == 0
+
+
 def test_json(run):
     first, second, _ = json.loads(run("talk.flac", "talk.txt", "--format", "json")[1])["segments"]
     assert first["words"][1] == {

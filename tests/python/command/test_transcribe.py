@@ -82,6 +82,7 @@ def test_a_bad_file_does_not_stop_the_others(transcribe):
         ("cut.wav other/cut.flac --output-dir out", "would be written twice"),
         ("cut.wav -o nowhere/cut.txt", "a folder that exists"),
         ("cut.wav -o cut.mp3", "must end in"),
+        ("cut.wav --format json -o cut.srt", "must end in .json"),
         ("cut.wav cut.wav --format srt", "a file each"),
         ("cut.wav --beam-width 0", "--beam-width"),
     ],
@@ -101,13 +102,32 @@ def test_a_model_that_cannot_recognise_speech(transcribe, tiny_wav2vec2):
     shutil.copytree(tiny_wav2vec2, "pretrained")
     transformers.Wav2Vec2Model.from_pretrained(tiny_wav2vec2).save_pretrained("pretrained")
     transformers.BertConfig().save_pretrained("bert")
+    for name, change in ("mistyped", {"hidden_size": "x"}), ("misfit", {"vocab_size": 99}):
+        config = shutil.copytree(tiny_wav2vec2, Path(name)) / "config.json"
+        config.write_text(json.dumps(json.loads(config.read_text()) | change))
     for name, message in (
+        ("mistyped", "hidden_size"),
+        ("misfit", "the shape of lm_head"),
+        ("./nowhere", "./nowhere does not exist"),
         ("pretrained", "no weights for lm_head"),
         ("bert", "neither CTC"),
         ("cut.wav", "a file"),
     ):
         status, _, errors = transcribe("cut.wav", "--model", name)
         assert status == 1 and message in errors
+
+
+def test_silence_gives_no_text_and_loading_no_report(transcribe, tiny_wav2vec2, caplog, monkeypatch):
+    import transformers
+
+    model = transformers.Wav2Vec2ForCTC.from_pretrained(shutil.copytree(tiny_wav2vec2, "eager"))
+    model.lm_head.bias.data[5] = 3
+    del model.wav2vec2.masked_spec_embed
+    model.save_pretrained("eager")
+    write_audio("silence.wav", np.zeros(16000))
+    monkeypatch.setattr(transformers.logging.get_logger(), "propagate", True)
+    assert transcribe("silence.wav", "--model", "eager") == (0, "\n", "")
+    assert not caplog.text
 
 
 def test_a_missing_extra_is_named(transcribe, monkeypatch):

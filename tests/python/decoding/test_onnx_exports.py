@@ -1,5 +1,6 @@
 """TransducerDecoder on ONNX files. tests/python/toolkits has those of the toolkits' own exporters."""
 
+import os
 import pickle
 import sys
 
@@ -208,10 +209,23 @@ def test_external_weights_that_are_cut_off_missing_or_elsewhere(tmp_path):
         damage()
         with pytest.raises(ValueError, match="missing from weights, or cut off"):
             TransducerDecoder(path, BLANK_LAST)
-    path.write_bytes(path.read_bytes().replace(b"weights", b"../priv"))
-    (tmp_path / "private").rename(tmp_path / "priv")
-    with pytest.raises(ValueError, match=r"\.\./priv"):
-        TransducerDecoder(path, BLANK_LAST)
+    for place in "../private", str(tmp_path / "private"):
+        model = onnx.load(path, load_external_data=False)
+        for entry in (entry for tensor in model.graph.initializer for entry in tensor.external_data):
+            entry.value = place if entry.key == "location" else entry.value
+        path.write_bytes(model.SerializeToString())
+        with pytest.raises(ValueError, match="private, which is outside"):
+            TransducerDecoder(path, BLANK_LAST)
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_external_weights_in_a_cache_of_links(link, tmp_path):
+    (tmp_path / "snapshot").mkdir()
+    (path,) = exported.decoder_joint(tmp_path / "snapshot", WEIGHTS)
+    external(path)
+    for blob, file in enumerate([path, path.with_name("weights")]):
+        link(file.rename(tmp_path / str(blob)), file)
+    assert_greedy(TransducerDecoder(path, BLANK_LAST).decode(FRAMES), definition_of(WEIGHTS), FRAMES)
 
 
 def test_the_wrong_files(tmp_path):
@@ -221,6 +235,10 @@ def test_the_wrong_files(tmp_path):
         (decoder, "no joiner"),
         (exported.encoder(tmp_path), "no joiner"),
         (joiner, "only a joiner"),
+        ([], "is empty"),
+        (["model.nemo"], "not in a list"),
+        ([whole, "tokens.txt"], "Vocabulary.load"),
+        ("model.ort", "pass the .onnx file"),
         ([whole, decoder], "holds a decoder already"),
         ([whole, joiner], "both seem to be the joiner"),
     ]:

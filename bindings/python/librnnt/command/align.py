@@ -19,6 +19,8 @@ from .sentences import Sentence, split
 if TYPE_CHECKING:
     from .recognizer import Recognizer
 
+_DOUBT = 0.3
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -27,7 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("subtitles", type=Path, nargs="?", help="the same as --output")
     files.add_output_arguments(parser, ["srt", "vtt", "ctm", "textgrid", "json"])
     add("--lines", action="store_true", help="look for each line of the text, not for each sentence")
-    add("--doubt", type=float, default=0.3, metavar="X", help="list words of a lower confidence: %(default)s")
+    add(
+        "--doubt",
+        type=float,
+        default=_DOUBT,
+        metavar="X",
+        help="list words of a lower confidence: %(default)s",
+    )
     add("--picture", type=Path, metavar="FILE", help="a .png, .svg or .pdf of where each sentence lies")
 
 
@@ -56,7 +64,10 @@ def run(arguments: argparse.Namespace) -> int:
         windows = recognizer.frames_in_windows(recording.blocks(recognizer.sample_rate))
         align = _align_transducer if recognizer.is_transducer else _align_ctc
         found, is_speech = align(recognizer, windows, texts)
-    if not any(segment.spoken for segment in found):
+    confidences = [word.confidence for segment in found for word in segment.words if word.spoken]
+    # A wrong text can be forced onto speech that sounds alike, but then hardly a word of it fits.
+    fitting = sum(confidence >= min(arguments.doubt, _DOUBT) for confidence in confidences)
+    if not fitting or fitting < len(confidences) / 10:
         raise ValueError(f"{arguments.audio} does not seem to hold this text, so nothing was written")
 
     step = recognizer.frame_seconds

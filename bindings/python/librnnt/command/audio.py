@@ -2,8 +2,11 @@
 
 import contextlib
 import itertools
+import os
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -14,21 +17,28 @@ from .._inputs.diagnostics import warn
 
 Floats = NDArray[np.float32]
 
-# These have no header that must state their length, so FFmpeg may have guessed it.
-_WITHOUT_LENGTH = ("mp3", "aac", "ac3", "amr", "mpeg", "mpegts")
+# FFmpeg fits a length to the file's size, or guesses it from that. Told these sizes, or else none, it gives
+# what the header states.
+_SIZES_TO_TELL = {"wav": 2**40, "mp3": 1}
+# A program that writes to a pipe cannot know the length, and states about 2 or 4 GB.
+_UNKNOWN_BYTES = 2e9
 # A shorter gap between two time stamps is rounding, and a longer one is a clock that was reset.
 _GAP_SECONDS = 0.2, 600
 
 
 class Recording:
-    def __init__(self, path: Path, container: av.container.InputContainer) -> None:
-        if not container.streams.audio:
+    def __init__(self, path: Path, file: BinaryIO, container: av.container.InputContainer) -> None:
+        stream = container.streams.best("audio")
+        if not isinstance(stream, av.AudioStream):
             raise ValueError(f"{path} has no audio")
         self.path = path
         self.seconds = 0.0
         """Of what has been read."""
         self._container = container
-        self._stream = container.streams.audio[0]
+        self._file = file
+        self._stream = stream
+        self._end = 0.0
+        """Of the packets of all tracks."""
 
     def blocks(self, rate: int) -> Iterator[Floats]:
         """One channel at this rate. It shows its progress on a terminal."""
@@ -39,22 +49,50 @@ class Recording:
                 for block in self._resampled(frames, rate):
                     yield block
                     progress.update(int(self.seconds) - progress.n)
-        stated = float((self._stream.duration or 0) * (self._stream.time_base or 0))
-        if self.seconds < 0.98 * stated - 0.5 and self._container.format.name not in _WITHOUT_LENGTH:
-            raise ValueError(f"{self.path} is cut off: it has {self.seconds:.1f} of its {stated:.1f} s")
+        if self._file.seekable():
+            size = _SIZES_TO_TELL.get(self._container.format.name, 0)
+            with contextlib.suppress(av.FFmpegError), _open(_resized(self._file, size)) as header:
+                self._check_length(header)
+        else:
+            self._check_length(self._container)
+
+    def _check_length(self, header: av.container.InputContainer) -> None:
+        track = next((each for each in header.streams.audio if each.index == self._stream.index), None)
+        found, stated = self._end, (header.duration or 0) / av.time_base
+        if track and track.duration and track.time_base:
+            found, stated = self.seconds, float(track.duration * track.time_base)
+        if found < 0.98 * stated - 0.5 and stated * (self._stream.bit_rate or 0) / 8 < _UNKNOWN_BYTES:
+            raise ValueError(f"{self.path} is cut off or damaged: it has {found:.1f} of its {stated:.1f} s")
+
+    def _packets(self) -> Iterator["av.Packet[Any]"]:
+        try:
+            for packet in self._container.demux():
+                if packet.pts is not None and packet.time_base:
+                    self._end = max(
+                        self._end, float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    )
+                if packet.stream is self._stream:
+                    yield packet
+        except av.FFmpegError as error:
+            raise ValueError(
+                f"{self.path} cannot be read beyond {self.seconds:.1f} s, where it is damaged or is joined "
+                f"to a recording of another kind ({error.strerror})"
+            ) from None
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         """With silence in the gaps, so that times are a player's."""
         origin = (self._container.start_time or 0) / av.time_base
         damaged = []
-        for packet in self._container.demux(self._stream):
+        for packet in self._packets():
             try:
                 frames = self._stream.decode(packet)
-            except av.InvalidDataError:
+            except av.DecoderNotFoundError:
+                raise
+            except av.FFmpegError:
                 damaged.append(self.seconds)
                 continue
             for frame in frames:
-                gap = (frame.time or 0) - origin - self.seconds
+                gap = 0 if frame.time is None else frame.time - origin - self.seconds
                 if abs(gap) > _GAP_SECONDS[1] or gap < -_GAP_SECONDS[0]:
                     origin += gap
                 elif gap > _GAP_SECONDS[0]:
@@ -90,16 +128,26 @@ def _mixed(channels: Floats) -> Floats:
     return channels[:, powers.argmax()] if mean.var() < powers.sum() / (10 * len(powers) ** 2) else mean
 
 
+def _resized(file: BinaryIO, size: int) -> Any:
+    def seek(offset: int, whence: int) -> int:
+        return size + offset if whence == os.SEEK_END else file.seek(offset, whence)
+
+    file.seek(0)
+    return SimpleNamespace(name=file.name, read=file.read, tell=file.tell, seek=seek)
+
+
+def _open(file: BinaryIO) -> av.container.InputContainer:
+    # Given a name, FFmpeg would take it for a URL. A playlist may not make it open others, either.
+    return av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore")
+
+
 @contextlib.contextmanager
 def open_recording(path: Path) -> Iterator[Recording]:
-    # Given a name, FFmpeg would take it for a URL. A playlist may not make it open others, either.
     try:
         with path.open("rb") as file:
             if not file.peek(1):
                 raise ValueError(f"{path} is empty")
-            with av.open(
-                file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore"
-            ) as container:
-                yield Recording(path, container)
+            with _open(file) as container:
+                yield Recording(path, file, container)
     except av.FFmpegError as error:
         raise ValueError(f"{path} cannot be read as audio: {error.strerror}") from None

@@ -70,7 +70,10 @@ def choose_format(arguments: argparse.Namespace, output: Path | None) -> str:
         return str(arguments.format or arguments.formats[0])
     if output.suffix.lower() not in suffixes:
         raise UsageError(f"{output} must end in {', '.join(SUFFIXES[name] for name in arguments.formats)}")
-    return str(arguments.format or suffixes[output.suffix.lower()])
+    kind = suffixes[output.suffix.lower()]
+    if arguments.format not in (None, kind):
+        raise UsageError(f"{output} must end in {SUFFIXES[arguments.format]} for --format {arguments.format}")
+    return kind
 
 
 def _identity(path: Path) -> object:

@@ -21,7 +21,6 @@ CONTEXT_SECONDS = 3
 
 _KINDS = "CTC", "TDT", "RNNT"
 _TOKENIZER_FILES = ["config.json", "tokenizer*", "vocab.json", "added_tokens.json"]
-_OPTIONS: dict[str, Any] = {"trust_remote_code": False}
 
 
 class Recognizer:
@@ -30,16 +29,18 @@ class Recognizer:
     def __init__(self, name: str, device: str = "cpu") -> None:
         if Path(name).is_file():
             raise ValueError(f"{name} is a file; the model must be a folder that transformers has saved")
+        if not Path(name).is_dir() and (name.startswith((".", "~")) or Path(name).is_absolute()):
+            raise ValueError(f"the model's folder {name} does not exist")
         if not sys.stderr.isatty():
             transformers.logging.disable_progress_bar()
-        config = transformers.AutoConfig.from_pretrained(name, **_OPTIONS)
+        config = _load(transformers.AutoConfig, name)
         kinds = [
             kind for kind in _KINDS if type(config) in getattr(transformers, f"MODEL_FOR_{kind}_MAPPING")
         ]
         if not kinds:
             raise ValueError(f"{name} is of the type {config.model_type}: neither CTC nor a transducer")
         self.is_transducer = kinds[0] != "CTC"
-        self._features = transformers.AutoFeatureExtractor.from_pretrained(name, **_OPTIONS)
+        self._features = _load(transformers.AutoFeatureExtractor, name)
         self.sample_rate: int = self._features.sampling_rate
         self._model = _load_model(name, kinds[0], device)
         self.vocabulary = Vocabulary.load(_folder_of(name))
@@ -68,7 +69,12 @@ class Recognizer:
         step = self.samples_per_frame
         # The convolutions need several frames' samples.
         padded = np.pad(samples, (0, max(8 * step - len(samples), 0))) if len(samples) < 4 * step else samples
-        return self._encode(padded)[: (len(samples) + step // 2) // step]
+        frames = self._encode(padded)[: (len(samples) + step // 2) // step]
+        if not self.is_transducer and (samples == samples[:1]).all():
+            # A model that scales its input has never met digital silence, and hears letters in it.
+            frames[:] = -30
+            frames[:, self.vocabulary.blank] = 0
+        return frames
 
     def frames_in_windows(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
         """Of a recording of any length, each once and in order. It holds only a block and a window."""
@@ -100,17 +106,29 @@ class Recognizer:
         )
 
 
+def _load(loader: Any, name: str, **options: Any) -> Any:
+    # transformers would list the weights that only training needs.
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        return loader.from_pretrained(name, trust_remote_code=False, **options)
+    except Exception as error:  # Each format of file has its own kinds.
+        raise ValueError(f"{name} cannot be loaded: {error}") from None
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
 def _load_model(name: str, kind: str, device: str) -> Any:
     try:
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError) as error:
         raise ValueError(f"PyTorch cannot use the device {device}: {error}") from None
-    try:
-        model, loaded = getattr(transformers, f"AutoModelFor{kind}").from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, **_OPTIONS
-        )
-    except Exception as error:  # Each format of weights has its own kinds.
-        raise ValueError(f"{name} cannot be loaded: {error}") from None
+    loader = getattr(transformers, f"AutoModelFor{kind}")
+    model, loaded = _load(
+        loader, name, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
+    )
+    if misfits := sorted(key for key, *_ in loaded["mismatched_keys"]):
+        raise ValueError(f"the shape of {misfits[0]} in {name} is not the one that its config.json gives")
     # transformers would make them up. This one serves only training.
     if missing := sorted(key for key in loaded["missing_keys"] if "masked_spec_embed" not in key):
         raise ValueError(f"{name} has no weights for {missing[0]}. Has it been trained to recognise speech?")

@@ -1,5 +1,6 @@
 """Cuts a text file into the segments that are looked for in its recording."""
 
+import html
 import re
 from typing import NamedTuple
 
@@ -17,7 +18,15 @@ ABBREVIATION = re.compile(r"\b(?:[A-HJ-Z]|[Mm]rs?|Ms|[Dd]r|Prof|St|vs|e\.g|i\.e)
 # Chinese and Japanese have no spaces, so a line that is wrapped must not gain one.
 WRAP_WITHOUT_SPACE = re.compile(r"(?<=[\u3001-\u9fff\uff0c])\n(?=[\u3001-\u9fff])")
 # Of SRT and WebVTT.
-CUE_HEADING = re.compile(r"\AWEBVTT.*|^(?:\d+ *\n)?[\d:.,]{8,13} +--> +[\d:.,]{8,13}.*", re.MULTILINE)
+CUE_TIMES = re.compile(r"^ *[\d:.,]{7,13}[ \t]*-->[ \t]*[\d:.,]{7,13}.*", re.MULTILINE)
+NOT_A_CUE = re.compile(
+    r"""
+    (?: \AWEBVTT | (?<=\n\n)(?:NOTE|STYLE|REGION)(?=\s) ) .* (?:\n(?!.*-->).+)*
+    | (?: (?<=\n\n).+\n | ^\d+[ ]*\n )? ^(?=.*-->)[\d:., \t]+-->.*  # a cue's name or number, and its times
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+MARKUP = re.compile(r"<rt>.*?</rt>|</?[A-Za-z][^<>\n]*>|<[\d:.]+>|\{\\[^{}\n]*\}")
 
 
 class Sentence(NamedTuple):
@@ -40,9 +49,16 @@ def sentence_ends(text: str) -> list[int]:
     return ends[1:]
 
 
+def _cues_of(subtitles: str) -> str:
+    """Only their text, which stays on its lines."""
+    text = NOT_A_CUE.sub(lambda found: "\n" * found[0].count("\n"), subtitles)
+    return html.unescape(MARKUP.sub("", text))
+
+
 def split(text: str, by_lines: bool) -> list[Sentence]:
     """A text with no end of a sentence in it is split into lines, and subtitles into their cues."""
-    text = CUE_HEADING.sub(lambda heading: "\n" * heading[0].count("\n"), text)
+    if text.startswith("WEBVTT") or CUE_TIMES.search(text):
+        text = _cues_of(text)
     ends = [] if by_lines else sentence_ends(text.rstrip())
     ends = ends or [match.end() for match in re.finditer("\n", text)]
     sentences, line = [], 1

@@ -23,6 +23,12 @@ File = str | os.PathLike[str]
 Source = Mapping[str, Any] | Module | File | Sequence[File]
 
 _SINGLE_FILE = "model.safetensors"
+_NOT_ONNX = {
+    ".nemo": "pass it alone, not in a list",
+    ".safetensors": "pass it or its folder alone, not in a list",
+    ".txt": "give tokens to Vocabulary.load",
+    ".ort": "pass the .onnx file from which ONNX Runtime made it",
+}
 
 
 class Checkpoint(NamedTuple):
@@ -60,11 +66,7 @@ def files_of(source: Source) -> Path | list[Path] | None:
     """With absolute paths. None if the weights are in memory."""
     if isinstance(source, (str, os.PathLike)):
         return Path(source).absolute()
-    if (
-        isinstance(source, (list, tuple))
-        and source
-        and all(isinstance(x, (str, os.PathLike)) for x in source)
-    ):
+    if isinstance(source, (list, tuple)) and all(isinstance(x, (str, os.PathLike)) for x in source):
         return [Path(file).absolute() for file in source]
     return None
 
@@ -77,7 +79,7 @@ def open_checkpoint(source: Source) -> Checkpoint:
         if files.suffix.lower() == ".nemo":
             config, _, tensors = read_archive(files, with_tensors=True)
             return Checkpoint(tensors, tensors.__getitem__, {"cfg": config})
-        return _from_onnx([files]) if files.suffix.lower() == ".onnx" else _from_safetensors(files)
+        return _from_onnx([files]) if files.suffix.lower() in (".onnx", ".ort") else _from_safetensors(files)
     if isinstance(source, Mapping):
         # Lightning and icefall save the tensors beside the settings and the optimiser's state.
         for key in "state_dict", "model":
@@ -85,8 +87,8 @@ def open_checkpoint(source: Source) -> Checkpoint:
                 return open_checkpoint(source[key])._replace(owner=source)
         return Checkpoint([name for name in source if isinstance(name, str)], source.__getitem__)
     if hasattr(source, "state_dict"):
-        tensors = source.state_dict()
-        return Checkpoint(tensors, tensors.__getitem__, source)
+        state = source.state_dict()
+        return Checkpoint(state, state.__getitem__, source)
     raise TypeError(
         f"weights is a {type(source).__name__}; it must be a mapping from names to tensors, a module, "
         "a model's file or folder, or a list of ONNX files"
@@ -94,6 +96,11 @@ def open_checkpoint(source: Source) -> Checkpoint:
 
 
 def _from_onnx(paths: list[Path]) -> Checkpoint:
+    if not paths:
+        raise ValueError("the list of ONNX files is empty")
+    for path in paths:
+        if advice := _NOT_ONNX.get(path.suffix.lower()):
+            raise ValueError(f"{path} is no ONNX file; {advice}")
     import_extra("onnx", "onnx", f"reading {paths[0]}")
     from .exports.head import read_export
 

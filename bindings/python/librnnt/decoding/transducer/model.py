@@ -175,7 +175,7 @@ def _check_frames(choices: Choices, head: Head, stated: dict[str, Any]) -> None:
             "decoder does not run. Give it frames that have been through both, such as transformers' "
             "pooler_output, with projected=True"
         )
-    shape = getattr(head.tensors.get("encoder_projection.weight"), "shape", ())
+    shape: tuple[int, ...] = getattr(head.tensors.get("encoder_projection.weight"), "shape", ())
     is_of_toolkit = head.layout.activation is not None
     if choices.projected is None and is_of_toolkit and len(shape) == 2 and shape[0] == shape[1]:
         raise ValueError(

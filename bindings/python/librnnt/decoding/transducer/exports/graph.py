@@ -83,10 +83,18 @@ class Graph:
 
     def _read(self, name: str) -> Array:
         tensor = self._stored[name]
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        place = Path(entries.get("location", self.path.name))
+        if place.anchor or ".." in place.parts:
+            raise ValueError(f"the tensor {name!r} is in {place}, which is outside the model's folder")
         try:
-            return onnx.numpy_helper.to_array(tensor, str(self.path.parent))
-        except (ValueError, OSError, onnx.checker.ValidationError) as error:
-            place = {entry.key: entry.value for entry in tensor.external_data}.get("location", self.path.name)
+            if tensor.data_location == TensorProto.EXTERNAL:
+                # onnx follows no links, of which the Hugging Face cache is made.
+                data = np.memmap(self.path.parent / place, mode="r")[int(entries.get("offset", 0)) :]
+                content = data[: int(entries.get("length", len(data)))].tobytes()
+                tensor = TensorProto(dims=tensor.dims, data_type=tensor.data_type, raw_data=content)
+            return onnx.numpy_helper.to_array(tensor)
+        except (ValueError, OSError) as error:
             raise ValueError(f"the tensor {name!r} is missing from {place}, or cut off ({error})") from None
 
     def _fold(self, name: str) -> Array | None:
@@ -111,7 +119,7 @@ class Graph:
             if factors.size == 1:
                 return factors.reshape(())
             if block := attributes(node).get("block_size"):
-                return factors.take(np.arange(values.shape[axis]) // block, axis)
+                return np.asarray(factors.take(np.arange(values.shape[axis]) // block, axis))
             return np.moveaxis(factors.reshape(-1, *[1] * (values.ndim - 1)), 0, axis)
 
         return np.asarray((values - spread(self.weight(node, 2, 0))) * spread(self.weight(node, 1)))

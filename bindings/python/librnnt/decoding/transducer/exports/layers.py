@@ -67,7 +67,7 @@ def _unpack_blocks(graph: Graph, node: NodeProto) -> Array:
 
     def unpack(place: int) -> Array:
         packed = graph.weight(node, place).astype(np.uint8).reshape(rows, -1, 1)
-        return np.asarray(packed >> np.arange(0, 8, bits, np.uint8) & 2**bits - 1).reshape(rows, -1)
+        return np.asarray(packed >> np.arange(0, 8, bits, dtype=np.uint8) & 2**bits - 1).reshape(rows, -1)
 
     scales = graph.weight(node, 2).reshape(rows, -1, 1)
     zeros = graph.weight(node, 3, 2 ** (bits - 1))
