@@ -1,4 +1,4 @@
-foreach(name align decode demo features loss transducer_stream)
+foreach(name align decode demo features joint_tdt loss transducer_stream)
   add_executable(${name} c/${name}.c)
   target_link_libraries(${name} PRIVATE rnnt::rnnt m)
 endforeach()

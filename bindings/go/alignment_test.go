@@ -95,7 +95,8 @@ func TestTextComesBackAsItWasTyped(t *testing.T) {
 	equal(t, timesOf(found.SegmentCues(0.5)), []float64{0, 7.5, 8.5, 11})
 	equal(t, timesOf(found.WordCues(1)), []float64{0, 1, 2, 4, 5, 7, 8, 15, 17, 22})
 	// Only the wildcard costs anything, so the space was found and the apostrophe was spelt.
-	near(t, must(alignLetters("A|CAT'A|OO|A", "a cat’a 7 a")).Score, -2*2)
+	// It has two frames of speech, and four quiet ones.
+	near(t, must(alignLetters("A|CAT'A|OO|A", "a cat’a 7 a")).Score, -2*2-4./64)
 	near(t, must(alignLetters("A|CAT", "a cat")).WordCues(1)[1].Confidence, 1)
 	fails(t, errorOf(alignLetters("A|CAT", "кот и пёс")), "only 0 of 3 words")
 	fails(t, errorOf(alignLetters("A|CAT", "a", "caf\xe9 a")), "segment 1 is not valid UTF-8")
@@ -108,7 +109,7 @@ func TestPiecesKeepTheCaseAndPunctuationThatTheyHave(t *testing.T) {
 		return AlignText(logits, shape, []string{"A CAT."}, v, UsualSegmentScoring(), Options{})
 	}
 	found := must(align(shape, pieces))
-	equal(t, wordsOf(found.Segments[0]), []string{"A[0 1]", "CAT.[2 5]"})
+	equal(t, wordsOf(found.Segments[0]), []string{"A[0 1]", "CAT.[2 4]"})
 	near(t, found.Score, 0)
 	fails(t, errorOf(align(Shape{1, 4, 0, 9}, pieces)), "the vocabulary has 6")
 	fails(t, errorOf(align(shape, nil)), "nil")

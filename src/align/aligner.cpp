@@ -29,7 +29,10 @@ class Aligner {
     if (!std::isfinite(path.score)) return found;
     follow(path, found.shares_token);
     measure_spans(graph_, frames_, found);
-    if (scoring_.doubts_chance) drop_chance_matches(graph_, frames_, found);
+    if (scoring_.doubts_chance) {
+      drop_unheard(graph_, frames_, found);
+      drop_chance_matches(graph_, frames_, found);
+    }
     for (auto* spans : {&found.words, &found.segments}) {
       for (Span& span : *spans) span = recording_.times(span);
     }
@@ -74,12 +77,16 @@ class Aligner {
     // So that a word is not taken from the other speech beside its segment.
     constexpr double kAsideFactor = 1.3;
     constexpr double kSlopeOfMismatch = 0x1p-4;
+    // Above the usual skip penalty, or a long piece would be cheaper to make up than to skip.
+    constexpr double kMismatchOfFurtherLetter = 3;
     double* scores = scores_.data();
     recording_.read(t, scores);
     const double best = scores[decode::best_class(scores, sounds_.count())];
-    const double lowest = best - scoring_.mismatch_penalty;
-    for (int v = 0; lowest > -kInfinity && v < sounds_.count(); ++v)
+    for (int v = 0; scoring_.mismatch_penalty < kInfinity && v < sounds_.count(); ++v) {
+      const int further_letters = max(sounds_.list[v].letters - 1, 0);
+      const double lowest = best - scoring_.mismatch_penalty - kMismatchOfFurtherLetter * further_letters;
       scores[v] = max(scores[v], lowest + (scores[v] - lowest) * kSlopeOfMismatch);
+    }
     const double quiet =
         max(scores[sounds_.blank], sounds_.space != kNone ? scores[sounds_.space] : -kInfinity);
     scores[sounds_.quiet()] = quiet;

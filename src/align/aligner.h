@@ -10,8 +10,8 @@ struct Scoring {
   double filler_penalty;
   // A model may be sure and wrong, so a sound that is further below a frame's best costs little more.
   double mismatch_penalty = kInfinity;
-  double pause_penalty =
-      0;  // of a quiet frame within a segment, so that a garbled word stays with its neighbours
+  // Of a quiet frame within a segment, so that a garbled word stays with its neighbours.
+  double pause_penalty = 0;
   bool doubts_chance = false;
 };
 

@@ -45,6 +45,12 @@ double confidence_in(const Span& span, const Graph& graph, const std::vector<Pat
   return sums[is_spelt ? 1 : 0] / max(counts[is_spelt ? 1 : 0], 1);
 }
 
+void drop_words_of_unspoken(const Graph& graph, Alignment& alignment) {
+  for (const Unit& unit : graph.units) {
+    if (!alignment.segments[unit.segment].is_spoken()) alignment.words[unit.word] = {};
+  }
+}
+
 }  // namespace
 
 void measure_spans(const Graph& graph, std::vector<PathFrame>& frames, Alignment& alignment) {
@@ -58,6 +64,18 @@ void measure_spans(const Graph& graph, std::vector<PathFrame>& frames, Alignment
   for (auto* spans : {&alignment.words, &alignment.segments}) {
     for (Span& span : *spans) span.confidence = confidence_in(span, graph, frames);
   }
+}
+
+void drop_unheard(const Graph& graph, const std::vector<PathFrame>& frames, Alignment& alignment) {
+  constexpr double kLeastConfidence = 0.01;
+  const auto is_quiet = [](const PathFrame& frame) { return frame.is_quiet; };
+  for (size_t s = 0; s < alignment.segments.size(); ++s) {
+    Span& span = alignment.segments[s];
+    if (graph.is_skippable[s] && span.is_spoken() && span.confidence < kLeastConfidence &&
+        std::all_of(frames.begin() + span.start, frames.begin() + span.end, is_quiet))
+      span = {};
+  }
+  drop_words_of_unspoken(graph, alignment);
 }
 
 void drop_chance_matches(const Graph& graph, const std::vector<PathFrame>& frames, Alignment& alignment) {
@@ -94,9 +112,7 @@ void drop_chance_matches(const Graph& graph, const std::vector<PathFrame>& frame
       if (graph.is_skippable[s]) segments[s] = {};
     }
   }
-  for (const Unit& unit : graph.units) {
-    if (!segments[unit.segment].is_spoken()) alignment.words[unit.word] = {};
-  }
+  drop_words_of_unspoken(graph, alignment);
 }
 
 }  // namespace rnnt::align

@@ -51,7 +51,7 @@ def snippets(language: str) -> list:
 
 
 def test_each_release_has_its_snippets():
-    assert {page.parents[1].name for page in RELEASED_PAGES} >= {"1.0", "1.1"}
+    assert {page.parents[1].name for page in RELEASED_PAGES} >= {"1.0", "1.1", "1.2"}
 
 
 @pytest.mark.parametrize("code", snippets("python"))

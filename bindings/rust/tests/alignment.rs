@@ -82,7 +82,8 @@ fn text_comes_back_as_it_was_typed() -> Result<()> {
     assert_eq!(times(found.segment_cues(0.5)), [(0., 7.5), (8.5, 11.)]);
     assert_eq!(times(found.word_cues(1.)), [(0., 1.), (2., 4.), (5., 7.), (8., 15.), (17., 22.)]);
     // Only the wildcard costs anything, so the space was found and the apostrophe was spelt.
-    near(align("A|CAT'A|OO|A", &["a cat’a 7 a"])?.score, -2. * 2.);
+    // It has two frames of speech, and four quiet ones.
+    near(align("A|CAT'A|OO|A", &["a cat’a 7 a"])?.score, -2. * 2. - 4. / 64.);
     near(align("A|CAT", &["a cat"])?.word_cues(1.)[1].confidence.unwrap(), 1.);
     fails(align("A|CAT", &["кот и пёс"]), "only 0 of 3 words");
     Ok(())
@@ -93,7 +94,7 @@ fn pieces_keep_the_case_and_punctuation_that_they_have() -> Result<()> {
     let pieces = Vocabulary::new(&["<blk>", "▁A", "▁a", "▁c", "at", "."], 0)?;
     let ((logits, shape), options) = (speech(&[1, 0, 3, 4, 5, 0], 6), Options::default());
     let found = align_text(&logits, shape, &["A CAT."], &pieces, &SegmentScoring::USUAL, &options)?;
-    assert_eq!(words(&found.segments[0]), [("A", Some(0..1)), ("CAT.", Some(2..5))]);
+    assert_eq!(words(&found.segments[0]), [("A", Some(0..1)), ("CAT.", Some(2..4))]);
     near(found.score, 0.);
     let (logits, shape) = letters("A");
     fails(align_text(&logits, shape, &["a"], &pieces, &SCORING, &options), "the vocabulary has 6");

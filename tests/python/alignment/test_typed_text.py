@@ -99,6 +99,20 @@ def test_an_aside_in_real_speech():
     ]
 
 
+@pytest.mark.parametrize("lead", [8, 12, 50])
+def test_a_short_sentence_in_long_pieces_is_not_made_up_in_a_pause(lead):
+    pieces = librnnt.Vocabulary(["<blk>", "▁yes", "▁no", "▁maybe"])
+    scores = lead * np.eye(4)[[0, 1, 0, 0, 0, 2, 0]]
+    found = librnnt.align_text(scores, ["Yes.", "Maybe?", "No!"], pieces)
+    assert spans(found) == [(1, 2), (None, None), (5, 6)]
+
+
+def test_a_long_piece_does_not_take_the_place_of_another():
+    pieces = librnnt.Vocabulary(["<blk>", "▁yes", "▁no", "▁certainly"])
+    found = librnnt.align_text(50 * np.eye(4)[[0, 1, 0, 1, 0, 2, 0]], ["Yes.", "Certainly.", "No!"], pieces)
+    assert [segment.spoken for segment in found] == [True, False, True]
+
+
 def test_a_code_is_read_in_groups_and_two_numbers_part_at_the_pause(align):
     code = [*"four oh", *PAUSE[:7], *" seven two"]
     said = [*"dial ", *code, *PAUSE[:11], *" twelve men came"]

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from conftest import BUILD, ROOT, run
 
+import librnnt
+
 pytestmark = pytest.mark.linux
 
 EXAMPLES = BUILD / "examples"
@@ -15,6 +17,15 @@ BASICS = {"logits": np.zeros((1, 2, 2, 3)), "labels": [[1]], "input_lengths": [2
 
 def test_linked_example():
     assert run(EXAMPLES / "loss") == "cost 2.60269, gradient of the first blank -0.16667\n"
+
+
+def test_joint_tdt_example():
+    costs = [float(line.split()[-1]) for line in run(EXAMPLES / "joint_tdt").splitlines()]
+    # The layer starts from zeros, so its first logits are all equal.
+    untrained = librnnt.tdt_loss(
+        np.zeros((1, 12, 4, 8)), [[2, 0, 3]], [12], [3], blank=4, durations=[0, 1, 2]
+    )
+    assert costs == pytest.approx([untrained.costs[0], 0.772, 0.351], abs=0.002)
 
 
 def test_dlopen_example():

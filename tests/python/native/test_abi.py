@@ -29,12 +29,12 @@ def symbol_versions(library):
 
 def expected_versions(functions):
     versions = {}
-    for release, version, count in ("1.0", "RNNT_1", 55), ("1.1", "RNNT_1.1", 96):
+    for release, version, count in ("1.0", "RNNT_1", 55), ("1.1", "RNNT_1.1", 96), ("1.2", "RNNT_1.2", 110):
         released = declared_functions((ROOT / "tests" / "abi" / release).glob("*.h"))
         assert len(released) == count
         versions = dict.fromkeys(released, version) | versions
     return {
-        (name, f"@@{version}") for name, version in (dict.fromkeys(functions, "RNNT_1.2") | versions).items()
+        (name, f"@@{version}") for name, version in (dict.fromkeys(functions, "RNNT_1.3") | versions).items()
     }
 
 

@@ -1,5 +1,6 @@
 """The library as C programs find it: installed and moved, or as a subdirectory from a source archive."""
 
+import json
 import os
 import re
 import tarfile
@@ -67,7 +68,10 @@ def test_source_archive_as_a_subdirectory_without_cuda_openmp_or_avx(tmp_path):
         assert "librnnt/include/rnnt.h" in archive.getnames()
     run("tar", "xf", "librnnt.tar.gz", cwd=tmp_path)
     options = "-DRNNT_CUDA=OFF", "-DRNNT_OPENMP=OFF", "-DRNNT_AVX=OFF"
-    build_with_cmake(tmp_path, "add_subdirectory(librnnt)", *options)
+    build_with_cmake(tmp_path, "add_subdirectory(librnnt)", *options, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    # With no build type, the library is optimised and the parent's own program is left alone.
+    commands = json.loads((tmp_path / "build" / "compile_commands.json").read_bytes())
+    assert [entry["file"] for entry in commands if " -O3 " not in entry["command"]] == [str(EXAMPLE)]
     assert not (tmp_path / "build" / "librnnt" / "tests").exists()
 
 

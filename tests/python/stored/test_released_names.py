@@ -26,7 +26,7 @@ def resolves(name):
 
 
 @pytest.mark.parametrize("package", PACKAGES)
-@pytest.mark.parametrize("release", ["1.0", "1.1"])
+@pytest.mark.parametrize("release", ["1.0", "1.1", "1.2"])
 @pytest.mark.parametrize("file", ["names.txt", "pickled_names.txt"])
 def test_the_names_resolve(file, release, package):
     importlib.import_module(package)

@@ -1,4 +1,4 @@
-"""PyTorch modules and state dicts that 1.0 and 1.1 saved still load and run."""
+"""PyTorch modules and state dicts that the releases saved still load and run."""
 
 import pickle
 
@@ -11,7 +11,7 @@ import librnnt
 import librnnt.torch as ours
 from librnnt.torch import warprnnt_pytorch
 
-# As in the scripts beside the pickles, except for values that the state dict must bring.
+# As in the scripts that wrote the pickles, except for values that the state dict must bring.
 REMADE_1_0 = {
     "RNNTLoss": lambda: ours.RNNTLoss(),
     "RNNTLoss with options": lambda: ours.RNNTLoss(
@@ -57,7 +57,7 @@ REMADE_1_1 = {
     ),
     "warprnnt_pytorch.RNNTLoss": lambda: warprnnt_pytorch.RNNTLoss(3, 0.25, "sum"),
 }
-REMADE = {"1.0": REMADE_1_0, "1.1": REMADE_1_1}
+REMADE = {"1.0": REMADE_1_0, "1.1": REMADE_1_1, "1.2": REMADE_1_1}
 EACH_MODULE = pytest.mark.parametrize(
     ("release", "name"), [(release, name) for release, names in REMADE.items() for name in names]
 )

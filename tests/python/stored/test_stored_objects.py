@@ -1,4 +1,4 @@
-"""What 1.1 stored without a framework opens, and gives the results that 1.1 recorded."""
+"""What a release stored without a framework opens, and gives the results that it recorded."""
 
 import json
 import pickle
@@ -12,18 +12,27 @@ import librnnt
 from librnnt import pyctcdecode
 from librnnt.decoding.transducer.model import Choices
 
-STORED = ROOT / "tests" / "data" / "1.1"
-
-
-def read_json(path):
-    return json.loads((STORED / path).read_bytes())
-
-
-INPUTS = {name: np.float32(rows) for name, rows in read_json("inputs.json").items()}
-OBJECTS = read_json("objects/results.json")
-FOLDERS = read_json("pyctcdecode/results.json")
+DATA = ROOT / "tests" / "data"
+RELEASES = "1.1", "1.2"
+EACH_RELEASE = pytest.mark.parametrize("release", RELEASES)
 NBEST_SCORES = "[text.score for text in x.decode_nbest(scores, 8)]"
-TRANSDUCERS = [name for name in OBJECTS if name.startswith("transducer_decoder")]
+
+
+def read_json(release, path):
+    return json.loads((DATA / release / path).read_bytes())
+
+
+def inputs_of(release):
+    return {name: np.float32(rows) for name, rows in read_json(release, "inputs.json").items()}
+
+
+OBJECTS = {
+    (release, name): results
+    for release in RELEASES
+    for name, results in read_json(release, "objects/results.json").items()
+}
+TRANSDUCERS = [key for key in OBJECTS if key[1].startswith("transducer_decoder")]
+OTHERS = [key for key in OBJECTS if key not in TRANSDUCERS and key[1] != "tokenizer"]
 
 
 def assert_matches(value, recorded, where):
@@ -45,66 +54,72 @@ def assert_matches(value, recorded, where):
         assert value == recorded, where
 
 
-def assert_gives(stored, results):
+def assert_gives(release, stored, results):
     """`results` has the value of each expression, in which x is the stored object."""
     assert results
     for expression, recorded in results.items():
-        assert_matches(eval(expression, INPUTS | {"x": stored}), recorded, expression)
+        assert_matches(eval(expression, inputs_of(release) | {"x": stored}), recorded, expression)
 
 
-def assert_pickle_works(name):
-    stored = pickle.loads((STORED / "objects" / f"{name}.pickle").read_bytes())
-    assert_gives(stored, OBJECTS[name])
-    assert_gives(pickle.loads(pickle.dumps(stored)), OBJECTS[name])
+def unpickled(release, name):
+    return pickle.loads((DATA / release / "objects" / f"{name}.pickle").read_bytes())
+
+
+def assert_pickle_works(release, name):
+    stored = unpickled(release, name)
+    assert_gives(release, stored, OBJECTS[release, name])
+    assert_gives(release, pickle.loads(pickle.dumps(stored)), OBJECTS[release, name])
 
 
 @pytest.fixture
 def working_folder(tmp_path, monkeypatch):
     """The pickles name their models' files from here."""
-    copy_ngram_models(STORED.parent, tmp_path)
+    copy_ngram_models(DATA, tmp_path)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
 
-@pytest.mark.parametrize("name", [name for name in OBJECTS if name not in (*TRANSDUCERS, "tokenizer")])
-def test_a_pickle(name, working_folder, monkeypatch):
-    if name == "ctc_decoder_with_lexicon":
+@pytest.mark.parametrize(("release", "name"), OTHERS)
+def test_a_pickle(release, name, working_folder, monkeypatch):
+    if (release, name) == ("1.1", "ctc_decoder_with_lexicon"):
         # A closed lexicon now keeps the paths outside the margins, so its texts may only gain.
-        recorded = OBJECTS[name][NBEST_SCORES]
-        stored = pickle.loads((STORED / "objects" / f"{name}.pickle").read_bytes())
-        found = eval(NBEST_SCORES, INPUTS | {"x": stored})
+        recorded = OBJECTS[release, name][NBEST_SCORES]
+        found = eval(NBEST_SCORES, inputs_of(release) | {"x": unpickled(release, name)})
         assert len(found) == len(recorded) and np.all(np.subtract(found, recorded) > -1e-6)
-        monkeypatch.delitem(OBJECTS[name], NBEST_SCORES)
-    assert_pickle_works(name)
+        monkeypatch.delitem(OBJECTS[release, name], NBEST_SCORES)
+    assert_pickle_works(release, name)
 
 
 @pytest.mark.frameworks
-@pytest.mark.parametrize("name", TRANSDUCERS)
-def test_a_pickled_transducer_decoder(name, working_folder, monkeypatch):
+@pytest.mark.parametrize(("release", "name"), TRANSDUCERS)
+def test_a_pickled_transducer_decoder(release, name, working_folder, monkeypatch):
     pytest.importorskip("safetensors", reason="its weights are in a file, and safetensors is not installed")
     write_transducers(working_folder)
-    stored = pickle.loads((STORED / "objects" / f"{name}.pickle").read_bytes())
-    assert np.isfinite(stored.decode(INPUTS["scores"]).score)
-    # The pickles have no `rescue`, and so take its default. 1.1 recorded the textbook search's results.
-    monkeypatch.setattr(Choices, "rescue", False)
-    assert_pickle_works(name)
+    if release == "1.1":
+        assert np.isfinite(unpickled(release, name).decode(inputs_of(release)["scores"]).score)
+        # The pickles have no `rescue`, and so take its default. 1.1 recorded the textbook search's results.
+        monkeypatch.setattr(Choices, "rescue", False)
+    assert_pickle_works(release, name)
 
 
 @pytest.mark.frameworks
-def test_a_pickled_vocabulary_keeps_its_tokenizer():
+@EACH_RELEASE
+def test_a_pickled_vocabulary_keeps_its_tokenizer(release):
     pytest.importorskip("tokenizers", reason="it spells with tokenizers, which is not installed")
-    assert_pickle_works("tokenizer")
+    assert_pickle_works(release, "tokenizer")
 
 
+@EACH_RELEASE
 @pytest.mark.parametrize("form", ["binary", "text"])
-def test_a_kaldi_file(form):
-    path = STORED / "kaldi" / f"{form}.nnet"
+def test_a_kaldi_file(release, form):
+    path = DATA / release / "kaldi" / f"{form}.nnet"
     transform = librnnt.FeatureTransform.load(path)
-    assert_gives(transform, read_json("kaldi/results.json"))
+    assert_gives(release, transform, read_json(release, "kaldi/results.json"))
     assert transform.dumps(binary=form == "binary") == path.read_bytes()
 
 
-@pytest.mark.parametrize("name", FOLDERS)
-def test_a_folder_of_pyctcdecode(name):
-    decoder = pyctcdecode.BeamSearchDecoderCTC.load_from_dir(STORED / "pyctcdecode" / name)
-    assert_gives(decoder, FOLDERS[name])
+@EACH_RELEASE
+@pytest.mark.parametrize("name", ["plain", "with_ngrams"])
+def test_a_folder_of_pyctcdecode(release, name):
+    decoder = pyctcdecode.BeamSearchDecoderCTC.load_from_dir(DATA / release / "pyctcdecode" / name)
+    assert_gives(release, decoder, read_json(release, "pyctcdecode/results.json")[name])

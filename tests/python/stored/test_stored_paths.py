@@ -31,7 +31,7 @@ def zipped(content):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("release", ["1.0", "1.1"])
+@pytest.mark.parametrize("release", ["1.0", "1.1", "1.2"])
 def test_no_file_holds_a_path(release):
     files = [path for path in (DATA / release).rglob("*") if path.is_file() and path.suffix != ".pyc"]
     assert files

@@ -30,7 +30,8 @@ def read_archive(path: Path, *, with_tensors: bool) -> Archive:
     yaml = import_extra("nemo", "yaml", f"reading {path}")
     torch = import_extra("nemo", "torch", f"reading {path}") if with_tensors else None
     refuse_lfs_pointer(path)
-    config, tokenizers, tensors = None, [], None if with_tensors else {}
+    config, tokenizers = None, []
+    tensors: dict[str, Any] | None = None if with_tensors else {}
     with naming(path):
         try:
             for name, file in _files_in(path):

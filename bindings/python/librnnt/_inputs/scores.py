@@ -33,7 +33,7 @@ def are_normalised(rows: Array) -> bool:
 def logarithms(probabilities: Array) -> Array:
     """A half type rounds small probabilities to 0, which must not forbid their classes."""
     wide = np.promote_types(probabilities.dtype, np.float32)
-    return np.log(np.maximum(probabilities.astype(wide), _LEAST_PROBABILITY))
+    return np.asarray(np.log(np.maximum(probabilities.astype(wide), _LEAST_PROBABILITY)))
 
 
 def padding_of(scores: Array) -> Array:

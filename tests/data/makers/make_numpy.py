@@ -1,27 +1,23 @@
-"""Writes objects/, kaldi/, pyctcdecode/ and inputs.json beside itself. See ../README.md."""
+"""Writes the release's objects/, kaldi/, pyctcdecode/ and inputs.json. See ../README.md."""
 
 import dataclasses
 import json
 import os
 import pickle
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import users_side
+from release import DATA, RELEASE
 
 import librnnt
 from librnnt import pyctcdecode
 
-HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parents[1] / "python" / "stored"))
-import users_side  # noqa: E402
-
-assert librnnt.__version__ == "1.1.0"
 scratch = tempfile.TemporaryDirectory()
 os.chdir(scratch.name)
 users_side.write_transducers(Path())
-users_side.copy_ngram_models(HERE.parent, Path())
+users_side.copy_ngram_models(DATA, Path())
 
 
 def plain(value):
@@ -34,7 +30,8 @@ def plain(value):
         names = list(getattr(value, "_fields", ()))
         if dataclasses.is_dataclass(value):
             names = [field.name for field in dataclasses.fields(value)]
-        names += [name for name in ("durations", "full_rows", "outcome", "spoken") if hasattr(value, name)]
+        extras = "confidences", "durations", "full_rows", "outcome", "posteriors", "spoken"
+        names += [name for name in extras if hasattr(value, name)]
         items = {"items": plain(list(value))} if isinstance(value, list) else {}
         return {"class": type(value).__name__} | {n: plain(getattr(value, n)) for n in names} | items
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
@@ -52,10 +49,10 @@ def results_of(x, *expressions):
 def store(name, x, *expressions):
     """After its use, so that the pickle has whatever that leaves behind."""
     objects[name] = results_of(x, *expressions or ["x"])
-    with (HERE / "objects" / f"{name}.pickle").open("wb") as file:
+    with (RELEASE / "objects" / f"{name}.pickle").open("wb") as file:
         pickler = pickle.Pickler(file, 4)
         # A model's file is named from the working folder, by a class that Windows has too.
-        pickler.dispatch_table = {type(HERE): lambda path: (Path, (path.name,))}
+        pickler.dispatch_table = {type(RELEASE): lambda path: (Path, (path.name,))}
         pickler.dump(x)
 
 
@@ -65,20 +62,20 @@ said = 4 * np.eye(6)[[2, 0, 1, 3, 2, 0, 5, 0]] + random.uniform(-0.3, 0.3, (8, 6
 said[4, 4] += 3.5  # "a cat" or "a cot"
 inputs = {"scores": said - 2, "features": random.standard_normal((4, 3))}
 inputs = {name: array.round(2) for name, array in inputs.items()}
-write_json(HERE / "inputs.json", {name: plain(array) for name, array in inputs.items()})
+write_json(RELEASE / "inputs.json", {name: plain(array) for name, array in inputs.items()})
 inputs = {name: np.float32(array) for name, array in inputs.items()}
 scores, objects = inputs["scores"], {}
 for folder in "objects", "kaldi", "pyctcdecode":
-    (HERE / folder).mkdir(exist_ok=True)
+    (RELEASE / folder).mkdir(exist_ok=True)
 
 transform = librnnt.FeatureTransform(3).splice([-1, 0, 2]).copy_columns([0, 4, 8, 2]).length_norm()
 transform.add_shift([0.5, -1, 0.1, 2], 0.25).rescale([2, 0.3, -1, 1], 0)
 # A file has no coefficient for a step without values, so the recorded one is that of a reader.
 transform = librnnt.FeatureTransform.loads(transform.dumps())
 of_transform = "x(features)", "x.steps", "str(x)"
-transform.save(HERE / "kaldi" / "binary.nnet")
-transform.save(HERE / "kaldi" / "text.nnet", binary=False)
-write_json(HERE / "kaldi" / "results.json", results_of(transform, *of_transform))
+transform.save(RELEASE / "kaldi" / "binary.nnet")
+transform.save(RELEASE / "kaldi" / "text.nnet", binary=False)
+write_json(RELEASE / "kaldi" / "results.json", results_of(transform, *of_transform))
 store("transform", transform, *of_transform)
 store("empty_transform", librnnt.FeatureTransform(3), "x.input_dim", "x.steps")
 store("steps", transform.steps)
@@ -117,7 +114,14 @@ for name, weights, model, choices in (
     ("with_ngrams", "rnnt", "cats.arpa", options | {"lattice": "modified", "weight_bits": 16}),
     ("with_lexicon", "tdt", "cats.arpa", lexicon | {"durations": [1, 2], "beam_width": 4}),
     ("with_own_predictor", "joiner", None, {"predictor": users_side.LastToken(), "lattice": "modified"}),
+    (
+        "with_penalty",
+        "tdt",
+        None,
+        {"durations": [1, 2], "rescue": True, "blank_penalty": 0.5, "suppress": [2]},
+    ),
 ):
+    choices = {"activation": "tanh"} | choices
     decoder = librnnt.TransducerDecoder(f"{weights}.safetensors", vocabulary, model, **choices)
     store(f"transducer_decoder_{name}", decoder, "x.durations, x.encoder_width", *of_decoder)
 
@@ -129,9 +133,9 @@ for name, decoder in (
     ("with_ngrams", pyctcdecode.build_ctcdecoder(labels, "cats.arpa", ["a", "cat"], 0.7, 2.0, -3.0, False)),
 ):
     store(f"pyctcdecode_{name}", decoder, *of_beams)
-    decoder.save_to_dir(HERE / "pyctcdecode" / name)
+    decoder.save_to_dir(RELEASE / "pyctcdecode" / name)
     folders[name] = results_of(decoder, *of_beams)
-write_json(HERE / "pyctcdecode" / "results.json", folders)
+write_json(RELEASE / "pyctcdecode" / "results.json", folders)
 store("pyctcdecode_alphabet", pyctcdecode.Alphabet.build_alphabet(["▁a", "t"]), "x.labels, x.is_bpe")
 model = pyctcdecode.LanguageModel("cats.arpa", ["cat"], 0.25, 1.0, -2.0, False)
 store("pyctcdecode_model", model, "x.order, x.alpha, x.beta, x.unk_score_offset, x.score_boundary")
@@ -145,6 +149,10 @@ transcripts = [[1]], [3], [1]
 store("loss", librnnt.rnnt_loss(logits, *transcripts))
 store("loss_without_gradients", librnnt.ctc_loss(scores, [2, 1], gradients=False))
 store("joint_loss", librnnt.joint_rnnt_loss(*joiner, *transcripts))
+store(
+    "loss_with_posteriors",
+    librnnt.rnnt_loss(logits, *transcripts, arc_offsets=logits[..., :2], return_posteriors=True),
+)
 store("lattice_result", librnnt.rnnt_lattice(logits[..., :2], [3], [1]))
 store("ctc_alignment", librnnt.ctc_align(scores[None], [[2, 1, 3]], [8], [3], log_probs=False))
 store("transducer_alignment", librnnt.rnnt_align(logits, *transcripts))
@@ -156,4 +164,4 @@ tuning = librnnt.tune_weights(ctc, [scores], ["a cot"], model_weights=[0, 1], wo
 store("tuning", tuning, "x", "x.decoder.decode(scores)")
 store("outcomes", list(librnnt.Outcome))
 store("capabilities", librnnt.Capabilities("baseline", 2, 12080, 1))
-write_json(HERE / "objects" / "results.json", objects)
+write_json(RELEASE / "objects" / "results.json", objects)

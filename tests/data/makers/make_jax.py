@@ -1,16 +1,13 @@
-"""Writes jax/ beside itself: one exported program with each loss and its gradient. See ../README.md."""
-
-from pathlib import Path
+"""Writes the release's jax/: one exported program with each loss and its gradient. See ../README.md."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import export
+from release import RELEASE
 
-import librnnt
 import librnnt.jax as ours
 
-assert librnnt.__version__ == "1.1.0"
 jax.config.update("jax_traceback_in_locations_limit", 0)  # Locations hold the paths of the source.
 
 
@@ -31,6 +28,7 @@ def costs(x, labels, frames, counts):
         ours.joint_rnnt_loss(*joiner, activation="relu"),
         ours.joint_tdt_loss(*joiner, **tdt),
         ours.joint_multiblank_rnnt_loss(*joiner, **multiblank),
+        ours.joint_tdt_loss(*joiner, **tdt, arc_offsets=x[..., 4:]),
     ]
     return jnp.stack(found)
 
@@ -45,7 +43,7 @@ arguments = logits, np.int32([[1, 2], [2, 0]]), np.int32([6, 4]), np.int32([2, 1
 exported = export.export(program, disabled_checks=[export.DisabledSafetyCheck.custom_call("librnnt")])(
     *arguments
 )
-folder = Path(__file__).with_name("jax")
+folder = RELEASE / "jax"
 folder.mkdir(exist_ok=True)
 (folder / "losses.exported").write_bytes(exported.serialize())
 np.savez_compressed(folder / "results.npz", *arguments, *program(*arguments))

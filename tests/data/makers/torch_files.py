@@ -1,24 +1,16 @@
 """What make_torch.py and make_torchscript.py share."""
 
 import io
-import sys
 import zipfile
-from pathlib import Path
 
 import torch
+import torch_calls
+from release import RELEASE
 
-import librnnt
+import librnnt.torch as ours
+from librnnt.torch._dense_joiner import hidden_layer
 
-FOLDER = Path(__file__).resolve().with_name("torch")
-# torch_calls is that of 1.1's checkout.
-sys.path += [
-    str(FOLDER.parents[2] / "python/stored"),
-    str(Path(librnnt.__file__).parents[3] / "tests/python"),
-]
-import stand_in_toolkits  # noqa: E402, F401
-import torch_calls  # noqa: E402
-
-assert librnnt.__version__ == "1.1.0"
+FOLDER = RELEASE / "torch"
 torch.manual_seed(0)
 FOLDER.mkdir(exist_ok=True)
 example, other = torch_calls.batch(), torch_calls.batch(1, (6, 8, 7), (3, 2, 1))
@@ -41,12 +33,27 @@ def write_archive(name, save, saved):
                 kept.writestr(zipfile.ZipInfo(entry), whole.read(entry), zipfile.ZIP_DEFLATED)
 
 
+def seeded(x, labels, frames, counts, concatenated, boundary):
+    """A seed that is a tensor, and the hidden layer of a joiner that cannot be fused."""
+    encoder, predictor, weight, seed = x[:, :, 0], x[:, 0], x[0, :6, 1], frames[0]
+    of_joiner = encoder, predictor, weight, None, labels, frames, counts
+    return (
+        ours.joint_rnnt_loss(*of_joiner, dropout=0.2, seed=seed)
+        + ours.joint_tdt_loss(*of_joiner, blank=3, durations=[0, 1], dropout=0.2, seed=seed)
+        + ours.joint_multiblank_rnnt_loss(
+            *of_joiner, blank=5, big_blank_durations=[2], dropout=0.2, seed=seed
+        )
+        + hidden_layer(encoder, predictor, frames, counts, "tanh", 0.2, seed, None).mean()
+        + hidden_layer(encoder, predictor, frames, counts, "tanh", 0.2, 3, None).mean()
+    )
+
+
 class Everything(torch.nn.Module):
     """Each public function and module."""
 
     def __init__(self):
         super().__init__()
-        self.calls = torch.nn.ModuleList(map(torch_calls.Calls, torch_calls.FUNCTIONS))
+        self.calls = torch.nn.ModuleList(map(torch_calls.Calls, [*torch_calls.FUNCTIONS, seeded]))
         self.calls.append(torch_calls.AllModules())
 
     def forward(self, x, labels, frames, counts, concatenated, boundary):

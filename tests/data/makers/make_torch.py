@@ -1,8 +1,10 @@
-"""Writes modules.pt and torch/ beside itself. See ../README.md."""
+"""Writes the release's modules.pt and torch/. See ../README.md."""
 
+import copy
 import functools
 import pickle
 
+import stand_in_toolkits
 import torch
 from torch_files import (
     FOLDER,
@@ -12,13 +14,12 @@ from torch_files import (
     record,
     registered,
     results,
-    stand_in_toolkits,
     write_archive,
 )
 
 import librnnt
 import librnnt.torch as ours
-from librnnt._table import OPERATORS
+from librnnt._native.table import OPERATORS
 from librnnt.torch import k2, speechbrain, warprnnt_pytorch
 
 # Modules, in the form of 1.0's file.
@@ -51,8 +52,9 @@ calls = {
     "FeatureTransform": (ours.FeatureTransform(transform), (of_joiner[0], transcripts[1])),
     "warprnnt_pytorch.RNNTLoss": (warprnnt_pytorch.RNNTLoss(3, 0.25, "sum"), of_logits),
 }
+# A call would move a seeded module on to its next mask.
 cases = {
-    name: (module, module.state_dict(), arguments, module(*arguments).detach())
+    name: (module, module.state_dict(), arguments, copy.deepcopy(module)(*arguments).detach())
     for name, (module, arguments) in calls.items()
 }
 torch.save(cases, FOLDER.parent / "modules.pt")
@@ -71,7 +73,7 @@ boundary = torch.tensor([[0, 0, 2, 5], [0, 0, 1, 4]])
 fractions = transcripts[0], transcripts[1] / 5, transcripts[2] / 2
 for name, function, arguments in (
     ("k2", functools.partial(k2.rnnt_loss, reduction="sum"), (*of_logits[:2], 0, boundary)),
-    ("speechbrain_ctc", speechbrain.ctc_loss, (of_joiner[0], *fractions, 0)),
+    ("speechbrain_ctc", speechbrain.ctc_loss, (of_joiner[0].log_softmax(-1), *fractions, 0)),
     ("speechbrain_transducer", speechbrain.transducer_loss, (of_logits[0], *fractions, 0)),
     ("warprnnt_pytorch", warprnnt_pytorch.rnnt_loss, of_logits),
 ):
@@ -97,6 +99,10 @@ class EveryOperator(torch.nn.Module):
             settings = {"durations": [0, 1], "big_blank_durations": [2], "offsets": [-1], "columns": [4, 1]}
             settings |= {"band_width": 2 * (name == "choose_bands"), "blank": 5 if "multi" in name else 3}
             tensors["logits"] = logits.get(len(operator.inputs[0].axes))
+            if name == "checked_ctc_loss":
+                tensors["logits"] = tensors["logits"].log_softmax(-1)
+            if name.startswith(("open_", "transducer_")):
+                settings["durations"] = []
             given = [None if port.optional else tensors[port.name] for port in operator.inputs]
             attributes = [
                 settings.get(attribute.name, attribute.default) for attribute in operator.attributes
@@ -118,6 +124,7 @@ class EveryOperator(torch.nn.Module):
         joiner = x[:, :, 0], x[:, 0], labels.long()
         blanks, labelled, product = ops._sum_joiner(*joiner, 0)
         found += [y.detach() for y in ops._sum_joiner_backward(*joiner, product, blanks, labelled, 0)]
+        found.append(ops._next_seed(frames[0].long(), 3) % 1000)
         return torch.cat([y.flatten().float() for y in found])
 
 
@@ -134,8 +141,10 @@ for name, module, arguments in (
             node.meta.pop(key, None)
     write_archive(name, torch.export.save, program)
 # These return an empty list, and PyTorch cannot load a graph that has one.
-without_gradients = {f"librnnt::{name}_backward" for name in ("choose_bands", "ctc_align", "rnnt_align")}
-assert registered("librnnt") - exported == without_gradients
+without_gradients = {
+    f"librnnt::{name}_backward" for name, x in OPERATORS.items() if not x.inputs[0].differentiable
+}
+assert registered("librnnt") - exported == without_gradients, registered("librnnt") - exported
 
 graph = torch.fx.symbolic_trace(everything)
 record("graph.fx", everything, other)

@@ -5,7 +5,9 @@ from torch_files import Everything, example, other, record, registered, results,
 
 everything = Everything()
 traced, scripted = torch.jit.trace(everything, tuple(example)), torch.jit.script(everything)
-assert all(f"{name}(" in str(scripted.inlined_graph) for name in registered("librnnt_recorded"))
+assert all(
+    f"{name}(" in f"{traced.inlined_graph}{scripted.inlined_graph}" for name in registered("librnnt_recorded")
+)
 for name, script in ("traced.jit", traced), ("scripted.jit", scripted):
     record(name, everything, other)
     write_archive(name, torch.jit.save, script)
