@@ -14,9 +14,9 @@ import numpy as np
 import parakeet
 import planted
 import prompts
-from long_search import load_vocabulary
 from numpy.typing import NDArray
 from parakeet_encoder import Encoder
+from transducer_search import load_vocabulary
 from voices import festvox, read_samples
 
 import librnnt

@@ -83,7 +83,7 @@ def pruned(factor: int) -> Run:
     def three_calls(am: Tensor, lm: Tensor, logits: Tensor) -> Tensor:
         simple, posteriors = ours.rnnt_loss_smoothed(lm, am, labels, 0, 0.25, 0.0, return_grad=True)
         ranges = ours.get_rnnt_prune_ranges(posteriors[0], posteriors[1], None, 5)
-        return ours.rnnt_loss_pruned(logits, labels, ranges, 0).add(simple)
+        return torch.add(ours.rnnt_loss_pruned(logits, labels, ranges, 0), simple)
 
     return step(three_calls, (size, frames, 500), (size, rows, 500), (size, frames, 5, 500))
 

@@ -90,6 +90,12 @@ def test_a_wav_that_was_written_to_a_pipe(size, tmp_path):
     assert len(read(path)) == 12 * 16000
 
 
+def test_a_wav_whose_recorder_stopped_updating_the_header(tmp_path):
+    path = write(tmp_path / "a.wav", [tone(16000)], 16000)
+    path.write_bytes(path.read_bytes() + path.read_bytes()[-64000:])
+    assert len(read(path)) == 14 * 16000
+
+
 def joined(path, rates, codec):
     path.write_bytes(b"".join(write(path, [tone(rate)] * 2, rate, codec).read_bytes() for rate in rates))
     return path

@@ -82,7 +82,7 @@ def _read_tensors(torch: Any, file: IO[bytes]) -> dict[str, Any]:
                 for name, tensor in torch.load(
                     copy, "cpu", weights_only=True, mmap=zipfile.is_zipfile(copy)
                 ).items()
-                if not name.startswith("encoder.")
+                if torch.is_tensor(tensor) and not name.startswith("encoder.")
             }
         except pickle.UnpicklingError:
             raise ValueError(

@@ -1,6 +1,7 @@
 """Reads any audio or video file as speech models want it, a few seconds at a time."""
 
 import contextlib
+import io
 import itertools
 import os
 from collections.abc import Iterator
@@ -136,9 +137,17 @@ def _resized(file: BinaryIO, size: int) -> Any:
     return SimpleNamespace(name=file.name, read=file.read, tell=file.tell, seek=seek)
 
 
-def _open(file: BinaryIO) -> av.container.InputContainer:
+def _outgrew_its_header(file: io.BufferedReader) -> bool:
+    """As the WAV of a recorder that was stopped short, or one of more than 4 GB."""
+    head = file.peek(8)
+    return (
+        head[:4] == b"RIFF" and os.fstat(file.fileno()).st_size > int.from_bytes(head[4:8], "little") + 2**13
+    )
+
+
+def _open(file: BinaryIO, **options: str) -> av.container.InputContainer:
     # Given a name, FFmpeg would take it for a URL. A playlist may not make it open others, either.
-    return av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore")
+    return av.open(file, "r", options={"protocol_whitelist": "none", **options}, metadata_errors="ignore")
 
 
 @contextlib.contextmanager
@@ -147,7 +156,7 @@ def open_recording(path: Path) -> Iterator[Recording]:
         with path.open("rb") as file:
             if not file.peek(1):
                 raise ValueError(f"{path} is empty")
-            with _open(file) as container:
+            with _open(file, ignore_length=str(int(_outgrew_its_header(file)))) as container:
                 yield Recording(path, file, container)
     except av.FFmpegError as error:
         raise ValueError(f"{path} cannot be read as audio: {error.strerror}") from None

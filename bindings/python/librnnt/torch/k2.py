@@ -38,7 +38,7 @@ def rnnt_loss(
     """
     _, frames, rows, _ = require_tensor("logits", logits, 4).shape
     lengths = boundary_lengths(boundary, logits, frames, rows - 1)
-    return losses.rnnt_loss(
+    loss: Tensor = losses.rnnt_loss(
         logits,
         symbols,
         *lengths,
@@ -47,6 +47,7 @@ def rnnt_loss(
         lattice=rnnt_type,
         delay_penalty=max(delay_penalty, 0.0),
     )
+    return loss
 
 
 def __getattr__(name: str) -> Any:

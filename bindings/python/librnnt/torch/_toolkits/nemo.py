@@ -144,10 +144,10 @@ class Joiner(Switched):
             or is_hooked(inner)
             or not may_defer(self, _obstacle(self))
         ):
-            return super().forward(*arguments, **keywords)  # type: ignore[misc]
+            return super().forward(*arguments, **keywords)
         self._fused_batch_size, inner.sub_batch_size = sys.maxsize, size
         try:
-            return super().forward(*arguments, **keywords)  # type: ignore[misc]
+            return super().forward(*arguments, **keywords)
         finally:
             self._fused_batch_size = size
             del inner.sub_batch_size
