@@ -251,14 +251,10 @@ enum {
  * product, as an unfused layer would; sums are float. Any lattice works, and for TDT the last rows of
  * the weight and the bias are those of the durations.
  *
- * Forward is bounded: it computes few rows in full, and the loss is still exact. A cell's arcs need all
- * V classes only for the row's normaliser. Forward first takes some of the utterance's labels, the
- * blanks, and one class that stands for the n others, with their mean weights and their mean bias plus
- * ln n. By Jensen's inequality that normaliser is at most the true one, so each arc score is an upper
- * bound. It sweeps the lattice, computes in full the rows that paths are likely to visit, and repeats
- * until every other cell is below the occupancy floor and all of them together have less than 2^-24 of
- * the total. The remaining paths have their true weight, so the cost is within 2^-24 of that from every
- * row, for any weights and any floor. Only the time depends on the data.
+ * Forward is bounded: it computes in full only the rows that paths are likely to visit, and the others get
+ * upper bounds. It stops once every other cell is below the occupancy floor and all of them together have
+ * less than 2^-24 of the total. So the cost is within 2^-24 of that from every row, for any weights and any
+ * floor, as docs/losses.md proves. Only the time depends on the data.
  *
  * Every row is computed with every_row, with no floor, in RNNT_FLOAT64, for an utterance whose distinct
  * labels and blanks are more than about a quarter of V, wherever a logit might be NaN or +inf, and

@@ -74,7 +74,8 @@ typedef struct rnnt_text_alignment rnnt_text_alignment;
  * wildcard too. A speaker's name and a note in brackets may be unspoken; a time stamp and punctuation alone
  * always are. Other speech may come between any two words.
  *
- * The skip penalty is for each letter. Where little of the text is heard, short matches count as unspoken.
+ * The skip penalty is for each letter. A segment that fits only into a pause counts as unspoken, and so do
+ * short matches where little of the text is heard.
  *
  *   texts, offsets  A list of `segments` strings, of at most 2^26 bytes in all.
  *   scoring         Optional: the usual values. Its space is not used, nor the blank of `options`. */

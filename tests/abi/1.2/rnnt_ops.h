@@ -10,11 +10,11 @@
  * big blank counts as a blank, and TDT's arcs share their token's entry, whatever their duration.
  *
  *   arc_offsets  Added to the arcs' log-scores, after the softmax. -inf closes an arc, and a cell with no
- * open arc is as padding: its row is not read. NaN or +inf gives RNNT_OUTCOME_NOT_FINITE. Padding, and the
- * label of a top row, may hold anything. The gradient is minus the posteriors, times the scale; FastEmit, the
- * clamp and the floor do not apply. posteriors   The share of the total that takes each arc. 0 for padding
- * and without a path, and NaN where the gradient is. A joiner gives 0 for the cells that it left to its
- * bound. */
+ *                open arc is as padding: its row is not read. NaN or +inf gives RNNT_OUTCOME_NOT_FINITE.
+ *                Padding, and the label of a top row, may hold anything. The gradient is minus the
+ *                posteriors, times the scale; FastEmit, the clamp and the floor do not apply.
+ *   posteriors   The share of the total that takes each arc. 0 for padding and without a path, and NaN
+ *                where the gradient is. A joiner gives 0 for the cells that it left to its bound. */
 #ifndef RNNT_OPS_H_
 #define RNNT_OPS_H_
 

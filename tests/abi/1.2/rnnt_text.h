@@ -97,8 +97,8 @@ rnnt_status rnnt_find_words(const char* text, int64_t text_bytes, int64_t* word_
 /* A word that the model has, but the lexicon lacks. */
 enum {
   RNNT_UNLISTED_ARE_UNKNOWN = 0,
-  RNNT_UNLISTED_KEEP_SCORES =
-      1 /* it has its own probability, and adds unknown_word_score, as in pyctcdecode */
+  /* It has its own probability, and adds unknown_word_score, as in pyctcdecode. */
+  RNNT_UNLISTED_KEEP_SCORES = 1
 };
 
 /* Shallow fusion: each word adds model_weight * ln P(word | the words before) + word_bonus to its

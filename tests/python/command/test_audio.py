@@ -96,6 +96,22 @@ def test_a_wav_whose_recorder_stopped_updating_the_header(tmp_path):
     assert len(read(path)) == 14 * 16000
 
 
+def test_transport_streams_that_were_joined_and_number_their_tracks_otherwise(tmp_path):
+    import av
+
+    def part(first_track):
+        with av.open(tmp_path / "part.ts", "w", options={"mpegts_start_pid": first_track}) as container:
+            stream = container.add_stream("mp2", 48000, layout="mono")
+            frame = av.AudioFrame.from_ndarray(np.zeros((1, 48000 * 12), np.int16), "s16", "mono")
+            frame.sample_rate = 48000
+            container.mux(stream.encode(frame) + stream.encode(None))
+        return (tmp_path / "part.ts").read_bytes()
+
+    (tmp_path / "a.ts").write_bytes(part("256") + part("300"))
+    with pytest.raises(ValueError, match="joined to a recording of another kind"):
+        read(tmp_path / "a.ts")
+
+
 def joined(path, rates, codec):
     path.write_bytes(b"".join(write(path, [tone(rate)] * 2, rate, codec).read_bytes() for rate in rates))
     return path

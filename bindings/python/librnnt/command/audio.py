@@ -66,19 +66,27 @@ class Recording:
             raise ValueError(f"{self.path} is cut off or damaged: it has {found:.1f} of its {stated:.1f} s")
 
     def _packets(self) -> Iterator["av.Packet[Any]"]:
+        place = 0
         try:
-            for packet in self._container.demux():
-                if packet.pts is not None and packet.time_base:
-                    self._end = max(
-                        self._end, float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                    )
-                if packet.stream is self._stream:
-                    yield packet
+            # PyAV leaves out a track that begins after the start, and may then raise this at the end.
+            with contextlib.suppress(IndexError):
+                for packet in self._container.demux():
+                    place = packet.pos or place
+                    if packet.pts is not None and packet.time_base:
+                        end = (packet.pts + (packet.duration or 0)) * packet.time_base
+                        self._end = max(self._end, float(end))
+                    if packet.stream is self._stream:
+                        yield packet
         except av.FFmpegError as error:
-            raise ValueError(
-                f"{self.path} cannot be read beyond {self.seconds:.1f} s, where it is damaged or is joined "
-                f"to a recording of another kind ({error.strerror})"
-            ) from None
+            raise self._unreadable(error.strerror) from None
+        if self._container.format.name == "mpegts" and place < 0.98 * self._container.size - 2**16:
+            raise self._unreadable("its tracks end there")
+
+    def _unreadable(self, cause: str | None) -> ValueError:
+        return ValueError(
+            f"{self.path} cannot be read beyond {self.seconds:.1f} s, where it is damaged or is joined "
+            f"to a recording of another kind ({cause})"
+        )
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         """With silence in the gaps, so that times are a player's."""
