@@ -66,12 +66,15 @@ class Recording:
             raise ValueError(f"{self.path} is cut off or damaged: it has {found:.1f} of its {stated:.1f} s")
 
     def _packets(self) -> Iterator["av.Packet[Any]"]:
-        place = 0
+        starts: dict[int, int] = {}  # in the file, by track
+        ends: dict[int, int] = {}
         try:
             # PyAV leaves out a track that begins after the start, and may then raise this at the end.
             with contextlib.suppress(IndexError):
                 for packet in self._container.demux():
-                    place = packet.pos or place
+                    if packet.pos:
+                        starts.setdefault(packet.stream_index, packet.pos)
+                        ends[packet.stream_index] = packet.pos
                     if packet.pts is not None and packet.time_base:
                         end = (packet.pts + (packet.duration or 0)) * packet.time_base
                         self._end = max(self._end, float(end))
@@ -79,8 +82,10 @@ class Recording:
                         yield packet
         except av.FFmpegError as error:
             raise self._unreadable(error.strerror) from None
-        if self._container.format.name == "mpegts" and place < 0.98 * self._container.size - 2**16:
-            raise self._unreadable("its tracks end there")
+        if self._container.format.name == "mpegts" and (own_end := ends.get(self._stream.index)):
+            reach = max(ends[track] for track, start in starts.items() if start <= own_end)
+            if reach < 0.98 * self._container.size - 2**16:
+                raise self._unreadable("its tracks end there")
 
     def _unreadable(self, cause: str | None) -> ValueError:
         return ValueError(
