@@ -84,7 +84,7 @@ class Recording:
             raise self._unreadable(error.strerror) from None
         if self._container.format.name == "mpegts" and (own_end := ends.get(self._stream.index)):
             reach = max(ends[track] for track, start in starts.items() if start <= own_end)
-            if reach < 0.98 * self._container.size - 2**16:
+            if reach < 0.98 * (self._container.size or 0) - 2**16:
                 raise self._unreadable("its tracks end there")
 
     def _unreadable(self, cause: str | None) -> ValueError:
