@@ -110,7 +110,8 @@ func TestPiecesKeepTheCaseAndPunctuationThatTheyHave(t *testing.T) {
 	}
 	found := must(align(shape, pieces))
 	equal(t, wordsOf(found.Segments[0]), []string{"A[0 1]", "CAT.[2 4]"})
-	near(t, found.Score, 0)
+	// Both words are spelt, so only the pause between them costs anything.
+	near(t, found.Score, -1./16)
 	fails(t, errorOf(align(Shape{1, 4, 0, 9}, pieces)), "the vocabulary has 6")
 	fails(t, errorOf(align(shape, nil)), "nil")
 	pieces.Close()

@@ -81,6 +81,7 @@ class Gap {
     std::sort(cuts.begin(), cuts.end());
     cuts.push_back(words.end);
     std::vector<Range> ranges;
+    ranges.reserve(cuts.size());
     for (const int cut : cuts) ranges.push_back({std::exchange(words.first, cut), cut});
     return ranges;
   }

@@ -1,6 +1,7 @@
 #include "text/cue_layout.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/platform.h"
@@ -154,7 +155,7 @@ std::vector<Subtitle> lay_out(const std::vector<Passage>& passages, const rnnt_c
                    [](const Subtitle& a, const Subtitle& b) { return a.start < b.start; });
   for (size_t i = 0; i < subtitles.size(); ++i) {
     Subtitle& own = subtitles[i];
-    const double next = i + 1 < subtitles.size() ? subtitles[i + 1].start : kInfinity;
+    const double next = i + 1 < subtitles.size() ? subtitles[i + 1].start : HUGE_VAL;
     own.end = min(own.start + clamped(own.end - own.start, layout.shortest, layout.longest), next);
   }
   return subtitles;

@@ -121,9 +121,11 @@ std::vector<std::string> respell(std::string_view word, const Vocabulary& vocabu
     // Some vocabularies have a mark only within longer tokens.
     const std::string sounds = sounds_of(part);
     if (sounds.empty()) return;
-    const std::string_view spelt = can_spell(part, vocabulary)     ? part
-                                   : can_spell(sounds, vocabulary) ? std::string_view(sounds)
-                                                                   : "";
+    // Others have a capital only at the start of a word.
+    const std::string forms[] = {std::string(part), sounds, in_case(sounds, Case::kSmall)};
+    const auto* found = std::find_if(std::begin(forms), std::end(forms),
+                                     [&](const std::string& form) { return can_spell(form, vocabulary); });
+    const std::string spelt = found != std::end(forms) ? *found : "";
     if (!spelt.empty() || parts.empty() || !parts.back().empty()) parts.emplace_back(spelt);
   });
   return parts;

@@ -32,7 +32,7 @@ os.environ["RNNT_INSTALL_FOR_TESTS"] = "1"  # see cmake/Install.cmake
 collect_ignore = ["models", "toolkits"]
 
 FRAMEWORK_IMPORT = re.compile(r"^(import|from) (librnnt\.)?(torch|jax|transformers)", re.MULTILINE)
-TRANSFORMERS_IMPORT = re.compile(r"^(import|from) transformers", re.MULTILINE)
+TRANSFORMERS_IMPORT = re.compile(r"^(import|from) (transformers|onnx|yaml)", re.MULTILINE)
 NEEDS_FRAMEWORKS = "Left to `make test`, for PyTorch or JAX"
 
 
@@ -52,7 +52,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--no-transformers",
         action="store_true",
-        help="leave out the files that import transformers, and name them",
+        help="leave out the files that import transformers, onnx or yaml, and name them",
     )
     parser.addoption(
         "--runner",
@@ -93,7 +93,7 @@ class LeftOut(pytest.File):
 def pytest_pycollect_makemodule(module_path, parent):
     for option, imports, reason in (
         ("quick", FRAMEWORK_IMPORT, NEEDS_FRAMEWORKS),
-        ("no_transformers", TRANSFORMERS_IMPORT, "Left to `make test`, for transformers"),
+        ("no_transformers", TRANSFORMERS_IMPORT, "Left to `make test`, for transformers, onnx or yaml"),
     ):
         if parent.config.getoption(option) and imports.search(module_path.read_text("utf-8")):
             file = LeftOut.from_parent(parent, path=module_path)

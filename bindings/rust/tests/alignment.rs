@@ -95,7 +95,8 @@ fn pieces_keep_the_case_and_punctuation_that_they_have() -> Result<()> {
     let ((logits, shape), options) = (speech(&[1, 0, 3, 4, 5, 0], 6), Options::default());
     let found = align_text(&logits, shape, &["A CAT."], &pieces, &SegmentScoring::USUAL, &options)?;
     assert_eq!(words(&found.segments[0]), [("A", Some(0..1)), ("CAT.", Some(2..4))]);
-    near(found.score, 0.);
+    // Both words are spelt, so only the pause between them costs anything.
+    near(found.score, -1. / 16.);
     let (logits, shape) = letters("A");
     fails(align_text(&logits, shape, &["a"], &pieces, &SCORING, &options), "the vocabulary has 6");
     Ok(())

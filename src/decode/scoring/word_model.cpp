@@ -59,7 +59,10 @@ double WordModel::known_score(Segmentation& own, bool is_hotword) const {
     // Any word may begin a sentence, and so take a capital.
     if (known_->minds_case && !has_as_written && (word.capitals | 1) != capitals)
       score += weight_ * kOtherCase;
-    if (!word.is_listed && !is_hotword) score += is_closed() ? -kInfinity : scoring_.unknown_word_score;
+    if (!word.is_listed && !is_hotword) {
+      if (is_closed()) continue;
+      score += scoring_.unknown_word_score;
+    }
     if (score <= best) continue;
     best = score;
     own.context = next;

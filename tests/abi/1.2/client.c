@@ -16,7 +16,7 @@ static void require(int holds, int line) {
 
 #define REQUIRE(condition) require(condition, __LINE__)
 #define CALL(call) REQUIRE((call) == RNNT_SUCCESS)
-#define NEAR(actual, expected) REQUIRE(fabs((actual) - (expected)) < 1e-5)
+#define NEAR(actual, expected) REQUIRE(fabs((double)(actual) - (expected)) < 1e-5)
 
 /* The classes are the blank, "a", "b" and the space, and the audio says "a b". */
 enum { T = 3, V = 4 };

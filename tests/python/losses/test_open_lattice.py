@@ -3,7 +3,6 @@
 import itertools
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
@@ -229,7 +228,7 @@ def test_numpy_and_jax_agree_with_pytorch(kind):
         )
         return costs.sum(), found
 
-    of_arrays, found = jax.jit(jax.grad(total, has_aux=True))([jnp.asarray(x) for x in arrays])
+    of_arrays, found = jax.jit(jax.grad(total, has_aux=True))([jax.numpy.asarray(x) for x in arrays])
     for own, wanted in zip((found, *of_arrays), (posteriors, *gradients), strict=True):
         assert_array_equal(own, wanted)
 

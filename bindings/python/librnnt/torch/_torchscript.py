@@ -89,6 +89,11 @@ def _scriptable_twin(function: Callable[..., Any]) -> Any:
 
 def recordable(function: _Function) -> _Function:
     """Registers a function that begins with `if is_recorded(...): return record(function, locals())`."""
+    # In PyTorch 2.6, fx fails on two unions that are equal but not the same object.
+    seen: dict[Any, Any] = {}
+    function.__annotations__.update(
+        {name: seen.setdefault(x, x) for name, x in function.__annotations__.items()}
+    )
     parameters = list(inspect.signature(function).parameters.values())
 
     def body(*values: Any) -> Any:

@@ -41,11 +41,12 @@ if sys.platform == "linux":
     _madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
 
-_dtype_name = functools.cache(lambda dtype: str(dtype).removeprefix("torch."))
+# A table, since torch.compile warns of a cached function.
+_DTYPE_NAMES = {x: str(x).removeprefix("torch.") for x in vars(torch).values() if isinstance(x, torch.dtype)}
 
 
 def dtype_name(tensor: Tensor) -> str:
-    return _dtype_name(tensor.dtype)
+    return _DTYPE_NAMES[tensor.dtype]
 
 
 def output_dtype(port: Port, first: Tensor) -> torch.dtype:
@@ -73,7 +74,7 @@ def _layouts(tensors: Inputs) -> _Layouts:
 
 def _forms(layouts: _Layouts) -> _tensors.Forms:
     return tuple(
-        [x and (_dtype_name(x[0]), x[1], x[2], -1 if x[3].type == "cpu" else x[3].index) for x in layouts]
+        [x and (_DTYPE_NAMES[x[0]], x[1], x[2], -1 if x[3].type == "cpu" else x[3].index) for x in layouts]
     )
 
 
@@ -90,7 +91,7 @@ def _types_taken(port: Port) -> Sequence[str]:
 
 
 def _converted(port: Port, tensor: Tensor, op: _op.Op, given: Inputs) -> Tensor:
-    dtype_given = _dtype_name(tensor.dtype)
+    dtype_given = _DTYPE_NAMES[tensor.dtype]
     assert given[0] is not None
     # Narrowing on the way to a GPU saves a launch there.
     is_bound_for_gpu = not port.is_float and tensor.is_cpu and given[0].is_cuda
@@ -135,7 +136,7 @@ def _needs_no_conversion(op: _op.Op, layouts: _Layouts) -> bool:
     device = layouts[0][3]
     return device.type in ("cpu", "cuda") and all(
         x[3] == device
-        and _dtype_name(x[0]) in _types_taken(port)
+        and _DTYPE_NAMES[x[0]] in _types_taken(port)
         and (x[2] is None or _tensors.is_readable(port, x[1], x[2]))
         for port, x in zip(op.operator.inputs, layouts, strict=True)
         if x is not None
