@@ -1,6 +1,7 @@
 package librnnt
 
 // #include <rnnt_align.h>
+// #include <rnnt_cues.h>
 // #include <rnnt_transducer.h>
 import "C"
 
@@ -20,4 +21,5 @@ var structs = map[string]any{
 	"rnnt_transducer_info":     C.rnnt_transducer_info{},
 	"rnnt_segment_scoring":     C.rnnt_segment_scoring{},
 	"rnnt_text_alignment_info": C.rnnt_text_alignment_info{},
+	"rnnt_cue_layout":          C.rnnt_cue_layout{},
 }

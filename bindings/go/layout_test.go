@@ -35,6 +35,7 @@ var knownStructs = map[string]struct {
 	"rnnt_transducer_info":     {24, "struct_size tokens encoder_width predictor_width bytes"},
 	"rnnt_segment_scoring":     {24, "struct_size space filler_penalty skip_penalty"},
 	"rnnt_text_alignment_info": {24, "struct_size outcome words score"},
+	"rnnt_cue_layout":          {24, "struct_size line_width shortest longest"},
 }
 
 // The package leaves out the operator table and feature transforms. Any other header must be known.
