@@ -75,7 +75,7 @@ typedef struct rnnt_text_alignment rnnt_text_alignment;
  * always are. Other speech may come between any two words.
  *
  * The skip penalty is for each letter. A segment that fits only into a pause counts as unspoken, and so do
- * short matches where little of the text is heard.
+ * short matches where little of the text is heard. Each blank frame within a segment costs 1/16.
  *
  *   texts, offsets  A list of `segments` strings, of at most 2^26 bytes in all.
  *   scoring         Optional: the usual values. Its space is not used, nor the blank of `options`. */
