@@ -25,6 +25,7 @@ class LanguageModel(Protocol):
     >>> class NoTwos:
     ...     def start(self):
     ...         return None
+    ...
     ...     def advance(self, state, token):
     ...         return None, -np.inf if token == 2 else 0.0
     >>> librnnt.ctc_beam_search(np.log([[0.1, 0.3, 0.6]]), language_model=NoTwos())[0].tokens

@@ -28,6 +28,7 @@ class Predictor(Protocol):
 
     >>> class NoRepeats:
     ...     state_size = 3
+    ...
     ...     def advance(self, tokens, states):
     ...         counts = states + (tokens[:, None] == np.arange(3))
     ...         return -9 * counts, counts
