@@ -29,10 +29,7 @@ class Aligner {
     if (!std::isfinite(path.score)) return found;
     follow(path, found.shares_token);
     measure_spans(graph_, frames_, found);
-    if (scoring_.doubts_chance) {
-      drop_unheard(graph_, frames_, found);
-      drop_chance_matches(graph_, frames_, found);
-    }
+    if (scoring_.doubts_chance) drop_doubtful_segments(graph_, frames_, found);
     for (auto* spans : {&found.words, &found.segments}) {
       for (Span& span : *spans) span = recording_.times(span);
     }

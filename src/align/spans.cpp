@@ -45,27 +45,7 @@ double confidence_in(const Span& span, const Graph& graph, const std::vector<Pat
   return sums[is_spelt ? 1 : 0] / max(counts[is_spelt ? 1 : 0], 1);
 }
 
-void drop_words_of_unspoken(const Graph& graph, Alignment& alignment) {
-  for (const Unit& unit : graph.units) {
-    if (!alignment.segments[unit.segment].is_spoken()) alignment.words[unit.word] = {};
-  }
-}
-
-}  // namespace
-
-void measure_spans(const Graph& graph, std::vector<PathFrame>& frames, Alignment& alignment) {
-  place_wildcards(graph, shortest_pause(frames), frames);
-  for (int t = 0; t < static_cast<int>(frames.size()); ++t) {
-    if (frames[t].unit == kNone) continue;
-    const Unit& unit = graph.units[frames[t].unit];
-    widen(alignment.words[unit.word], t);
-    widen(alignment.segments[unit.segment], t);
-  }
-  for (auto* spans : {&alignment.words, &alignment.segments}) {
-    for (Span& span : *spans) span.confidence = confidence_in(span, graph, frames);
-  }
-}
-
+// A short segment may cost less to make up in a pause than to skip.
 void drop_unheard(const Graph& graph, const std::vector<PathFrame>& frames, Alignment& alignment) {
   constexpr double kLeastConfidence = 0.01;
   const auto is_quiet = [](const PathFrame& frame) { return frame.is_quiet; };
@@ -75,9 +55,9 @@ void drop_unheard(const Graph& graph, const std::vector<PathFrame>& frames, Alig
         std::all_of(frames.begin() + span.start, frames.begin() + span.end, is_quiet))
       span = {};
   }
-  drop_words_of_unspoken(graph, alignment);
 }
 
+// A text and a recording that have little in common still share some phrases.
 void drop_chance_matches(const Graph& graph, const std::vector<PathFrame>& frames, Alignment& alignment) {
   constexpr int kFewestUnspoken = 4;
   constexpr double kShareInCommon = 0.35;
@@ -112,7 +92,29 @@ void drop_chance_matches(const Graph& graph, const std::vector<PathFrame>& frame
       if (graph.is_skippable[s]) segments[s] = {};
     }
   }
-  drop_words_of_unspoken(graph, alignment);
+}
+
+}  // namespace
+
+void measure_spans(const Graph& graph, std::vector<PathFrame>& frames, Alignment& alignment) {
+  place_wildcards(graph, shortest_pause(frames), frames);
+  for (int t = 0; t < static_cast<int>(frames.size()); ++t) {
+    if (frames[t].unit == kNone) continue;
+    const Unit& unit = graph.units[frames[t].unit];
+    widen(alignment.words[unit.word], t);
+    widen(alignment.segments[unit.segment], t);
+  }
+  for (auto* spans : {&alignment.words, &alignment.segments}) {
+    for (Span& span : *spans) span.confidence = confidence_in(span, graph, frames);
+  }
+}
+
+void drop_doubtful_segments(const Graph& graph, const std::vector<PathFrame>& frames, Alignment& alignment) {
+  drop_unheard(graph, frames, alignment);
+  drop_chance_matches(graph, frames, alignment);
+  for (const Unit& unit : graph.units) {
+    if (!alignment.segments[unit.segment].is_spoken()) alignment.words[unit.word] = {};
+  }
 }
 
 }  // namespace rnnt::align

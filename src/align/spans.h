@@ -19,10 +19,7 @@ struct PathFrame {
 // Fills in the words and the segments.
 void measure_spans(const Graph& graph, std::vector<PathFrame>& frames, Alignment& alignment);
 
-// A short segment may cost less to make up than to skip. This calls one unspoken that lies in a pause.
-void drop_unheard(const Graph& graph, const std::vector<PathFrame>& frames, Alignment& alignment);
-
-// A text and a recording that have little in common still share some phrases. This calls those unspoken.
-void drop_chance_matches(const Graph& graph, const std::vector<PathFrame>& frames, Alignment& alignment);
+// Calls unspoken, with their words, the segments that lie in a pause or match only by chance.
+void drop_doubtful_segments(const Graph& graph, const std::vector<PathFrame>& frames, Alignment& alignment);
 
 }  // namespace rnnt::align

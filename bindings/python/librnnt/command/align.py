@@ -104,11 +104,12 @@ def _align_ctc(
     is_letter = np.array([bool(vocabulary.decode([token])) for token in range(len(vocabulary))])
     # An hour's scores for a thousand pieces take 180 MB, so they wait in a file.
     with tempfile.TemporaryFile() as file:
-        is_speech = np.zeros(0, bool)
+        parts = [np.zeros(0, bool)]
         for window in windows:
             file.write(window.tobytes())
-            is_speech = np.append(is_speech, is_letter[window.argmax(1)])
+            parts.append(is_letter[window.argmax(1)])
         file.flush()
+        is_speech = np.concatenate(parts)
         shape = len(is_speech), len(vocabulary)
         scores = np.memmap(file, np.float32, "r", shape=shape) if len(is_speech) else np.zeros(shape)
         return align_text(scores, texts, vocabulary), is_speech

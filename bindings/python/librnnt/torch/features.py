@@ -13,6 +13,7 @@ from .. import features
 from ._batches import Lengths, as_tensor, require_tensor
 from ._errors import InputError
 from ._internals import ConvertsItself
+from ._operator.buffers import dtype_name
 from ._operator.call import call
 from ._torchscript import Scriptable, define_opaque, is_recorded, run_module, scripted_as
 
@@ -64,7 +65,7 @@ class FeatureTransform(Scriptable, ConvertsItself):
 
     def _conversion(self, convert: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
         result = convert(torch.empty(0, dtype=getattr(torch, self._result_type), device="cpu"))
-        self._result_type = str(result.dtype).removeprefix("torch.")
+        self._result_type = dtype_name(result)
 
         # A shift cancels a mean that may be far larger than what is left, so it needs all its digits.
         def without_rounding(values: Tensor) -> Tensor:

@@ -56,10 +56,10 @@ def _main_chain(graph: Graph) -> Chain | None:
         raise UnsupportedError(other, "is a second output layer")
     if joiners:
         return _in_order_of_inputs(max(joiners, key=lambda chain: len(chain.layers)), floats)
-    if failures or not chains:
-        raise failures[0] if failures else ValueError("it gives neither logits nor a predictor's output")
-    chain = max(chains, key=lambda chain: len(chain.layers))
-    if chain.kinds[:1] != ["embedding"]:
+    if failures:
+        raise failures[0]
+    chain = max(chains, key=lambda chain: len(chain.layers), default=None)
+    if chain is None or chain.kinds[:1] != ["embedding"]:
         raise ValueError("it gives neither logits nor a predictor's output")
     return chain
 
